@@ -1,12 +1,12 @@
 /** JSON over HTTP with a forge. The token goes to the API's origin and nowhere else. */
-import { type IncomingHttpHeaders, type IncomingMessage, request as plainRequest } from "node:http";
-import { request as secureRequest } from "node:https";
+import type { IncomingHttpHeaders } from "node:http";
 import { text } from "node:stream/consumers";
 import type * as z from "zod";
+import { withTimeout } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { parseJson } from "../model/faults.ts";
-import { agentFor } from "../model/transport.ts";
+import { exchange } from "../model/http.ts";
 
 export interface Service {
   name: "GitHub" | "GitLab";
@@ -95,19 +95,14 @@ export class Api {
   }
 
   async #exchange(method: string, url: URL, body?: string): Promise<Reply> {
-    const { token, signal } = this.service;
+    const { token, signal = new AbortController().signal } = this.service;
     const headers = {
       "user-agent": "proffer",
       authorization: `Bearer ${token}`,
       ...(body && { "content-type": "application/json" }),
       ...this.headers,
     };
-    const options = { method, headers, signal, timeout: patienceMs, agent: await agentFor(url) };
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const request = (url.protocol === "https:" ? secureRequest : plainRequest)(url, options, resolve);
-      request.on("timeout", () => request.destroy(new Error(`no answer in ${patienceMs / 1000} s`)));
-      request.on("error", reject).end(body);
-    });
+    const response = await exchange(url, { method, headers, body, signal: withTimeout(signal, patienceMs) });
     return { status: response.statusCode ?? 0, headers: response.headers, json: parseJson(await text(response)) };
   }
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
-import { connect } from "node:net";
+import { connect, createServer as createSocketServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { done, dummyKey, gateway, world } from "../support/index.js";
+import { bash, done, dummyKey, gateway, until, world } from "../support/index.js";
 
 /** A proxy that passes everything on to one loopback port, whatever was asked for. */
 async function proxyTo(url) {
@@ -26,6 +26,14 @@ async function proxyTo(url) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   return { url: `http://127.0.0.1:${server.address().port}`, seen };
+}
+
+async function secureGateway(w, name, script) {
+  const [key, cert] = ["key", "cert"].map((file) => `${w.dir}/${file}.pem`);
+  w.sh(
+    `openssl req -x509 -newkey rsa:2048 -nodes -keyout ${key} -out ${cert} -subj /CN=test -addext subjectAltName=${name}`,
+  );
+  return { cert, secure: await gateway(script, { tls: { key: w.read(key), cert: w.read(cert) } }) };
 }
 
 describe.each(["anthropic", "openai"])("with --api %s", (api) => {
@@ -76,11 +84,7 @@ describe.each(["anthropic", "openai"])("with --api %s", (api) => {
 
   test("HTTPS works, through HTTPS_PROXY unless NO_PROXY names the host, and only with a trusted certificate", async () => {
     const w = await open();
-    const [key, cert] = ["key", "cert"].map((name) => `${w.dir}/${name}.pem`);
-    w.sh(
-      `openssl req -x509 -newkey rsa:2048 -nodes -keyout ${key} -out ${cert} -subj /CN=test -addext subjectAltName=IP:127.0.0.1`,
-    );
-    const secure = await gateway([done(), done()], { tls: { key: w.read(key), cert: w.read(cert) } });
+    const { secure, cert } = await secureGateway(w, "IP:127.0.0.1", [done(), bash("true"), done()]);
     const proxy = await proxyTo(secure.url);
     const status = async (env) => (await w.run([], { args: ["--endpoint", secure.url], env })).status;
     expect(await status({})).toBe(2);
@@ -88,8 +92,31 @@ describe.each(["anthropic", "openai"])("with --api %s", (api) => {
       await status({ NODE_EXTRA_CA_CERTS: cert, HTTPS_PROXY: proxy.url, NO_PROXY: "example.com, 127.0.0.1" }),
     ).toBe(0);
     expect(await status({ NODE_EXTRA_CA_CERTS: cert, HTTPS_PROXY: proxy.url })).toBe(0);
+    // One tunnel serves both turns.
     expect(proxy.seen).toEqual([`CONNECT ${new URL(secure.url).host}`]);
   });
+});
+
+test("through a proxy, the certificate must name the gateway, and not the proxy", async () => {
+  const w = await world();
+  const { secure, cert } = await secureGateway(w, "DNS:localhost", [done()]);
+  const env = { NODE_EXTRA_CA_CERTS: cert, HTTPS_PROXY: (await proxyTo(secure.url)).url };
+  const run = (endpoint) => w.run([], { args: ["--endpoint", endpoint], env });
+  expect(await run(secure.url)).toMatchObject({ status: 2, stderr: expect.stringContaining("does not match") });
+  expect((await run(secure.url.replace("127.0.0.1", "localhost"))).status).toBe(0);
+});
+
+test("a proxy that never answers is a stall, and does not keep a run from being cancelled", async () => {
+  const sockets = [];
+  const silent = createSocketServer((socket) => sockets.push(socket.on("error", () => {}).resume()));
+  await once(silent.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void silent.close());
+  const url = `http://127.0.0.1:${silent.address().port}`;
+  const w = await world({ env: { HTTPS_PROXY: url, PROFFER_ENDPOINT: url.replace("http", "https") } });
+  const child = w.start(["-p", "Go", "--stall-timeout-secs", "1"]);
+  await until(() => sockets.length > 1);
+  child.kill("SIGINT");
+  expect(await child.finished).toMatchObject({ status: 130, stderr: expect.stringContaining("nothing came for 1 s") });
 });
 
 test("`proffer models` lists what the gateway offers, with windows under any of their names", async () => {

@@ -1,0 +1,62 @@
+/** One HTTP exchange, through the proxy that the environment names. Node 20's own `fetch` knows no proxy. */
+import { once } from "node:events";
+import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
+import { getProxyForUrl } from "proxy-from-env";
+import { onAbort } from "../base/concurrency.ts";
+
+const agents = new Map<string, Agent>();
+
+async function tunnelThrough(proxy: string): Promise<Agent> {
+  const [{ HttpsProxyAgent }, tls] = await Promise.all([import("https-proxy-agent"), import("node:tls")]);
+  const agent = new HttpsProxyAgent(proxy, { keepAlive: true });
+  const connect = agent.connect.bind(agent);
+  agent.connect = async (request, options) => {
+    // The certificate of an IP address would otherwise be checked against the proxy's name.
+    const checkServerIdentity: typeof tls.checkServerIdentity = (_, certificate) =>
+      tls.checkServerIdentity(options.host ?? "", certificate);
+    const socket = await connect(request, { ...options, ...(options.secureEndpoint && { checkServerIdentity }) });
+    // Node 24 hangs up on a socket that comes with unread bytes, and a quick server's half of the handshake is such.
+    if (socket instanceof tls.TLSSocket) await once(socket, "secureConnect");
+    return socket;
+  };
+  return agent;
+}
+
+export async function agentFor(url: URL): Promise<Agent | undefined> {
+  const secure = url.protocol === "https:";
+  // A proxy cannot reach this machine's own servers, and would see their key in the clear.
+  if (!secure && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) return undefined;
+  const proxy = getProxyForUrl(url.href);
+  const key = `${url.protocol} ${proxy}`;
+  if (proxy && !agents.has(key)) {
+    const agent = secure
+      ? await tunnelThrough(proxy)
+      : new (await import("http-proxy-agent")).HttpProxyAgent(proxy, { keepAlive: true });
+    agents.set(key, agent);
+  }
+  return agents.get(key);
+}
+
+export interface Sending {
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** Also ends the reading of the response. */
+  signal: AbortSignal;
+}
+
+/** The response, whatever its status. No redirect is followed. */
+export async function exchange(url: URL, { method, headers, body, signal }: Sending): Promise<IncomingMessage> {
+  const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
+  const agent = await agentFor(url);
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, { method, headers, agent }, resolve).on("error", reject).end(body);
+    // Node's own `signal` option does nothing while a proxy is silent, and can raise an error on a socket that is
+    // already back in the pool, which ends the process.
+    const stopListening = onAbort(signal, () => {
+      reject(signal.reason);
+      outgoing.destroy();
+    });
+    outgoing.on("close", stopListening);
+  });
+}
