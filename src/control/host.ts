@@ -2,7 +2,7 @@ import { inBackground } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { firstBytes, jsonLine } from "../base/text.ts";
 import type { RunEvent, RunResult, SessionEvent } from "../run/events.ts";
-import { PromptQueue, type Queued, type Request } from "../run/queue.ts";
+import { PromptQueue, type Queued, type Request } from "../run/prompt-queue.ts";
 import { Reporter } from "../run/reporter.ts";
 import { Session, type SessionOptions } from "../run/session.ts";
 import { EventLog } from "./event-log.ts";
@@ -28,7 +28,7 @@ export class Host {
   /** Is called while the session is still this host's alone, so that it cannot undo what the next host does. */
   beforeRelease: () => void = () => {};
   readonly #reporter: Reporter;
-  readonly #queue: PromptQueue;
+  #queue!: PromptQueue;
   #session!: Session;
   #run!: SessionEvent;
   #phase: "open" | "closing" | "closed" = "open";
@@ -42,10 +42,6 @@ export class Host {
   private constructor(private readonly options: HostOptions) {
     this.log = new EventLog(options.logFolder);
     this.#reporter = new Reporter(options, (event) => this.#hear(event));
-    this.#queue = new PromptQueue({ prompt: (prompt) => this.#session.prompt(prompt) }, (event) => {
-      this.#idleTimer?.refresh();
-      this.#tell({ ...event, ...this.#redacted(event) });
-    });
     this.closed = new Promise<string>((resolve) => {
       this.#close = resolve;
     }).then((reason) => this.#end(reason));
@@ -55,6 +51,10 @@ export class Host {
     const host = new Host(options);
     const settings = { ...options.settings, json: true };
     host.#session = await Session.open({ ...options, settings, mode: "serve" }, host.#reporter);
+    host.#queue = new PromptQueue(host.#session, (event) => {
+      host.#idleTimer?.refresh();
+      host.#tell({ ...event, ...host.#redacted(event) });
+    });
     return host;
   }
 
@@ -140,7 +140,8 @@ export class Host {
       this.#prompts++;
       this.#lastResult = { ...event, patch: null };
     }
-    this.#tell({ ...event, prompt_id: this.#queue.running?.prompt_id });
+    // While the session opens there is no queue yet.
+    this.#tell({ ...event, prompt_id: this.#queue?.running?.prompt_id });
   }
 
   #tell(event: HostEvent): void {

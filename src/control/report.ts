@@ -5,7 +5,7 @@ import { count, oneLine } from "../base/text.ts";
 import { showProgress, showResult } from "../headless/report.ts";
 import { printTable, remark } from "../headless/terminal.ts";
 import { blankResult } from "../run/events.ts";
-import type { Queued, QueueEvent } from "../run/queue.ts";
+import type { Queued, QueueEvent } from "../run/prompt-queue.ts";
 import { leftUnsaved } from "../run/unsaved.ts";
 import type { HostEvent, Status } from "./protocol.ts";
 

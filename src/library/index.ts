@@ -6,8 +6,8 @@ import { ifPresent } from "../base/files.ts";
 import { type Context, loadContext } from "../run/context.ts";
 import type { Emit, RunEvent } from "../run/events.ts";
 import type { Origin } from "../run/history.ts";
+import { PromptQueue } from "../run/prompt-queue.ts";
 import * as proposals from "../run/proposals.ts";
-import { PromptQueue } from "../run/queue.ts";
 import { Reporter } from "../run/reporter.ts";
 import * as lifecycle from "../run/run.ts";
 import { Session } from "../run/session.ts";
@@ -64,7 +64,7 @@ async function open(options: Api.SessionOptions): Promise<Api.Session> {
   let listener: Emit = (event) => opening.push(event);
   const reporter = new Reporter(context, (event) => listener(event));
   const session = await Session.open({ ...context, mode: "serve", title: "", signal: signalOf() }, reporter);
-  const queue = new PromptQueue(session, () => {});
+  const queue = new PromptQueue(session);
   let closed: Promise<void> | undefined;
   return {
     id: session.history.id,
@@ -76,11 +76,9 @@ async function open(options: Api.SessionOptions): Promise<Api.Session> {
           opening.splice(0).forEach(emit);
         };
         return queue.send({ task: textOf("task", task), signal: signalOf(signal), onStart }).result;
-      }),
+      }, session.history.id),
     close: () => {
-      queue.clear();
-      queue.interrupt();
-      closed ??= queue.idle().then(async () => void (await session.close()));
+      closed ??= queue.stop().then(async () => void (await session.close()));
       return closed;
     },
   };

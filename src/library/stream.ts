@@ -1,12 +1,12 @@
 import { toProfferError } from "../base/errors.ts";
-import { type Emit, failedStart, type RunEvent, type RunResult } from "../run/events.ts";
+import { blankResult, type Emit, errorEvent, type RunEvent, type RunResult } from "../run/events.ts";
 import type * as Api from "./proffer.d.ts";
 
 /** The compiler checks here that each published event is what a run emits. */
 type Published = Extract<RunEvent, { type: Api.RunEvent["type"] }>;
 
 /** Starts `work`. Its events are kept for as long as the caller keeps the run, so no reader can hold the work up. */
-export function streamed(work: (emit: Emit) => Promise<RunResult>): Api.Run {
+export function streamed(work: (emit: Emit) => Promise<RunResult>, session_id: string | null = null): Api.Run {
   const events: RunEvent[] = [];
   const readers: Array<() => void> = [];
   const emit: Emit = (event) => {
@@ -19,7 +19,9 @@ export function streamed(work: (emit: Emit) => Promise<RunResult>): Api.Run {
       const result = await work(emit);
       if (events.at(-1)?.type !== "result") emit(result);
     } catch (cause) {
-      failedStart(toProfferError(cause)).forEach(emit);
+      const error = toProfferError(cause);
+      emit(errorEvent(error));
+      emit({ ...blankResult(error.exitCode), session_id });
     }
     const error = events.findLast((event) => event.type === "error");
     return { ...(events.at(-1) as RunResult), error: error ? { message: error.message, hint: error.hint } : null };

@@ -1,77 +1,60 @@
 import { onAbort } from "../base/concurrency.ts";
-import { exitCodes, ProfferError } from "../base/errors.ts";
-import { blankResult, type RunResult } from "./events.ts";
-import type { Prompt, Session } from "./session.ts";
 
-/** The text is as it was sent: a front end redacts it before it shows it. */
-export interface Queued {
-  /** Counts the queue's prompts from 1. */
-  prompt_id: number;
-  source: string;
-  text: string;
-}
+/** Every item is queued, and then either dropped, or started and finished. */
+export type Step = "queued" | "start" | "finish" | "dropped";
 
-/** Every prompt is queued, and then either dropped, or started and finished. */
-export type QueueEvent = Queued & { type: "prompt_queued" | "prompt_start" | "prompt_finish" | "prompt_dropped" };
-
-export interface Request extends Pick<Prompt, "task" | "attachments" | "source"> {
-  /** Cancels this prompt alone, whether it waits or runs. */
-  signal?: AbortSignal;
-  onStart?(): void;
-}
-
-interface Turn {
-  prompt?: Queued;
+interface Turn<Item> {
+  item: Item;
   cancel: AbortController;
   /** Never rejects. */
   take(): Promise<void>;
   drop(): void;
 }
 
-const maxWaiting = 1000;
-
-/** Gives a session one thing to do at a time, in the order of arrival. */
-export class PromptQueue {
-  readonly #waiting: Turn[] = [];
-  #running: Turn | undefined;
+/** Gives a session one thing to do at a time, in the order of arrival. An item says what that thing is. */
+export class Queue<Item> {
+  readonly #waiting: Turn<Item>[] = [];
+  #running: Turn<Item> | undefined;
   #drained: Promise<void> = Promise.resolve();
-  #lastId = 0;
 
-  constructor(
-    private readonly session: Pick<Session, "prompt">,
-    private readonly emit: (event: QueueEvent) => void,
-  ) {}
+  constructor(private readonly tell: (step: Step, item: Item) => void = () => {}) {}
 
   get busy(): boolean {
     return this.#running !== undefined;
   }
 
-  get running(): Queued | null {
-    return this.#running?.prompt ?? null;
+  /** What runs has been cancelled, and has yet to reach a safe point. */
+  get cancelling(): boolean {
+    return this.#running?.cancel.signal.aborted ?? false;
   }
 
-  get waiting(): Queued[] {
-    return this.#waiting.flatMap(({ prompt }) => prompt ?? []);
+  get running(): Item | null {
+    return this.#running?.item ?? null;
   }
 
-  /** A prompt that is dropped before it starts has a blank `cancelled` result. */
-  send({ task, attachments, source = "user", signal, onStart }: Request): { id: number; result: Promise<RunResult> } {
-    if (!task.trim()) throw new ProfferError("usage", "The prompt is empty.", "Say what to do.");
-    if (this.#waiting.length >= maxWaiting) {
-      throw new ProfferError("failed", `${maxWaiting} prompts are waiting already.`, "Send it when some are done.");
-    }
-    const prompt: Queued = { prompt_id: ++this.#lastId, source, text: task };
-    const work = (signal: AbortSignal): Promise<RunResult> => {
-      onStart?.();
-      return this.session.prompt({ task, attachments, source, signal });
-    };
-    const result = this.#add(work, prompt, signal).then((ended) => ended ?? blankResult(exitCodes.cancelled));
-    return { id: prompt.prompt_id, result };
+  get waiting(): Item[] {
+    return this.#waiting.map(({ item }) => item);
   }
 
-  /** For what else needs the session to itself, such as a command or a rewind. Undefined if it was dropped. */
-  inTurn<T>(action: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
-    return this.#add(action);
+  /** Gives undefined if it is dropped. `signal` cancels this item alone, whether it waits or runs. */
+  add<T>(item: Item, action: (signal: AbortSignal) => Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
+    let stopListening: (() => void) | undefined;
+    return new Promise<T | undefined>((resolve, reject) => {
+      const cancel = new AbortController();
+      const turn: Turn<Item> = {
+        item,
+        cancel,
+        take: () => (async () => action(cancel.signal))().then(resolve, reject),
+        drop: () => {
+          this.tell("dropped", item);
+          resolve(undefined);
+        },
+      };
+      this.#waiting.push(turn);
+      this.tell("queued", item);
+      stopListening = signal && onAbort(signal, () => this.#withdraw(turn));
+      if (!this.busy) this.#drained = this.#drain();
+    }).finally(() => stopListening?.());
   }
 
   /** Cancels what is running, at a safe point. What waits goes on. */
@@ -79,11 +62,18 @@ export class PromptQueue {
     this.#running?.cancel.abort();
   }
 
-  /** Drops all that waits, and returns the prompts among it. */
-  clear(): Queued[] {
-    const dropped = this.waiting;
-    for (const turn of this.#waiting.splice(0)) turn.drop();
-    return dropped;
+  /** Drops what waits, from that place on, and returns it. */
+  clear(from = 0): Item[] {
+    const turns = this.#waiting.splice(from);
+    for (const turn of turns) turn.drop();
+    return turns.map(({ item }) => item);
+  }
+
+  /** Drops what waits and cancels what runs. Resolves when that has ended. */
+  stop(): Promise<void> {
+    this.clear();
+    this.interrupt();
+    return this.idle();
   }
 
   /** Resolves once nothing runs or waits. */
@@ -91,27 +81,7 @@ export class PromptQueue {
     while (this.busy) await this.#drained;
   }
 
-  #add<T>(action: (signal: AbortSignal) => Promise<T>, prompt?: Queued, signal?: AbortSignal): Promise<T | undefined> {
-    let stopListening: (() => void) | undefined;
-    return new Promise<T | undefined>((resolve, reject) => {
-      const cancel = new AbortController();
-      const turn: Turn = {
-        prompt,
-        cancel,
-        take: () => (async () => action(cancel.signal))().then(resolve, reject),
-        drop: () => {
-          this.#tell("prompt_dropped", turn);
-          resolve(undefined);
-        },
-      };
-      this.#waiting.push(turn);
-      this.#tell("prompt_queued", turn);
-      stopListening = signal && onAbort(signal, () => this.#withdraw(turn));
-      if (!this.busy) this.#drained = this.#drain();
-    }).finally(() => stopListening?.());
-  }
-
-  #withdraw(turn: Turn): void {
+  #withdraw(turn: Turn<Item>): void {
     const at = this.#waiting.indexOf(turn);
     if (at < 0) turn.cancel.abort();
     else this.#waiting.splice(at, 1)[0]?.drop();
@@ -121,15 +91,11 @@ export class PromptQueue {
     const turn = this.#waiting.shift();
     if (!turn) return;
     this.#running = turn;
-    this.#tell("prompt_start", turn);
+    this.tell("start", turn.item);
     await turn.take();
     this.#running = undefined;
-    this.#tell("prompt_finish", turn);
-    // The listener may have sent another prompt, and so have started the next turn.
+    this.tell("finish", turn.item);
+    // The listener may have added another item, and so have started the next turn.
     if (!this.busy) this.#drained = this.#drain();
-  }
-
-  #tell(type: QueueEvent["type"], { prompt }: Turn): void {
-    if (prompt) this.emit({ type, ...prompt });
   }
 }

@@ -1,17 +1,19 @@
 /** Every slash command, once. Completion and `/help` follow from this. */
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { type Message, wordsOf } from "../model/messages.ts";
+import { wordsOf } from "../model/messages.ts";
 import { changeEndpoint, changeModel } from "./actions/gateway.ts";
 import { copyOnDesktop } from "./actions/outside.ts";
 import { send, steer } from "./actions/prompts.ts";
 import { apply, review } from "./actions/proposal.ts";
 import { toolRows, usageRows } from "./actions/reports.ts";
 import { exportPage, fork, pickSession, rename, switchSession } from "./actions/sessions.ts";
-import { setUp } from "./actions/setup.ts";
+import { reload } from "./actions/settings.ts";
+import { hasModel, setUp } from "./actions/setup.ts";
 import { goBack } from "./actions/tree.ts";
 import type { Desk } from "./desk.ts";
 import { type Action, actions, keysFor } from "./input/bindings.ts";
+import { handBack } from "./input/editor.ts";
 import type { Choice, PageRow } from "./state.ts";
 import { clearTranscript, tell } from "./transcript.ts";
 
@@ -24,12 +26,11 @@ export interface SlashCommand {
   run(desk: Desk, words: string): unknown;
 }
 
-const messagesOf = ({ conductor }: Desk): Message[] => conductor.session?.agent.budget.conversation.messages ?? [];
 const usageOf = ({ name, words }: SlashCommand): string => `/${name} ${words ?? ""}`.trim();
 
 /** The user's own commands. One that has the name of a built-in command is hidden by it. */
-async function ownCommands({ conductor }: Desk): Promise<Choice[]> {
-  const { commands } = await conductor.customs();
+async function ownCommands({ sitting }: Desk): Promise<Choice[]> {
+  const { commands } = await sitting.customs();
   return commands
     .filter(({ name }) => !commandNamed(name))
     .map(({ name, about }) => ({ value: `/${name}`, label: `/${name} [words]`, detail: about }));
@@ -53,29 +54,25 @@ async function help(desk: Desk): Promise<void> {
   ]);
 }
 
-function compact({ state, conductor, jobs }: Desk): void {
+function compact({ state, sitting, jobs }: Desk): void {
   jobs.add({
     text: "/compact",
     label: "Summarising",
     async run(signal) {
-      const { session } = conductor;
-      const done = await session?.agent.compact(session.meter, signal);
-      if (!session || !done) return void tell(state, "There is nothing to summarise yet.");
-      session.agent.budget.tokensInUse = 0;
-      await conductor.showProposal();
-      tell(state, "The model now sees a summary in place of the older messages.", "good");
-      return true;
+      if (await sitting.compact(signal))
+        tell(state, "The model now sees a summary in place of the older messages.", "good");
+      else tell(state, "There is nothing to summarise yet.");
     },
   });
 }
 
 async function copy(desk: Desk): Promise<void> {
-  const { state, conductor } = desk;
-  const last = messagesOf(desk).findLast((message) => message.role === "assistant" && wordsOf(message));
+  const { state, sitting } = desk;
+  const last = desk.sitting.messages.findLast((message) => message.role === "assistant" && wordsOf(message));
   if (last?.role !== "assistant") return tell(state, "There is no answer to copy yet.");
-  const text = conductor.redactor.text(wordsOf(last));
+  const text = sitting.redactor.text(wordsOf(last));
   desk.copy(text);
-  if (await copyOnDesktop(text, conductor.context.env)) tell(state, "Copied the last answer.", "good");
+  if (await copyOnDesktop(text, sitting.context.env)) tell(state, "Copied the last answer.", "good");
   else
     tell(
       state,
@@ -85,26 +82,10 @@ async function copy(desk: Desk): Promise<void> {
     );
 }
 
-function reload(desk: Desk): void {
-  const { state, conductor, jobs } = desk;
-  conductor.configure();
-  desk.adoptSettings();
-  jobs.add({
-    text: "/reload",
-    label: "Reloading",
-    async run(signal) {
-      if (conductor.outdated) await conductor.reopen(signal);
-      const summary = await (conductor.session ?? (await conductor.customs())).reload();
-      tell(state, `Reloaded: the settings, ${summary}.`);
-      return true;
-    },
-  });
-}
-
 export const slashCommands: readonly SlashCommand[] = [
   { name: "help", about: "commands and keys", run: help },
   { name: "diff", about: "review the proposal, file by file", run: review },
-  { name: "apply", words: "[--3way]", about: "write the proposal into your checkout", run: apply },
+  { name: "apply", words: "[--3way] [--strict]", about: "write the proposal into your checkout", run: apply },
   { name: "steer", words: "TEXT", about: "reach the model after the running tool calls", run: steer },
   { name: "tree", about: "go back to an earlier prompt, with the files as they were then", run: goBack },
   { name: "model", words: "[NAME]", about: "pick from the gateway's models", run: changeModel },
@@ -121,13 +102,12 @@ export const slashCommands: readonly SlashCommand[] = [
   {
     name: "usage",
     about: "this session's tokens",
-    run: (desk) =>
-      desk.dialogs.page("Usage", usageRows(desk.conductor.tally.meter, messagesOf(desk), desk.state.footer)),
+    run: (desk) => desk.dialogs.page("Usage", usageRows(desk.sitting.meter, desk.sitting.messages, desk.state.footer)),
   },
   {
     name: "tools",
     about: "this session's tool calls",
-    run: (desk) => desk.dialogs.page("Tool calls", desk.conductor.redactor.data(toolRows(messagesOf(desk)))),
+    run: (desk) => desk.dialogs.page("Tool calls", desk.sitting.redactor.data(toolRows(desk.sitting.messages))),
   },
   { name: "reload", about: "read settings, instructions, skills and themes again", run: reload },
   { name: "exit", aliases: ["quit", "q"], about: "leave, and print the proposal", run: (desk) => desk.leave() },
@@ -159,7 +139,8 @@ export async function runSlashCommand(desk: Desk, text: string): Promise<void> {
   const words = rest.trim();
   const command = commandNamed(name);
   // The session expands these itself.
-  if (!command && (await ownCommands(desk)).some(({ value }) => value === `/${name}`)) return send(desk, text);
+  if (!command && (await ownCommands(desk)).some(({ value }) => value === `/${name}`))
+    return (await hasModel(desk)) ? send(desk, text) : handBack(desk.state.editor, [text]);
   if (!command)
     throw new ProfferError(
       "usage",

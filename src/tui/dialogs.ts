@@ -1,6 +1,7 @@
 /** Overlays as questions that a command can await. An overlay that is closed answers undefined. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort } from "../base/concurrency.ts";
+import { toProfferError } from "../base/errors.ts";
 import { newEditor } from "./input/editor.ts";
 import type { Choice, Overlay, PageRow, Question, State } from "./state.ts";
 
@@ -72,4 +73,20 @@ export class Dialogs {
       if (this.state.overlay === overlay) this.answer();
     }
   }
+}
+
+/** Asks until `use` takes the answer. False if the user goes back. */
+export async function untilTaken(
+  ask: (problem?: string, last?: string) => Promise<string | undefined>,
+  use: (answer: string) => unknown,
+): Promise<boolean> {
+  for (let answer = await ask(); answer !== undefined; ) {
+    try {
+      await use(answer);
+      return true;
+    } catch (error) {
+      answer = await ask(toProfferError(error).message, answer);
+    }
+  }
+  return false;
 }

@@ -1,75 +1,59 @@
 /** The visible queue. Prompts and the commands that need the session run one at a time, in the order typed. */
-import type { State } from "./state.ts";
+import { Queue } from "../run/queue.ts";
+import type { Desk } from "./desk.ts";
+import { handBack } from "./input/editor.ts";
 
-export interface Job {
+interface Job {
   /** As it was typed. Empty for a job that follows from a dialog. */
   text: string;
   label: string;
-  /** False means that it did not go as planned, so that what waits behind it is held back. */
-  run(signal: AbortSignal): Promise<boolean | undefined>;
-}
-
-interface JobListener {
-  changed(): void;
-  failed(error: unknown): void;
-  /** These will not run. */
-  dropped(texts: string[]): void;
-  redact(text: string): string;
+  /** What waits behind it returns to the editor if it throws, is cancelled or gives "failed". */
+  run(signal: AbortSignal): Promise<unknown>;
 }
 
 export class Jobs {
-  readonly #waiting: Job[] = [];
-  #stop: AbortController | undefined;
-  /** Resolves when nothing runs. */
-  idle: Promise<void> = Promise.resolve();
+  readonly #queue = new Queue<Job>((step, { label }) => {
+    const { state } = this.desk;
+    if (step === "start") state.activity = { label, since: Date.now() };
+    if (step === "finish") Object.assign(state, { activity: null, streaming: null });
+    this.#show();
+  });
 
-  constructor(
-    private readonly state: State,
-    private readonly listener: JobListener,
-  ) {}
+  constructor(private readonly desk: Omit<Desk, "jobs">) {}
 
   get busy(): boolean {
-    return this.#stop !== undefined;
+    return this.#queue.busy;
   }
 
   add(job: Job): void {
-    this.#waiting.push(job);
-    if (!this.busy) this.idle = this.#work();
-    this.#show();
+    void this.#queue.add(job, async (signal) => {
+      const outcome = await job.run(signal).catch((error) => {
+        if (!signal.aborted) this.desk.report(error);
+        return "failed";
+      });
+      if (outcome === "failed" || signal.aborted) this.takeBack(0);
+    });
   }
 
-  /** Removes the job that was added last, unless it has started. */
-  takeBack(): string | undefined {
-    const job = this.#waiting.pop();
-    this.#show();
-    return job?.text;
+  /** Returns what waits to the editor, from that place on. -1 is the last. */
+  takeBack(from: number): void {
+    const texts = this.#queue.clear(from).map(({ text }) => text);
+    handBack(this.desk.state.editor, texts);
   }
 
   cancel(): void {
-    this.#stop?.abort();
-    this.state.cancelling = this.busy;
-    this.listener.changed();
-  }
-
-  async #work(): Promise<void> {
-    for (let job = this.#waiting.shift(); job; job = this.#waiting.shift()) {
-      this.#stop = new AbortController();
-      const { signal } = this.#stop;
-      this.state.activity = { label: job.label, since: Date.now() };
-      this.#show();
-      const went = await job.run(signal).catch((error) => {
-        if (!signal.aborted) this.listener.failed(error);
-        return false;
-      });
-      if (went === false || signal.aborted) this.listener.dropped(this.#waiting.splice(0).map(({ text }) => text));
-      Object.assign(this.state, { activity: null, cancelling: false, streaming: null });
-    }
-    this.#stop = undefined;
+    this.#queue.interrupt();
     this.#show();
   }
 
+  idle(): Promise<void> {
+    return this.#queue.idle();
+  }
+
   #show(): void {
-    this.state.queue = this.#waiting.map(({ text, label }) => this.listener.redact(text.slice(0, 10_000)) || label);
-    this.listener.changed();
+    const { state, sitting, presenter } = this.desk;
+    state.queue = this.#queue.waiting.map(({ text, label }) => sitting.redactor.text(text.slice(0, 10_000)) || label);
+    state.cancelling = this.#queue.cancelling;
+    presenter.refresh();
   }
 }

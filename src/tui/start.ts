@@ -10,15 +10,18 @@ import { statOf } from "../proposal/diff.ts";
 import type { Context } from "../run/context.ts";
 import { blankResult } from "../run/events.ts";
 import { patchBytes } from "../run/proposals.ts";
+import type { Sitting } from "../run/sitting.ts";
 import type { Layer } from "../settings/table.ts";
-import { type Start, Ui } from "./ui.ts";
+import type { Start } from "./actions/submit.ts";
+import { Ui } from "./ui.ts";
 
-async function printProposal({ state: { proposal }, conductor }: Ui): Promise<void> {
-  const { cwd, env, settings } = conductor.context;
-  for (const ref of conductor.leftBehind) print(`earlier:  ${ref}`);
-  if (!proposal) return conductor.leftBehind.size > 0 || conductor.unsaved ? undefined : print("No changes.");
+async function printProposal(sitting: Sitting): Promise<void> {
+  const { proposal } = sitting;
+  const { cwd, env, settings } = sitting.context;
+  for (const ref of sitting.leftBehind) print(`earlier:  ${ref}`);
+  if (!proposal) return sitting.leftBehind.size > 0 || sitting.kept?.unsaved ? undefined : print("No changes.");
   const { ref, runId, commit, flags, verify, applied } = proposal;
-  const { stat } = await statOf(conductor.repository.git, commit);
+  const { stat } = await statOf(sitting.repository.git, commit);
   const result = { ...blankResult(exitCodes.ok), proposal_ref: ref, run_id: runId, stat, flags, verify, applied };
   showResult(result, settings.diff ? await patchBytes(cwd, env, commit) : undefined);
 }
@@ -28,7 +31,7 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   // Frames make much short-lived garbage, for which V8 would grow its young generation by tens of MiB.
   setFlagsFromString("--semi-space-growth-factor=1");
   const ui = new Ui(repository, load);
-  const { conductor } = ui;
+  const { sitting } = ui;
   const cancelled = { exitCode: exitCodes.cancelled };
   // A terminal that closes can send more than one hang-up, and none of them is impatience.
   process.on("SIGHUP", () => ui.leave(cancelled));
@@ -45,17 +48,17 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   globalThis.console = new Console(printed);
 
   const { exitCode, error } = await ui.run(start);
-  const { storedId } = conductor;
-  await conductor.close();
-  if (error) printError(conductor.redactor.data({ message: error.message, hint: error.hint }));
-  if (error?.cause instanceof Error && conductor.context.settings.log === "debug")
-    remark(conductor.redactor.text(error.cause.stack ?? ""));
-  if (conductor.keptWorktree) print(`worktree: ${conductor.keptWorktree}`);
-  if (conductor.unsaved) {
+  const { storedId } = sitting;
+  await sitting.close();
+  if (error) printError(sitting.redactor.data({ message: error.message, hint: error.hint }));
+  if (error?.cause instanceof Error && sitting.context.settings.log === "debug")
+    remark(sitting.redactor.text(error.cause.stack ?? ""));
+  if (sitting.kept) print(`worktree: ${sitting.kept.worktree}`);
+  if (sitting.kept?.unsaved) {
     const hint = "Mend the cause, then run `proffer workspace gc` to save them.";
     printError({ message: "The last changes could not be saved, and are only in that worktree.", hint });
   }
-  if (!error || ui.state.proposal) await printProposal(ui);
+  if (!error || sitting.proposal) await printProposal(sitting);
   if (storedId) print(`resume:   proffer agent --resume ${storedId}`);
-  return conductor.unsaved ? exitCodes.failed : exitCode;
+  return sitting.kept?.unsaved ? exitCodes.failed : exitCode;
 }

@@ -1,8 +1,7 @@
 /** All that is on the screen, as plain data. Events and keys update it, and the view only reads it. */
 import type { Task } from "../customising/tasks.ts";
-import type { Size } from "../proposal/diff.ts";
 import type { Flag } from "../proposal/flags.ts";
-import type { Verification } from "../run/events.ts";
+import type { Sitting } from "../run/sitting.ts";
 import { type Bindings, bind } from "./input/bindings.ts";
 import { type Editor, newEditor } from "./input/editor.ts";
 import type { FileDiff } from "./text/diff.ts";
@@ -65,15 +64,16 @@ export type Overlay =
       confirming?: boolean;
     };
 
-interface ProposalView {
-  ref: string;
-  runId: string;
-  commit: string;
-  size: Size;
-  paths: string[];
-  flags: Flag[];
-  verify: Verification | null;
-  applied: boolean;
+interface Completion {
+  /** These two are what there is to complete. */
+  commands: Choice[];
+  files: string[];
+  /** When the files were listed, in epoch milliseconds. */
+  listedAt: number;
+  choices: Choice[];
+  index: number;
+  /** The text at which Esc was pressed. */
+  dismissed: string | null;
 }
 
 interface Activity {
@@ -103,8 +103,7 @@ export interface State {
   editor: Editor;
   /** Earlier prompts. While one is shown, `draft` keeps what had been typed. */
   history: { prompts: string[]; at: number | null; draft: string };
-  /** `commands` and `files` are what there is to complete; `dismissed` is the text at which Esc was pressed. */
-  completion: { commands: Choice[]; files: string[]; choices: Choice[]; index: number; dismissed: string | null };
+  completion: Completion;
   overlay: Overlay | null;
   activity: Activity | null;
   cancelling: boolean;
@@ -113,7 +112,7 @@ export interface State {
   tasks: Task[];
   /** What each subagent is doing, by its name. */
   subagents: Map<string, string>;
-  proposal: ProposalView | null;
+  proposal: Sitting["proposal"];
   footer: Footer;
   title: string;
   bindings: Bindings;
@@ -127,7 +126,7 @@ export function newState(): State {
     unfolded: false,
     editor: newEditor(),
     history: { prompts: [], at: null, draft: "" },
-    completion: { commands: [], files: [], choices: [], index: 0, dismissed: null },
+    completion: { commands: [], files: [], listedAt: 0, choices: [], index: 0, dismissed: null },
     overlay: null,
     activity: null,
     cancelling: false,

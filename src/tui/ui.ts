@@ -1,47 +1,32 @@
 /** The full-screen UI: it joins the terminal, the state and the session. */
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { exitCodes, type ProfferError, toProfferError } from "../base/errors.ts";
+import { exitCodes, toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { themeFiles } from "../customising/sources.ts";
-import { textOf } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
-import type { UserContent } from "../model/messages.ts";
-import type { Context } from "../run/context.ts";
-import type { Origin } from "../run/history.ts";
-import { readPrompts, storePrompt } from "../run/prompt-history.ts";
+import { type Context, tierFor } from "../run/context.ts";
+import { readPrompts } from "../run/prompt-history.ts";
+import { Sitting } from "../run/sitting.ts";
 import type { Layer } from "../settings/table.ts";
+import { findCandidates } from "./actions/candidates.ts";
 import { editOutside } from "./actions/outside.ts";
-import { handBack, runCommand, send } from "./actions/prompts.ts";
 import { review } from "./actions/proposal.ts";
-import { setUp } from "./actions/setup.ts";
-import { allCommandChoices, commandChoices, isSlashCommand, runSlashCommand } from "./commands.ts";
-import { Conductor } from "./conductor.ts";
-import type { Desk } from "./desk.ts";
+import { begin, remember, type Start, submit } from "./actions/submit.ts";
+import { commandChoices } from "./commands.ts";
+import type { Desk, Ending } from "./desk.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Display } from "./display.ts";
 import { bind } from "./input/bindings.ts";
-import { updateCompletion, wordToComplete } from "./input/completion.ts";
+import { wordToComplete } from "./input/completion.ts";
 import { fullText, rewrite } from "./input/editor.ts";
 import type { Input } from "./input/keys.ts";
 import { type Effect, update } from "./input/update.ts";
 import { Jobs } from "./jobs.ts";
+import { Presenter } from "./presenter.ts";
 import { newState } from "./state.ts";
 import { Terminal } from "./terminal.ts";
 import { colourless, loadTheme } from "./theme.ts";
 import { tell, wasTold } from "./transcript.ts";
-
-export interface Start {
-  task: string;
-  attachments: UserContent[];
-  origin: Origin;
-}
-
-export interface Ending {
-  exitCode: number;
-  error?: ProfferError;
-}
-
-const filesFreshMs = 5000;
 
 export class Ui implements Desk {
   readonly state = newState();
@@ -53,28 +38,24 @@ export class Ui implements Desk {
   });
   readonly #display: Display = new Display(this.state, this.#terminal);
   readonly dialogs = new Dialogs(this.state, this.#changed);
-  readonly conductor: Conductor;
-  readonly jobs = new Jobs(this.state, {
-    changed: this.#changed,
-    failed: (error) => this.#report(error),
-    dropped: (texts) => handBack(this.state, texts),
-    redact: (text) => this.conductor.redactor.text(text),
-  });
+  readonly sitting: Sitting;
+  readonly presenter: Presenter;
+  readonly jobs: Jobs = new Jobs(this);
   /** Inputs that wait for the one before them to take effect. */
   readonly #inputs: Input[] = [];
   #end: ((ending: Ending) => void) | undefined;
   readonly #left = new AbortController();
   #editing: Promise<void> | undefined;
   #lightTerminal: boolean;
-  #filesListedAt = 0;
 
   constructor(repository: Repository, load: (above: Layer) => Context) {
-    this.conductor = new Conductor(this.state, repository, {
+    this.sitting = new Sitting(repository, {
       load,
-      changed: this.#changed,
+      emit: (event) => this.presenter.hear(event),
       confirm: (question, signal) => this.dialogs.confirm(question, signal),
     });
-    this.#lightTerminal = /;(7|15)$/.test(this.conductor.context.env.COLORFGBG ?? "");
+    this.presenter = new Presenter(this.state, this.sitting, this.#changed);
+    this.#lightTerminal = /;(7|15)$/.test(this.sitting.context.env.COLORFGBG ?? "");
   }
 
   get leaving(): boolean {
@@ -88,23 +69,23 @@ export class Ui implements Desk {
 
   /** Resolves when the user has left, the running work is saved and the terminal is as it was. */
   async run(start: Start): Promise<Ending> {
-    const { state, conductor } = this;
-    const { project } = conductor.repository;
+    const { state, sitting } = this;
+    const { project } = sitting.repository;
     const left = new Promise<Ending>((resolve) => {
       this.#end = resolve;
     });
-    state.entries.push({ kind: "welcome", version: version(), project, applies: conductor.context.settings.apply });
-    state.history.prompts = readPrompts(conductor.context.folders, project);
+    state.entries.push({ kind: "welcome", version: version(), project, applies: sitting.context.settings.apply });
+    state.history.prompts = readPrompts(sitting.context.folders, project);
     this.adoptSettings();
     this.#terminal.take();
     this.#display.now();
-    if (!conductor.context.env.NO_COLOR) this.#terminal.askForBackground();
-    this.#attempt(() => this.#begin(start));
+    if (!sitting.context.env.NO_COLOR) this.#terminal.askForBackground();
+    this.#attempt(() => begin(this, start));
 
     const ending = await left;
     if (ending.error) this.#terminal.giveBack();
-    await Promise.allSettled([this.jobs.idle, this.#editing]);
-    this.#remember(fullText(state.editor).trim());
+    await Promise.allSettled([this.jobs.idle(), this.#editing]);
+    remember(this, fullText(state.editor).trim());
     this.#terminal.giveBack();
     return ending;
   }
@@ -125,8 +106,14 @@ export class Ui implements Desk {
 
   /** For what an extension or a library would print, which must not land in the middle of a frame. */
   showOutput(text: string): void {
-    tell(this.state, this.conductor.redactor.text(text.trimEnd()));
+    tell(this.state, this.sitting.redactor.text(text.trimEnd()));
     this.#changed();
+  }
+
+  report(cause: unknown): void {
+    const { message, hint } = toProfferError(cause);
+    const { redactor } = this.sitting;
+    tell(this.state, redactor.text(message), "bad", redactor.text(hint));
   }
 
   copy(text: string): void {
@@ -135,7 +122,7 @@ export class Ui implements Desk {
 
   adoptSettings(): void {
     const { state } = this;
-    const { settings } = this.conductor.context;
+    const { settings } = this.sitting.context;
     const { bindings, problems } = bind(settings.keys);
     state.bindings = bindings;
     state.completion.commands = commandChoices();
@@ -145,38 +132,22 @@ export class Ui implements Desk {
       this.#useTheme(settings.theme ?? "auto");
     } catch (error) {
       this.#useTheme("auto");
-      if (!wasTold(state, toProfferError(error).message)) this.#report(error);
+      if (!wasTold(state, toProfferError(error).message)) this.report(error);
     }
-    if (!this.leaving) this.#attempt(() => nextTurn().then(() => this.conductor.showTier()));
+    this.presenter.refresh();
+    if (!this.leaving) this.#attempt(() => nextTurn().then(() => this.#showTier()));
+  }
+
+  /** An open session has said which tier it got. */
+  async #showTier(): Promise<void> {
+    if (!this.sitting.session) this.state.footer.tier = (await tierFor(this.sitting.context)).name;
   }
 
   #useTheme(name: string): void {
-    const { env, folders } = this.conductor.context;
+    const { env, folders } = this.sitting.context;
     this.#terminal.canvas.setTheme(
       env.NO_COLOR ? colourless : loadTheme(name, themeFiles(folders), this.#lightTerminal),
     );
-  }
-
-  async #begin({ task, attachments, origin }: Start): Promise<void> {
-    const { state, conductor, jobs } = this;
-    if (!conductor.context.settings.model) await setUp(this);
-    if (this.leaving) return;
-    if (origin.kind !== "new") {
-      const refuse = (cause: unknown): false => {
-        const error = toProfferError(cause);
-        this.leave({ exitCode: error.exitCode, error });
-        return false;
-      };
-      jobs.add({
-        text: "",
-        label: "Opening the session",
-        run: (signal) => conductor.switchTo(origin, signal).then(() => true, refuse),
-      });
-    }
-    if (attachments.length > 0) send(this, task || "See the attached files.", { typed: "", attachments });
-    else if (task && conductor.context.settings.model) send(this, task);
-    else handBack(state, [task]);
-    this.#remember(task);
   }
 
   async #take(inputs: Input[]): Promise<void> {
@@ -201,7 +172,7 @@ export class Ui implements Desk {
     }
     this.#inputs.length = 0;
     this.#display.now();
-    if (wordToComplete(this.state.editor)) this.#attempt(() => this.#findCompletions());
+    if (wordToComplete(this.state.editor)) this.#attempt(() => findCandidates(this));
   }
 
   #seeBackground(light: boolean): void {
@@ -211,10 +182,10 @@ export class Ui implements Desk {
   }
 
   async #carryOut(effect: Effect, typed: string): Promise<void> {
-    const { state, jobs, conductor } = this;
+    const { state, jobs, sitting } = this;
     switch (effect.kind) {
       case "submit":
-        return this.#submit(effect.text, typed);
+        return submit(this, effect.text, typed);
       case "answer":
         return this.dialogs.answer(effect.value);
       case "cancel":
@@ -223,7 +194,7 @@ export class Ui implements Desk {
       case "exit":
         return this.leave();
       case "unqueue":
-        return handBack(state, [jobs.takeBack() ?? ""]);
+        return jobs.takeBack(-1);
       case "suspend":
         return this.#terminal.suspend();
       case "redraw":
@@ -231,67 +202,17 @@ export class Ui implements Desk {
       case "review":
         return review(this);
       case "externalEditor": {
-        const edit = (): Promise<string> =>
-          editOutside(fullText(state.editor), conductor.context.env, this.#left.signal);
+        const edit = (): Promise<string> => editOutside(fullText(state.editor), sitting.context.env, this.#left.signal);
         this.#editing = this.#terminal.lend(edit).then((text) => rewrite(state.editor, text));
         return this.#editing;
       }
     }
   }
 
-  async #submit(text: string, typed: string): Promise<void> {
-    const hasModel = (): boolean => Boolean(this.conductor.context.settings.model);
-    if (this.leaving) return handBack(this.state, [text]);
-    this.#remember(text);
-    if (isSlashCommand(text)) return runSlashCommand(this, text);
-    if (!hasModel()) await setUp(this);
-    if (!hasModel()) return handBack(this.state, [text]);
-    return text.startsWith("!") ? runCommand(this, text.slice(1).trim()) : send(this, text, { typed });
-  }
-
-  #remember(text: string): void {
-    const { prompts } = this.state.history;
-    const { context, repository, redactor } = this.conductor;
-    if (!text || text === prompts.at(-1) || /^\/(exit|quit|q)$/.test(text)) return;
-    prompts.push(text);
-    if (!context.settings.noSession) storePrompt(context.folders, repository.project, redactor.text(text));
-  }
-
-  async #findCompletions(): Promise<void> {
-    const { state, conductor } = this;
-    const { completion, proposal } = state;
-    if (wordToComplete(state.editor)?.startsWith("/")) completion.commands = await allCommandChoices(this);
-    else if (Date.now() - this.#filesListedAt < filesFreshMs) return;
-    else {
-      this.#filesListedAt = Date.now();
-      const listed = await conductor.repository.git.records([
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-      ]);
-      const files = new Set([...listed.map(textOf), ...(proposal?.paths ?? [])]);
-      completion.files = [...files].sort((one, other) => one.length - other.length);
-    }
-    const picked = completion.choices[completion.index]?.value;
-    updateCompletion(state);
-    completion.index = Math.max(
-      0,
-      completion.choices.findIndex(({ value }) => value === picked),
-    );
-  }
-
   /** Whatever goes wrong in an action is told, and the UI goes on. */
   #attempt(action: () => Promise<void>): void {
     action()
-      .catch((error) => this.#report(error))
+      .catch((error) => this.report(error))
       .finally(this.#changed);
-  }
-
-  #report(cause: unknown): void {
-    const { message, hint } = toProfferError(cause);
-    const { redactor } = this.conductor;
-    tell(this.state, redactor.text(message), "bad", redactor.text(hint));
   }
 }

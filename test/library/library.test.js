@@ -106,8 +106,12 @@ test("a session takes prompts in order, and each has its own events and signal",
     "result",
     "turn_complete",
   ]);
+  const refused = session.prompt(" ");
+  const dropped = [session.prompt("e.txt"), session.prompt("f.txt")];
   await Promise.all([session.close(), session.close()]);
-  expect((await session.prompt("d.txt")).error.message).toBe("The session is closed.");
+  const late = session.prompt("d.txt");
+  expect((await late).error.message).toBe("The session is closed.");
+  for (const ended of [...prompts, refused, ...dropped, late]) expect((await ended).session_id).toBe(session.id);
   const resumed = await run({ task: "d.txt", resume: session.id, ...placeOf(w) });
   expect(await applyProposal({ ref: resumed.run_id, ...placeOf(w) })).toEqual({
     ref: resumed.proposal_ref,

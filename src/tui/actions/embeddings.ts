@@ -8,14 +8,15 @@ import { indexLocation } from "../../code-index/store/location.ts";
 import { buildIndex } from "../../run/navigation.ts";
 import type { Desk } from "../desk.ts";
 import { tell } from "../transcript.ts";
+import { reopen } from "./settings.ts";
 
-const folderOf = ({ conductor }: Desk): string =>
-  indexLocation(conductor.context.folders.data, conductor.repository).embedder;
+const folderOf = ({ sitting }: Desk): string =>
+  indexLocation(sitting.context.folders.data, sitting.repository).embedder;
 
 export const embeddingsAreOn = (desk: Desk): boolean => existsSync(join(folderOf(desk), "installed"));
 
 export async function setUpEmbeddings(desk: Desk): Promise<void> {
-  const { state, conductor, dialogs, jobs } = desk;
+  const { state, sitting, dialogs, jobs } = desk;
   const choices = [
     { value: "off", label: "off", detail: "search by words; removes the model" },
     { value: "on", label: "on", detail: "downloads a small model, and its runtime with npm" },
@@ -32,7 +33,7 @@ export async function setUpEmbeddings(desk: Desk): Promise<void> {
     async run(signal) {
       const notify = (message: string): void => tell(state, message);
       if (answer === "on") {
-        const built = buildIndex(conductor.context, {
+        const built = buildIndex(sitting.context, {
           semantic: true,
           agentWorktree: false,
           notify,
@@ -45,8 +46,7 @@ export async function setUpEmbeddings(desk: Desk): Promise<void> {
         forgetEmbedder(folderOf(desk));
         tell(state, "Embeddings are off.");
       }
-      await conductor.reopen(signal);
-      return true;
+      await reopen(desk, signal);
     },
   });
 }

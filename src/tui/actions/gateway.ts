@@ -5,24 +5,19 @@ import { count } from "../../base/text.ts";
 import { listModels, type ModelInfo } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
-import { objectLayer } from "../../settings/layers.ts";
-import type { Layer } from "../../settings/table.ts";
 import type { Desk } from "../desk.ts";
 import { tell } from "../transcript.ts";
 import { amount } from "../view/panels.ts";
+import { checkedLayer, takeEffect } from "./settings.ts";
 
 type Checked = { models: ModelInfo[] } | { problem: string };
 
 const checkMs = 15_000;
 
-/** Checks values as the settings file's are checked. */
-export const checkedLayer = (values: Partial<Record<keyof Layer, unknown>>): Layer =>
-  objectLayer(values, () => "That will not do", []);
-
-export const presentGateway = ({ conductor: { context } }: Desk): Gateway => gatewayOf(context.settings, context.env);
+export const presentGateway = ({ sitting: { context } }: Desk): Gateway => gatewayOf(context.settings, context.env);
 
 /** Undefined if the user does not wait for the answer. */
-export async function check({ dialogs, conductor }: Desk, gateway: Gateway): Promise<Checked | undefined> {
+export async function check({ dialogs, sitting }: Desk, gateway: Gateway): Promise<Checked | undefined> {
   try {
     const ask = (signal: AbortSignal): Promise<ModelInfo[]> => listModels(gateway, withTimeout(signal, checkMs));
     const models = await dialogs.waitFor(`Asking ${gateway.endpoint} for its models…`, ask);
@@ -31,7 +26,7 @@ export async function check({ dialogs, conductor }: Desk, gateway: Gateway): Pro
     // A gateway may quote a key that is not in the settings yet.
     const { message } = toProfferError(error);
     return {
-      problem: conductor.redactor.text(gateway.apiKey ? message.replaceAll(gateway.apiKey, "[the key]") : message),
+      problem: sitting.redactor.text(gateway.apiKey ? message.replaceAll(gateway.apiKey, "[the key]") : message),
     };
   }
 }
@@ -54,27 +49,19 @@ export function pickModel(
   return dialogs.pick({ title: "Pick a model", open: true, ...words }, choices, model);
 }
 
-/** Hands changed settings to the session, once what it is doing is done. */
-export function takeEffect({ conductor, jobs }: Desk): void {
-  if (!conductor.outdated && !jobs.busy) return;
-  const run = async (signal: AbortSignal): Promise<undefined> =>
-    void (conductor.outdated && (await conductor.reopen(signal)));
-  jobs.add({ text: "", label: "Taking over the settings", run });
-}
-
 export async function changeModel(desk: Desk, typed: string): Promise<void> {
   const gateway = presentGateway(desk);
   const checked = typed ? undefined : await check(desk, gateway);
   const model = checked ? await pickModel(desk, gateway, checked) : typed;
   if (!model) return;
-  desk.conductor.configure({ model });
+  desk.sitting.configure({ model });
   tell(desk.state, `The model is ${model}, until you leave. /setup saves a choice.`);
   takeEffect(desk);
 }
 
 export async function changeEndpoint(desk: Desk, typed: string): Promise<void> {
-  const { state, conductor, dialogs } = desk;
-  const { settings, env } = conductor.context;
+  const { state, sitting, dialogs } = desk;
+  const { settings, env } = sitting.context;
   const url = typed || (await dialogs.ask({ title: "The gateway's URL" }, presentGateway(desk).endpoint));
   if (!url) return;
   const layer = checkedLayer({ endpoint: url });
@@ -87,7 +74,7 @@ export async function changeEndpoint(desk: Desk, typed: string): Promise<void> {
       "bad",
       "The endpoint stays as it was. /setup can also set a key and the wire format.",
     );
-  conductor.configure(layer);
+  sitting.configure(layer);
   const lacks = checked.models.some(({ id }) => id === settings.model)
     ? undefined
     : "It does not list the present model: pick one with /model.";

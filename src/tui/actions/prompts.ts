@@ -2,22 +2,19 @@
 import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { ProfferError } from "../../base/errors.ts";
-import { someOf } from "../../base/text.ts";
+import { count, oneLine, someOf } from "../../base/text.ts";
 import { attach } from "../../headless/input.ts";
 import type { UserContent } from "../../model/messages.ts";
 import { accessOf } from "../../run/context.ts";
 import type { Desk } from "../desk.ts";
-import { fullText, rewrite } from "../input/editor.ts";
-import type { State } from "../state.ts";
+import { handBack } from "../input/editor.ts";
+import type { CallEntry } from "../state.ts";
 import { tell } from "../transcript.ts";
+import { reopen } from "./settings.ts";
 
 const maxAttachedText = 100_000;
 const maxMentions = 20;
-
-/** Puts what will not be sent back into the editor, before whatever is there. */
-export function handBack({ editor }: State, texts: readonly string[]): void {
-  if (texts.some(Boolean)) rewrite(editor, [...texts, fullText(editor)].filter(Boolean).join("\n\n"));
-}
+const mention = /(?<=^|\s)@("(?:[^"\\\n]|\\.){1,300}"|\S{1,300})/g;
 
 function attempt<T>(action: () => T): T | undefined {
   try {
@@ -31,66 +28,91 @@ function attempt<T>(action: () => T): T | undefined {
  * Attaches the files that `@` names, as the checkout has them. The others stay names, which the model can read itself:
  * long or binary ones, and those that the proposal has changed since.
  */
-function attachmentsOf({ state, conductor }: Desk, task: string): Map<string, UserContent> {
-  const { root } = conductor.repository;
+function attachmentsOf({ sitting }: Desk, task: string): Map<string, UserContent> {
+  const { root } = sitting.repository;
   const found = new Map<string, UserContent>();
-  for (const [, word = ""] of [...task.matchAll(/(?<=^|\s)@("(?:[^"\\\n]|\\.){1,300}"|\S{1,300})/g)].slice(
-    0,
-    maxMentions,
-  )) {
+  for (const [, word = ""] of [...task.matchAll(mention)].slice(0, maxMentions)) {
     const names = word.startsWith('"')
       ? [attempt(() => String(JSON.parse(word))) ?? word]
       : [word, word.replace(/[.,;:!?)]+$/, "")];
-    const paths = names.flatMap((name) => [resolve(root, name), resolve(conductor.context.cwd, name)]);
+    const paths = names.flatMap((name) => [resolve(root, name), resolve(sitting.context.cwd, name)]);
     const path = paths.find((one) => attempt(() => statSync(one).isFile()));
     const name = path && relative(root, path);
-    if (!name || (state.proposal?.paths.includes(name) && !state.proposal.applied)) continue;
+    if (!name || (sitting.proposal?.paths.includes(name) && !sitting.proposal.applied)) continue;
     const content = attempt(() => attach(name.startsWith("../") ? path : name, root));
     if (content && (content.type === "image" || content.text.length <= maxAttachedText)) found.set(name, content);
   }
   return found;
 }
 
+/** Within a job: has the session open with the present settings, and then says what it is `doing`. */
+async function prepare(desk: Desk, doing: string, signal: AbortSignal, task?: string): Promise<void> {
+  const { state, sitting } = desk;
+  // A change of settings may have been dropped from the queue.
+  if (sitting.outdated && !sitting.context.settings.noSession) await reopen(desk, signal);
+  if (!sitting.session) state.activity = { label: "Taking a snapshot", since: Date.now() };
+  await sitting.open(signal, task);
+  state.activity = { label: doing, since: Date.now() };
+}
+
 /** `typed` is the part that the user wrote key by key: an `@` within a paste names no file. */
 export function send(desk: Desk, task: string, { typed = task, attachments = [] as UserContent[] } = {}): void {
-  const { state, conductor, jobs } = desk;
+  const { state, sitting, jobs } = desk;
   jobs.add({
     text: task,
     label: "Thinking",
     async run(signal) {
-      // A change of settings may have been dropped from the queue.
-      if (conductor.outdated && conductor.storedId) await conductor.reopen(signal);
       const mentioned = attachmentsOf(desk, typed);
-      state.entries.push({ kind: "prompt", text: conductor.redactor.text(task) });
+      state.entries.push({ kind: "prompt", text: sitting.redactor.text(task) });
       if (mentioned.size > 0) tell(state, `Attached ${someOf([...mentioned.keys()])}`);
-      const result = await conductor.prompt(task, [...attachments, ...mentioned.values()], signal).catch((error) => {
-        handBack(state, [task]);
+      await prepare(desk, "Thinking", signal, task).catch((error) => {
+        handBack(state.editor, [task]);
         throw error;
       });
-      const went = result.status !== "error" && result.status !== "cancelled";
-      if (!went) handBack(state, result.unheard);
-      else if (result.unheard.length > 0) send(desk, result.unheard.join("\n\n"));
-      return went;
+      const prompt = { task, attachments: [...attachments, ...mentioned.values()], signal };
+      const { status, applied, unheard } = await sitting.prompt(prompt);
+      state.steering = [];
+      if (applied) tell(state, `Applied ${count(sitting.proposal?.size.files ?? 0, "file")} to your checkout.`, "good");
+      const failed = status === "error" || status === "cancelled";
+      if (failed) handBack(state.editor, unheard);
+      else if (unheard.length > 0) send(desk, unheard.join("\n\n"));
+      return failed && "failed";
     },
   });
 }
 
-export function runCommand({ conductor, jobs }: Desk, command: string): void {
-  const access = accessOf(conductor.context.settings);
+export function runCommand(desk: Desk, command: string): void {
+  const { state, sitting, jobs } = desk;
+  const access = accessOf(sitting.context.settings);
   if (!command) throw new ProfferError("usage", "There is no command after the !.", "Try !git status");
   if (access !== "full")
     throw new ProfferError("usage", `No command runs with --${access}.`, "Start proffer without it.");
   jobs.add({
     text: `!${command}`,
     label: "Running",
-    run: async (signal) => void (await conductor.shell(command, signal)),
+    async run(signal) {
+      const shown = sitting.redactor.text(command);
+      await prepare(desk, `Running ${oneLine(shown, 160)}`, signal);
+      const call: CallEntry = {
+        kind: "call",
+        id: "user",
+        summary: `$ ${oneLine(shown, 160)}`,
+        args: ["bash-smart", shown],
+      };
+      const startedAt = Date.now();
+      state.entries.push(call);
+      try {
+        const { exitCode, text } = await sitting.shell(command, signal);
+        call.result = { text, failed: exitCode !== 0, elapsedMs: Date.now() - startedAt };
+      } finally {
+        call.result ??= { text: "", failed: true };
+      }
+    },
   });
 }
 
 export function steer(desk: Desk, text: string): void {
-  const { state, conductor } = desk;
-  if (conductor.prompting && conductor.session) {
-    conductor.session.agent.steering.push({ role: "user", source: "user", content: [{ type: "text", text }] });
-    state.steering.push(conductor.redactor.text(text));
-  } else send(desk, text);
+  const { state, sitting } = desk;
+  if (sitting.steer(text)) state.steering.push(sitting.redactor.text(text));
+  else send(desk, text);
 }

@@ -12,7 +12,7 @@ const noProposal = (): ProfferError =>
   new ProfferError("noProposal", "There is no proposal yet.", "It appears when a prompt that changes files is done.");
 
 /** With `reviewed`, only that commit is applied. */
-export function apply({ state, conductor, jobs }: Desk, words: string, reviewed?: string): void {
+export function apply({ state, sitting, jobs }: Desk, words: string, reviewed?: string): void {
   const flags = words.split(/\s+/).filter(Boolean);
   if (flags.some((flag) => flag !== "--3way" && flag !== "--strict")) {
     throw new ProfferError("usage", "/apply takes only --3way and --strict.", "It applies this session's proposal.");
@@ -21,8 +21,7 @@ export function apply({ state, conductor, jobs }: Desk, words: string, reviewed?
     text: `/apply ${words}`.trim(),
     label: "Applying",
     async run() {
-      await conductor.showProposal();
-      const { proposal } = state;
+      const proposal = await sitting.findProposal();
       if (!proposal) throw noProposal();
       if (reviewed && reviewed !== proposal.commit) {
         throw new ProfferError(
@@ -32,7 +31,7 @@ export function apply({ state, conductor, jobs }: Desk, words: string, reviewed?
         );
       }
       const how = { threeWay: flags.includes("--3way"), strict: flags.includes("--strict") };
-      const applied = await applyProposal({ ...conductor.context, ...how, ref: proposal.ref }).catch((error) => {
+      const applied = await applyProposal({ ...sitting.context, ...how, ref: proposal.ref }).catch((error) => {
         const mergeable = error instanceof ProfferError && error.hint.includes("--3way") && !how.threeWay;
         throw mergeable
           ? new ProfferError("refused", error.message, "`/apply --3way` merges it with your edits.")
@@ -41,17 +40,16 @@ export function apply({ state, conductor, jobs }: Desk, words: string, reviewed?
       const merged = applied.merged.length > 0 ? ` Merged with your edits: ${someOf(applied.merged)}.` : "";
       if (applied.outcome === "already-applied") tell(state, "The proposal is already applied.");
       else tell(state, `Applied ${count(applied.files, "file")} to your checkout.${merged}`, "good");
-      await conductor.showProposal();
-      return true;
+      await sitting.findProposal();
     },
   });
 }
 
 export async function review(desk: Desk): Promise<void> {
-  const { state, conductor, dialogs } = desk;
+  const { state, sitting, dialogs } = desk;
   if (!state.proposal) throw noProposal();
   const { ref } = state.proposal;
-  const { patch, subject, flags, commit } = await showProposal({ ...conductor.context, ref });
+  const { patch, subject, flags, commit } = await showProposal({ ...sitting.context, ref });
   if (!patch || patch.length > maxPatchBytes) {
     throw new ProfferError(
       "usage",

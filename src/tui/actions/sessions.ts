@@ -2,26 +2,24 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, ProfferError } from "../../base/errors.ts";
-import { oneLine } from "../../base/text.ts";
 import type { Origin } from "../../run/history.ts";
 import { exportSession } from "../../run/sessions.ts";
+import type { Left } from "../../run/sitting.ts";
 import { findSession, listSessions } from "../../sessions/store.ts";
 import type { Desk } from "../desk.ts";
+import type { Entry } from "../state.ts";
 import { tell } from "../transcript.ts";
 
 export function ago(time: string): string {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
   if (minutes < 1) return "just now";
-  return minutes < 60
-    ? `${minutes} min ago`
-    : minutes < 2880
-      ? `${Math.floor(minutes / 60)} h ago`
-      : `${Math.floor(minutes / 1440)} days ago`;
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
-function storedId({ conductor }: Desk): string {
-  if (conductor.storedId) return conductor.storedId;
-  const { noSession } = conductor.context.settings;
+function storedId({ sitting }: Desk): string {
+  if (sitting.storedId) return sitting.storedId;
+  const { noSession } = sitting.context.settings;
   throw new ProfferError(
     "usage",
     "Nothing of this session is stored.",
@@ -29,20 +27,35 @@ function storedId({ conductor }: Desk): string {
   );
 }
 
+/** Shows the session that has taken the place of the one that was `left`. */
+export function showSwitch({ state, presenter }: Desk, { id, ref }: Left, notices: Entry[]): void {
+  state.tasks = [];
+  presenter.replay(notices);
+  if (id || ref)
+    tell(state, `You have left ${id ? `session ${id}` : "the session"}.${ref ? ` Its proposal stays: ${ref}` : ""}`);
+}
+
+/** Within a job. */
+export async function switchTo(desk: Desk, origin: Origin, signal: AbortSignal): Promise<void> {
+  const told = desk.state.entries.length;
+  const left = await desk.sitting.switchTo(origin, signal);
+  showSwitch(desk, left, desk.state.entries.slice(told));
+}
+
 /** `origin` is asked for when the job's turn has come. */
-export function switchSession({ state, conductor, jobs }: Desk, text: string, origin: () => Origin): void {
+export function switchSession(desk: Desk, text: string, origin: () => Origin): void {
+  const { state, sitting, jobs } = desk;
   jobs.add({
     text,
     label: "Opening the session",
     async run(signal) {
       const wanted = origin();
-      await conductor.switchTo(wanted, signal);
-      const id = conductor.session?.history.id;
+      await switchTo(desk, wanted, signal);
+      const id = sitting.session?.history.id;
       tell(
         state,
         !id ? "This is a new session." : wanted.kind === "fork" ? `This is the fork, ${id}.` : `Resumed session ${id}.`,
       );
-      return true;
     },
   });
 }
@@ -50,27 +63,27 @@ export function switchSession({ state, conductor, jobs }: Desk, text: string, or
 export const fork = (desk: Desk): void => switchSession(desk, "/fork", () => ({ kind: "fork", id: storedId(desk) }));
 
 export async function pickSession(desk: Desk, typed: string): Promise<void> {
-  const { state, conductor, dialogs } = desk;
-  const { data } = conductor.context.folders;
-  const choices = listSessions(data, conductor.repository).map(({ id, title, updated }) => ({
+  const { state, sitting, dialogs } = desk;
+  const { data } = sitting.context.folders;
+  const choices = listSessions(data, sitting.repository).map(({ id, title, updated }) => ({
     value: id,
     label: title || "(no name)",
-    detail: `${ago(updated)} · ${id}${id === conductor.storedId ? " · this one" : ""}`,
+    detail: `${ago(updated)} · ${id}${id === sitting.storedId ? " · this one" : ""}`,
   }));
   if (!typed && choices.length === 0)
-    return tell(state, `There are no sessions for project ${conductor.repository.project}.`);
+    return tell(state, `There are no sessions for project ${sitting.repository.project}.`);
   const id = typed ? findSession(data, typed).id : await dialogs.pick({ title: "Resume a session" }, choices);
-  if (id && id !== conductor.storedId) switchSession(desk, `/sessions ${id}`, () => ({ kind: "resume", id }));
+  if (id && id !== sitting.storedId) switchSession(desk, `/sessions ${id}`, () => ({ kind: "resume", id }));
 }
 
-export function rename({ state, conductor }: Desk, title: string): void {
-  state.title = oneLine(conductor.redactor.text(title), 72);
-  conductor.session?.history.writer.rename(state.title);
-  tell(state, `The session is now called "${state.title}".`);
+export function rename({ state, sitting, presenter }: Desk, title: string): void {
+  sitting.rename(title);
+  presenter.refresh();
+  tell(state, `The session is now called "${sitting.title}".`);
 }
 
 export async function exportPage(desk: Desk, file: string): Promise<void> {
-  const { context } = desk.conductor;
+  const { context } = desk.sitting;
   const info = findSession(context.folders.data, storedId(desk));
   // By default it lies beside the session: hidden from the sandbox, and out of the next snapshot.
   const path = file

@@ -64,6 +64,11 @@ export function rewrite(editor: Editor, text: string): void {
 /** The text with the pastes in it. */
 export const fullText = ({ text, pastes }: Editor): string => text.replace(label, (name) => pastes.get(name) ?? name);
 
+/** Puts what will not be sent back into the editor, before whatever is there. */
+export function handBack(editor: Editor, texts: readonly string[]): void {
+  if (texts.some(Boolean)) rewrite(editor, [...texts, fullText(editor)].filter(Boolean).join("\n\n"));
+}
+
 function before({ text, cursor, pastes }: Editor): number {
   const near = text.slice(Math.max(0, cursor - reach.grapheme), cursor);
   const name = [...pastes.keys()].find((one) => near.endsWith(one));

@@ -1,0 +1,24 @@
+/** Looks up what the word at the cursor could become: the user's own commands, or the checkout's files. */
+import { textOf } from "../../git/paths.ts";
+import { allCommandChoices } from "../commands.ts";
+import type { Desk } from "../desk.ts";
+import { updateCompletion, wordToComplete } from "../input/completion.ts";
+
+const filesFreshMs = 5000;
+
+export async function findCandidates(desk: Desk): Promise<void> {
+  const { state, sitting } = desk;
+  const { completion } = state;
+  if (wordToComplete(state.editor)?.startsWith("/")) completion.commands = await allCommandChoices(desk);
+  else if (Date.now() - completion.listedAt < filesFreshMs) return;
+  else {
+    completion.listedAt = Date.now();
+    const listed = await sitting.repository.git.records(["ls-files", "-z", "-co", "--exclude-standard"]);
+    const files = new Set([...listed.map(textOf), ...(sitting.proposal?.paths ?? [])]);
+    completion.files = [...files].sort((one, other) => one.length - other.length);
+  }
+  const picked = completion.choices[completion.index]?.value;
+  updateCompletion(state);
+  const stillAt = completion.choices.findIndex(({ value }) => value === picked);
+  completion.index = Math.max(0, stillAt);
+}

@@ -1,0 +1,51 @@
+/** Where what was typed goes, on the command line or in the editor. */
+import { toProfferError } from "../../base/errors.ts";
+import type { UserContent } from "../../model/messages.ts";
+import type { Origin } from "../../run/history.ts";
+import { storePrompt } from "../../run/prompt-history.ts";
+import { isSlashCommand, runSlashCommand } from "../commands.ts";
+import type { Desk } from "../desk.ts";
+import { handBack } from "../input/editor.ts";
+import { runCommand, send } from "./prompts.ts";
+import { switchTo } from "./sessions.ts";
+import { hasModel } from "./setup.ts";
+
+export interface Start {
+  task: string;
+  attachments: UserContent[];
+  origin: Origin;
+}
+
+/** Keeps it for the Up key. */
+export function remember({ state, sitting: { context, repository, redactor } }: Desk, text: string): void {
+  const { prompts } = state.history;
+  if (!text || text === prompts.at(-1) || /^\/(exit|quit|q)$/.test(text)) return;
+  prompts.push(text);
+  if (!context.settings.noSession) storePrompt(context.folders, repository.project, redactor.text(text));
+}
+
+export async function begin(desk: Desk, { task, attachments, origin }: Start): Promise<void> {
+  remember(desk, task);
+  const ready = await hasModel(desk);
+  if (desk.leaving) return;
+  if (origin.kind !== "new") {
+    const refuse = (cause: unknown): void => {
+      const error = toProfferError(cause);
+      desk.leave({ exitCode: error.exitCode, error });
+    };
+    const run = (signal: AbortSignal): Promise<void> => switchTo(desk, origin, signal).catch(refuse);
+    desk.jobs.add({ text: "", label: "Opening the session", run });
+  }
+  if (attachments.length > 0) send(desk, task || "See the attached files.", { typed: "", attachments });
+  else if (task && ready) send(desk, task);
+  else handBack(desk.state.editor, [task]);
+}
+
+/** `typed` is the editor's text, in which long pastes are still labels. */
+export async function submit(desk: Desk, text: string, typed: string): Promise<void> {
+  if (desk.leaving) return handBack(desk.state.editor, [text]);
+  remember(desk, text);
+  if (isSlashCommand(text)) return runSlashCommand(desk, text);
+  if (!(await hasModel(desk))) return handBack(desk.state.editor, [text]);
+  return text.startsWith("!") ? runCommand(desk, text.slice(1).trim()) : send(desk, text, { typed });
+}

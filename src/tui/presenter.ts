@@ -1,0 +1,68 @@
+/** Keeps the state in step with the sitting: its events, its transcript, its proposal and its figures. */
+import type { Gateway } from "../model/gateway.ts";
+import { inputTokens } from "../model/messages.ts";
+import type { RunEvent } from "../run/events.ts";
+import type { Sitting } from "../run/sitting.ts";
+import type { Entry, State } from "./state.ts";
+import { applyEvent, clearTranscript, entriesOf, wasTold } from "./transcript.ts";
+
+export class Presenter {
+  /** In tokens; undefined while the gateway is being asked. */
+  readonly #windows = new Map<Gateway, number | undefined>();
+
+  constructor(
+    private readonly state: State,
+    private readonly sitting: Sitting,
+    private readonly changed: () => void,
+  ) {}
+
+  hear(event: RunEvent): void {
+    const { state } = this;
+    const { session, messages, redactor } = this.sitting;
+    // What is said about the user's files when they are read is said once, however often that is.
+    if (event.type === "notice" && !session && wasTold(state, event.message)) return;
+    const heard = state.steering.splice(0, state.steering.length - (session?.agent.steering.length ?? 0));
+    for (const text of heard) state.entries.push({ kind: "prompt", text });
+    // An event holds only the start of a result, and a call that is unfolded shows all of it.
+    const last = messages.at(-1);
+    const whole = event.type === "tool_finish" && last?.role === "tool" && last.callId === event.id;
+    applyEvent(state, whole ? { ...event, preview: redactor.text(last.text) } : event, Date.now());
+    this.refresh();
+  }
+
+  /** Shows the present branch of the session from its start, and then `notices`. */
+  replay(notices: Entry[]): void {
+    const { messages, redactor } = this.sitting;
+    clearTranscript(this.state, [...redactor.data(entriesOf(messages), ["kind", "id"]), ...notices]);
+    this.refresh();
+  }
+
+  refresh(): void {
+    const { state } = this;
+    const { session, context, meter, proposal, title } = this.sitting;
+    Object.assign(state, { proposal, title });
+    Object.assign(state.footer, {
+      model: session?.agent.budget.model.gateway.model ?? context.settings.model ?? "",
+      input: inputTokens(meter.usage),
+      output: meter.usage.output,
+      cost: meter.cost,
+      context: this.#shareOfWindow(),
+    });
+    this.changed();
+  }
+
+  #shareOfWindow(): number | null {
+    const budget = this.sitting.session?.agent.budget;
+    if (!budget?.tokensInUse) return null;
+    const { gateway } = budget.model;
+    if (!this.#windows.has(gateway)) {
+      this.#windows.set(gateway, undefined);
+      void budget.model.window(new AbortController().signal).then((tokens) => {
+        this.#windows.set(gateway, tokens);
+        this.refresh();
+      });
+    }
+    const window = this.#windows.get(gateway);
+    return window ? budget.tokensInUse / window : null;
+  }
+}
