@@ -41,18 +41,18 @@ function appFor(threads: Threads): Acp.AgentApp {
     }))
     .onRequest("session/new", async ({ params, client }) => {
       const thread = await answer(() => threads.start(params, client, { kind: "new" }));
-      thread.offerCommands();
+      thread.view.offerCommands();
       return { sessionId: thread.id, ...thread.choices };
     })
     .onRequest("session/load", async ({ params, client }) => {
       const thread = await answer(() => threads.resume(params, client));
-      thread.replay();
-      thread.offerCommands();
+      thread.view.replay();
+      thread.view.offerCommands();
       return thread.choices;
     })
     .onRequest("session/resume", async ({ params, client }) => {
       const thread = await answer(() => threads.resume(params, client));
-      thread.offerCommands();
+      thread.view.offerCommands();
       return thread.choices;
     })
     .onRequest("session/list", ({ params }) => answer(() => threads.list(params)))

@@ -1,0 +1,126 @@
+import type {
+  AgentContext,
+  PermissionOption,
+  SessionUpdate,
+  ToolCallContent,
+  ToolCallUpdate,
+} from "@agentclientprotocol/sdk";
+import { onAbort } from "../base/concurrency.ts";
+import { newId } from "../base/ids.ts";
+import { oneLine } from "../base/text.ts";
+import { remark } from "../headless/terminal.ts";
+import type { Call, Message } from "../model/messages.ts";
+import type { RunEvent } from "../run/events.ts";
+import type { InPlaceSession } from "../run/in-place.ts";
+import type { Redactor } from "../sessions/redact.ts";
+import type { Preview } from "../tools/tool-process.ts";
+import { chunk, contentOf, describeCall, finished, literal, planOf, replayOf } from "./updates.ts";
+
+const options: PermissionOption[] = [
+  { optionId: "allow", name: "Allow", kind: "allow_once" },
+  { optionId: "reject", name: "Reject", kind: "reject_once" },
+];
+
+/** What the host shows of one session, and what it asks its user. */
+export class HostView {
+  /** The diffs of the present call, which stay in sight once it has run. */
+  #diffs: ToolCallContent[] = [];
+  readonly #folder: string;
+
+  constructor(
+    private readonly host: AgentContext,
+    private readonly session: InPlaceSession,
+    private readonly redactor: Redactor,
+  ) {
+    this.#folder = session.site.folder;
+  }
+
+  /** Templates, skills and extensions' commands. A host knows no session before its answer, so they follow that. */
+  offerCommands(): void {
+    const input = { hint: "arguments" };
+    const availableCommands = this.session.customs.commands.map(({ name, about }) => ({
+      name,
+      description: about,
+      input,
+    }));
+    if (availableCommands.length > 0)
+      setImmediate(() => this.#tell({ sessionUpdate: "available_commands_update", availableCommands }));
+  }
+
+  replay(): void {
+    const updates = this.#messages.flatMap((message) => replayOf(message, this.#folder));
+    for (const update of updates) this.#tell(this.redactor.data(update, ["data", "toolCallId"]));
+  }
+
+  draw(event: RunEvent): void {
+    if (event.type === "text") this.#tell(chunk("agent_message", event.text));
+    if (event.type === "notice") this.#aside(event.message);
+    if (event.type === "retry") this.#aside(`Trying again: ${event.reason}`);
+    if (event.type === "tasks") this.#tell(planOf(event.tasks));
+    if (event.type === "tool_start") {
+      this.#diffs = [];
+      this.#tell({
+        sessionUpdate: "tool_call",
+        ...describeCall(event.id, event.args, this.#folder),
+        status: "pending",
+      });
+    }
+    if (event.type === "tool_finish") {
+      const last = this.#messages.at(-1);
+      const text = last?.role === "tool" ? this.redactor.text(last.text) : event.preview;
+      this.#tell(finished(event.id, event.failed, [...(event.failed ? [] : this.#diffs), literal(text)]));
+    }
+  }
+
+  readonly permit = async (
+    { id, input }: Call,
+    preview: Preview | undefined,
+    signal: AbortSignal,
+  ): Promise<boolean> => {
+    const { redactor } = this;
+    // Nothing of what is to be allowed may be masked: a command could hide behind the shape of a secret.
+    const shown = preview && "problem" in preview ? redactor.data(preview) : preview;
+    const content = contentOf(input.args, shown, this.#folder);
+    this.#diffs = content.filter(({ type }) => type === "diff");
+    const call = describeCall(id, redactor.data(input.args), this.#folder);
+    const allowed = await this.#ask({ ...call, status: "pending", content }, signal);
+    if (allowed) this.#tell({ sessionUpdate: "tool_call_update", toolCallId: id, status: "in_progress" });
+    return allowed;
+  };
+
+  /** An extension's question is put as a call of its own. */
+  readonly confirm = async (question: string, signal: AbortSignal): Promise<boolean> => {
+    const call = { toolCallId: `question-${newId()}`, title: oneLine(question, 160), content: [literal(question)] };
+    this.#tell({ sessionUpdate: "tool_call", ...call });
+    const allowed = await this.#ask(call, signal);
+    this.#tell(finished(call.toolCallId, !allowed, call.content));
+    return allowed;
+  };
+
+  get #messages(): readonly Message[] {
+    return this.session.agent.budget.conversation.messages;
+  }
+
+  #tell(update: SessionUpdate): void {
+    this.host.notify("session/update", { sessionId: this.session.history.id, update }).catch(() => {});
+  }
+
+  /** As a thought, which every host can draw and none takes for the answer. */
+  #aside(text: string): void {
+    remark(`note: ${text}`);
+    this.#tell(chunk("agent_thought", `${text}\n`));
+  }
+
+  /** Anything but an explicit allow denies: another option, an error, a broken answer, a cancellation. */
+  #ask(toolCall: ToolCallUpdate, signal: AbortSignal): Promise<boolean> {
+    return new Promise((resolve) => {
+      const stopListening = onAbort(signal, () => resolve(false));
+      this.host
+        .request("session/request_permission", { sessionId: this.session.history.id, toolCall, options })
+        .then(({ outcome }) => outcome.outcome === "selected" && outcome.optionId === "allow")
+        .catch(() => false)
+        .then(resolve)
+        .finally(stopListening);
+    });
+  }
+}
