@@ -1,21 +1,20 @@
 import { realpathSync } from "node:fs";
 import { basename } from "node:path";
 import { type Audience, buildPrompt } from "../agent/prompt.ts";
-import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { count } from "../base/text.ts";
 import { type AgentDefinition, agentsSection } from "../customising/agents.ts";
 import { type Collection, collect } from "../customising/collection.ts";
+import { commandsOf, expand, type OwnCommand } from "../customising/commands.ts";
 import type { Asking } from "../customising/extension-api.ts";
 import { Memory, memorySection } from "../customising/memory.ts";
-import { type Skill, skillsSection, skillText } from "../customising/skills.ts";
-import { fillIn } from "../customising/templates.ts";
+import { type Skill, skillsSection } from "../customising/skills.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { checkoutAround } from "../settings/trust.ts";
 import { hostVerbs, type VerbSummary } from "../tools/host-verbs.ts";
 import { verbsFor } from "../tools/verb-table.ts";
+import { CallHooks, type Scene } from "./call-hooks.ts";
 import { accessOf, type Context } from "./context.ts";
-import { CallHooks, type Scene } from "./customs-calls.ts";
 import type { RunResult } from "./events.ts";
 import { Reporter } from "./reporter.ts";
 
@@ -25,13 +24,6 @@ export interface CustomsOptions {
   reporter: Reporter;
   /** The user's checkout. */
   project: Pick<Repository, "root" | "subfolder" | "commonDir" | "project">;
-}
-
-export interface SlashCommand {
-  /** Without the slash. */
-  name: string;
-  about: string;
-  kind: "template" | "skill" | "extension";
 }
 
 /** Outside git, the folder is its own project. */
@@ -140,18 +132,8 @@ export class Customs {
     return this.systemOf();
   }
 
-  get commands(): SlashCommand[] {
-    const { extensions, templates, skills } = this.collection;
-    const listed = (
-      kind: SlashCommand["kind"],
-      items: Iterable<Omit<SlashCommand, "kind">>,
-      prefix = "",
-    ): SlashCommand[] => [...items].map(({ name, about }) => ({ name: prefix + name, about, kind }));
-    return [
-      ...listed("extension", extensions?.added.commands ?? []),
-      ...listed("template", templates.values()),
-      ...listed("skill", skills.values(), "skill:"),
-    ];
+  get commands(): OwnCommand[] {
+    return commandsOf(this.collection, this.options.project.root);
   }
 
   asking(signal: AbortSignal): Asking {
@@ -159,23 +141,8 @@ export class Customs {
     return { signal, confirm: (question) => this.confirm(redactor.text(String(question)), signal) };
   }
 
-  /** What the model is to get for a task, or null for nothing. Text that names no command stays as it is. */
-  async expand(task: string, signal: AbortSignal): Promise<string | null> {
-    const [, name, typed = ""] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(task.trim()) ?? [];
-    if (name === undefined) return task;
-    const { extensions, templates, skills } = this.collection;
-    const command = extensions?.added.commands.find((one) => one.name === name);
-    if (command) {
-      const prompt = await command.run(typed, this.asking(signal));
-      return typeof prompt === "string" && prompt.trim() ? prompt : null;
-    }
-    const template = templates.get(name);
-    if (template) return fillIn(template.body, typed).trim() || null;
-    if (!name.startsWith("skill:")) return task;
-    const skill = skills.get(name.slice("skill:".length));
-    if (!skill) throw new ProfferError("usage", `There is no /${name}.`, "`proffer customisations` lists the skills.");
-    const text = skillText(skill, this.options.project.root);
-    return text.includes("$ARGUMENTS") ? text.replaceAll("$ARGUMENTS", () => typed) : `${text}\n\n${typed}`.trim();
+  expand(task: string, signal: AbortSignal): Promise<string | null> {
+    return expand(task, this.commands, this.asking(signal));
   }
 
   /** Names stored output that is no call's own, above the numbers of the model's calls and of proffer's commands. */

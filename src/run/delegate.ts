@@ -8,7 +8,7 @@ import { wrongCall } from "../tools/arguments.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
 import { captureChanges } from "../workspace/capture.ts";
 import type { Customs } from "./customs.ts";
-import { type Report, Subagent } from "./delegate-subagent.ts";
+import { type Report, Subagent } from "./subagent.ts";
 import type { Workplace } from "./workplace.ts";
 
 /** The agent that delegates, as of its present prompt. */

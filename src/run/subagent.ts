@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Conversation } from "../agent/conversation.ts";
 import { inBackground } from "../base/concurrency.ts";
 import { messageOf, toProfferError } from "../base/errors.ts";
@@ -8,6 +9,8 @@ import { type GitPath, showPath, toGitPath } from "../git/paths.ts";
 import { type Change, diffTrees } from "../git/trees.ts";
 import { Model } from "../model/model.ts";
 import { carryChanges } from "../proposal/carry.ts";
+import { sessionFile } from "../sessions/store.ts";
+import { SessionWriter } from "../sessions/writer.ts";
 import { gatewaysOf } from "../settings/gateways.ts";
 import { summarise } from "../tools/definition.ts";
 import { captureChanges } from "../workspace/capture.ts";
@@ -66,26 +69,27 @@ export class Subagent {
       return;
     }
     this.#tell("started", task);
+    const writer = new SessionWriter(customs.options.reporter.redactor);
     try {
       const model = this.#model();
       const place = await this.#open(inherited, model);
       const ready = place.ready.then(async () => {
         this.#startTree = (await filesOf(place)).tree;
       });
-      const conversation = new Conversation({ message: () => {}, shrinkage: () => {} });
+      const conversation = await this.#conversation(place, writer);
       const text = [task, handover].filter(Boolean).join("\n\n");
       conversation.add({ role: "user", source: "parent", content: [{ type: "text", text }] });
       const { tools } = place;
       const { intercept, notes } = customs.hooksFor({ tools, conversation, worktree: place.slot.tree, agent });
       const { maxTurns } = customs.options.context.settings;
       const job = { bench: { ready: inBackground(ready), tools }, meter, signal, maxTurns, deadline, intercept, notes };
-      this.#outcome = await new Agent(model, conversation, customs.systemOf(agent), (event) => this.#hear(event)).work(
-        job,
-      );
+      const worker = new Agent(model, conversation, customs.systemOf(agent), (event) => this.#hear(event));
+      this.#outcome = await worker.work(job);
       await tools.stop();
     } catch (error) {
       this.#outcome.ending = { kind: "failed", error: toProfferError(error) };
     }
+    writer.close();
   }
 
   /** Merges its changes into the parent's files, however its work ended. It never rejects. */
@@ -128,6 +132,20 @@ export class Subagent {
     const own = { context: { ...plan.context, settings }, identity, inherited, signal, notify: () => {} };
     this.#place = await Workplace.open({ ...plan, ...own, twinOf: parent.place });
     return this.#place;
+  }
+
+  /** It is stored beside the parent's session, as a record: nobody can resume it. */
+  async #conversation({ runId, plan }: Workplace, writer: SessionWriter): Promise<Conversation> {
+    const { context, repository, identity } = plan;
+    const { project, commonDir: common_dir } = repository;
+    const parentFile = sessionFile(context.folders.data, project, identity.sessionId);
+    if (!context.settings.noSession)
+      await writer.open(join(parentFile.replace(/\.jsonl$/, ".subagents"), `${runId}.jsonl`), context.env);
+    writer.append({ type: "session", session_id: runId, project, common_dir, title: identity.task, forked_from: null });
+    return new Conversation({
+      message: (message) => writer.append({ type: "message", message }),
+      shrinkage: (shrinkage) => writer.append({ type: "context", ...shrinkage }),
+    });
   }
 
   async #merge(): Promise<Merge> {

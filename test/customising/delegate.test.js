@@ -1,5 +1,5 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { agentFrom } from "../../src/customising/agents.ts";
 import { bash, call, calls, done, dummyKey, refuse, say, until, world } from "../support/index.js";
@@ -243,4 +243,30 @@ test("no part of a secret shows where a subagent's call or a task is cut short",
   const shown = run.events.filter(({ type, state }) => type === "tasks" || state === "working");
   expect(shown).toHaveLength(2);
   expect(JSON.stringify(shown)).not.toContain(dummyKey.slice(0, 9));
+});
+
+test("a subagent's conversation is stored beside its parent's session, redacted, and is no session itself", async () => {
+  const w = await world();
+  const script = () =>
+    byTask({ "Do the task": [call("delegate", "Look"), done()], Look: [call("ls"), say(`Saw ${dummyKey}`)] });
+  const { result } = await w.run(script());
+  const folder = join(w.data, "agent-sessions/repo", `${result.session_id}.subagents`);
+  const [file, ...others] = readdirSync(folder).map((name) => join(folder, name));
+  const records = w.read(file).trim().split("\n").map(JSON.parse);
+  expect([others, statSync(file).mode & 0o777]).toEqual([[], 0o600]);
+  expect(records.map(({ type, message }) => message?.role ?? type)).toEqual([
+    "session",
+    "user",
+    "assistant",
+    "tool",
+    "assistant",
+  ]);
+  expect(w.read(file)).toContain("Saw ");
+  expect(w.read(file)).not.toContain(dummyKey);
+  const listed = JSON.parse((await w.proffer(["agent", "sessions", "list", "--json"])).stdout);
+  expect(listed.map(({ id }) => id)).toEqual([result.session_id]);
+
+  const before = readdirSync(dirname(folder));
+  await w.run(script(), { args: ["--no-session"] });
+  expect(readdirSync(dirname(folder))).toEqual(before);
 });

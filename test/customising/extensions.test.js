@@ -156,7 +156,8 @@ test("an extension that has not changed runs from the same copy", async () => {
   const w = await worldWith({
     "a.js": 'export default (p) => p.command({ name: "a", about: import.meta.url, run() {} });',
   });
-  expect((await customsIn(w)).commands).toEqual((await customsIn(w)).commands);
+  const aboutsIn = async () => (await customsIn(w)).commands.map(({ about }) => about);
+  expect(await aboutsIn()).toEqual(await aboutsIn());
   expect(readdirSync(`${w.data}/extensions`)).toEqual(["a.js"]);
 });
 
@@ -168,7 +169,7 @@ test("a reload reads everything again, with what an extension imports", async ()
     "node_modules/dep/index.js": 'module.exports = "from a package";',
   });
   const customs = await customsIn(w);
-  expect(customs.commands).toEqual([{ name: "old", about: "from a package", kind: "extension" }]);
+  expect(customs.commands).toMatchObject([{ name: "old", about: "from a package" }]);
   writeOwn(w, { "extensions/tool/name.ts": 'export const name = "new";', "skills/s/SKILL.md": skillFile("s", "S") });
   w.write({ "AGENTS.md": "New rule." });
   expect(await customs.reload()).toBe("1 instruction file, 1 skill, 0 templates, 2 agents, 1 extension");
