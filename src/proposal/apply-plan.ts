@@ -1,7 +1,7 @@
 import { codeOf, messageOf } from "../base/errors.ts";
 import { ancestorsOf, type GitPath, showPath, textOf } from "../git/paths.ts";
 import { type Change, type Entry, symlinkMode } from "../git/trees.ts";
-import { type Destination, type Found, filesBelow, lookAt } from "./destination.ts";
+import { type Destination, type Found, filesBelow, lookAt, waysIn } from "./destination.ts";
 
 /** A change to make. `merged` stands in for the blob of `after`. */
 export interface Write extends Change {
@@ -50,12 +50,13 @@ export function planApply(
   const written = new Map<string, number>();
   for (const { path, after } of changes) if (after) written.set(path, (written.get(path) ?? 0) + 1);
   const removed = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
+  const wayTo = waysIn(root);
 
   function classify(change: Change): "before" | "after" | Omit<Obstacle, "change"> {
     const { path, before, after } = change;
     const flaw = flawOf(change, written);
     if (flaw) return { reason: flaw };
-    if (!seen.has(path)) seen.set(path, lookAt(root, path, (before ?? after)?.oid ?? ""));
+    if (!seen.has(path)) seen.set(path, lookAt(root, path, wayTo(path), (before ?? after)?.oid ?? ""));
     const { entry: found, isFolder, blocker } = seen.get(path) as Found;
     const sameBytes = (entry: Entry | null): boolean =>
       entry?.oid === found?.oid && (entry?.mode === symlinkMode) === (found?.mode === symlinkMode);

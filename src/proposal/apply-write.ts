@@ -2,25 +2,26 @@ import * as fs from "node:fs";
 import { promisify } from "node:util";
 import { inBackground, together } from "../base/concurrency.ts";
 import { entryAt, ifPresent, removeTree } from "../base/files.ts";
+import { runProgram } from "../base/programs.ts";
 import { withBlobs } from "../git/blobs.ts";
-import { ancestorsOf, type GitPath, onDisk, showPath } from "../git/paths.ts";
-import { type Change, executableMode, symlinkMode } from "../git/trees.ts";
+import type { Git } from "../git/git.ts";
+import { type GitPath, onDisk, showPath } from "../git/paths.ts";
+import { type Change, type Entry, executableMode, symlinkMode } from "../git/trees.ts";
 import { removeEmptyFolders } from "../workspace/folders.ts";
 import { temporaryName, type Write } from "./apply-plan.ts";
-import { blockerOf, type Destination } from "./destination.ts";
+import { type Destination, folderOf, waysIn, wayTo } from "./destination.ts";
 
+const fsync = promisify(fs.fsync);
 /** Files that are synced together share one commit of the file system's journal. */
 const syncedTogether = 64;
-
-/** The root ("") and the real folders on the way to `path`, each with a closing slash. */
-function foldersAbove(root: string, path: GitPath): string[] {
-  const ancestors = ancestorsOf(path);
-  const end = ancestors.findIndex((folder) => !entryAt(onDisk(root, folder))?.isDirectory());
-  return ["", ...ancestors.slice(0, end < 0 ? undefined : end).map((folder) => `${folder}/`)];
-}
+/** From here on, syncing the whole file system once is quicker than waiting for the disk after each file. */
+const manyFiles = 500;
+/** Linux's ext4, XFS and Btrfs, where syncfs(2) is as good as an fsync of every file. On FUSE, for one, it is not. */
+const syncsWhole = [0xef53, 0x58465342, 0x9123683e];
 
 export function removeLeftovers(root: string, changes: readonly Change[]): void {
-  for (const folder of new Set(changes.flatMap(({ path }) => foldersAbove(root, path)))) {
+  const wayOf = waysIn(root);
+  for (const folder of new Set(changes.flatMap(({ path }) => wayOf(path).folders))) {
     for (const name of fs.readdirSync(onDisk(root, folder), "latin1")) {
       if (temporaryName.test(name)) removeTree(onDisk(root, folder + name));
     }
@@ -34,46 +35,67 @@ function inheritMode(fd: number, old: fs.Stats, executable: boolean): void {
   fs.fchmodSync(fd, (Boolean(old.mode & 0o100) === executable ? old.mode : flipped) & 0o777);
 }
 
-/** A null `content` is too large to hold, and comes straight from git. */
-async function writeTemporary(to: Destination, file: Buffer, write: Write, content: Buffer | null): Promise<void> {
-  const { path, after } = write;
-  if (after?.mode === symlinkMode) return fs.symlinkSync(content ?? "", file);
-  const executable = after?.mode === executableMode;
-  const old = blockerOf(to.root, path) ? undefined : entryAt(onDisk(to.root, path));
+interface Temporary {
+  file: Buffer;
+  entry: Entry;
+  /** Null if it is too large to hold, and comes straight from git. */
+  content: Buffer | null;
+  /** What it is to replace. */
+  old: fs.Stats | undefined;
+}
+
+async function writeTemporary(git: Git, { file, entry, content, old }: Temporary, sync: boolean): Promise<void> {
+  if (entry.mode === symlinkMode) return fs.symlinkSync(content ?? "", file);
+  const executable = entry.mode === executableMode;
   const fd = fs.openSync(file, "wx", executable ? 0o777 : 0o666);
   try {
     if (old?.isFile()) inheritMode(fd, old, executable);
     if (content) fs.writeFileSync(fd, content);
-    else await to.git.bytes(["cat-file", "blob", after?.oid ?? ""], undefined, fd);
-    if (to.durable) await promisify(fs.fsync)(fd);
+    else await git.bytes(["cat-file", "blob", entry.oid], undefined, fd);
+    if (sync) await fsync(fd);
   } finally {
     fs.closeSync(fd);
   }
 }
 
+function canSyncWhole(root: string, folders: readonly Buffer[]): boolean {
+  const { dev } = fs.statSync(root);
+  return syncsWhole.includes(fs.statfsSync(root).type) && folders.every((folder) => fs.statSync(folder).dev === dev);
+}
+
+async function syncWhole({ root, git }: Destination): Promise<void> {
+  const env = { PATH: `${git.env.PATH ?? ""}:/usr/bin:/bin` };
+  const { status, stderr } = await runProgram("sync", ["-f", root], { env });
+  if (status !== 0) throw new Error(`the files did not reach the disk: ${stderr}`);
+}
+
 /** Does all that can fail for want of space or permission, and changes no file of the user's. */
 export async function prepareWrites(to: Destination, pending: readonly Write[]): Promise<Map<GitPath, Buffer>> {
-  const { root, git } = to;
-  const folderOf = (path: GitPath): string => foldersAbove(root, path).at(-1) ?? "";
-  for (const folder of new Set(pending.map(({ path }) => folderOf(path)))) {
-    fs.accessSync(onDisk(root, folder), fs.constants.W_OK);
-  }
+  const { root, git, durable } = to;
+  const wayOf = waysIn(root);
+  const nearestFolder = (path: GitPath): string => wayOf(path).folders.at(-1) ?? "";
+  const folders = [...new Set(pending.map(({ path }) => nearestFolder(path)))].map((folder) => onDisk(root, folder));
+  for (const folder of folders) fs.accessSync(folder, fs.constants.W_OK);
+  const writes = pending.filter((write): write is Write & { after: Entry } => write.after !== null);
+  const whole = durable && writes.length >= manyFiles && canSyncWhole(root, folders);
+
   const temporaries = new Map<GitPath, Buffer>();
   const writing: Promise<void>[] = [];
-  const start = async (write: Write, content: Buffer | null): Promise<void> => {
-    const file = onDisk(root, `${folderOf(write.path)}.proffer-apply-${temporaries.size}.tmp`);
-    temporaries.set(write.path, file);
-    if (writing.push(inBackground(writeTemporary(to, file, write, content))) === syncedTogether) {
-      await together(writing.splice(0));
-    }
+  const start = async ({ path, after }: (typeof writes)[number], content: Buffer | null): Promise<void> => {
+    const file = onDisk(root, `${nearestFolder(path)}.proffer-apply-${temporaries.size}.tmp`);
+    temporaries.set(path, file);
+    const old = wayOf(path).blocker ? undefined : entryAt(onDisk(root, path));
+    writing.push(inBackground(writeTemporary(git, { file, entry: after, content, old }, durable && !whole)));
+    if (writing.length === syncedTogether) await together(writing.splice(0));
   };
   try {
-    const stored = pending.filter(({ after, merged }) => after && !merged);
-    for await (const [write, blob] of withBlobs(git, stored, ({ after }) => after?.oid ?? "")) await start(write, blob);
-    for (const write of pending) if (write.merged) await start(write, write.merged);
+    const stored = writes.filter(({ merged }) => !merged);
+    for await (const [write, blob] of withBlobs(git, stored, ({ after }) => after.oid)) await start(write, blob);
+    for (const write of writes) if (write.merged) await start(write, write.merged);
   } finally {
     await together(writing);
   }
+  if (whole) await syncWhole(to);
   return temporaries;
 }
 
@@ -82,10 +104,15 @@ export function commitWrites(root: string, pending: readonly Change[], temporari
   const removed = pending.filter(({ after }) => !after).map(({ path }) => path);
   for (const path of removed) ifPresent(() => fs.unlinkSync(onDisk(root, path)));
   removeEmptyFolders(root, removed);
+  let folder: string | undefined;
   for (const [path, temporary] of temporaries) {
-    // Where names fold case, a symlink that was just written can turn out to be an ancestor.
-    if (blockerOf(root, path)) throw new Error(`${showPath(path)} lies below something that is not a real folder`);
-    fs.mkdirSync(onDisk(root, ancestorsOf(path).at(-1) ?? ""), { recursive: true });
+    if (folderOf(path) !== folder) {
+      // Where names fold case, a symlink that was just written can turn out to be an ancestor.
+      if (wayTo(root, path).blocker)
+        throw new Error(`${showPath(path)} lies below something that is not a real folder`);
+      folder = folderOf(path);
+      fs.mkdirSync(onDisk(root, folder), { recursive: true });
+    }
     // The plan found no files in it but those removed above.
     if (entryAt(onDisk(root, path))?.isDirectory()) removeTree(onDisk(root, path));
     fs.renameSync(temporary, onDisk(root, path));

@@ -21,9 +21,34 @@ export function checkoutOf({ root, git, config }: Repository): Destination {
   return { root, git, execBitCounts: !isOff(config.get("core.filemode")), durable: true };
 }
 
-/** The first ancestor of `path` that is on disk but no real folder. Nothing is read or written through it. */
-export function blockerOf(root: string, path: GitPath): GitPath | undefined {
-  return ancestorsOf(path).find((folder) => entryAt(onDisk(root, folder))?.isDirectory() === false);
+/** What lies on disk above a path. */
+export interface Way {
+  /** The root ("") and the real folders from there, each with a closing slash. */
+  folders: string[];
+  /** The ancestor that is there but no real folder. Nothing is read or written through it. */
+  blocker?: GitPath;
+}
+
+export const folderOf = (path: GitPath): string => path.slice(0, path.lastIndexOf("/") + 1);
+
+export function wayTo(root: string, path: GitPath): Way {
+  const folders = [""];
+  for (const ancestor of ancestorsOf(path)) {
+    const entry = entryAt(onDisk(root, ancestor));
+    if (!entry?.isDirectory()) return { folders, blocker: entry && ancestor };
+    folders.push(`${ancestor}/`);
+  }
+  return { folders };
+}
+
+/** `wayTo` that looks once for all the files of a folder. Keep it only while no folder is made or removed. */
+export function waysIn(root: string): (path: GitPath) => Way {
+  const known = new Map<string, Way>();
+  return (path) => {
+    const way = known.get(folderOf(path)) ?? wayTo(root, path);
+    known.set(folderOf(path), way);
+    return way;
+  };
 }
 
 export function filesBelow(root: string, folder: GitPath): GitPath[] {
@@ -43,8 +68,7 @@ export interface Found {
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
 /** Hashes as git would without conversions, in the object format that `likeOid` has. */
-export function lookAt(root: string, path: GitPath, likeOid: string): Found {
-  const blocker = blockerOf(root, path);
+export function lookAt(root: string, path: GitPath, { blocker }: Way, likeOid: string): Found {
   const file = onDisk(root, path);
   const stats = blocker ? undefined : entryAt(file);
   if (!stats || stats.isDirectory()) return { entry: null, isFolder: Boolean(stats), blocker };

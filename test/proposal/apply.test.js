@@ -1,4 +1,5 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, statfsSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { describe, expect, test } from "vitest";
 import { nobody, world } from "../support/index.js";
 import { filesOf, profferRefs, propose } from "./promises.js";
@@ -102,6 +103,39 @@ test("after a kill at any step, running it again finishes the job", async () => 
     expect(filesOf(w.repo)).toEqual(whole);
   }
   expect(steps).toBe(6);
+});
+
+describe("no file takes its place before its bytes are on the disk", () => {
+  /** A proposal of `amount` new files. `take` applies it, and lists its syncs and renames in ../steps. */
+  async function watched(amount) {
+    const { w } = await withProposal(`mkdir d; for n in $(seq ${amount}); do echo $n > d/$n; done`);
+    w.write({
+      "../bin/sync": `#!/bin/sh\n[ ! -e ${w.dir}/fail ] && /bin/sync "$@" && echo "sync $1" >> ${w.dir}/steps`,
+      "../spy.cjs": `const fs = require("node:fs"), { fsync, renameSync } = fs;
+        const log = (step) => fs.appendFileSync("${w.dir}/steps", step + "\\n");
+        fs.fsync = (fd, done) => fsync(fd, (error) => (log("fsync"), done(error)));
+        fs.renameSync = (from, to) => (log("rename"), renameSync(from, to));`,
+    });
+    w.sh("chmod +x ../bin/sync");
+    const env = { NODE_OPTIONS: `--require ${w.dir}/spy.cjs`, PATH: `${w.dir}/bin:${w.env.PATH}` };
+    return { w, take: () => w.proffer(["agent", "apply", "last"], { env }) };
+  }
+
+  test("a few are synced one by one", async () => {
+    const { w, take } = await watched(3);
+    await take();
+    expect(w.read("../steps")).toBe("fsync\n".repeat(3) + "rename\n".repeat(3));
+  });
+
+  test.runIf(statfsSync(tmpdir()).type === 0xef53)("many on ext4 are synced at once, or not applied", async () => {
+    const { w, take } = await watched(500);
+    const before = w.fingerprint();
+    w.sh("touch ../fail");
+    expect([(await take()).status, w.fingerprint()]).toEqual([4, before]);
+    w.sh("rm ../fail");
+    await take();
+    expect([w.read("../steps"), w.read("d/500")]).toEqual([`sync -f\n${"rename\n".repeat(500)}`, "500\n"]);
+  });
 });
 
 test("it needs only refs: no data folder, and any clone that fetched them", async () => {
