@@ -1,10 +1,11 @@
 import type { Argv } from "yargs";
+import { stdout } from "../headless/terminal.ts";
 import type { Command } from "./command.ts";
 import { flagsOf, usageOf } from "./parse.ts";
 
 async function page(usage: string): Promise<Argv> {
   const { default: yargs } = await import("yargs");
-  const width = Math.min(process.stdout.columns || 120, 120);
+  const width = Math.min(stdout.columns || 120, 120);
   return yargs([]).scriptName("proffer").detectLocale(false).help(false).version(false).wrap(width).usage(usage);
 }
 

@@ -2,7 +2,7 @@ import { toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { oneLine } from "../base/text.ts";
 import { refuseRun } from "../headless/headless.ts";
-import { print, printError, remark } from "../headless/terminal.ts";
+import { divert, print, printError, remark, stderr, stdout } from "../headless/terminal.ts";
 import { type Context, loadContext } from "../run/context.ts";
 import { flagLayer } from "../settings/layers.ts";
 import type { Layer } from "../settings/table.ts";
@@ -51,9 +51,9 @@ async function exitCodeOf(argv: readonly string[]): Promise<number | undefined> 
 
 export async function main(argv: readonly string[]): Promise<void> {
   // A reader that goes away must not end a run: its proposal is still to be saved.
-  const streams = [process.stdout, process.stderr].map((stream) => stream.on("error", () => {}));
-  // What an extension logs must not end up among the events on stdout.
-  console.log = console.info = console.debug = console.error;
+  const streams = [stdout, stderr].map((stream) => stream.on("error", () => {}));
+  // What an extension prints must not end up among the answers, events or messages on stdout.
+  divert("stdout", stderr);
   const exitCode = await exitCodeOf(argv);
   await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
   process.exit(exitCode ?? 0);

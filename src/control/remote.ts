@@ -1,7 +1,7 @@
 /** What `status`, `send`, `attach`, `interrupt` and `quit` do with a connection. */
 import { exitCodes } from "../base/errors.ts";
 import { count } from "../base/text.ts";
-import { print, printJson, remark } from "../headless/terminal.ts";
+import { print, printJson, remark, stdout } from "../headless/terminal.ts";
 import { blankResult } from "../run/events.ts";
 import type { Client } from "./client.ts";
 import type { HostEvent } from "./protocol.ts";
@@ -12,7 +12,7 @@ export { Client } from "./client.ts";
 /** Waits for a slow reader, so that what it has not read stays with the host and not in this process. */
 async function show(event: HostEvent, json: boolean): Promise<void> {
   (json ? printJson : showWithResults)(event);
-  if (process.stdout.writableNeedDrain) await new Promise((flushed) => process.stdout.write("", flushed));
+  if (stdout.writableNeedDrain) await new Promise((flushed) => stdout.write("", flushed));
 }
 
 export async function status(client: Client, json: boolean): Promise<undefined> {
@@ -54,7 +54,7 @@ export async function attach(client: Client, json: boolean, sinceStart: boolean)
   });
   for await (const event of closed ? [] : client.events()) {
     await show(event, json);
-    if (!process.stdout.writable) return;
+    if (!stdout.writable) return;
   }
 }
 

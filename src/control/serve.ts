@@ -5,7 +5,7 @@ import { onAbort } from "../base/concurrency.ts";
 import { exitCodes } from "../base/errors.ts";
 import { gatherTask, splitAttachments } from "../headless/input.ts";
 import { cancelOnSignals } from "../headless/signals.ts";
-import { printJson, remark } from "../headless/terminal.ts";
+import { printJson, remark, stdout } from "../headless/terminal.ts";
 import type { Context } from "../run/context.ts";
 import type { Origin } from "../run/history.ts";
 import { refuseNesting } from "../run/session.ts";
@@ -15,7 +15,6 @@ import { Connection } from "./methods.ts";
 import type { HostEvent } from "./protocol.ts";
 import { exitCodeOf, showEnd, showHostEvent } from "./report.ts";
 import { listen, prepareSocketFolder, socketsIn } from "./sockets.ts";
-import { reserveStdout } from "./stdio.ts";
 
 export interface Hosting extends Context {
   origin: Origin;
@@ -92,7 +91,6 @@ export async function serve(words: readonly string[], hosting: Hosting): Promise
 export async function rpc(hosting: Hosting): Promise<number> {
   refuseNesting(hosting);
   const signal = cancelOnSignals();
-  const stdout = reserveStdout();
   const logFolder = ensurePrivateFolder(socketsIn(ensureDataFolder(hosting.folders)));
   const listener = (event: HostEvent): void => void (event.type === "session" && showHostEvent(event));
   const host = await Host.open({ ...hosting, title: "", signal, logFolder, listener });

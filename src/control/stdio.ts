@@ -2,16 +2,10 @@ import { addAbortSignal } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { jsonLine } from "../base/text.ts";
 import { cancelOnSignals } from "../headless/signals.ts";
+import { stdout } from "../headless/terminal.ts";
 import { type Id, type Message, readMessages } from "./json-rpc.ts";
 
 const graceMs = 5000;
-
-/** Gives stdout to the caller alone. What an extension or its library writes there from now on goes to stderr. */
-export function reserveStdout(): NodeJS.WriteStream {
-  const { stdout, stderr } = process;
-  Object.defineProperty(process, "stdout", { value: stderr });
-  return stdout;
-}
 
 /**
  * stdin and stdout for a protocol's SDK. The SDKs' own streams hang up on a long line, and wait for a client that does
@@ -19,7 +13,6 @@ export function reserveStdout(): NodeJS.WriteStream {
  */
 export class Stdio {
   readonly #unanswered = new Set<Id>();
-  readonly #stdout = reserveStdout();
 
   /** `isWork` tells the requests that set a model to work. The end of stdin cancels those, and lets the others finish. */
   constructor(
@@ -30,11 +23,11 @@ export class Stdio {
   /** Ends with stdin, on a signal, or when nobody is there to read. What is no message is answered here. */
   async *messages(): AsyncGenerator<Message> {
     const gone = new AbortController();
-    this.#stdout.once("error", () => gone.abort());
+    stdout.once("error", () => gone.abort());
     const signal = AbortSignal.any([cancelOnSignals(), gone.signal]);
     for await (const incoming of readMessages(addAbortSignal(signal, process.stdin), this.limit)) {
       if ("refusal" in incoming) {
-        this.#stdout.write(jsonLine(incoming.refusal));
+        stdout.write(jsonLine(incoming.refusal));
         continue;
       }
       const { id, method } = incoming.message;
@@ -48,6 +41,6 @@ export class Stdio {
 
   readonly send = (message: { id?: Id; method?: string }): void => {
     if (message.method === undefined) this.#unanswered.delete(message.id ?? null);
-    this.#stdout.write(jsonLine(message));
+    stdout.write(jsonLine(message));
   };
 }

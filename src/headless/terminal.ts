@@ -1,17 +1,28 @@
+import type { Writable } from "node:stream";
 import { styleText } from "node:util";
 import { jsonLine, printable } from "../base/text.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
+/** The real streams. Whatever proffer itself prints goes to these, never to `process.stdout`. */
+export const { stdout, stderr } = process;
+
+/** What other code in this process, such as an extension, writes to that stream or the console goes `to` another. */
+export function divert(name: "stdout" | "stderr", to: Writable): void {
+  Object.defineProperty(process, name, { value: to });
+}
+
 /** Writes text of any origin as text. Colour is used only on a terminal, and NO_COLOR turns it off. */
 function write(stream: NodeJS.WriteStream, text: string, style?: Style): void {
   const safe = printable(text);
-  stream.write(`${style && stream.isTTY && !process.env.NO_COLOR ? styleText(style, safe) : safe}\n`);
+  stream.write(
+    `${style && stream.isTTY && !process.env.NO_COLOR ? styleText(style, safe, { validateStream: false }) : safe}\n`,
+  );
 }
 
-export const print = (text: string, style?: Style): void => write(process.stdout, text, style);
-export const remark = (text: string, style?: Style): void => write(process.stderr, text, style);
-export const printJson = (value: unknown): void => void process.stdout.write(jsonLine(value));
+export const print = (text: string, style?: Style): void => write(stdout, text, style);
+export const remark = (text: string, style?: Style): void => write(stderr, text, style);
+export const printJson = (value: unknown): void => void stdout.write(jsonLine(value));
 
 export function printError({ message, hint }: { message: string; hint: string }): void {
   remark(`error: ${message}`, "red");
@@ -20,7 +31,7 @@ export function printError({ message, hint }: { message: string; hint: string })
 
 /** Exact bytes for a program, and harmless text for a terminal. */
 export function printBytes(bytes: Buffer): void {
-  process.stdout.write(process.stdout.isTTY ? printable(bytes.toString()) : bytes);
+  stdout.write(stdout.isTTY ? printable(bytes.toString()) : bytes);
 }
 
 export function printTable(rows: ReadonlyArray<readonly string[]>): void {

@@ -1,5 +1,6 @@
 /** The real terminal: its modes, its input, and giving it back as it was. */
 import { oneLine } from "../base/text.ts";
+import { stdout } from "../headless/terminal.ts";
 import { Canvas } from "./canvas.ts";
 import { type Input, KeyDecoder } from "./input/keys.ts";
 import { type Frame, margin, type Window } from "./view/frame.ts";
@@ -36,12 +37,12 @@ export class Terminal {
   constructor(private readonly listener: TerminalListener) {
     process.stdin.setEncoding("utf8").on("data", (chunk: string) => this.#read(chunk));
     process.stdin.on("end", listener.onClosed).on("error", listener.onClosed);
-    process.stdout.on("resize", () => this.reset());
+    stdout.on("resize", () => this.reset());
     process.on("exit", () => this.giveBack());
   }
 
   get window(): Window {
-    return { columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 };
+    return { columns: stdout.columns || 80, rows: stdout.rows || 24 };
   }
 
   take(): void {
@@ -49,14 +50,14 @@ export class Terminal {
     this.#taken = true;
     this.#title = undefined;
     process.stdin.setRawMode(true).resume();
-    process.stdout.write(modes.map(([on]) => on).join(""));
+    stdout.write(modes.map(([on]) => on).join(""));
     this.reset();
   }
 
   giveBack(): void {
     if (!this.#taken) return;
     this.#taken = false;
-    process.stdout.write(
+    stdout.write(
       modes
         .map(([, off]) => off)
         .reverse()
@@ -77,7 +78,7 @@ export class Terminal {
     const naming = title === this.#title ? "" : `\x1b]2;${oneLine(title, 100)}\x07`;
     // Mode 2026 makes a terminal show the frame only when it is whole.
     if (cells || naming || place !== this.#cursor)
-      process.stdout.write(`\x1b[?2026h\x1b[?25l${naming}${cells}${place}\x1b[?2026l`);
+      stdout.write(`\x1b[?2026h\x1b[?25l${naming}${cells}${place}\x1b[?2026l`);
     [this.#title, this.#cursor] = [title, place];
   }
 
@@ -101,12 +102,12 @@ export class Terminal {
 
   /** The answer comes as an input, from terminals that give one. */
   askForBackground(): void {
-    process.stdout.write("\x1b]11;?\x07");
+    stdout.write("\x1b]11;?\x07");
   }
 
   /** Through the terminal, which also works over SSH. */
   copy(text: string): void {
-    process.stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
+    stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   }
 
   #read(chunk: string): void {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { externalPrompt, promptModes } from "../../agent/prompt.ts";
 import { ProfferError } from "../../base/errors.ts";
-import { print, printJson, printTable, remark } from "../../headless/terminal.ts";
+import { print, printJson, printTable, remark, stdout } from "../../headless/terminal.ts";
 import { listModels } from "../../model/catalogue.ts";
 import { Customs } from "../../run/customs.ts";
 import { redactorFor } from "../../run/reporter.ts";
@@ -51,7 +51,7 @@ export const modelCommands: Command[] = [
       const prompt = mode === "external" ? externalPrompt : (await Customs.preview(invocation.context(), mode)).system;
       const sha256 = createHash("sha256").update(prompt).digest("hex");
       if (invocation.flags.json) printJson({ mode, sha256, prompt, tool: toolDefinition });
-      else process.stdout.write(`prompt-sha256: ${sha256}\n${prompt}`);
+      else stdout.write(`prompt-sha256: ${sha256}\n${prompt}`);
     },
   },
 ];

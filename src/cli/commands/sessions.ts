@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, ProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
-import { print, printJson, printTable } from "../../headless/terminal.ts";
+import { print, printJson, printTable, stdout } from "../../headless/terminal.ts";
 import { exportSession, projectSessions } from "../../run/sessions.ts";
 import { branchTo, readRecords } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
@@ -36,7 +36,7 @@ async function tail(invocation: Invocation): Promise<undefined> {
   if (!/^\d+$/.test(typed)) throw new ProfferError("usage", "--lines must be a whole number.", "Try --lines 100.");
   const { path } = named(invocation);
   const position = { bytes: 0, lines: 0 };
-  for (let limit = Number(typed); process.stdout.writable; limit = Number.POSITIVE_INFINITY) {
+  for (let limit = Number(typed); stdout.writable; limit = Number.POSITIVE_INFINITY) {
     const records = await readRecords(path, position);
     const last = <T>(items: T[]): T[] => items.slice(Math.max(0, items.length - limit));
     if (flags.json) last(records).forEach(printJson);
@@ -107,7 +107,7 @@ export const sessionCommands: Command[] = [
     async run(invocation) {
       const page = await exportSession(named(invocation), invocation.context());
       const [, file = "-"] = invocation.words;
-      if (file === "-") return void process.stdout.write(page);
+      if (file === "-") return void stdout.write(page);
       try {
         writeFileSync(resolve(invocation.cwd, file), page, { mode: 0o600 });
       } catch (cause) {
