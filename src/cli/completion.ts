@@ -1,6 +1,7 @@
 import { ProfferError } from "../base/errors.ts";
 import { print } from "../headless/terminal.ts";
 import type { Command } from "./command.ts";
+import { wordsAfter } from "./misspelling.ts";
 import { flagsOf, pickCommand } from "./parse.ts";
 
 const scripts = new Map([
@@ -23,10 +24,7 @@ compdef _proffer proffer`,
 /** What can stand for the last of `words`, which is being typed. */
 function candidates(commands: readonly Command[], words: readonly string[]): string[] {
   const [before, typed = ""] = [words.slice(0, -1), words.at(-1)];
-  const names = commands.flatMap(({ name }) => {
-    const parts = name.split(" ");
-    return before.every((word, at) => word === parts[at]) ? (parts[before.length] ?? []) : [];
-  });
+  const names = wordsAfter(commands, before);
   const [command] = pickCommand(commands, before) ?? [];
   const flags = command && typed.startsWith("-") ? Object.keys(flagsOf(command)).map((name) => `--${name}`) : [];
   return [...new Set([...names, ...flags])].filter((word) => word.startsWith(typed));

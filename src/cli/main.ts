@@ -1,4 +1,4 @@
-import { toProfferError } from "../base/errors.ts";
+import { ProfferError, toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { oneLine } from "../base/text.ts";
 import { refuseRun } from "../headless/headless.ts";
@@ -7,9 +7,10 @@ import { type Context, loadContext } from "../run/context.ts";
 import { flagLayer } from "../settings/layers.ts";
 import type { Layer } from "../settings/table.ts";
 import type { Command } from "./command.ts";
-import { impliedUi } from "./commands/ui.ts";
+import { impliedUi, uiCommand } from "./commands/ui.ts";
 import { commands } from "./commands.ts";
 import { commandHelp, overview } from "./help.ts";
+import { meantBy } from "./misspelling.ts";
 import { parseArguments, pickCommand, wrongUsage } from "./parse.ts";
 
 async function invoke(command: Command, args: string[]): Promise<number | undefined> {
@@ -19,6 +20,18 @@ async function invoke(command: Command, args: string[]): Promise<number | undefi
   const context = (above?: Layer): Context =>
     loadContext({ ...flagLayer(flags, command.settings ?? []), ...above }, cwd, env);
   return command.run({ words, flags, cwd, env, context });
+}
+
+/** Before a slip such as `agent aply last` is handed to a model as its task. */
+function refuseMisspelling(argv: readonly string[]): void {
+  const meant = meantBy(commands, argv);
+  if (!meant) return;
+  const message = `"${oneLine(argv.join(" "), 60)}" is not a command.`;
+  throw new ProfferError(
+    "usage",
+    message,
+    `Did you mean \`proffer ${meant}\`? A task goes in quotes, after -p or agent.`,
+  );
 }
 
 /** For a line that names no command: the version, help, or what is wrong with it. */
@@ -39,6 +52,7 @@ async function guide(argv: readonly string[]): Promise<number | undefined> {
 async function exitCodeOf(argv: readonly string[]): Promise<number | undefined> {
   const picked = pickCommand(commands, argv) ?? impliedUi(argv);
   try {
+    if (!picked || picked[0] === uiCommand) refuseMisspelling(argv);
     return await (picked ? invoke(...picked) : guide(argv));
   } catch (cause) {
     if (picked?.[0].name === "-p") return refuseRun(cause, argv.includes("--json"));

@@ -4,6 +4,7 @@ import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { flagName, type Setting, settingsTable, toggle } from "../settings/table.ts";
 import type { Command, Flag, Invocation } from "./command.ts";
+import { isNear } from "./misspelling.ts";
 
 export function flagsOf(command: Command): Record<string, Flag> {
   const fromSettings = (command.settings ?? []).map((name): [string, Flag] => {
@@ -21,6 +22,12 @@ export function wrongUsage(command: Command | undefined, message: string): Proff
     message,
     `See \`${["proffer", command?.name, "--help"].filter(Boolean).join(" ")}\`.`,
   );
+}
+
+function noSuchFlag(command: Command, typed: string): ProfferError {
+  const flag = typed.replace(/=.*/s, "");
+  const meant = Object.keys(flagsOf(command)).find((name) => isNear(flag, `--${name}`));
+  return wrongUsage(command, `There is no flag ${oneLine(flag, 60)}.${meant ? ` Did you mean --${meant}?` : ""}`);
 }
 
 function isOn(command: Command, flag: string, value: string): boolean {
@@ -73,10 +80,11 @@ export function parseArguments(command: Command, args: readonly string[]): Pick<
     } else flags[token.name] = flag.value.includes(",") && flags[token.name] ? `${flags[token.name]},${value}` : value;
   }
   const [stray] = unknown;
-  if (stray !== undefined && command.name === "-p" && unknown.size === 1 && words.length === 0 && stray === args[0])
+  if (stray !== undefined) {
+    if (command.name !== "-p" || unknown.size > 1 || words.length > 0 || stray !== args[0])
+      throw noSuchFlag(command, stray);
     words.push(stray);
-  else if (stray !== undefined)
-    throw wrongUsage(command, `There is no flag ${oneLine(stray.replace(/=.*/s, ""), 60)}.`);
+  }
 
   const slots = command.words?.split(" ") ?? [];
   const missing = slots.filter((slot) => !slot.startsWith("["))[words.length];

@@ -116,10 +116,13 @@ export async function targetFor(destination: Destination, pinned: string): Promi
 }
 
 /** Goes by what the remote has now: a remote-tracking ref may name commits that were taken down since. */
-export async function refuseUnpushedHistory(destination: Destination, pinned: string): Promise<void> {
+export async function refuseUnpushedHistory(destination: Destination, pinned: string, owner: string): Promise<void> {
   const { repository, remote, tips } = destination;
-  const unpushed = (): ReturnType<typeof beyond> =>
-    beyond(repository.git, pinned, [...tips.branches.values(), ...tips.tags]);
+  // With --base, a run can start from an earlier proposal of its session.
+  const unpushed = async (): ReturnType<typeof beyond> =>
+    (await beyond(repository.git, pinned, [...tips.branches.values(), ...tips.tags])).filter(
+      ({ session }) => session !== owner,
+    );
   if ((await unpushed()).length === 0) return;
   await remote.fetch(await relatives(destination, pinned), tips);
   const commits = await unpushed();

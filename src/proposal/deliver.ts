@@ -32,6 +32,8 @@ export interface Account extends Pick<Report, "answer" | "cutShort"> {
   written: Iterable<GitPath>;
   /** The value of the trailer `Proffer-Verify`. */
   verify?: string | null;
+  /** The first of the earlier runs whose unapplied changes this one was given. */
+  carries?: string;
   /** Keeps the proposal as it is now under this name in `refs/proffer/checkpoint/`, however the run's ref moves. */
   checkpoint?: string;
 }
@@ -45,7 +47,7 @@ export async function deliver(slot: Slot, record: RunRecord, baseline: Baseline,
   const { changes, leftOut } = await captureChanges(slot, baseline, account.written);
   const message = (pinned: string | null, raw: string | null): string => {
     const trailers = { Run: runId, Session: sessionId, Model: model, Base: pinned, Verify: account.verify ?? null };
-    return commitMessage({ ...account, task, trailers: { ...trailers, Raw: raw } });
+    return commitMessage({ ...account, task, trailers: { ...trailers, Carries: account.carries ?? null, Raw: raw } });
   };
   const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
   const composed = await compose({ slot, root, baseline, changes, message }, checkout);

@@ -1,6 +1,6 @@
 /** From the end of a prompt's work to its result. */
 import type { Meter } from "../agent/meter.ts";
-import { exitCodes, messageOf, toProfferError } from "../base/errors.ts";
+import { exitCodes, messageOf } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
 import { showPath } from "../git/paths.ts";
 import type { Proposal } from "../proposal/deliver.ts";
@@ -9,9 +9,7 @@ import { verdictOf } from "../proposal/message.ts";
 import { rawGit } from "../workspace/private-git.ts";
 import type { LeftOut } from "../workspace/survey.ts";
 import type { Outcome } from "./agent.ts";
-import type { Context } from "./context.ts";
-import { blankResult, type Emit, errorEvent, type RunResult } from "./events.ts";
-import { applyProposal } from "./proposals.ts";
+import { blankResult, type Emit, type RunResult } from "./events.ts";
 import type { Workplace } from "./workplace.ts";
 
 const maxPatchBytes = 32 * 1024 * 1024;
@@ -63,28 +61,4 @@ export async function patchText(place: Workplace, { ref, commit }: Proposal, emi
   const patch = await patchOf(rawGit(place.slot), commit, maxPatchBytes);
   if (!patch) emit({ type: "notice", message: `The patch is over 32 MB. Read it with \`git show ${ref}\`.` });
   return patch?.toString() ?? null;
-}
-
-function doubtAbout({ exit_code, verdict }: RunResult): string | undefined {
-  if (exit_code === exitCodes.unverified) return "--verify fails";
-  if (exit_code !== exitCodes.ok) return "the run did not finish";
-  return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
-}
-
-/** `--apply` takes only work that the model finished and stands behind. */
-export async function applyIfSound(result: RunResult, { cwd, env, settings }: Context, emit: Emit): Promise<RunResult> {
-  if (!settings.apply || !result.proposal_ref) return result;
-  const doubt = doubtAbout(result);
-  if (doubt) {
-    emit({ type: "notice", message: `Not applied: ${doubt}.` });
-    return result;
-  }
-  try {
-    await applyProposal({ ref: result.proposal_ref, cwd, env });
-    return { ...result, applied: true };
-  } catch (cause) {
-    const error = toProfferError(cause);
-    emit(errorEvent(error));
-    return { ...result, apply_error: error.message, exit_code: error.exitCode };
-  }
 }

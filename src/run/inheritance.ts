@@ -3,9 +3,10 @@
 import { together } from "../base/concurrency.ts";
 import type { Git } from "../git/git.ts";
 import { readRefs } from "../git/refs.ts";
+import { type Repository, resolveCommit } from "../git/repository.ts";
 import { type Change, sameEntry } from "../git/trees.ts";
 import { wasApplied } from "../proposal/applied.ts";
-import { appliedRef, type ProposalName, proposalRef } from "../proposal/refs.ts";
+import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
 import type { Checkpoint, SessionRecord } from "../sessions/records.ts";
 
@@ -27,14 +28,31 @@ export async function lastProposal(git: Git, branch: readonly SessionRecord[]): 
   return null;
 }
 
+/** The end of the branch, from the last run that was given no earlier changes. */
+function lineOf(branch: readonly SessionRecord[]): SessionRecord[] {
+  const start = branch.findLastIndex((record) => record.type === "run" && !record.carries);
+  return branch.slice(Math.max(0, start));
+}
+
+/** The first of the earlier runs whose changes have come down to the branch's last run, `runId`. */
+export function firstCarried(branch: readonly SessionRecord[], runId: string): string | undefined {
+  const first = lineOf(branch).find((record) => record.type === "run")?.run_id;
+  return first === runId ? undefined : first;
+}
+
+/**
+ * A snapshot of `--base` lacks what the session has applied since. So the next run starts from the `applied` proposal,
+ * unless the base has moved on, as HEAD does when the user commits.
+ */
+export async function baseAfter(repository: Repository, base: string, applied: string): Promise<string> {
+  const named = await resolveCommit(repository, base);
+  const { status } = await repository.git.attempt(["merge-base", "--is-ancestor", named, applied]);
+  return status === 0 ? applied : named;
+}
+
 /** The latest applied version among those that grew into the branch's last proposal. */
 async function lastApplied(git: Git, branch: readonly SessionRecord[]): Promise<ProposalName | undefined> {
-  const line = branch.slice(
-    Math.max(
-      0,
-      branch.findLastIndex((record) => record.type === "run" && !record.carries),
-    ),
-  );
+  const line = lineOf(branch);
   const runIds = new Set(line.flatMap((record) => (record.type === "run" ? record.run_id : [])));
   const tips = await readRefs(git, [...runIds].map(proposalRef));
   const versions = [...runIds].flatMap((runId) => {
@@ -43,7 +61,7 @@ async function lastApplied(git: Git, branch: readonly SessionRecord[]): Promise<
     );
     return [...saved, tips.get(proposalRef(runId)) ?? []].flat().map((commit) => nameOf(runId, commit));
   });
-  const applied = await readRefs(git, ["refs/proffer/applied"]);
+  const applied = await readRefs(git, [appliedPrefix]);
   return versions.findLast((version) => applied.has(appliedRef(version)));
 }
 

@@ -127,7 +127,7 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   }
   await remote.fetch([branch, options.target ?? ""], tips);
   const target = options.target ?? (await branches.targetFor(destination, pinned));
-  if (!options.pushHistory) await branches.refuseUnpushedHistory(destination, pinned);
+  if (!options.pushHistory) await branches.refuseUnpushedHistory(destination, pinned, owner);
   await branches.refuseOverwriting(destination, commit, sessions);
   await refuseLosing(destination, { proposal, pinned, commit }, sessions);
   if (forge && !tips.branches.has(target ?? "")) {

@@ -22,6 +22,7 @@ export interface SessionInfo {
   path: string;
   /** Null when the first record cannot be read. */
   common_dir: string | null;
+  forked_from: string | null;
 }
 
 const storeIn = (data: string): string => join(data, "agent-sessions");
@@ -56,6 +57,7 @@ export function describeSession(path: string): SessionInfo {
     bytes: size,
     path,
     common_dir: header?.common_dir ?? null,
+    forked_from: header?.forked_from ?? null,
   };
 }
 

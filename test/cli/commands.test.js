@@ -58,6 +58,12 @@ test("help names every command, and `-p --help` explains gateways", async () => 
 
 test.each([
   ["fix the bug", /not a command. A task goes after -p/],
+  ["agent aply last", /Did you mean `proffer agent apply`/],
+  ["agent proposal lsit", /Did you mean `proffer agent proposals list`/],
+  ["apply last", /Did you mean `proffer agent apply`/],
+  ["doctor", /Did you mean `proffer workspace doctor`/],
+  ["agent apply last --chekc", /Did you mean --check/],
+  ["agent or else", /needs a terminal/],
   ["workspace", /workspace doctor/],
   ["agent serve --attempts=2", /There is no flag --attempts/],
   ["agent apply", /REF is missing/],

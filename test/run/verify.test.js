@@ -122,3 +122,14 @@ test("a change to a new file of an earlier run is delivered, and is not called u
   });
   expect(result.verify).toEqual({ command: "true", passed: true, exit_code: 0 });
 });
+
+test("--apply refuses a pass that may rest on undelivered changes, and its hint applies the proposal", async () => {
+  const w = await withDependency();
+  const { result, stderr } = await w.run([bash("echo good | tee node_modules/dep/i.js n.txt"), done()], {
+    args: ["--apply", "--verify", "grep good node_modules/dep/i.js"],
+  });
+  expect(result).toMatchObject({ exit_code: 4, applied: false, apply_error: expect.stringContaining("dep/i.js") });
+  expect(w.exists("n.txt")).toBe(false);
+  await w.proffer(/`proffer (.*)`/.exec(stderr)[1].split(" "));
+  expect(w.read("n.txt")).toBe("good\n");
+});

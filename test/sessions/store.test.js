@@ -111,3 +111,22 @@ test("gc prunes sessions older than sessionDays with their checkpoints, and leav
   expect(await gc()).toEqual([id]);
   expect(w.git("for-each-ref", "--format=%(refname)", "refs/proffer")).toMatch(/^refs\/proffer\/agent\/\w+$/);
 });
+
+test("a fork of a fork keeps its earlier checkpoints, exact bytes too, until it is pruned itself", async () => {
+  const w = await world({ files: { ".gitattributes": "* text\n" } });
+  const ids = [];
+  for (const name of ["a", "b", "c"]) {
+    const args = ids.length > 0 ? ["--fork", ids.at(-1)] : [];
+    ids.push((await w.run([call("write", name, `${name}\r\n`), done()], { args })).result.session_id);
+  }
+  w.settings({ sessionDays: 30 });
+  const kept = () => w.git("for-each-ref", "--format=%(objectname)", "refs/proffer/checkpoint").split("\n").sort();
+  const before = kept();
+  expect(before).toHaveLength(6);
+  for (const id of ids) {
+    expect(kept()).toEqual(before);
+    utimesSync(`${w.data}/agent-sessions/repo/${id}.jsonl`, 0, 0);
+    await w.proffer(["workspace", "gc"]);
+  }
+  expect(kept()).toEqual([""]);
+});

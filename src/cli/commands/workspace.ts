@@ -3,7 +3,7 @@ import { byteSize, count } from "../../base/text.ts";
 import { print, printJson, printTable } from "../../headless/terminal.ts";
 import { doctor } from "../../run/doctor.ts";
 import { setUp } from "../../run/maintenance.ts";
-import { pruneSessions } from "../../run/sessions.ts";
+import { pruneSessions } from "../../run/prune.ts";
 import { collectGarbage, listWorktrees } from "../../run/worktrees.ts";
 import { type Command, jsonFlag } from "../command.ts";
 

@@ -1,0 +1,35 @@
+import type { Command } from "./command.ts";
+
+/** Whether the two differ by at most one letter that is added, missing, wrong or swapped with the next. */
+export function isNear(typed: string, name: string): boolean {
+  let same = 0;
+  while (same < name.length && typed[same] === name[same]) same++;
+  const [one, other] = [typed.slice(same), name.slice(same)];
+  const swapped = one.charAt(1) + one.charAt(0) + one.slice(2);
+  return swapped === other || one.slice(1) === other || [one, one.slice(1)].includes(other.slice(1));
+}
+
+/** The words that can follow `words` in the name of a command. */
+export function wordsAfter(commands: readonly Command[], words: readonly string[]): string[] {
+  return commands.flatMap(({ name }) => {
+    const parts = name.split(" ");
+    return words.every((word, at) => word === parts[at]) ? (parts[words.length] ?? []) : [];
+  });
+}
+
+/** The command, or group of commands, that a line misspells or names without its first word. */
+export function meantBy(commands: readonly Command[], argv: readonly string[]): string | undefined {
+  for (const omitted of [[], ["agent"], ["workspace"]]) {
+    const meant = [...omitted];
+    for (const typed of argv) {
+      const names = wordsAfter(commands, meant);
+      // Too many words are a letter away from `pr` or `ls`.
+      const name = names.find((one) => one === typed) ?? names.find((one) => one.length > 2 && isNear(typed, one));
+      if (!name) break;
+      meant.push(name);
+    }
+    if (meant.length > omitted.length)
+      return meant.every((word, at) => word === argv[at]) ? undefined : meant.join(" ");
+  }
+  return undefined;
+}
