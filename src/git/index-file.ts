@@ -54,6 +54,10 @@ export async function staleEntries(git: Git): Promise<Staging> {
   return { add: [...add], remove: [...remove] };
 }
 
+export function indexPaths(git: Git): Promise<GitPath[]> {
+  return git.records(["ls-files", "-z"]);
+}
+
 /** Files that are neither in the index nor ignored. A nested repository is one entry with a closing slash. */
 export function untrackedPaths(git: Git): Promise<GitPath[]> {
   return git.records(["ls-files", "-z", "--others", "--exclude-standard"]);

@@ -34,7 +34,13 @@ export function parseChanges(records: readonly GitPath[]): Change[] {
   return changes;
 }
 
-const rawDiff = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none"];
+const rawFormat = ["-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none"];
+const rawDiff = ["diff-tree", "-r", ...rawFormat];
+
+/** From `tree` to the index. It looks at no file, and skips the folders that the index knows to be the same. */
+export async function diffIndex(git: Git, tree: string): Promise<Change[]> {
+  return parseChanges(await git.records(["diff-index", "--cached", ...rawFormat, tree, "--"]));
+}
 
 export async function diffTrees(git: Git, from: string, to: string, flags: readonly string[] = []): Promise<Change[]> {
   return parseChanges(await git.records([...rawDiff, ...flags, from, to]));
@@ -60,7 +66,7 @@ export function sameEntry(one: Entry | null, other: Entry | null): boolean {
   return one?.mode === other?.mode && one?.oid === other?.oid;
 }
 
-/** Puts entries into the index without looking at any file. */
+/** Puts entries into the index without looking at any file. The mode 0 removes one. */
 export async function setEntries(git: Git, entries: ReadonlyArray<readonly [GitPath, Entry]>): Promise<void> {
   const lines = entries.map(([path, { mode, oid }]) => `${mode} ${oid}\t${path}`);
   if (lines.length > 0) await git.bytes(["update-index", "--replace", "-z", "--index-info"], joinRecords(lines));

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { type GitPath, onDisk } from "../git/paths.ts";
-import { rawGit } from "../workspace/private-git.ts";
+import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
 import { isStraight } from "./loan.ts";
@@ -40,7 +40,7 @@ export function listInWorktree({ tree, env }: Slot, paths: readonly GitPath[]): 
 
 /** The outermost paths of the worktree that the baseline lacks, ignored or not. */
 export async function outsideBaseline(slot: Slot): Promise<GitPath[]> {
-  const git = rawGit(slot).over(slot.tree, slot.path("tree.index"));
+  const git = worktreeGit(slot);
   const paths = await git.records(["ls-files", "-z", "--others", "--directory"]);
   return paths.map((path) => path.replace(/\/$/, "") as GitPath);
 }

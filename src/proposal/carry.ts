@@ -1,8 +1,8 @@
 import type { GitPath } from "../git/paths.ts";
 import type { Change } from "../git/trees.ts";
 import { rawGit } from "../workspace/private-git.ts";
+import { makeReadable } from "../workspace/readable.ts";
 import type { Slot } from "../workspace/slot.ts";
-import { makeReadable } from "../workspace/sweep.ts";
 import { planApply } from "./apply-plan.ts";
 import { commitWrites, prepareWrites, removeLeftovers } from "./apply-write.ts";
 import type { Destination } from "./destination.ts";

@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { exitCodes, messageOf, ProfferError } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
-import { updateIndex } from "../git/index-file.ts";
+import { indexPaths, updateIndex } from "../git/index-file.ts";
 import { type GitPath, joinPaths, liesBelow, showPath, textOf, top } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { openSubmodule } from "../workspace/submodules.ts";
-import { surveyCheckout } from "../workspace/survey.ts";
+import { surveyCheckout, throughIndexCopy } from "../workspace/survey.ts";
 import { temporaryName } from "./apply-plan.ts";
 import type { StoredProposal } from "./stored.ts";
 
@@ -25,7 +25,8 @@ export async function otherChanges(checkout: Repository, proposal: StoredProposa
 
   async function compare(repository: Repository, at: GitPath, baseline: string): Promise<GitPath[]> {
     const isOther = (path: GitPath): boolean => !touched.has(joinPaths(at, path)) && !temporaryName.test(path);
-    const { git, staging, submodules } = await surveyCheckout(repository, join(folder, "index"), join(folder, "lfs"));
+    const git = throughIndexCopy(repository, join(folder, "index")).setting("lfs.storage", join(folder, "lfs"));
+    const { staging, submodules } = await surveyCheckout(repository, git, indexPaths(git));
     await updateIndex(git, ["--force-remove"], staging.remove);
     await updateIndex(git, ["--add", "--remove", "--replace", "--info-only"], staging.add.filter(isOther));
     const paths = await git.records([

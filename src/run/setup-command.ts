@@ -5,7 +5,7 @@ import { dependencyFolderOf } from "../lending/choose.ts";
 import { exclude } from "../lending/loan.ts";
 import type { ToolProcess } from "../tools/tool-process.ts";
 import { markFiles, restoreFiles } from "../workspace/mark.ts";
-import { rawGit } from "../workspace/private-git.ts";
+import { worktreeGit } from "../workspace/private-git.ts";
 import type { Baseline } from "../workspace/record.ts";
 import type { Slot } from "../workspace/slot.ts";
 
@@ -26,7 +26,7 @@ export async function runSetup(
     const hint = "Mend the command, or remove `setup` from the settings. It runs in the sandbox, at the root.";
     throw new ProfferError("failed", `The setup command failed: ${oneLine(command, 200)}\n${text.trimEnd()}`, hint);
   }
-  const tracked = await rawGit(slot).over(slot.tree, slot.path("tree.index")).records(["ls-files", "-z"]);
+  const tracked = await worktreeGit(slot).records(["ls-files", "-z"]);
   const files = [...tracked, ...mark.changes.map(({ path }) => path)];
   const taken = new Set([...files, ...files.flatMap(ancestorsOf)]);
   const submodules = baseline.submodules.map(({ path }) => path);

@@ -2,7 +2,7 @@ import { chmodSync } from "node:fs";
 import { together } from "../base/concurrency.ts";
 import { entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
-import { copyIndex, isStorable, staleChanges, storeFiles, untrackedPaths } from "../git/index-file.ts";
+import { copyIndex, indexPaths, isStorable, staleChanges, storeFiles, untrackedPaths } from "../git/index-file.ts";
 import {
   type GitPath,
   joinPaths,
@@ -16,12 +16,12 @@ import {
 } from "../git/paths.ts";
 import { type Change, fileMode, sameEntry, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
-import { normalGit, rawGit, withScratchIndex } from "./private-git.ts";
+import { normalGit, rawGit, withScratchIndex, worktreeGit } from "./private-git.ts";
+import { makeReadable } from "./readable.ts";
 import type { Baseline } from "./record.ts";
 import type { Slot } from "./slot.ts";
 import { ownerOf } from "./submodules.ts";
 import type { LeftOut } from "./survey.ts";
-import { makeReadable } from "./sweep.ts";
 
 export interface Capture {
   /** What differs from the baseline, in the bytes that are on disk. */
@@ -63,7 +63,7 @@ async function withoutIgnoredAtStart(slot: Slot, at: GitPath, paths: GitPath[]):
 async function newInSubmodules(slot: Slot, baseline: Baseline, git: Git): Promise<GitPath[]> {
   const present = baseline.submodules.filter(({ path }) => isRealFolder(slot.tree, path));
   if (present.length === 0) return [];
-  const known = new Set(await git.records(["ls-files", "-z"]));
+  const known = new Set(await indexPaths(git));
   const lists = present.map(async ({ path: at }) => {
     const inside = withScratchIndex(normalGit(slot, at), slot, at);
     const paths = (await newFiles(inside, baseline.rawTree)).map((path) => joinPaths(at, path));
@@ -77,7 +77,7 @@ async function newInSubmodules(slot: Slot, baseline: Baseline, git: Git): Promis
 async function listChanges(slot: Slot, baseline: Baseline): Promise<{ stale: Change[]; found: GitPath[] }> {
   await makeReadable(slot);
   copyIndex(slot.path("tree.index"), slot.path("capture.index"));
-  const filled = rawGit(slot).over(slot.tree, slot.path("tree.index"));
+  const filled = worktreeGit(slot);
   const git = rawGit(slot).over(slot.tree, slot.path("capture.index"));
   const inTop = async (nested?: string[]): Promise<GitPath[]> => {
     const paths = await newFiles(git, baseline.rawTree, nested);
@@ -120,8 +120,8 @@ export async function captureChanges(slot: Slot, baseline: Baseline, written: It
 
   const listed = new Set(present);
   const unseen = [...written].filter((path) => !listed.has(path) && hasRepository(path) && isStorable(slot.tree, path));
-  const filled = rawGit(slot).over(slot.tree, slot.path("tree.index"));
-  const tracked = new Set(unseen.length > 0 ? await filled.records(["ls-files", "-z"]) : []);
+  const filled = worktreeGit(slot);
+  const tracked = new Set(unseen.length > 0 ? await indexPaths(filled) : []);
   const leftOut = [
     ...added.filter((path) => !stored.has(path)).map((path) => ({ path, reason: "git cannot store this name" })),
     ...unseen.filter((path) => !tracked.has(path)).map((path) => ({ path, reason: "ignored" })),

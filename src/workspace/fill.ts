@@ -1,15 +1,15 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { together } from "../base/concurrency.ts";
 import { removeTree } from "../base/files.ts";
-import type { Git } from "../git/git.ts";
 import { joinRecords, onDisk, top } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { diffTrees, emptyTree, gitlinkMode } from "../git/trees.ts";
 import { writeAgentConfig, writeAgentGit } from "./agent-git.ts";
-import { checkOut, emptyWorktree } from "./clear.ts";
-import { rawGit } from "./private-git.ts";
+import { checkOutAll, checkOutChanges } from "./check-out.ts";
+import { rawGit, worktreeGit } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Part, Snapshot } from "./snapshot.ts";
+import type { Swept } from "./sweep.ts";
 
 /** Copies what only the user's index holds, since the user may unstage and prune it while the run goes on. */
 async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree }: Part): Promise<void> {
@@ -26,31 +26,31 @@ async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree }: Part): 
 }
 
 /** Keeps the baseline's `.gitignore` files where the agent cannot edit them. */
-async function keepIgnoreRules(slot: Slot, git: Git, { ignoreFiles, baseline }: Snapshot): Promise<void> {
+async function keepIgnoreRules(slot: Slot, { ignoreFiles, baseline }: Snapshot): Promise<void> {
   removeTree(slot.path("rules"));
   for (const path of [top, ...baseline.submodules.map(({ path }) => path)]) {
     mkdirSync(onDisk(slot.path("rules"), path), { recursive: true });
   }
   if (ignoreFiles.length === 0) return;
-  await git.bytes(["checkout-index", "-z", "--stdin", `--prefix=${slot.path("rules")}/`], joinRecords(ignoreFiles));
+  const checkOutRules = ["checkout-index", "-z", "--stdin", `--prefix=${slot.path("rules")}/`];
+  await worktreeGit(slot).bytes(checkOutRules, joinRecords(ignoreFiles));
+}
+
+async function checkOut(slot: Slot, { cleared, baseline: { rawTree } }: Snapshot): Promise<void> {
+  const swept = await cleared;
+  const afresh = (): Promise<Swept> => checkOutAll(slot, rawTree);
+  const { inventory } = await (swept ? checkOutChanges(slot, swept, rawTree).then(() => swept, afresh) : afresh());
+  inventory.save();
 }
 
 /** Makes the worktree hold the snapshot's exact bytes, a git state of its own, and nothing of an earlier run. */
 export async function fillWorktree(slot: Slot, repository: Repository, snapshot: Snapshot): Promise<void> {
-  const git = rawGit(slot).over(slot.tree, slot.path("tree.index"));
-  const { rawTree, submodules, emptySubmodules } = snapshot.baseline;
+  const { submodules, emptySubmodules } = snapshot.baseline;
   removeTree(slot.path("imported"));
-  const checkingOut = snapshot.cleared.then(() =>
-    checkOut(slot, rawTree).catch(() => {
-      emptyWorktree(slot);
-      return checkOut(slot, rawTree);
-    }),
-  );
-  await together([checkingOut, ...snapshot.parts.map((part) => keepBorrowedObjects(slot, part))]);
+  await together([checkOut(slot, snapshot), ...snapshot.parts.map((part) => keepBorrowedObjects(slot, part))]);
   for (const path of [...submodules.map(({ path }) => path), ...emptySubmodules]) {
     mkdirSync(onDisk(slot.tree, path), { recursive: true });
   }
-  writeFileSync(slot.path("filled"), rawTree);
   writeAgentConfig(slot, repository);
-  await together([keepIgnoreRules(slot, git, snapshot), ...snapshot.parts.map((part) => writeAgentGit(slot, part))]);
+  await together([keepIgnoreRules(slot, snapshot), ...snapshot.parts.map((part) => writeAgentGit(slot, part))]);
 }

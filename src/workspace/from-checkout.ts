@@ -1,58 +1,85 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { inBackground, together } from "../base/concurrency.ts";
 import { bytesOf, entryAt } from "../base/files.ts";
-import { removeIndex, stage, stageTree, staleEntries, writeTree } from "../git/index-file.ts";
-import { type GitPath, joinRecords, onDisk, splitRecords } from "../git/paths.ts";
+import type { Git } from "../git/git.ts";
+import { indexPaths, removeIndex, stageTree, staleChanges } from "../git/index-file.ts";
+import { type GitPath, isIgnoreFile, joinRecords, onDisk, splitRecords } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
+import { diffIndex } from "../git/trees.ts";
 import { rawGit, stateOf, writingToSlot } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
-import { type Survey, surveyCheckout } from "./survey.ts";
+import { surveyCheckout, throughIndexCopy } from "./survey.ts";
 
-/** The checkout's files as they are on disk. An index that stays with the slot spares hashing them all again. */
-async function rawTreeOf(slot: Slot, root: string, indexFile: string, survey: Promise<Survey>): Promise<string> {
-  const git = rawGit(slot).over(root, indexFile);
-  const cachedAt = entryAt(indexFile)?.mtimeMs ?? 0;
-  // The index's tree and paths are kept beside it, which spares asking git for them.
-  const [cachedTree, ...known] = cachedAt ? splitRecords(bytesOf(`${indexFile}.list`)) : [];
-  if (!cachedTree) removeIndex(indexFile);
-  const [stale, { files, staging }] = await together([
-    cachedTree ? staleEntries(git) : { add: [], remove: [] },
-    survey,
-  ]);
-  const fresh = new Set(known);
-  for (const path of [...stale.add, ...stale.remove]) fresh.delete(path);
-  // Git compares whole seconds, so it can miss an edit that came right after the last snapshot and kept the mtime.
-  const doubtful = staging.add.filter(
-    (path) => fresh.has(path) && (entryAt(onDisk(root, path))?.ctimeMs ?? 0) > cachedAt - 2000,
-  );
-  for (const path of doubtful) fresh.delete(path);
-  const add = [...files].filter((path) => !fresh.has(path));
-  const remove = known.filter((path) => !files.has(path)).concat(doubtful);
-  if (cachedTree && add.length + remove.length === 0) return cachedTree;
-  rmSync(`${indexFile}.list`, { force: true });
-  await stage(git, { add, remove });
-  const [tree, paths] = await together([writeTree(git), git.bytes(["ls-files", "-z"])]);
-  writeFileSync(`${indexFile}.list`, Buffer.concat([joinRecords([tree]), paths]));
-  return tree;
+/** Git compares whole seconds, so it can miss an edit that keeps the mtime and comes this soon after another. */
+const coarseTimeMs = 2000;
+
+/** What the last snapshot's raw index knows, held against the checkout and the user's index as they are now. */
+interface Known {
+  /** Paths of the user's index whose files may not be the bytes of their entries. */
+  suspects: GitPath[];
+  /** Of the suspects and of the raw index's other paths: whether the raw index has the file as it is on disk. */
+  current: Map<GitPath, boolean>;
 }
 
-/** The staged, unstaged and untracked files of the repository `at`. */
-export async function fromCheckout(repository: Repository, slot: Slot, at: GitPath): Promise<Source> {
-  const state = (name: string): string => stateOf(slot, at, name);
-  const surveying = inBackground(surveyCheckout(repository, state("baseline.index"), state("lfs")));
-  const hashFiles = (): Promise<string> => rawTreeOf(slot, repository.root, state("checkout.index"), surveying);
-  let [{ git, files, submodules, leftOut }, tree, rawTree] = await together([
-    surveying,
-    surveying.then(({ git, staging }) => stageTree(writingToSlot(git, slot, at), staging)),
-    hashFiles(),
-  ]);
-  // An earlier snapshot may have borrowed raw bytes from a proposal that has been dropped and pruned since.
-  const listObjects = ["rev-list", "--objects", "--quiet", rawTree, `^${tree}`];
-  if (rawTree !== tree && (await rawGit(slot).attempt(listObjects)).status !== 0) {
-    removeIndex(state("checkout.index"));
-    rawTree = await hashFiles();
+async function recall(raw: Git, user: Git, tree: string, young: readonly GitPath[]): Promise<Known> {
+  const [stale, differing] = await together([staleChanges(raw), diffIndex(user, tree)]);
+  const current = new Map(differing.flatMap(({ path, before }) => (before ? [[path, true]] : [])));
+  const suspects = new Set(differing.flatMap(({ path, after }) => (after ? [path] : [])));
+  for (const path of [...stale.map(({ path }) => path), ...young]) {
+    if (!current.has(path)) suspects.add(path);
+    current.set(path, false);
   }
-  const gitlinks = submodules.map((path) => ({ path }));
-  return { git: writingToSlot(git, slot, at), tree, rawTree, files, gitlinks, leftOut };
+  return { suspects: [...suspects], current };
+}
+
+/**
+ * The staged, unstaged and untracked files of the repository `at`. A raw index that stays with the slot has the id of
+ * each file's bytes. Where that is also the id in the user's index, the file needs no second look.
+ */
+export async function fromCheckout(repository: Repository, slot: Slot, at: GitPath): Promise<Source> {
+  const { root } = repository;
+  const [rawIndex, notes] = [stateOf(slot, at, "checkout.index"), stateOf(slot, at, "checkout.notes")];
+  const git = writingToSlot(throughIndexCopy(repository, stateOf(slot, at, "baseline.index")), slot, at);
+  const raw = rawGit(slot).over(root, rawIndex);
+  const startedAt = Date.now();
+
+  // Beside the raw index lie its tree, and the files that had only just changed when it took them.
+  let [lastTree, ...lastYoung] = entryAt(rawIndex) ? splitRecords(bytesOf(notes)) : [];
+  rmSync(notes, { force: true });
+  const forget = async (): Promise<Known> => {
+    lastTree = undefined;
+    removeIndex(rawIndex);
+    return { suspects: await indexPaths(git), current: new Map() };
+  };
+  // The last tree may have borrowed objects that the user has pruned since.
+  const knowing = inBackground(lastTree ? recall(raw, git, lastTree, lastYoung).catch(forget) : forget());
+  const suspects = knowing.then(({ suspects }) => suspects);
+  const { staging, files, submodules, ignoreFiles, leftOut } = await surveyCheckout(repository, git, suspects);
+
+  const { current } = await knowing;
+  const add = [...files].filter((path) => !current.get(path));
+  // Git would take a young file for unchanged, unless it has lost its entry.
+  const remove = [...current.keys()].filter((path) => !files.has(path)).concat(lastTree ? lastYoung : []);
+  const [tree, rawTree] = await together([
+    stageTree(git, staging),
+    lastTree && add.length + remove.length === 0 ? lastTree : stageTree(raw, { add, remove }),
+  ]);
+  const listObjects = ["rev-list", "--objects", "--quiet", rawTree, `^${tree}`];
+  if (lastTree && rawTree !== tree && (await raw.attempt(listObjects)).status !== 0) {
+    return fromCheckout(repository, slot, at);
+  }
+  const isYoung = (path: GitPath): boolean => (entryAt(onDisk(root, path))?.ctimeMs ?? 0) > startedAt - coarseTimeMs;
+  writeFileSync(notes, joinRecords([rawTree, ...staging.add.filter(isYoung)]));
+
+  const gone = new Set(staging.remove);
+  const rules = [...ignoreFiles.filter((path) => !gone.has(path)), ...staging.add.filter(isIgnoreFile)];
+  return {
+    git,
+    tree,
+    rawTree,
+    ignoreFiles: [...new Set(rules)],
+    gitlinks: submodules.map((path) => ({ path })),
+    leftOut,
+  };
 }

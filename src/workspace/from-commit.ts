@@ -5,7 +5,7 @@ import { hasFilter, withAttributes } from "../git/attributes.ts";
 import { isOff } from "../git/config.ts";
 import type { Git } from "../git/git.ts";
 import { copyIndex, removeIndex, stageTree, writeTree } from "../git/index-file.ts";
-import { type GitPath, joinRecords } from "../git/paths.ts";
+import { type GitPath, isIgnoreFile, joinRecords } from "../git/paths.ts";
 import { isPartialClone, type Repository } from "../git/repository.ts";
 import { gitlinkMode, indexEntries, isRegular } from "../git/trees.ts";
 import { normalGit, rawGit, stateOf } from "./private-git.ts";
@@ -62,5 +62,5 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   removeTree(folder);
   mkdirSync(folder);
   const gitlinks = links.map(([path, { oid }]) => ({ path, commit: oid }));
-  return { git, tree: await writeTree(git), rawTree, files, gitlinks, leftOut: [] };
+  return { git, tree: await writeTree(git), rawTree, ignoreFiles: files.filter(isIgnoreFile), gitlinks, leftOut: [] };
 }

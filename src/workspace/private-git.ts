@@ -13,6 +13,10 @@ import type { Slot } from "./slot.ts";
 /** Sees files as the bytes and modes that are on disk. */
 export const rawGit = (slot: Slot): Git => sealed(slot, slot.path("raw.git"));
 
+/** The same, over the worktree and the index that it was filled from. */
+export const worktreeGit = (slot: Slot): Git =>
+  rawGit(slot).over(slot.tree, slot.path("tree.index")).setting("checkout.workers", "0");
+
 /**
  * Sees the files of the repository `at` (the top one or a submodule) as the user's git would store them, but has no
  * filter, hook or other program to run.

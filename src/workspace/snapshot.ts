@@ -5,7 +5,7 @@ import { messageOf, ProfferError } from "../base/errors.ts";
 import { bytesOf, removeTree } from "../base/files.ts";
 import { editTree } from "../git/edit-tree.ts";
 import { writeTree } from "../git/index-file.ts";
-import { type GitPath, isIgnoreFile, joinPaths, top } from "../git/paths.ts";
+import { type GitPath, joinPaths, top } from "../git/paths.ts";
 import { isPartialClone, type Repository, refuseUnfinishedOperation, resolveCommit } from "../git/repository.ts";
 import { commitTree, type Entry, gitlinkMode, setEntries, treeMode } from "../git/trees.ts";
 import { clearWorktree } from "./clear.ts";
@@ -17,6 +17,7 @@ import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
 import { openSubmodule } from "./submodules.ts";
 import type { LeftOut } from "./survey.ts";
+import type { Swept } from "./sweep.ts";
 
 /** Objects pile up in a pooled slot, so it starts afresh after this many snapshots. */
 const snapshotsPerStore = 32;
@@ -46,7 +47,7 @@ interface Captured {
 
 export interface Snapshot extends Captured {
   /** Settles when the slot's worktree, which was cleared meanwhile, can be filled. */
-  cleared: Promise<void>;
+  cleared: Promise<Swept | null>;
 }
 
 export function resetWornStore(slot: Slot): void {
@@ -134,7 +135,7 @@ async function snapshotOf(repository: Repository, slot: Slot, at: GitPath, base?
       [{ at, repository, pinned, commit, tree, converted: at !== top || tree !== rawTree }],
       ({ parts }) => parts,
     ),
-    ignoreFiles: all([...source.files].filter(isIgnoreFile).map(fromTop), ({ ignoreFiles }) => ignoreFiles),
+    ignoreFiles: all(source.ignoreFiles.map(fromTop), ({ ignoreFiles }) => ignoreFiles),
     leftOut: all(leftOut, (snapshot) => snapshot.leftOut),
   };
 }
@@ -144,7 +145,7 @@ async function snapshotOf(repository: Repository, slot: Slot, at: GitPath, base?
  * revision alone. It writes nothing in the user's repository.
  */
 export async function takeSnapshot(repository: Repository, slot: Slot, base?: string): Promise<Snapshot> {
-  let cleared = Promise.resolve();
+  let cleared: Snapshot["cleared"] = Promise.resolve(null);
   try {
     const commit = base === undefined ? base : await resolveCommit(repository, base);
     resetWornStore(slot);

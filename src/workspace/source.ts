@@ -10,7 +10,7 @@ export interface Source {
   tree: string;
   /** The files as they are on disk, without gitlinks. */
   rawTree: string;
-  files: Iterable<GitPath>;
+  ignoreFiles: GitPath[];
   /** `commit` is the one to take, where the submodule's own checkout does not count. */
   gitlinks: Array<{ path: GitPath; commit?: string }>;
   leftOut: LeftOut[];

@@ -1,15 +1,18 @@
+import { createHash } from "node:crypto";
 import { accessSync, constants } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
-import { copyIndex, type Staging, staleEntries, untrackedPaths, updateIndex } from "../git/index-file.ts";
+import { copyIndex, isStorable, type Staging, staleEntries, untrackedPaths, updateIndex } from "../git/index-file.ts";
 import { type GitPath, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { gitlinkMode } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
 
 const maxUntrackedBytes = 100 * 1024 * 1024;
+/** Past this many, git looks at all files sooner than Node looks at these. */
+const maxOwnLooks = 300;
 
 export interface LeftOut {
   path: GitPath;
@@ -17,14 +20,14 @@ export interface LeftOut {
 }
 
 export interface Survey {
-  /** The user's repository, seen through the private index. */
-  git: Git;
-  /** What turns that index into a picture of the checkout. */
+  /** What turns the index into a picture of the checkout. */
   staging: Staging;
-  /** Every tracked or untracked file that is on disk and belongs in a baseline. */
+  /** Of the suspects and the untracked files, those that are on disk and belong in a baseline. */
   files: Set<GitPath>;
   /** The gitlinks that have a folder, be it empty. */
   submodules: GitPath[];
+  /** The index's `.gitignore` files. */
+  ignoreFiles: GitPath[];
   leftOut: LeftOut[];
 }
 
@@ -42,40 +45,64 @@ function reasonToLeaveOut(root: string, path: GitPath): string | undefined {
   }
 }
 
-/**
- * Compares the checkout with a private copy of the user's index, which it puts at `indexFile`. That may run the user's
- * clean filters, and Git LFS's stores what it reads in `lfsStorage`.
- */
-export async function surveyCheckout(repository: Repository, indexFile: string, lfsStorage: string): Promise<Survey> {
-  const { root, gitDir } = repository;
-  copyIndex(join(gitDir, "index"), indexFile);
-  const git = repository.git.over(root, indexFile).with({ GIT_DIR: gitDir }).setting("lfs.storage", lfsStorage);
-  const [listing, firstLook, untracked] = await together([
-    git.records(["ls-files", "-z", "--stage", "-v"]),
-    staleEntries(git),
-    untrackedPaths(git),
-  ]);
+/** The entries of an index that need more than a comparison of ids. */
+interface OddEntries {
+  /** Outside a sparse checkout. The other lists leave them out. */
+  absent: Set<GitPath>;
+  skipped: GitPath[];
+  assumed: GitPath[];
+  gitlinks: GitPath[];
+  /** Unmerged, or perhaps only intended to be added. */
+  unfinished: GitPath[];
+  ignoreFiles: GitPath[];
+}
 
-  const files = new Set<GitPath>();
-  const gitlinks = new Set<GitPath>();
-  const assumed: GitPath[] = [];
-  const skipped: GitPath[] = [];
+async function oddEntries(git: Git, { root, objectFormat }: Repository): Promise<OddEntries> {
   // "TAG MODE OID STAGE\tPATH": the tag is S for skip-worktree, and in lower case for assume-unchanged.
-  for (const line of listing) {
-    const tag = line.charAt(0);
-    const path = line.slice(line.indexOf("\t") + 1) as GitPath;
-    if (tag === "S" || tag === "s") {
-      if (!entryAt(onDisk(root, path))) continue;
-      skipped.push(path);
-    }
-    if (tag >= "a") assumed.push(path);
-    if (line.startsWith(gitlinkMode, 2)) gitlinks.add(path);
-    else files.add(path);
-  }
+  const listing = `\0${(await git.bytes(["ls-files", "-z", "--stage", "-v"])).toString("latin1")}`;
+  const matching = (start: string): GitPath[] =>
+    [...listing.matchAll(new RegExp(`\0(?=${start})[^\t]*\t([^\0]*)`, "g"))].map(([, path]) => path as GitPath);
+  const emptyBlob = createHash(objectFormat).update("blob 0\0").digest("hex");
+  const skipped = matching("[Ss]");
+  const absent = new Set(skipped.filter((path) => !entryAt(onDisk(root, path))));
+  const present = (path: GitPath): boolean => !absent.has(path);
+  return {
+    absent,
+    skipped: skipped.filter(present),
+    assumed: matching("[a-z]").filter(present),
+    gitlinks: matching(`. ${gitlinkMode}`).filter(present),
+    unfinished: matching(`[Mm]|. \\d+ ${emptyBlob}`).filter(present),
+    ignoreFiles: matching("[^\t]*\t(?:[^\0]*/)?\\.gitignore\0").filter(present),
+  };
+}
+
+/** What `staleEntries` would say of these paths, and of no others. `update-index` skips a file that is not stale. */
+function lookAt(root: string, paths: readonly GitPath[]): Staging {
+  const isThere = (path: GitPath): boolean => isRealFolder(root, dirname(path) as GitPath) && isStorable(root, path);
+  const add = new Set(paths.filter(isThere));
+  return { add: [...add], remove: paths.filter((path) => !add.has(path)) };
+}
+
+/** The user's repository, seen through a copy of its index that this puts at `indexFile`. */
+export function throughIndexCopy({ git, root, gitDir }: Repository, indexFile: string): Git {
+  copyIndex(join(gitDir, "index"), indexFile);
+  return git.over(root, indexFile).with({ GIT_DIR: gitDir });
+}
+
+/**
+ * Compares the checkout with such a copy. That may run the user's clean filters.
+ * `suspects` are the index's paths whose files may differ from their entries; the caller vouches for all others.
+ */
+export async function surveyCheckout(repository: Repository, git: Git, suspects: Promise<GitPath[]>): Promise<Survey> {
+  const { root } = repository;
+  const [odd, untracked, given] = await together([oddEntries(git, repository), untrackedPaths(git), suspects]);
+  const { gitlinks, ignoreFiles } = odd;
   // Either flag makes git look away from the file.
-  await updateIndex(git, ["--no-assume-unchanged"], assumed);
-  await updateIndex(git, ["--no-skip-worktree"], skipped);
-  const staging = assumed.length + skipped.length > 0 ? await staleEntries(git) : firstLook;
+  await updateIndex(git, ["--no-assume-unchanged"], odd.assumed);
+  await updateIndex(git, ["--no-skip-worktree"], odd.skipped);
+  const files = new Set([...given, ...odd.unfinished]);
+  for (const path of [...odd.absent, ...gitlinks]) files.delete(path);
+  const staging = files.size > maxOwnLooks ? await staleEntries(git) : lookAt(root, [...files]);
 
   const leftOut: LeftOut[] = [];
   for (const path of untracked) {
@@ -83,10 +110,14 @@ export async function surveyCheckout(repository: Repository, indexFile: string, 
     if (reason) leftOut.push({ path, reason });
     else staging.add.push(path);
   }
-  const submodules = [...gitlinks].filter((path) => isRealFolder(root, path));
-  for (const path of [...submodules, ...staging.add]) gitlinks.delete(path);
-  staging.remove.push(...gitlinks);
+  const submodules = gitlinks.filter((path) => isRealFolder(root, path));
+  const replaced = lookAt(
+    root,
+    gitlinks.filter((path) => !submodules.includes(path)),
+  );
+  staging.add.push(...replaced.add);
+  staging.remove.push(...replaced.remove);
   for (const path of staging.remove) files.delete(path);
   for (const path of staging.add) files.add(path);
-  return { git, staging, files, submodules, leftOut };
+  return { staging, files, submodules, ignoreFiles, leftOut };
 }

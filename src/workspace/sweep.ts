@@ -1,44 +1,62 @@
-import { chmodSync, statSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, statSync } from "node:fs";
+import { inBackground } from "../base/concurrency.ts";
 import { entryAt, removeTree } from "../base/files.ts";
-import { runProgram } from "../base/programs.ts";
-import { onDisk, splitRecords } from "../git/paths.ts";
+import { indexPaths, staleChanges } from "../git/index-file.ts";
+import { type GitPath, joinPaths, onDisk, top } from "../git/paths.ts";
+import { Inventory, stampOf } from "./inventory.ts";
+import { worktreeGit } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 
-const openFolder = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
+/** Git compares times in whole seconds, and some file systems keep no more than that. */
+const coarseTimeMs = 2000;
 
-/** Lists what matches in the worktree, opening locked folders on the way. find(1) is several times faster than Node. */
-async function find(slot: Slot, test: readonly string[]): Promise<Buffer[]> {
-  chmodSync(slot.tree, statSync(slot.folder).mode);
-  const args = [".", "-mindepth", "1", "(", ...openFolder, "-o", "-true", ")", "(", ...test, ")", "-print0"];
-  const env = { PATH: `${slot.env.PATH ?? ""}:/usr/bin:/bin` };
-  const { status, stdout, stderr } = await runProgram("find", args, { env, cwd: slot.tree });
-  if (status !== 0) throw new Error(`Cannot list the worktree: ${stderr}`);
-  return splitRecords(stdout).map((path) => onDisk(slot.tree, path));
+/** A worktree that holds nothing but files of its index, as they were checked out. */
+export interface Swept {
+  inventory: Inventory;
+  /** The files of the index that it lacks. */
+  missing: GitPath[];
 }
 
 /**
- * Lets git list all that the tools left. A FIFO named `.gitignore` would block it for ever. Only folders and rules are
- * tested for their mode, which spares a stat of every file.
+ * The folders that may hold something that git does not see, with their modes put back: those that changed, and those
+ * that were filled so late that a change to a file in them can have the same time.
  */
-export async function makeReadable(slot: Slot): Promise<void> {
-  const lockedRules = ["-name", ".git?*", "!", "-perm", "-400"];
-  const odd = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o", ...lockedRules, ")"];
-  for (const path of await find(slot, odd)) {
+function openSuspectFolders(slot: Slot, { folders, savedAt }: Inventory): GitPath[] {
+  const { mode } = statSync(slot.folder);
+  const suspects = [top];
+  chmodSync(slot.tree, mode);
+  // From the top down, so that no symlink is followed.
+  for (const [folder, stamp] of folders) {
+    const path = onDisk(slot.tree, folder);
     const entry = entryAt(path);
-    if (entry?.isFile()) chmodSync(path, entry.mode | 0o400);
-    else removeTree(path);
+    if (!entry?.isDirectory()) removeTree(path);
+    else if (stampOf(entry) !== stamp || entry.ctimeMs > savedAt - coarseTimeMs) {
+      if (entry.mode !== mode) chmodSync(path, mode);
+      suspects.push(folder);
+    }
   }
+  return suspects;
 }
 
 /**
- * Undoes what `git clean` and `read-tree` do not see: nested `.git`s, FIFOs, hard links, modes. It goes by ctime, which
- * no command can set. Files that it removes are checked out again.
+ * Removes from a pooled worktree all that has been added or touched since it was filled, also what `git clean` and
+ * `git reset` miss: nested `.git`s, FIFOs, hard links, modes. It looks at each file once.
  */
-export async function undoChangesSince(slot: Slot, stamp: string): Promise<void> {
-  const folderMode = statSync(slot.folder).mode;
-  const nestedGit = ["-name", ".git", "-prune"];
-  for (const path of await find(slot, [...nestedGit, "-o", "-cnewer", stamp])) {
-    if (entryAt(path)?.isDirectory() && !path.toString().endsWith("/.git")) chmodSync(path, folderMode);
-    else removeTree(path);
+export async function sweep(slot: Slot): Promise<Swept> {
+  const inventory = Inventory.take(slot);
+  const git = worktreeGit(slot);
+  const listing = inBackground(indexPaths(git));
+  const suspects = openSuspectFolders(slot, inventory);
+  const files = new Set(await listing);
+  for (const folder of suspects) {
+    for (const path of readdirSync(onDisk(slot.tree, folder), "latin1").map((name) => joinPaths(folder, name))) {
+      const file = onDisk(slot.tree, path);
+      const stays = inventory.folders.has(path) || (files.has(path) && lstatSync(file).ctimeMs <= inventory.savedAt);
+      if (!stays) removeTree(file);
+    }
   }
+  const missing = (await staleChanges(git)).map(({ path }) => path);
+  for (const path of missing) removeTree(onDisk(slot.tree, path));
+  inventory.note(suspects.slice(1));
+  return { inventory, missing };
 }

@@ -30,9 +30,9 @@ export function repositoryWith(files) {
   git("add", ".");
   git("commit", "-qm", "First");
 
-  async function open(runId) {
+  async function open(runId, pool = "pool") {
     const repository = await openRepository(root, env);
-    const slot = await Slot.claim(home, join(home, "pool"), runId, env);
+    const slot = await Slot.claim(home, join(home, pool), runId, env);
     onTestFinished(() => slot.lock.release());
     const snapshot = await takeSnapshot(repository, slot);
     await fillWorktree(slot, repository, snapshot);

@@ -1,0 +1,59 @@
+import { readdirSync, statSync, utimesSync } from "node:fs";
+import { together } from "../base/concurrency.ts";
+import { removeTree } from "../base/files.ts";
+import { removeIndex } from "../git/index-file.ts";
+import { ancestorsOf, joinRecords, onDisk } from "../git/paths.ts";
+import { diffIndex, setEntries, sideOf } from "../git/trees.ts";
+import { removeEmptyFolders } from "./folders.ts";
+import { Inventory } from "./inventory.ts";
+import { worktreeGit } from "./private-git.ts";
+import type { Slot } from "./slot.ts";
+import type { Swept } from "./sweep.ts";
+
+/** The folder itself stays: the sandbox's rules are tied to it. */
+function emptyWorktree(slot: Slot): void {
+  for (const name of readdirSync(slot.tree, "latin1")) removeTree(onDisk(slot.tree, name));
+  removeIndex(slot.path("tree.index"));
+}
+
+/** Writes every file of `tree`, in place of whatever the worktree holds. */
+export async function checkOutAll(slot: Slot, tree: string): Promise<Swept> {
+  emptyWorktree(slot);
+  const git = worktreeGit(slot);
+  const [folders] = await together([
+    git.records(["ls-tree", "-r", "-d", "-z", "--name-only", tree]),
+    git.bytes(["read-tree", "-u", "--reset", "--no-recurse-submodules", tree]),
+  ]);
+  const inventory = new Inventory(slot);
+  inventory.note(folders);
+  return { inventory, missing: [] };
+}
+
+/**
+ * Before git writes an index, it reads every file that is no older than that index, in case it was changed within the
+ * second. Nothing has run since these were checked, and a later date tells git so. The `write` must replace the index.
+ */
+async function trustingFiles(slot: Slot, write: () => Promise<unknown>): Promise<void> {
+  const index = slot.path("tree.index");
+  const later = Math.ceil(Date.now() / 1000) + 60;
+  utimesSync(index, later, later);
+  await write();
+  if (statSync(index).mtimeMs === later * 1000) throw new Error("git did not write the index.");
+}
+
+/** Takes a swept worktree to `tree`. Unlike `read-tree`, it looks at no file that stays. */
+export async function checkOutChanges(slot: Slot, { inventory, missing }: Swept, tree: string): Promise<void> {
+  const git = worktreeGit(slot);
+  // `before` is the side of the tree.
+  const changes = await diffIndex(git, tree);
+  const gone = new Set(changes.filter(({ before }) => !before).map(({ path }) => path));
+  const entries = [...[...gone].map((path) => [path, { mode: "0", oid: tree }] as const), ...sideOf(changes, "before")];
+  for (const { path, after } of changes) if (after) removeTree(onDisk(slot.tree, path));
+  removeEmptyFolders(slot.tree, [...gone]);
+  if (entries.length > 0) await trustingFiles(slot, () => setEntries(git, entries));
+  const touched = [...new Set([...missing, ...changes.map(({ path }) => path)])];
+  const input = joinRecords(touched.filter((path) => !gone.has(path)));
+  await trustingFiles(slot, () => git.bytes(["checkout-index", "--force", "--index", "-z", "--stdin"], input));
+  // A gitlink was a folder too.
+  inventory.note(new Set([...touched.flatMap(ancestorsOf), ...touched.filter((path) => inventory.folders.has(path))]));
+}

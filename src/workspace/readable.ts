@@ -1,0 +1,27 @@
+import { chmodSync, statSync } from "node:fs";
+import { entryAt, removeTree } from "../base/files.ts";
+import { runProgram } from "../base/programs.ts";
+import { onDisk, splitRecords } from "../git/paths.ts";
+import type { Slot } from "./slot.ts";
+
+const openFolder = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
+/** Only folders and rules are tested for their mode, which spares a stat of every file. */
+const lockedRules = ["-name", ".git?*", "!", "-perm", "-400"];
+const odd = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o", ...lockedRules, ")"];
+
+/**
+ * Lets git list all that the tools left. A FIFO named `.gitignore` would block it for ever. find(1) is several times
+ * faster at this than Node.
+ */
+export async function makeReadable(slot: Slot): Promise<void> {
+  chmodSync(slot.tree, statSync(slot.folder).mode);
+  const args = [".", "-mindepth", "1", "(", ...openFolder, "-o", "-true", ")", "(", ...odd, ")", "-print0"];
+  const env = { PATH: `${slot.env.PATH ?? ""}:/usr/bin:/bin` };
+  const { status, stdout, stderr } = await runProgram("find", args, { env, cwd: slot.tree });
+  if (status !== 0) throw new Error(`Cannot list the worktree: ${stderr}`);
+  for (const file of splitRecords(stdout).map((path) => onDisk(slot.tree, path))) {
+    const entry = entryAt(file);
+    if (entry?.isFile()) chmodSync(file, entry.mode | 0o400);
+    else removeTree(file);
+  }
+}
