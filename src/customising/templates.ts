@@ -17,16 +17,22 @@ export function templateFrom(path: string, document: Document): Template {
 }
 
 /** Quotes keep words together only where they enclose them, so that an apostrophe is just a letter. */
-function wordsOf(text: string): string[] {
-  return [...text.matchAll(/"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g)].map(([word, one, other]) => one ?? other ?? word);
-}
+const word = /"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g;
+const placeholder = /\$(ARGUMENTS\b|[1-9](?![.,]?\d))/g;
 
-/** Arguments are put in as typed and are not read again. Without a placeholder they follow the text. */
+/**
+ * Arguments are put in as typed and are not read again. The numbered words end at a blank line, which is where piped
+ * input begins. What no placeholder takes follows the text, so that nothing that the user sent is lost.
+ */
 export function fillIn(body: string, typed: string): string {
-  const placeholder = /\$(ARGUMENTS\b|[1-9](?![.,]?\d))/g;
-  if (body.search(placeholder) < 0) return [body, typed].filter(Boolean).join("\n\n");
-  const words = wordsOf(typed);
-  return body.replace(placeholder, (_, name: string) =>
-    name === "ARGUMENTS" ? typed : (words[Number(name) - 1] ?? ""),
-  );
+  const names = [...body.matchAll(placeholder)].map(([, name]) => name);
+  const highest = Math.max(0, ...names.map(Number).filter(Boolean));
+  const words = [...(typed.split(/\n\r?\n/, 1)[0] ?? "").matchAll(word)].slice(0, highest);
+  const last = words.at(-1);
+  const rest = names.includes("ARGUMENTS") ? "" : typed.slice(last ? last.index + last[0].length : 0).trim();
+  const filled = body.replace(placeholder, (_, name: string) => {
+    const [whole = "", double, single] = words[Number(name) - 1] ?? [];
+    return name === "ARGUMENTS" ? typed : (double ?? single ?? whole);
+  });
+  return [filled, rest].filter(Boolean).join("\n\n");
 }

@@ -102,6 +102,8 @@ test.each([
   ["$2 then $1: $ARGUMENTS", 'a "b c"', 'b c then a: a "b c"'],
   ["$1 and $2", "$2 $&", "$2 and $&"],
   ["$1|$2|$3", "don't won't", "don't|won't|"],
+  ["Review $1.", "a.js  and be 'brief'", "Review a.js.\n\nand be 'brief'"],
+  ["Review $1 for $2.", "a.js\n\n-old\n+new", "Review a.js for .\n\n-old\n+new"],
   ["It costs $10 or $1.50.", "more", "It costs $10 or $1.50.\n\nmore"],
 ])("the template %j with %j gives %j", (body, typed, text) => expect(fillIn(body, typed)).toBe(text));
 
@@ -111,6 +113,8 @@ test("a template works headless, and a task that only starts with a slash stays 
   });
   const sent = async (task) => (await w.run([done()], { task })).requests[0].said[0];
   expect(await sent('/review a.js "dead code"')).toBe("Review a.js for dead code.");
+  const piped = await w.run([done()], { task: "/review a.js speed", input: "-old\n+new\n" });
+  expect(piped.requests[0].said[0]).toBe("Review a.js for speed.\n\n-old\n+new");
   expect(await sent("/health returns 500")).toBe("/health returns 500");
   expect((await w.proffer(["customisations"])).stdout).toContain("review: [file] [aim] Review $1 for $2.");
 });
