@@ -6,11 +6,15 @@ export interface Settings {
   endpoint?: string;
   api?: "anthropic" | "openai";
   provider?: string;
+  /** Providers or models to move to when one is exhausted. */
+  fallback?: string[];
   thinking?: "off" | "low" | "medium" | "high" | "xhigh" | "max";
   contextWindow?: number;
   maxTurns?: number;
   maxTokens?: number;
   deadlineSecs?: number;
+  systemPrompt?: string;
+  appendSystemPrompt?: string;
   /** A command that proffer runs when the model is done. A failure goes back to the model, three times at most. */
   verify?: string;
   apply?: boolean;
@@ -21,6 +25,7 @@ export interface Settings {
   noRun?: boolean;
   readOnly?: boolean;
   noLend?: boolean;
+  skipSelfcheck?: boolean;
   noSession?: boolean;
 }
 
@@ -45,6 +50,8 @@ export interface PromptOptions {
 
 export interface RunOptions extends SessionOptions, PromptOptions {
   task: string;
+  /** Does the task this many times at once. The result is the best one's. */
+  attempts?: number;
 }
 
 export interface Usage {
