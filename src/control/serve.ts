@@ -2,7 +2,7 @@
 import { createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort } from "../base/concurrency.ts";
-import { exitCodes } from "../base/errors.ts";
+import { exitCodes, ProfferError } from "../base/errors.ts";
 import { gatherTask, splitAttachments } from "../headless/input.ts";
 import { cancelOnSignals } from "../headless/signals.ts";
 import { printJson, remark, stdout } from "../headless/terminal.ts";
@@ -48,6 +48,12 @@ export async function serve(words: readonly string[], hosting: Hosting): Promise
   const signal = cancelOnSignals();
   // In a script's background, stdin is the script's own.
   const first = words.join() === "-" ? await gatherTask(words, cwd, signal) : splitAttachments(words, cwd);
+  if (first.attachments.length > 0 && !first.task.trim())
+    throw new ProfferError(
+      "usage",
+      "There is no task to attach the files to.",
+      'Say what to do: proffer agent serve "TASK" @FILE',
+    );
   const data = ensureDataFolder(folders);
   const folder = prepareSocketFolder(data, env);
   const show = (event: HostEvent): void => {

@@ -199,3 +199,22 @@ test.for(["agent rpc", "agent stdio", "mcp"])("what an extension prints stays of
   expect(stdout).toMatch(/^(\{.*\}\n)+$/);
   expect(stderr).toContain("raw\n'dir'\n");
 });
+
+test.for(["-p x --json", "prompt --json", "customisations --json"])("and off that of %s", async (line) => {
+  const w = await world();
+  const code = `import { stdout } from "node:process";
+    export default () => { stdout.write("half a line "); process.stdout.write("raw\\n"); console.table([1]); };`;
+  w.write({ [join(w.data, "extensions", "loud.js")]: code });
+  w.gateway.script = [done()];
+  const { status, stdout, stderr } = await w.proffer(line.split(" "));
+  expect([status, linesOf(stdout).length > 0]).toEqual([0, true]);
+  expect(stderr).toMatch(/half a line raw\n┌/);
+});
+
+test("agent serve refuses files that come without a task", async () => {
+  const w = await world();
+  expect(await w.proffer(["agent", "serve", "@a.txt"])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("no task"),
+  });
+});

@@ -85,6 +85,8 @@ test("a project's endpoint, extension and agent count only while its content is 
   expect(noticesOf(await run())).toMatch(/^(Ignored, because .proffer\/ has changed since you trusted it.*\n?){2}$/);
   expect(other.requests).toHaveLength(1);
   await w.proffer(["trust"]);
+  expect((await w.proffer(["trust", "--check", "--revoke"])).status).toBe(2);
+  expect((await w.proffer(["trust", "--check"])).status).toBe(0);
   await w.proffer(["trust", "--revoke"]);
   expect((await w.proffer(["trust", "--check"])).stdout).toContain("is not trusted");
 });

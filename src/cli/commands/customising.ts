@@ -61,6 +61,8 @@ async function trust({ cwd, env, flags }: Invocation): Promise<number | undefine
   const root = checkoutAround(cwd);
   if (!root) throw new ProfferError("usage", `${cwd} is not in a git repository.`, "Change to the checkout to trust.");
   const folder = `${root}/${projectFolder}`;
+  if (flags.check && flags.revoke)
+    throw new ProfferError("usage", "--check changes nothing, and --revoke does.", "Pass one of them.");
   if (flags.revoke) {
     revokeTrust(root, folders);
     return void print(`${folder} is not trusted.`);
