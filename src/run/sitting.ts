@@ -10,6 +10,7 @@ import type { Context } from "./context.ts";
 import { Customs } from "./customs.ts";
 import type { Emit, RunResult, Verification } from "./events.ts";
 import type { Origin } from "./history.ts";
+import { lastProposal } from "./inheritance.ts";
 import { Reporter, redactorFor } from "./reporter.ts";
 import { modelFor, type Prompt, Session } from "./session.ts";
 import { type StandingProposal, standingProposal } from "./standing-proposal.ts";
@@ -44,8 +45,6 @@ export class Sitting {
   /** Goes on counting when the session is opened again with other settings. */
   meter = new Meter();
   proposal: (StandingProposal & { verify: Verification | null }) | null = null;
-  /** A worktree that stays, because the user asked for that or because it has `unsaved` changes, in no proposal. */
-  kept: { worktree: string; unsaved: boolean } | null = null;
   /** The refs of the proposals that were not applied when their sessions were left. */
   readonly leftBehind = new Set<string>();
   /** What the next session to be opened starts from. */
@@ -55,6 +54,8 @@ export class Sitting {
   /** Lists the user's own commands while there is no session. */
   #preview: Promise<Customs> | undefined;
   #prompting = false;
+  /** For each worktree that was not given back, whether it has changes that are in no proposal. */
+  readonly #kept = new Map<string, boolean>();
 
   constructor(
     readonly repository: Repository,
@@ -74,6 +75,15 @@ export class Sitting {
     if (!session) return this.#origin.kind === "resume" ? this.#origin.id : undefined;
     const said = session.history.writer.records.some(({ type }) => type === "message");
     return said && !session.options.settings.noSession ? session.history.id : undefined;
+  }
+
+  /** The worktrees that stay: by the user's wish, or because their changes are `unsaved` and not rescued since. */
+  get kept(): Array<{ worktree: string; unsaved: boolean }> {
+    return [...this.#kept].flatMap(([worktree, unsaved]) => (existsSync(worktree) ? { worktree, unsaved } : []));
+  }
+
+  get hasUnsaved(): boolean {
+    return this.kept.some(({ unsaved }) => unsaved);
   }
 
   /** Whether the session runs with settings that have changed since, other than a front end's own. */
@@ -144,13 +154,14 @@ export class Sitting {
     await this.close();
     this.#origin = storedId ? { kind: "resume", id: storedId } : { kind: "new" };
     if (session && storedId) await this.open(signal);
-    if (session) await this.findProposal();
+    await this.findProposal();
     return { kind: "whole" };
   }
 
   /** If the other session cannot be opened, this one goes on. */
   async switchTo(origin: Origin, signal: AbortSignal): Promise<Left> {
-    const left = { id: this.storedId, ref: this.proposal?.applied ? undefined : this.proposal?.ref };
+    const proposal = await this.findProposal();
+    const left = { id: this.storedId, ref: proposal?.applied ? undefined : proposal?.ref };
     const meter = new Meter();
     const session = origin.kind === "new" ? undefined : await this.#opened(origin, "", meter, signal);
     if (left.ref) this.leftBehind.add(left.ref);
@@ -172,7 +183,7 @@ export class Sitting {
       this.#prompting = false;
     });
     const unheard = session.agent.steering.splice(0).map(wordsOf);
-    this.kept = result.worktree === null ? null : { worktree: result.worktree, unsaved: leftUnsaved(result) };
+    if (result.worktree) this.#kept.set(result.worktree, leftUnsaved(result));
     await this.findProposal();
     if (this.proposal) this.proposal.verify = result.verify;
     return { ...result, unheard };
@@ -183,10 +194,9 @@ export class Sitting {
     const worktree = session.place?.slot.tree;
     const ran = await session.shell(command, signal).catch((error) => {
       // A save that fails leaves the worktree behind.
-      if (worktree && !session.place && existsSync(worktree)) this.kept = { worktree, unsaved: true };
+      if (worktree && !session.place) this.#kept.set(worktree, true);
       throw error;
     });
-    this.kept = null;
     await this.findProposal();
     return ran;
   }
@@ -200,13 +210,18 @@ export class Sitting {
   }
 
   async rewind(recordId: string, signal: AbortSignal): Promise<void> {
-    await (await this.open(signal)).rewind(recordId, signal).finally(() => this.findProposal());
+    const session = await this.open(signal);
+    session.agent.budget.tokensInUse = 0;
+    await session.rewind(recordId, signal).finally(() => this.findProposal());
   }
 
   /** Looks at the refs again. A proposal that was applied stands until there is another. */
   async findProposal(): Promise<Sitting["proposal"]> {
     const { session, proposal: earlier } = this;
-    const found = session && (await standingProposal(this.repository.git, session));
+    const { git } = this.repository;
+    // A session that could not be reopened still has its proposal.
+    const name = session ? await lastProposal(git, session.history.branch) : earlier;
+    const found = name && (await standingProposal(git, name, session?.proposal));
     if (found) this.proposal = { ...found, verify: earlier?.commit === found.commit ? earlier.verify : null };
     else if (!earlier?.applied) this.proposal = null;
     return this.proposal;
@@ -216,7 +231,7 @@ export class Sitting {
     const { session } = this;
     this.session = undefined;
     const worktree = await session?.close();
-    if (worktree && !this.kept?.unsaved) this.kept = { worktree, unsaved: false };
+    if (worktree) this.#kept.set(worktree, false);
   }
 
   #titleFrom(text: string): string {

@@ -85,7 +85,12 @@ async function copy(desk: Desk): Promise<void> {
 export const slashCommands: readonly SlashCommand[] = [
   { name: "help", about: "commands and keys", run: help },
   { name: "diff", about: "review the proposal, file by file", run: review },
-  { name: "apply", words: "[--3way] [--strict]", about: "write the proposal into your checkout", run: apply },
+  {
+    name: "apply",
+    words: "[FLAG]",
+    about: "write the proposal into your checkout; takes --3way and --strict",
+    run: apply,
+  },
   { name: "steer", words: "TEXT", about: "reach the model after the running tool calls", run: steer },
   { name: "tree", about: "go back to an earlier prompt, with the files as they were then", run: goBack },
   { name: "model", words: "[NAME]", about: "pick from the gateway's models", run: changeModel },

@@ -1,11 +1,10 @@
 /** `proffer agent`: what happens before the UI has the terminal, and after. */
-import { Console } from "node:console";
 import { PassThrough } from "node:stream";
 import { setFlagsFromString } from "node:v8";
 import { exitCodes, toProfferError } from "../base/errors.ts";
 import type { Repository } from "../git/repository.ts";
 import { showResult } from "../headless/report.ts";
-import { print, printError, remark } from "../headless/terminal.ts";
+import { divert, print, printError, remark, stderr } from "../headless/terminal.ts";
 import { statOf } from "../proposal/diff.ts";
 import type { Context } from "../run/context.ts";
 import { blankResult } from "../run/events.ts";
@@ -19,7 +18,7 @@ async function printProposal(sitting: Sitting): Promise<void> {
   const { proposal } = sitting;
   const { cwd, env, settings } = sitting.context;
   for (const ref of sitting.leftBehind) print(`earlier:  ${ref}`);
-  if (!proposal) return sitting.leftBehind.size > 0 || sitting.kept?.unsaved ? undefined : print("No changes.");
+  if (!proposal) return sitting.leftBehind.size > 0 || sitting.hasUnsaved ? undefined : print("No changes.");
   const { ref, runId, commit, flags, verify, applied } = proposal;
   const { stat } = await statOf(sitting.repository.git, commit);
   const result = { ...blankResult(exitCodes.ok), proposal_ref: ref, run_id: runId, stat, flags, verify, applied };
@@ -45,20 +44,22 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   process.on("uncaughtException", (cause) => ui.leave({ exitCode: exitCodes.failed, error: toProfferError(cause) }));
 
   const printed = new PassThrough({ encoding: "utf8" }).on("data", (text: string) => ui.showOutput(text));
-  globalThis.console = new Console(printed);
-
+  for (const name of ["stdout", "stderr"] as const) divert(name, printed);
   const { exitCode, error } = await ui.run(start);
+  printed.removeAllListeners("data").pipe(stderr);
   const { storedId } = sitting;
+  // It may have been applied or dropped from another terminal. If git fails, what is known is still printed.
+  await sitting.findProposal().catch(() => {});
   await sitting.close();
   if (error) printError(sitting.redactor.data({ message: error.message, hint: error.hint }));
   if (error?.cause instanceof Error && sitting.context.settings.log === "debug")
     remark(sitting.redactor.text(error.cause.stack ?? ""));
-  if (sitting.kept) print(`worktree: ${sitting.kept.worktree}`);
-  if (sitting.kept?.unsaved) {
+  for (const { worktree, unsaved } of sitting.kept) {
+    print(`worktree: ${worktree}`);
     const hint = "Mend the cause, then run `proffer workspace gc` to save them.";
-    printError({ message: "The last changes could not be saved, and are only in that worktree.", hint });
+    if (unsaved) printError({ message: "The last changes could not be saved, and are only in that worktree.", hint });
   }
   if (!error || sitting.proposal) await printProposal(sitting);
   if (storedId) print(`resume:   proffer agent --resume ${storedId}`);
-  return sitting.kept?.unsaved ? exitCodes.failed : exitCode;
+  return sitting.hasUnsaved ? exitCodes.failed : exitCode;
 }

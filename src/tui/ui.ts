@@ -4,6 +4,7 @@ import { exitCodes, toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { themeFiles } from "../customising/sources.ts";
 import type { Repository } from "../git/repository.ts";
+import { remark } from "../headless/terminal.ts";
 import { type Context, tierFor } from "../run/context.ts";
 import { readPrompts } from "../run/prompt-history.ts";
 import { Sitting } from "../run/sitting.ts";
@@ -100,13 +101,13 @@ export class Ui implements Desk {
   /** Gives the terminal back and exits, whatever is running. */
   abandon(): never {
     this.#terminal.giveBack();
-    process.stderr.write("Stopped at once. `proffer workspace gc` saves what the run had changed.\n");
+    remark("Stopped at once. `proffer workspace gc` saves what the run had changed.");
     process.exit(exitCodes.cancelled);
   }
 
   /** For what an extension or a library would print, which must not land in the middle of a frame. */
   showOutput(text: string): void {
-    tell(this.state, this.sitting.redactor.text(text.trimEnd()));
+    if (text.trim()) tell(this.state, this.sitting.redactor.text(text.trimEnd()));
     this.#changed();
   }
 

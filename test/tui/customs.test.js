@@ -21,9 +21,11 @@ test("skills and templates are completed and expanded, and /reload finds new one
 });
 
 test("an extension's question is asked, Enter alone says no, and what it prints stays in the transcript", async () => {
-  const { w, t } = await ui([bash("touch no.txt"), bash("touch yes.txt"), done()]);
+  const { w, t } = await ui([bash("touch no.txt"), bash("touch yes.txt"), done()], { terminal: { rows: 50 } });
   const gate = `export default (proffer) => proffer.gate(async (args, { confirm }) => {
     console.log("gate was here");
+    process.stdout.write("\\x1b[2Jon stdout");
+    process.stderr.write("\\x1b[2Jon stderr");
     return (await confirm("Run " + args.at(-1) + "?")) ? undefined : "The user said no.";
   });`;
   w.write({ [join(w.data, "extensions", "gate.js")]: gate });
@@ -33,7 +35,8 @@ test("an extension's question is asked, Enter alone says no, and what it prints 
   await t.sees("Run touch yes.txt?");
   t.send("y");
   await t.settles(/Proposal 1 file .* yes\.txt/);
-  expect(t.text()).toContain("· gate was here");
+  expect(t.text()).toMatch(/· gate was here\s+· \\x1b\[2Jon stdout\s+· \\x1b\[2Jon stderr/);
+  expect(t.output).not.toContain("\x1b[2Jon std");
 });
 
 test("the task list and what subagents do are in view while they last", async () => {

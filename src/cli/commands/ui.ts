@@ -23,7 +23,7 @@ export const uiCommand: Command = {
       throw new ProfferError("usage", "`proffer agent` needs a terminal.", hint);
     }
     refuseNesting(context());
-    const start = { ...splitAttachments(words, cwd), origin: originOf(invocation) };
+    const start = { ...splitAttachments(words, cwd), line: words.join(" "), origin: originOf(invocation) };
     // git answers while the UI loads.
     const repository = inBackground(openRepository(cwd, env));
     const { runUi } = await import("../../tui/start.ts");

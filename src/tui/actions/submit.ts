@@ -13,6 +13,8 @@ import { hasModel } from "./setup.ts";
 export interface Start {
   task: string;
   attachments: UserContent[];
+  /** The task with its `@FILE` words, for the editor. */
+  line: string;
   origin: Origin;
 }
 
@@ -24,8 +26,8 @@ export function remember({ state, sitting: { context, repository, redactor } }: 
   if (!context.settings.noSession) storePrompt(context.folders, repository.project, redactor.text(text));
 }
 
-export async function begin(desk: Desk, { task, attachments, origin }: Start): Promise<void> {
-  remember(desk, task);
+export async function begin(desk: Desk, { task, attachments, line, origin }: Start): Promise<void> {
+  remember(desk, line);
   const ready = await hasModel(desk);
   if (desk.leaving) return;
   if (origin.kind !== "new") {
@@ -36,9 +38,9 @@ export async function begin(desk: Desk, { task, attachments, origin }: Start): P
     const run = (signal: AbortSignal): Promise<void> => switchTo(desk, origin, signal).catch(refuse);
     desk.jobs.add({ text: "", label: "Opening the session", run });
   }
-  if (attachments.length > 0) send(desk, task || "See the attached files.", { typed: "", attachments });
-  else if (task && ready) send(desk, task);
-  else handBack(desk.state.editor, [task]);
+  if (!ready) handBack(desk.state.editor, [line]);
+  else if (attachments.length > 0) send(desk, task || "See the attached files.", { typed: "", attachments });
+  else if (task.trim()) send(desk, task);
 }
 
 /** `typed` is the editor's text, in which long pastes are still labels. */
