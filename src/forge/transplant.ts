@@ -85,16 +85,20 @@ const everything = (): boolean => true;
 const differing = async (git: Git, from: string, to: string): Promise<Set<GitPath>> =>
   new Set((await diffTrees(git, from, to)).map(({ path }) => path));
 
+const runOf = ({ message }: Work): string => trailerOf(message, "Run") ?? "";
+
+/** Those in a `listing` of "commit time message\0" that the sessions made before `proposal`. */
+function earlierWork(listing: string, proposal: ProposalHead, sessions: ReadonlySet<string>): Work[] {
+  return [...listing.matchAll(/(\w+) (\d+) ([^\0]*)\0/g)]
+    .map(([, commit = "", time, message = ""]) => ({ commit, message, time: Number(time) * 1000 }))
+    .filter((work) => sessions.has(trailerOf(work.message, "Session") ?? "") && runOf(work) < proposal.runId);
+}
+
 /** What the sessions proposed before `proposal` and the user applied, oldest first. */
 async function appliedBefore(git: Git, proposal: ProposalHead, sessions: ReadonlySet<string>): Promise<Work[]> {
   if (sessions.size === 0) return [];
   const format = "--format=%(objectname) %(committerdate:unix) %(contents)%00";
-  const listing = await git.text(["for-each-ref", format, appliedPrefix]);
-  return [...listing.matchAll(/(\w+) (\d+) ([^\0]*)\0/g)].flatMap(([, commit = "", time, message = ""]) =>
-    sessions.has(trailerOf(message, "Session") ?? "") && (trailerOf(message, "Run") ?? "") < proposal.runId
-      ? { commit, message, time: Number(time) * 1000 }
-      : [],
-  );
+  return earlierWork(await git.text(["for-each-ref", format, appliedPrefix]), proposal, sessions);
 }
 
 /**
@@ -130,9 +134,14 @@ async function holds(git: Git, commit: string, work: Work): Promise<(change: Cha
   };
 }
 
+/** Whether `work` is the run of `earlier`, or was given its changes. Run ids sort by time. */
+function grewFrom(work: Work, earlier: Work): boolean {
+  return (trailerOf(work.message, "Carries") ?? runOf(work)) <= runOf(earlier) && runOf(earlier) <= runOf(work);
+}
+
 /**
- * Published work that was applied goes on only through the checkout. If the run did not find it there, and it is not
- * committed either, moving the branch to `commit` would take it out of the pull request without anyone deciding so.
+ * Moving the branch to `commit` must not take published work out of the pull request without anyone deciding so. That
+ * happens to work that was dropped, and to work that was applied but is neither committed nor among the run's files.
  */
 export async function refuseLosing(
   { repository: { git }, remote, tips, branch }: Destination,
@@ -144,8 +153,17 @@ export async function refuseLosing(
   const shared = (await git.attempt(["merge-base", commit, tip])).stdout.toString().trim();
   const atRisk = await differing(git, shared || pinned, tip);
   const uncommitted = await differing(git, pinned, `${proposal.commit}^`);
-  const lost: GitPath[] = [];
-  for (const work of (await appliedBefore(git, proposal, sessions)).reverse()) {
+  const lost = new Set<GitPath>();
+  const applied = await appliedBefore(git, proposal, sessions);
+  const replaced = await git.text(["rev-list", "--max-count=1000", "--format=%H %ct %B%x00", tip, `^${commit}`]);
+  for (const work of earlierWork(replaced, proposal, sessions)) {
+    if ([proposal, ...applied].some((later) => grewFrom(later, work))) continue;
+    const [inPinned, inCommit] = [await holds(git, pinned, work), await holds(git, commit, work)];
+    for (const change of await diffTrees(git, `${work.commit}^`, work.commit)) {
+      if (atRisk.has(change.path) && !(await inPinned(change)) && !(await inCommit(change))) lost.add(change.path);
+    }
+  }
+  for (const work of applied.reverse()) {
     const committedSince = await differing(git, trailerOf(work.message, "Base") ?? pinned, pinned);
     const [inPinned, inCommit] = [await holds(git, pinned, work), await holds(git, commit, work)];
     for (const change of await diffTrees(git, `${work.commit}^`, work.commit)) {
@@ -153,10 +171,10 @@ export async function refuseLosing(
       if (!atRisk.delete(change.path)) continue;
       const committed = committedSince.has(change.path);
       if (uncommitted.has(change.path) && !committed) continue;
-      if (!((await inPinned(change)) ?? committed) && !(await inCommit(change))) lost.push(change.path);
+      if (!((await inPinned(change)) ?? committed) && !(await inCommit(change))) lost.add(change.path);
     }
   }
-  if (lost.length === 0) return;
-  const message = `The branch ${branch} has earlier work that this proposal would take out of it: ${someOf(lost.sort().map(showPath))}.`;
+  if (lost.size === 0) return;
+  const message = `The branch ${branch} has earlier work that this proposal would take out of it: ${someOf([...lost].sort().map(showPath))}.`;
   throw new ProfferError("refused", message, howToBuildOn(remote, branch));
 }

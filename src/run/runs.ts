@@ -18,7 +18,7 @@ import { afterSaving, cutShortBy, noteLeftOut } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { refuseReadOnlyRepository } from "./deliverable.ts";
 import type { History } from "./history.ts";
-import { lastProposal, stepsBack, unappliedChanges } from "./inheritance.ts";
+import { baseAfter, firstCarried, lastProposal, stepsBack, unappliedChanges } from "./inheritance.ts";
 import { refuseUnfitRepository } from "./preconditions.ts";
 import type { Reporter } from "./reporter.ts";
 import { rescueRunsOf } from "./rescue.ts";
@@ -55,6 +55,8 @@ export class Runs {
   /** What the model has yet to be told about its files. */
   readonly news: string[] = [];
   #lastOutcome = answered(null);
+  /** The commit of the latest proposal that was applied between two prompts. */
+  #applied: string | undefined;
 
   constructor(
     private readonly plan: Plan,
@@ -74,10 +76,12 @@ export class Runs {
     if (this.inherited) refuseReadOnlyRepository(repository);
     const { model, endpoint } = this.plan.gateway();
     const task = oneLine(reporter.redactor.text(title || (history.source?.title ?? "")), 72);
+    const named = context.settings.base;
+    const base = named && this.#applied ? await baseAfter(repository, named, this.#applied) : named;
     const place = await Workplace.open({
       ...{ repository, tier, twinOf, inherited },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
-      context: { ...context, env: withoutKeys(context.env, context.settings) },
+      context: { ...context, settings: { ...context.settings, base }, env: withoutKeys(context.env, context.settings) },
       identity: { runId: newId(), sessionId: history.id, model, task },
       notify: reporter.notify,
     });
@@ -116,9 +120,12 @@ export class Runs {
   async present(signal: AbortSignal): Promise<Workplace> {
     const { place, proposal } = this;
     const { context } = this.plan;
-    const standing = place && (proposal ? { runId: place.runId, ...proposal } : this.inherited);
+    // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
+    const inherited = context.settings.base ? null : this.inherited;
+    const standing = place && (proposal ? { runId: place.runId, ...proposal } : inherited);
     const applied = standing && (await wasApplied(this.repository.git, standing));
     if (place && !applied) return place;
+    if (applied) this.#applied = standing.commit;
     this.repository = await openRepository(context.cwd, context.env);
     refuseUnfitRepository(this.repository, context);
     await this.end(false);
@@ -140,8 +147,9 @@ export class Runs {
       verify: outcome.verify && verifyTrailer(outcome.verify),
     });
     const checkpoint = context.settings.noSession ? undefined : `${history.id}/${history.writer.records.length}`;
+    const carries = firstCarried(history.branch, place.runId);
     const { proposal, leftOut } = await place
-      .deliver({ ...account, checkpoint }, this.plan.gateway().model)
+      .deliver({ ...account, checkpoint, carries }, this.plan.gateway().model)
       .catch((error) => {
         this.proposal = null;
         this.place = undefined;

@@ -1,7 +1,9 @@
-import { expect, test } from "vitest";
+import { createRequire } from "node:module";
+import { expect, onTestFinished, test } from "vitest";
 import { bash, call, done } from "../support/index.js";
 import { forgeWorld } from "./forge.js";
 
+const { openSession } = createRequire(import.meta.url)("proffer");
 const next = ["--continue", "--pr"];
 
 async function appliedWorld() {
@@ -50,4 +52,47 @@ test("a subagent's proposal has a branch of its own, and never replaces its pare
   expect((await publish("--branch", pr.branch)).status).toBe(4);
   expect(w.forge.tip(pr.branch)).toBe(pr.commit);
   expect((await w.pr()).json).toMatchObject({ number: 1, branch: pr.branch });
+});
+
+test.each([
+  ["the published proposal", false],
+  ["a later one that had its changes", true],
+])("after a drop of %s, a follow-up does not push the published work out", async (_, later) => {
+  const w = await forgeWorld();
+  const { branch, commit } = (await w.propose("echo 1 > b.txt", ["--pr"])).result.pr;
+  if (later) await w.propose("echo 2 > c.txt", ["--continue"]);
+  await w.proffer(["agent", "proposals", "drop", "last"]);
+  const refused = await w.propose("echo 3 > d.txt", next);
+  expect([refused.status, w.forge.tip(branch)]).toEqual([4, commit]);
+  expect(refused.stderr).toContain("take out of it: b.txt.");
+  w.git("fetch", "origin", branch);
+  expect((await w.propose("true", [...next, "--base", "FETCH_HEAD"])).status).toBe(0);
+  expect(w.forge.git("diff", "--name-only", `main...${branch}`)).toBe("b.txt\nd.txt");
+});
+
+test("a follow-up that was given the published work may undo it, also once the old proposal is dropped", async () => {
+  const w = await forgeWorld();
+  const { run_id, pr } = (await w.propose("echo 1 | tee b.txt c.txt", ["--pr"])).result;
+  await w.propose("rm b.txt; echo 2 > c.txt", ["--continue"]);
+  await w.proffer(["agent", "proposals", "drop", run_id]);
+  expect((await w.propose("true", next)).status).toBe(0);
+  expect(w.forge.git("diff", "--name-only", `main...${pr.branch}`)).toBe("c.txt");
+});
+
+test("with --base, a session builds on what it has applied, until the base moves on", async () => {
+  const w = await forgeWorld();
+  w.write({ "private.txt": "mine\n" });
+  const session = await openSession({ cwd: w.repo, env: w.env, base: "HEAD", apply: true });
+  onTestFinished(() => session.close());
+  const prompt = (command) => {
+    w.gateway.script = [bash(command), done()];
+    return session.prompt("Go on");
+  };
+  for (const line of [1, 2, 3]) expect((await prompt(`echo ${line} >> b.txt; ls > seen`)).applied).toBe(true);
+  expect([w.read("b.txt"), w.read("seen")]).toEqual(["1\n2\n3\n", "a.txt\nb.txt\nseen\n"]);
+  const { branch } = (await w.pr()).json;
+  expect(w.forge.git("show", `${branch}:b.txt`)).toBe("1\n2\n3");
+  w.commit();
+  await prompt("ls > seen");
+  expect(w.read("seen")).toContain("private.txt");
 });
