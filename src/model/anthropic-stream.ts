@@ -1,5 +1,13 @@
-import { amount, type CallPieces, type Fields, fields, finishCall, string } from "./assembly.ts";
-import { brokenStream, GatewayError, parseJson, replyError } from "./faults.ts";
+import {
+  type Assembly,
+  amount,
+  type CallPieces,
+  eventIn,
+  type Fields,
+  fields,
+  finishCall,
+  string,
+} from "./assembly.ts";
 import type { Listener, Reply } from "./gateway.ts";
 import { type AssistantContent, noUsage, type Usage } from "./messages.ts";
 
@@ -28,8 +36,8 @@ function blockOf(start: Fields): Block | undefined {
 }
 
 /** Builds a reply from the events of the Messages API. Unknown events and blocks are passed over. */
-export class AnthropicAssembly {
-  complete = false;
+export class AnthropicAssembly implements Assembly {
+  ended = false;
   readonly #blocks: Block[] = [];
   /** An index names the block that last started under it: some gateways reuse one. */
   readonly #open = new Map<unknown, Block | undefined>();
@@ -39,11 +47,7 @@ export class AnthropicAssembly {
   constructor(private readonly listener: Pick<Listener, "onText" | "onProgress">) {}
 
   take(data: string): void {
-    const parsed = parseJson(data);
-    // Going on without it could drop a piece from the middle of an edit.
-    if (parsed === undefined && data.startsWith("{")) throw new GatewayError("transient", "an event is not JSON");
-    const event = fields(parsed);
-    if (event.type === "error") throw replyError(undefined, data);
+    const event = eventIn(data);
     if (/^(message|content_block)_/.test(string(event.type))) this.listener.onProgress();
     if (event.type === "message_start") this.#count(fields(event.message).usage);
     if (event.type === "content_block_start") this.#start(event.index, fields(event.content_block));
@@ -52,11 +56,11 @@ export class AnthropicAssembly {
       this.#stop = string(fields(event.delta).stop_reason) || this.#stop;
       this.#count(event.usage);
     }
-    if (event.type === "message_stop") this.complete = true;
+    if (event.type === "message_stop") this.ended = true;
   }
 
-  reply(): Reply {
-    if (!this.complete) throw brokenStream();
+  reply(): Reply | null {
+    if (!this.ended) return null;
     const content = this.#blocks.map((block) =>
       block.type === "pieces" ? finishCall({ ...block, json: block.json || JSON.stringify(block.given ?? {}) }) : block,
     );

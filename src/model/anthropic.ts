@@ -1,10 +1,9 @@
-import type { Readable } from "node:stream";
 import { BaseAnthropic } from "@anthropic-ai/sdk/client";
-import { Stream } from "@anthropic-ai/sdk/core/streaming";
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import { AnthropicAssembly } from "./anthropic-stream.ts";
 import { apiRoot, type Gateway, type Request, type Wire } from "./gateway.ts";
 import type { AssistantContent, Message, UserContent } from "./messages.ts";
+import { readReply } from "./stream.ts";
 import { clientOptions } from "./transport.ts";
 
 const breakpoint = { type: "ephemeral" } as const;
@@ -77,7 +76,7 @@ function bodyOf({ model }: Gateway, request: Request): Api.MessageCreateParamsSt
   };
 }
 
-/** The Messages API. It reads raw events, since the SDK's own assembly takes a cut-off stream for a whole message. */
+/** The Messages API. */
 export const anthropicWire: Wire = async (gateway, request, listener) => {
   const options = {
     ...clientOptions(gateway, apiRoot(gateway)),
@@ -87,18 +86,5 @@ export const anthropicWire: Wire = async (gateway, request, listener) => {
   const response = await new BaseAnthropic(options)
     .post("/messages", { body: bodyOf(gateway, request), stream: true, signal: listener.signal })
     .asResponse();
-  const assembly = new AnthropicAssembly(listener);
-  let lingering: NodeJS.Timeout | undefined;
-  try {
-    for await (const { data } of Stream.rawEvents(response)) {
-      assembly.take(data);
-      // Reading to the end keeps the connection for the next turn, but some gateways leave the stream open.
-      if (assembly.complete) lingering ??= setTimeout(() => (response.body as unknown as Readable).destroy(), 100);
-    }
-  } catch (error) {
-    if (!assembly.complete) throw error;
-  } finally {
-    clearTimeout(lingering);
-  }
-  return assembly.reply();
+  return readReply(response, new AnthropicAssembly(listener));
 };

@@ -1,5 +1,6 @@
 /** What the two wire formats share in turning streamed pieces into a reply. */
-import { parseJson } from "./faults.ts";
+import { GatewayError, parseJson, replyError } from "./faults.ts";
+import type { Reply } from "./gateway.ts";
 import type { Call } from "./messages.ts";
 
 export type Fields = Record<string, unknown>;
@@ -9,6 +10,25 @@ export const fields = (value: unknown): Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Fields) : {};
 export const string = (value: unknown): string => (typeof value === "string" ? value : "");
 export const amount = (value: unknown): number => (typeof value === "number" && value > 0 ? value : 0);
+
+/** Builds a reply from the events of one wire format. */
+export interface Assembly {
+  /** Whether the stream's last event has come. */
+  readonly ended: boolean;
+  take(data: string): void;
+  /** Null unless the message is whole. */
+  reply(): Reply | null;
+}
+
+/** Throws for an event that reports an error. Data that is no object is taken for a keep-alive. */
+export function eventIn(data: string): Fields {
+  const parsed = parseJson(data);
+  // Going on without it could drop a piece from the middle of an edit.
+  if (parsed === undefined && data.startsWith("{")) throw new GatewayError("transient", "an event is not JSON");
+  const event = fields(parsed);
+  if (event.type === "error" || (event.error && !event.type)) throw replyError(undefined, data);
+  return event;
+}
 
 export interface CallPieces {
   id: string;

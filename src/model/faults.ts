@@ -82,6 +82,3 @@ export function toGatewayError(error: unknown): GatewayError {
     /^E(CONNREFUSED|NOTFOUND|HOSTUNREACH|NETUNREACH|PROTO|AI_AGAIN|PERM|ACCES)$|CERT|SSL|SIGNATURE/.test(code);
   return new GatewayError(unreachable ? "unreachable" : "transient", messageOf(error) || code);
 }
-
-export const brokenStream = (): GatewayError =>
-  new GatewayError("transient", "the reply ended before the message was complete");

@@ -1,5 +1,14 @@
-import { amount, type CallPieces, type Fields, fields, finishCall, string } from "./assembly.ts";
-import { brokenStream, parseJson } from "./faults.ts";
+import {
+  type Assembly,
+  amount,
+  type CallPieces,
+  eventIn,
+  type Fields,
+  fields,
+  finishCall,
+  string,
+} from "./assembly.ts";
+import { parseJson } from "./faults.ts";
 import type { Listener, Reply } from "./gateway.ts";
 import { type AssistantContent, noUsage } from "./messages.ts";
 
@@ -16,7 +25,8 @@ const failures = ["", "error", "abort", "insufficient_system_resource"];
 const list = (value: unknown): Fields[] => (Array.isArray(value) ? value.map(fields) : []);
 
 /** Builds a reply from the chunks of Chat Completions. */
-export class OpenAiAssembly {
+export class OpenAiAssembly implements Assembly {
+  ended = false;
   readonly #calls: CallPieces[] = [];
   readonly #open = new Map<unknown, CallPieces>();
   #text = "";
@@ -27,8 +37,9 @@ export class OpenAiAssembly {
 
   constructor(private readonly listener: Pick<Listener, "onText" | "onProgress">) {}
 
-  take(chunk: unknown): void {
-    const { choices, usage } = fields(chunk);
+  take(data: string): void {
+    this.ended = data.startsWith("[DONE]");
+    const { choices, usage } = eventIn(data);
     if (usage) this.#count(fields(usage));
     const [choice = {}] = list(choices);
     const delta = fields(choice.delta);
@@ -44,8 +55,8 @@ export class OpenAiAssembly {
     this.#stop = string(choice.finish_reason) || this.#stop;
   }
 
-  reply(): Reply {
-    if (failures.includes(this.#stop)) throw brokenStream();
+  reply(): Reply | null {
+    if (failures.includes(this.#stop)) return null;
     const content: AssistantContent[] = [
       ...(this.#thinking ? [{ type: "thinking" as const, thinking: this.#thinking, field: this.#field }] : []),
       { type: "text", text: this.#text },

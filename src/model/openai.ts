@@ -1,8 +1,8 @@
 import type * as Api from "openai/resources/chat/completions";
-import { replyError } from "./faults.ts";
 import { apiRoot, type Gateway, type Request, type Wire } from "./gateway.ts";
 import { callsOf, type Message, type UserContent, wordsOf } from "./messages.ts";
 import { OpenAiAssembly } from "./openai-stream.ts";
+import { readReply } from "./stream.ts";
 import { clientOptions } from "./transport.ts";
 
 /** Plain text goes as a string, which every server takes. */
@@ -67,14 +67,10 @@ function bodyOf({ model }: Gateway, request: Request): Api.ChatCompletionCreateP
 
 /** Chat Completions. */
 export const openAiWire: Wire = async (gateway, request, listener) => {
-  const { OpenAI, APIError } = await import("openai");
+  const { OpenAI } = await import("openai");
   const client = new OpenAI(clientOptions(gateway, apiRoot(gateway)));
-  const chunks = await client.chat.completions.create(bodyOf(gateway, request), { signal: listener.signal });
-  const assembly = new OpenAiAssembly(listener);
-  try {
-    for await (const chunk of chunks) assembly.take(chunk);
-  } catch (error) {
-    throw error instanceof APIError ? replyError(undefined, JSON.stringify({ error: error.error })) : error;
-  }
-  return assembly.reply();
+  const response = await client.chat.completions
+    .create(bodyOf(gateway, request), { signal: listener.signal })
+    .asResponse();
+  return readReply(response, new OpenAiAssembly(listener));
 };
