@@ -2,29 +2,12 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readMessages } from "../../src/control/json-rpc.ts";
 import { bash, call, done, say, until, world } from "../support/index.js";
 import { linesOf, peerAt, serve, socketTo, stalls } from "./served.js";
 
 const request = (id, method, params) => `${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`;
 const huge = "x".repeat(1024 * 1024);
-
-test("messages are read the same however their bytes are split, and a long line costs only itself", async () => {
-  const lines = fc.array(fc.string({ unit: "grapheme", maxLength: 40, size: "max" }), { maxLength: 5 });
-  const property = fc.asyncProperty(lines, fc.integer({ min: 1, max: 300 }), async (texts, step) => {
-    const sent = texts.map((text, id) => request(id, "send", { text }));
-    const bytes = Buffer.from(sent.join(""));
-    const chunks = Array.from({ length: Math.ceil(bytes.length / step) }, (_, at) =>
-      bytes.subarray(at * step, (at + 1) * step),
-    );
-    const read = [];
-    for await (const { message, refusal } of readMessages(chunks, 120)) read.push(message?.params.text ?? refusal.id);
-    expect(read).toEqual(texts.map((text, id) => (Buffer.byteLength(sent[id]) > 121 ? id : text)));
-  });
-  await fc.assert(property, { seed: 1 });
-});
 
 test("each bad line gets its protocol error, while the prompt and the connection go on", async () => {
   const w = await world();

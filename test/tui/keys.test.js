@@ -1,7 +1,13 @@
+import { StringDecoder } from "node:string_decoder";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { bind, keysFor } from "../../src/tui/input/bindings.ts";
 import { KeyDecoder } from "../../src/tui/input/keys.ts";
+import { update } from "../../src/tui/input/update.ts";
+import { newState } from "../../src/tui/state.ts";
+import { Highlighter } from "../../src/tui/text/highlight.ts";
+import { EntryRows } from "../../src/tui/view/entries.ts";
+import { frameOf } from "../../src/tui/view/frame.ts";
 
 const seeded = { seed: 7, numRuns: 2000 };
 
@@ -43,6 +49,9 @@ const known = [
   ["\x1b[27u", "<escape>"],
   ["\x1b[<65;10;3M", "<wheeldown>"],
   ["\x1b[<0;10;3M", { kind: "click", row: 2 }],
+  ["\x1b[Ma*#", "<wheeldown>"],
+  ["\x1b[M *#", { kind: "click", row: 2 }],
+  ["\x1b[[A", "<f1>"],
   ["\x1b]11;rgb:1e1e/1e1e/2e2e\x07", { kind: "background", light: false }],
   ["\x1b[200~\ufeffa\r\n\x03\x1b[A\x1b[201~", { kind: "paste", text: "a\n\x03\x1b[A" }],
   ["語", "語"],
@@ -85,6 +94,7 @@ test("noise never types a control character, reads the same however it is cut, a
     "u",
     "~",
     "M",
+    "[",
     "\\",
     "\x07",
     "27",
@@ -111,6 +121,51 @@ test("noise never types a control character, reads the same however it is cut, a
     expect(decoder.push("\x03")).toEqual([{ kind: "key", name: "ctrl+c" }]);
   });
   fc.assert(property, seeded);
+});
+
+/** The editor's text after the terminal has sent `bytes`, in chunks of the `sizes` in turn. */
+function editorAfter(bytes, sizes) {
+  const [state, utf8, decoder] = [newState(), new StringDecoder(), new KeyDecoder()];
+  const frame = () => frameOf(state, { columns: 40, rows: 10 }, new EntryRows(new Highlighter(() => {})), 0);
+  const inputs = [];
+  for (let at = 0, turn = 0; at < bytes.length; at += sizes[turn++ % sizes.length])
+    inputs.push(...decoder.push(utf8.write(bytes.subarray(at, at + sizes[turn % sizes.length]))));
+  for (const input of [...inputs, ...decoder.flush()]) update(state, input, frame);
+  return state.editor.text;
+}
+
+const chunkSizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
+
+test("a sequence that is bound to nothing leaves no trace between the letters around it", () => {
+  const unbound = fc
+    .oneof(
+      fc.stringMatching(/^\[[?>=][0-9;]{0,30}\$?[a-z]$/), // reports of modes and devices
+      fc.stringMatching(/^\[[0-9;]{0,12}[EGIORnt]$/), // focus, cursor and window reports
+      fc.stringMatching(/^\[(1[1-9]|2[1-9]|3[0-4])(;[2-8])?~$/), // function keys
+      fc.stringMatching(/^\[\[[A-E]$/), // those of Linux's console
+      fc.stringMatching(/^O[a-dP-Sj-y]$/), // rxvt's Ctrl and an arrow, and the keypad
+      fc.stringMatching(/^\[<\d{1,2};\d{1,3};\d{1,3}[Mm]$/), // the mouse
+      fc.stringMatching(/^\[M[ -~]{3}$/), // the mouse of a terminal that lacks mode 1006
+      fc
+        .tuple(fc.stringMatching(/^\]\d;[ -~]{0,40}$/), fc.constantFrom("\x07", "\x1b\\"))
+        .map((parts) => parts.join("")),
+    )
+    .map((rest) => `\x1b${rest}`);
+  const pairs = fc.array(fc.tuple(unbound, fc.constantFrom("a", "M", "[", "~", "é", "語", "🎉")));
+  const property = fc.property(pairs, chunkSizes, (sent, sizes) => {
+    expect(editorAfter(Buffer.from(sent.flat().join("")), sizes)).toBe(sent.map(([, letter]) => letter).join(""));
+  });
+  fc.assert(property, { ...seeded, numRuns: 500 });
+});
+
+test("any bytes, valid UTF-8 or not, type the same in any chunks, and no control character but a new line", () => {
+  const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from("\x1b\x1b\x1b[[O]M;1~u\x9b語🎉")));
+  const property = fc.property(fc.array(byte, { size: "medium" }), chunkSizes, (bytes, sizes) => {
+    const text = editorAfter(Buffer.from(bytes), sizes);
+    expect(text).toBe(editorAfter(Buffer.from(bytes), [bytes.length]));
+    expect([text.isWellFormed(), text.match(/[^\P{Cc}\n]/gu)]).toEqual([true, null]);
+  });
+  fc.assert(property, { ...seeded, numRuns: 500 });
 });
 
 test("bindings are read as people write them, and a wrong one leaves the default", () => {

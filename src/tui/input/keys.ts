@@ -78,10 +78,22 @@ function background(report: string): Input | undefined {
 
 type Found = [length: number, input: Input | "paste" | undefined];
 
+/** Two sequences go on after their final letter: the mouse without mode 1006, and F1 to F5 on Linux's console. */
+function overlong(rest: string): Found | undefined {
+  const [whole, report, letter = ""] = /^\[(?:M(.{3})|\[(.))/su.exec(rest) ?? [];
+  if (!whole) return undefined;
+  const numbers = [...(report ?? "")].map((one) => (one.codePointAt(0) ?? 0) - 32);
+  return [
+    whole.length + 1,
+    report ? mouse(numbers, "M") : key(/[A-E]/.test(letter) ? `f${"ABCDE".indexOf(letter) + 1}` : undefined),
+  ];
+}
+
 /** What the Esc at the start of `text` begins, or undefined if that depends on what comes next. */
 function escaped(text: string, modifiers = 0): Found | undefined {
   const rest = text.slice(1);
-  const [whole, parameters = "", final = ""] = /^\[([ -?]*)([@-~])/.exec(rest) ?? /^O(\d?)([A-Z])/.exec(rest) ?? [];
+  if (/^\[[M[]/.test(rest)) return overlong(rest);
+  const [whole, parameters = "", final = ""] = /^\[([ -?]*)([@-~])/.exec(rest) ?? /^O(\d?)([A-Za-z])/.exec(rest) ?? [];
   if (whole === "[200~") return [whole.length + 1, "paste"];
   if (whole) return [whole.length + 1, whole === "OM" ? key("enter") : controlSequence(parameters, final, modifiers)];
   const [report] = /^\]\d[ -~]*/.exec(rest) ?? [];
