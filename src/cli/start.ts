@@ -13,4 +13,9 @@ const script = new Script(readFileSync(filename, "utf8"), {
 });
 const bundle = { exports: {} as typeof Main };
 script.runInThisContext()(bundle, bundle.exports, require, import.meta.dirname, filename);
+// Each request leaves a copy of the conversation behind, and V8 would let that garbage double a long run's memory.
+// Not at once, since other flags make V8 refuse the code caches of the modules that Node has yet to load.
+setTimeout(async () => {
+  (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30");
+}, 1000).unref();
 void bundle.exports.main(process.argv.slice(2));

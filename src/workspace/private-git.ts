@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { bytesOf, removeTree, writeWithFolders } from "../base/files.ts";
+import { bytesOf, entryAt, removeTree, writeWithFolders } from "../base/files.ts";
 import { formatConfig, isOff, pick } from "../git/config.ts";
 import { Git } from "../git/git.ts";
 import { removeIndex } from "../git/index-file.ts";
@@ -73,7 +73,11 @@ export function writeGitDir(
   extra: Record<string, string | undefined> = {},
 ): void {
   const { commonDir, config, objectFormat } = repository;
-  const write = (name: string, content: string | Buffer): void => writeWithFolders(join(gitDir, name), content);
+  const write = (name: string, content: string | Buffer): void => {
+    // In a pooled slot they are mostly there, and ext4 flushes a file that is rewritten.
+    const present = entryAt(join(gitDir, name)) && bytesOf(join(gitDir, name)).equals(Buffer.from(content));
+    if (!present) writeWithFolders(join(gitDir, name), content);
+  };
   mkdirSync(join(gitDir, "refs"), { recursive: true });
   write("HEAD", "ref: refs/heads/none\n");
   write(

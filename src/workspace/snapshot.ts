@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as afterIo, setTimeout as sleep } from "node:timers/promises";
 import { inBackground, together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { bytesOf, removeTree } from "../base/files.ts";
@@ -24,7 +24,7 @@ const snapshotsPerStore = 32;
 const longSnapshotMs = 100;
 
 /** Starting a process holds up this thread, so what can wait lets the request that follows a snapshot go out. */
-export const afterFirstRequest = (): Promise<void> => sleep(5);
+export const afterFirstRequest = (): Promise<void> => sleep(5).then(afterIo);
 
 /** One repository of the checkout: the top one, or a submodule. */
 export interface Part {
