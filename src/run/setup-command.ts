@@ -1,5 +1,6 @@
 import { ProfferError } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
+import { indexPaths } from "../git/index-file.ts";
 import { ancestorsOf, type GitPath, showPath } from "../git/paths.ts";
 import { dependencyFolderOf } from "../lending/choose.ts";
 import { exclude } from "../lending/loan.ts";
@@ -26,7 +27,7 @@ export async function runSetup(
     const hint = "Mend the command, or remove `setup` from the settings. It runs in the sandbox, at the root.";
     throw new ProfferError("failed", `The setup command failed: ${oneLine(command, 200)}\n${text.trimEnd()}`, hint);
   }
-  const tracked = await worktreeGit(slot).records(["ls-files", "-z"]);
+  const tracked = await indexPaths(worktreeGit(slot));
   const files = [...tracked, ...mark.changes.map(({ path }) => path)];
   const taken = new Set([...files, ...files.flatMap(ancestorsOf)]);
   const submodules = baseline.submodules.map(({ path }) => path);

@@ -41,7 +41,8 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
   const { root } = repository;
   const [rawIndex, notes] = [stateOf(slot, at, "checkout.index"), stateOf(slot, at, "checkout.notes")];
   const git = writingToSlot(throughIndexCopy(repository, stateOf(slot, at, "baseline.index")), slot, at);
-  const raw = rawGit(slot).over(root, rawIndex);
+  // Past that threshold, git writes a copy of a file before it sees that it has the blob.
+  const raw = rawGit(slot).over(root, rawIndex).setting("core.bigFileThreshold", "1024g");
   const startedAt = Date.now();
 
   // Beside the raw index lie its tree, and the files that had only just changed when it took them.
