@@ -5,8 +5,8 @@ import { packageFile } from "../base/installation.ts";
 import type { Env } from "../base/programs.ts";
 import type { Message, Progress, Requests, Setup } from "./protocol.ts";
 
-/** The parsers keep every core busy, so helper threads and longer compiles only take time from them. */
-const nodeFlags = ["--single-threaded-gc", "--no-turbo-inlining"];
+/** In a build the parsers keep every core busy, so helper threads and longer compiles only take time from them. */
+const buildFlags = ["--single-threaded-gc", "--no-turbo-inlining"];
 
 /**
  * A handle on the process that holds the index. Parsers and their memory stay out of its parent, it is cancelled by
@@ -26,7 +26,9 @@ export class IndexProcess {
 
   #start(): { child: ChildProcess; ended: Promise<void> } {
     const child = fork(packageFile("dist", "index-process.cjs"), [JSON.stringify(this.setup)], {
-      ...{ cwd: "/", execArgv: nodeFlags, stdio: ["ignore", "ignore", "ignore", "ipc"] },
+      cwd: "/",
+      execArgv: this.setup.writable ? buildFlags : [],
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
       // The user's options are meant for their own programs, and ONNX Runtime would report its use to its maker.
       env: { ...this.env, NODE_OPTIONS: undefined, ORT_DISABLE_TELEMETRY: "1" },
     });

@@ -1,5 +1,6 @@
 import { type Definition, type Facts, firstArgumentList, holderName } from "./facts.ts";
 import type { Language } from "./languages.ts";
+import { stemsIn } from "./search/words.ts";
 import type { FileRecord } from "./store/record.ts";
 
 /** A definition in its file. */
@@ -22,6 +23,7 @@ const testPath =
 export class SourceFile {
   readonly isTest: boolean;
   #decoded: Decoded | undefined;
+  #pathStems: string[] | undefined;
 
   constructor(
     readonly path: string,
@@ -30,6 +32,11 @@ export class SourceFile {
     readonly record: FileRecord,
   ) {
     this.isTest = testPath.test(path);
+  }
+
+  get pathStems(): string[] {
+    this.#pathStems ??= stemsIn(this.path.replace(/\.\w+$/, ""));
+    return this.#pathStems;
   }
 
   get #content(): Decoded {

@@ -3,18 +3,40 @@ import type { SourceFile, Sym } from "../source-file.ts";
 import { keys } from "../store/record.ts";
 
 const tallyBits = 23;
+const sieveBits = 19;
+/** Making the sieve costs about as much as this many passes over all files. */
+const passesBeforeSieve = 16;
 
 /** Finds files and definitions by name across the codebase. */
 export class Catalogue {
   readonly #hits = new Map<number, SourceFile[]>();
+  #sieve: Int32Array | undefined;
   #tally: Uint16Array | undefined;
 
   constructor(private readonly files: SourceFile[]) {}
 
   #having(key: number): SourceFile[] {
-    const files = this.#hits.get(key) ?? this.files.filter(({ record }) => record.has(key));
+    const files = this.#hits.get(key) ?? this.#mayHave(key).filter(({ record }) => record.has(key));
     this.#hits.set(key, files);
     return files;
+  }
+
+  /** The files are cut into 32 runs. For the start of each key, the sieve has a bit for each run that has one like it. */
+  #mayHave(key: number): SourceFile[] {
+    if (this.#hits.size < passesBeforeSieve) return this.files;
+    const runLength = Math.ceil(this.files.length / 32);
+    if (!this.#sieve) {
+      const sieve = new Int32Array(2 ** sieveBits);
+      for (const [at, { record }] of this.files.entries()) {
+        const bit = 1 << Math.floor(at / runLength);
+        record.eachName(sieveBits, (start) => {
+ (sieve[start] as number) |= bit;
+});
+      }
+      this.#sieve = sieve;
+    }
+    const runs = this.#sieve[key >>> (32 - sieveBits)] as number;
+    return this.files.filter((_, at) => runs & (1 << Math.floor(at / runLength)));
   }
 
   mentioning(name: string): SourceFile[] {
@@ -34,7 +56,7 @@ export class Catalogue {
   popularity(name: string): number {
     if (!this.#tally) {
       const tally = new Uint16Array(2 ** tallyBits);
-      for (const { record } of this.files) record.eachName((key) => (tally[key >>> (32 - tallyBits)] as number)++);
+      for (const { record } of this.files) record.eachName(tallyBits, (start) => (tally[start] as number)++);
       this.#tally = tally;
     }
     const [mentions = 0, definitions = 0] = [keys.mention(name), keys.definition(name)].map(

@@ -13,85 +13,106 @@ const shortlist = 30;
 /** So that one file does not fill the answer, each further definition from it counts this much less. */
 const crowding = 0.85;
 
-const pathStems = new WeakMap<SourceFile, string[]>();
-
-/** Fills in a word's worth for each definition, file after file, and returns its rarity. */
-function scoreWord(stem: string, files: SourceFile[], starts: number[], worth: Float32Array): number {
-  let ownRarity = Number.POSITIVE_INFINITY;
-  worth.fill(0);
-  for (const word of [stem, ...relatedTo(stem)]) {
-    const key = keys.word(word);
-    const hits: number[] = [];
-    let start = 0;
-    const note = (index: number, weight: number): unknown => hits.push(start + index, weight);
-    for (let at = 0; at < files.length; at++) {
-      start = starts[at] as number;
-      files[at]?.record.each(key, note);
-    }
-    const frequency = hits.length / 2;
-    const rarity = Math.min(ownRarity, Math.log(1 + (worth.length - frequency + 0.5) / (frequency + 0.5)));
-    if (word === stem) ownRarity = rarity;
-    const scale = ((word === stem ? 1 : weights.related) * rarity) / fullWeight;
-    // A definition gets the best of a word and its relatives, and not their sum.
-    for (let at = 0; at < hits.length; at += 2) {
-      const place = hits[at] as number;
-      worth[place] = Math.max(worth[place] as number, (hits[at + 1] as number) * scale);
-    }
-  }
-  return ownRarity;
+interface Scores {
+  /** For each file: where its definitions start in `own`, and what the file as a whole and its path add to each. */
+  starts: number[];
+  shared: Float32Array;
+  own: Float32Array;
+  /** The part of `own` that comes from the word at hand. */
+  best: Float32Array;
 }
 
-/** `own` has each definition's score, and `shared` what its file as a whole and its path add to that. */
-function scoreFiles(text: string, files: SourceFile[]): { starts: number[]; own: Float32Array; shared: Float32Array } {
+interface Hit {
+  file: SourceFile;
+  index: number;
+  score: number;
+}
+
+/** Where each word occurs, as `FileRecord.collect` gives it. One pass serves all words, since memory is the cost. */
+function occurrences(words: string[], files: SourceFile[], starts: number[]): Map<string, number[]> {
+  const lists = [...new Set(words)].map((word) => ({ word, key: keys.word(word), hits: [] as number[] }));
+  for (let at = 0; at < files.length; at++) {
+    const { record } = files[at] as SourceFile;
+    for (const { key, hits } of lists) record.collect(key, starts[at] as number, hits);
+  }
+  return new Map(lists.map(({ word, hits }) => [word, hits]));
+}
+
+/** Adds a word's worth to the scores. A definition, and a file, gets the best of it and its relatives, not their sum. */
+function addWord(stem: string, found: Map<string, number[]>, files: SourceFile[], scores: Scores): void {
+  const { starts, own, shared } = scores;
+  const rarityOf = (word: string): number => {
+    const frequency = (found.get(word)?.length ?? 0) / 2;
+    return Math.log(1 + (own.length - frequency + 0.5) / (frequency + 0.5));
+  };
+  const rarity = rarityOf(stem);
+  const best = scores.best.fill(0);
+  const bestInFile = new Float32Array(files.length);
+  for (const word of [stem, ...relatedTo(stem)]) {
+    const hits = found.get(word) ?? [];
+    const scale = (word === stem ? rarity : weights.related * Math.min(rarity, rarityOf(word))) / fullWeight;
+    for (let at = 0, file = 0; at < hits.length; at += 2) {
+      const place = hits[at] as number;
+      const worth = (hits[at + 1] as number) * scale;
+      if (worth <= (best[place] as number)) continue;
+      own[place] = (own[place] as number) + worth - (best[place] as number);
+      best[place] = worth;
+      while ((starts[file + 1] as number) <= place) file++;
+      bestInFile[file] = Math.max(bestInFile[file] as number, worth);
+    }
+  }
+  for (let at = 0; at < files.length; at++) {
+    const file = files[at] as SourceFile;
+    // A long file has every word somewhere.
+    const spread = 1 / (0.7 + Math.sqrt(file.record.definitionCount) / 15);
+    const byPath = file.pathStems.includes(stem) ? weights.path * rarity : 0;
+    shared[at] = (shared[at] as number) + weights.file * (bestInFile[at] as number) * spread + byPath;
+  }
+}
+
+function scoresFor(text: string, files: SourceFile[]): Scores {
   const starts = [0];
   for (const { record } of files) starts.push((starts.at(-1) as number) + record.definitionCount);
-  const [own, worth] = [new Float32Array(starts.at(-1) as number), new Float32Array(starts.at(-1) as number)];
-  const shared = new Float32Array(files.length);
-  const paths = files.map(
-    (file) => pathStems.get(file) ?? pathStems.set(file, stemsIn(file.path.replace(/\.\w+$/, ""))).get(file),
-  );
-  for (const stem of [...new Set(stemsIn(text))].slice(0, maxWords)) {
-    const rarity = scoreWord(stem, files, starts, worth);
-    for (let at = 0; at < files.length; at++) {
-      const start = starts[at] as number;
-      const end = starts[at + 1] as number;
-      let most = 0;
-      for (let place = start; place < end; place++) {
-        own[place] = (own[place] as number) + (worth[place] as number);
-        most = Math.max(most, worth[place] as number);
-      }
-      // A long file has every word somewhere.
-      const spread = 1 / (0.7 + Math.sqrt(end - start) / 15);
-      shared[at] =
-        (shared[at] as number) + weights.file * most * spread + (paths[at]?.includes(stem) ? weights.path * rarity : 0);
-    }
-  }
-  return { starts, own, shared };
+  const own = new Float32Array(starts.at(-1) as number);
+  const scores = { starts, own, best: own.slice(), shared: new Float32Array(files.length) };
+  const stems = [...new Set(stemsIn(text))].slice(0, maxWords);
+  const found = occurrences([...stems, ...stems.flatMap(relatedTo)], files, starts);
+  for (const stem of stems) addWord(stem, found, files, scores);
+  return scores;
 }
 
-/** The best definitions first. */
-export function rankByWords(text: string, graph: Graph): Sym[] {
-  const wantsTests = /\b(tests?|specs?)\b/i.test(text);
-  const hits: { file: SourceFile; index: number; score: number }[] = [];
+function bestHits({ starts, own, shared }: Scores, files: SourceFile[], wantsTests: boolean): Hit[] {
+  const hits: Hit[] = [];
   let threshold = 0;
   const trim = (): void => {
     hits.sort((a, b) => b.score - a.score).splice(shortlist);
     threshold = hits[shortlist - 1]?.score ?? 0;
   };
-  const { files } = graph.resolver;
-  const { starts, own, shared } = scoreFiles(text, files);
-  for (const [at, file] of files.entries()) {
+  for (let at = 0; at < files.length; at++) {
+    const file = files[at] as SourceFile;
+    const start = starts[at] as number;
     const factor = !wantsTests && file.isTest ? weights.test : 1;
-    const byPathAlone = (shared[at] as number) > 0 && !own.subarray(starts[at], starts[at + 1]).some(Boolean);
+    let byPathAlone = file.record.definitionCount > 0;
     for (let index = 0; index < file.record.definitionCount; index++) {
-      const its = own[(starts[at] as number) + index] as number;
-      // Where only the path matches, the first definition stands for the file.
-      const score = its > 0 || (byPathAlone && index === 0) ? (its + (shared[at] as number)) * factor : 0;
-      if (score > threshold && hits.push({ file, index, score }) > 10 * shortlist) trim();
+      if (own[start + index] === 0) continue;
+      byPathAlone = false;
+      const score = ((own[start + index] as number) + (shared[at] as number)) * factor;
+      if (score > threshold) hits.push({ file, index, score });
     }
+    // Where only the path matches, the first definition stands for the file.
+    const score = (shared[at] as number) * factor;
+    if (byPathAlone && score > threshold) hits.push({ file, index: 0, score });
+    if (hits.length > 10 * shortlist) trim();
   }
   trim();
+  return hits;
+}
 
+/** The best definitions first. */
+export function rankByWords(text: string, graph: Graph): Sym[] {
+  const wantsTests = /\b(tests?|specs?)\b/i.test(text);
+  const { files } = graph.resolver;
+  const hits = bestHits(scoresFor(text, files), files, wantsTests);
   const scores = new Map<Sym, number>();
   for (const { file, index, score } of hits) {
     const symbol = file.symbols[index] as Sym;

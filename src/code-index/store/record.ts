@@ -9,6 +9,7 @@ import { type Facts, type Flaw, flaws, holderName, noFacts } from "../facts.ts";
 const weightBits = 31;
 /** The header is enough for `flaw` and `definitionCount`. */
 export const headerBytes = 20;
+const firstHash = headerBytes / 4;
 const maxDefinitions = 0xffff;
 
 function hash(seed: number, text: string): number {
@@ -72,6 +73,8 @@ export class RecordWriter {
 export const skipped = (flaw: Flaw): Uint8Array => new RecordWriter().finish(noFacts, flaw);
 
 export class FileRecord {
+  readonly flaw: Flaw | undefined;
+  readonly definitionCount: number;
   /** The header, then the hashes. */
   readonly #numbers: Uint32Array;
   readonly #count: number;
@@ -80,6 +83,8 @@ export class FileRecord {
   /** `bytes` start at a multiple of four. */
   constructor(bytes: Uint8Array) {
     this.#numbers = new Uint32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
+    this.flaw = flaws[this.#header(0) - 1];
+    this.definitionCount = this.#header(1);
     this.#count = this.#header(2);
   }
 
@@ -87,45 +92,38 @@ export class FileRecord {
     return this.#numbers[index] as number;
   }
 
-  get flaw(): Flaw | undefined {
-    return flaws[this.#header(0) - 1];
-  }
-
-  get definitionCount(): number {
-    return this.#header(1);
-  }
-
-  /** The position of the first hash that is not below `key`. Hashes are spread evenly, so it is near its share. */
+  /** The position of the first entry for `key`, or -1. Hashes are spread evenly, so each one says how far off it is. */
   #seek(key: number): number {
     const numbers = this.#numbers;
-    const first = headerBytes / 4;
-    let at = first + Math.floor((this.#count * key) / 2 ** 32);
-    while (at > first && (numbers[at - 1] as number) >= key) at--;
-    while (at < first + this.#count && (numbers[at] as number) < key) at++;
-    return at;
-  }
-
-  #matches(at: number, key: number): boolean {
-    return at < headerBytes / 4 + this.#count && (this.#numbers[at] as number) - key <= weightBits;
+    const end = firstHash + this.#count;
+    if (end === firstHash) return -1;
+    const density = this.#count / 2 ** 32;
+    let at = firstHash + ((key * density) | 0);
+    at = Math.max(firstHash, Math.min(end - 1, at + (((key - (numbers[at] as number)) * density) | 0)));
+    while (at > firstHash && (numbers[at - 1] as number) >= key) at--;
+    while (at < end && (numbers[at] as number) < key) at++;
+    return at < end && (numbers[at] as number) - key <= weightBits ? at : -1;
   }
 
   has(key: number): boolean {
-    return this.#matches(this.#seek(key), key);
+    return this.#seek(key) >= 0;
   }
 
-  each(key: number, visit: (definition: number, weight: number) => void): void {
-    const first = headerBytes / 4;
-    for (let at = this.#seek(key); this.#matches(at, key); at++) {
-      const pair = this.#numbers[first + this.#count + ((at - first) >> 1)] as number;
-      visit((at - first) % 2 ? pair >>> 16 : pair & 0xffff, (this.#numbers[at] as number) - key);
+  /** Appends two numbers for each definition that has a word: its index plus `offset`, and the word's weight. */
+  collect(key: number, offset: number, hits: number[]): void {
+    const numbers = this.#numbers;
+    const end = firstHash + this.#count;
+    for (let at = this.#seek(key); at >= 0 && at < end && (numbers[at] as number) - key <= weightBits; at++) {
+      const pair = numbers[end + ((at - firstHash) >> 1)] as number;
+      hits.push(offset + ((at - firstHash) % 2 ? pair >>> 16 : pair & 0xffff), (numbers[at] as number) & weightBits);
     }
   }
 
-  /** Visits each key once that is not a word. Those have no weight. */
-  eachName(visit: (key: number) => void): void {
-    for (let at = headerBytes / 4, end = at + this.#count; at < end; at++) {
-      const key = this.#numbers[at] as number;
-      if ((key & weightBits) === 0) visit(key);
+  /** Visits the first `bits` of each key that is not a word. Those have no weight. */
+  eachName(bits: number, visit: (start: number) => void): void {
+    const numbers = this.#numbers;
+    for (let at = firstHash, end = at + this.#count; at < end; at++) {
+      if (((numbers[at] as number) & weightBits) === 0) visit((numbers[at] as number) >>> (32 - bits));
     }
   }
 
