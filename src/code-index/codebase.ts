@@ -4,7 +4,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Flaw, maxSourceBytes } from "./facts.ts";
 import { type Language, languageOf } from "./languages.ts";
-import { isManifest, isThirdParty, type Listing } from "./listing.ts";
+import { isThirdParty, type Listing } from "./listing.ts";
 import { Parsers, type Source } from "./parse/parsers.ts";
 import { sourceText } from "./parse/source-text.ts";
 import { SourceFile } from "./source-file.ts";
@@ -21,26 +21,28 @@ export interface Progress {
 interface Entry {
   path: string;
   absolute: string;
-  /** Undefined for a manifest. */
-  language: Language | undefined;
+  language: Language;
   /** The file's ctime, size and inode when it was read. NaN has it read again. */
   ctime: number;
   size: number;
   inode: number;
-  /** The hash of a manifest. */
-  id?: string;
   file?: SourceFile;
 }
+
+/** The files that tell how imports find their modules. */
+const manifestPath = /(^|\/)(package\.json|[tj]sconfig\.json|go\.mod|Cargo\.toml)$/;
 
 export class Codebase {
   /** By path. A new array whenever a source file or a manifest has changed. */
   files: SourceFile[] = [];
-  manifests: string[] = [];
+  manifests = new Set<string>();
   /** How many files have each flaw. */
   flaws: Partial<Record<Flaw, number>> = {};
   /** How many files and bytes went through the parser, and were not found in the index. */
   readonly parsed = { files: 0, bytes: 0 };
   #entries = new Map<string, Entry>();
+  /** The ctime of each manifest that has been read since the last change, by its absolute path. */
+  readonly #consulted = new Map<string, number | undefined>();
   #paths: string[] = [];
   #changed = false;
   readonly #parsers = new Parsers();
@@ -60,6 +62,14 @@ export class Codebase {
     return typeof bytes === "string" ? "" : sourceText(bytes);
   }
 
+  /** Any file can be one, since a tsconfig.json extends what it likes. From now on, a change to it counts. */
+  manifestText(path: string): string {
+    const absolute = `${this.root}/${path}`;
+    const stats = statOf(absolute);
+    if (!this.#consulted.has(absolute)) this.#consulted.set(absolute, stats && settledTime(stats, Date.now()));
+    return this.text(path);
+  }
+
   /** Looks at every file, since a command or a background job may have changed any. Reads only those that changed. */
   async refresh(report: (progress: Progress) => void): Promise<void> {
     const stale = new Set<Entry>();
@@ -67,26 +77,23 @@ export class Codebase {
       const stats = statOf(entry.absolute);
       if (stats?.ctimeMs !== entry.ctime || stats.size !== entry.size || stats.ino !== entry.inode) stale.add(entry);
     }
+    for (const [path, ctime] of this.#consulted) this.#changed ||= statOf(path)?.ctimeMs !== ctime;
     const paths = await this.listing.current();
     if (paths !== this.#paths) this.#relist(paths, stale);
 
     let done = 0;
     const advance = (): void => report({ stage: "parsing", done: ++done, total: stale.size });
-    await this.#parsers.parse(
-      this.#unknownAmong(stale, advance),
-      ({ entry, ctime, key, language, bytes }, record, lasting) => {
-        this.#set(entry, language, key, lasting ? this.shelf.records.add(key, record) : record);
-        entry.ctime = ctime;
-        this.parsed.files++;
-        this.parsed.bytes += bytes.length;
-        advance();
-      },
-    );
+    await this.#parsers.parse(this.#unknownAmong(stale, advance), ({ entry, ctime, key, bytes }, record, lasting) => {
+      this.#set(entry, key, lasting ? this.shelf.records.add(key, record) : record);
+      entry.ctime = ctime;
+      this.parsed.files++;
+      this.parsed.bytes += bytes.length;
+      advance();
+    });
     if (!this.#changed) return;
     this.#changed = false;
-    const entries = [...this.#entries.values()];
-    this.files = entries.flatMap(({ file }) => file ?? []);
-    this.manifests = entries.flatMap(({ language, path }) => (language ? [] : path));
+    this.#consulted.clear();
+    this.files = [...this.#entries.values()].flatMap(({ file }) => file ?? []);
     this.flaws = {};
     for (const { record } of this.files) if (record.flaw) this.flaws[record.flaw] = (this.flaws[record.flaw] ?? 0) + 1;
     if (this.shelf.writable) this.shelf.records.save(new Set(this.files.map(({ key }) => key)));
@@ -97,7 +104,7 @@ export class Codebase {
     this.#entries = new Map();
     for (const path of paths) {
       const language = languageOf(path);
-      if (!(language || isManifest(path)) || isThirdParty(path)) continue;
+      if (!language || isThirdParty(path)) continue;
       const entry = before.get(path) ?? {
         path,
         absolute: `${this.root}/${path}`,
@@ -110,7 +117,9 @@ export class Codebase {
       this.#entries.set(path, entry);
     }
     for (const gone of before.values()) stale.delete(gone);
-    this.#changed ||= before.size > 0;
+    const manifests = paths.filter((path) => manifestPath.test(path) && !isThirdParty(path));
+    this.#changed ||= before.size > 0 || manifests.join("\0") !== [...this.manifests].join("\0");
+    this.manifests = new Set(manifests);
     this.#paths = paths;
   }
 
@@ -124,13 +133,9 @@ export class Codebase {
       if (++count % 500 === 0) await nextTurn();
       const { language } = entry;
       const bytes = this.#read(entry.absolute, entry);
-      const id = typeof bytes === "string" ? bytes : this.#blobId(bytes);
-      if (!language) {
-        this.#changed ||= entry.id !== id;
-        entry.id = id;
-      } else if (typeof bytes === "string") this.#set(entry, language, id, skipped(bytes));
+      if (typeof bytes === "string") this.#set(entry, bytes, skipped(bytes));
       else {
-        const key = recordKey(id, language);
+        const key = recordKey(this.#blobId(bytes), language);
         const record = this.shelf.records.get(key);
         if (!record) {
           // It is up to date only once it is parsed, which may fail.
@@ -139,7 +144,7 @@ export class Codebase {
           yield { entry, ctime, key, language, bytes };
           continue;
         }
-        this.#set(entry, language, key, record);
+        this.#set(entry, key, record);
       }
       advance();
     }
@@ -149,9 +154,9 @@ export class Codebase {
     return createHash(this.shelf.location.objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
   }
 
-  #set(entry: Entry, language: Language, key: string, record: Uint8Array): void {
+  #set(entry: Entry, key: string, record: Uint8Array): void {
     if (entry.file?.key === key) return;
-    entry.file = new SourceFile(entry.path, language, key, new FileRecord(record));
+    entry.file = new SourceFile(entry.path, entry.language, key, new FileRecord(record));
     this.#changed = true;
   }
 

@@ -1,16 +1,11 @@
+import { execFile } from "node:child_process";
 import { type Dirent, readdirSync } from "node:fs";
-import { posix } from "node:path";
-import { type Env, runProgram } from "../base/programs.ts";
+import type { Env } from "../base/programs.ts";
 import { settledTime, statOf } from "./stat.ts";
 
 export const isThirdParty = (path: string): boolean => /(^|\/)node_modules\//.test(path);
 
-/** The files that tell how imports find their modules. */
-export const isManifest = (path: string): boolean =>
-  /(^|\/)(package\.json|[tj]sconfig[^/]*\.json|go\.mod|Cargo\.toml)$/.test(path);
-
-/** Where a tree has this many folders and not one listed file, it is taken to be ignored as a whole. */
-const maxUnlistedFolders = 100;
+const ignoreRules = ["--hidden", "--no-require-git", "--no-ignore-parent", "--no-ignore-dot", "--glob=!.git"];
 
 interface Watched {
   path: string;
@@ -31,14 +26,20 @@ function entriesOf(folder: string): Dirent[] {
 const namesOf = (entries: Dirent[]): string =>
   entries.map((entry) => `${entry.name}/${entry.isFile()}/${entry.isDirectory()}`).join("/");
 
+interface Listed {
+  paths: string[];
+  /** What ripgrep did not look into. A folder that is missing here is watched for nothing, which is safe. */
+  ignored: Set<string>;
+  at: number;
+}
+
 /**
- * The paths that `search` would look at. It asks ripgrep and not git, because the worktree's `.git` is the agent's to
+ * The files that git's ignore rules leave. It asks ripgrep and not git, because the worktree's `.git` is the agent's to
  * break. That takes longer than a whole query may, so it asks again only when a folder or an ignore rule has changed.
  */
 export class Listing {
-  #paths: string[] | undefined;
+  #listed: Listed | undefined;
   #watched: Watched[] | undefined;
-  #listedAt = 0;
 
   constructor(
     private readonly ripgrep: string,
@@ -48,54 +49,51 @@ export class Listing {
 
   /** Sorted, and the same array for as long as it holds. */
   async current(): Promise<string[]> {
-    if (this.#paths) {
+    if (this.#listed) {
       // Not before the second question: a command on the checkout asks only one.
-      this.#watched ??= this.#watch(this.#paths);
-      if (this.#watched.every(isUnchanged)) return this.#paths;
+      this.#watched ??= this.#watch(this.#listed);
+      if (this.#watched.every(isUnchanged)) return this.#listed.paths;
     }
-    const listedAt = Date.now();
-    const rules = [
-      "--no-config",
-      "--hidden",
-      "--no-require-git",
-      "--no-ignore-parent",
-      "--no-ignore-dot",
-      "--glob=!.git",
-    ];
-    const args = ["--files", "--null", "--no-messages", ...rules];
-    const { status, stdout, stderr } = await runProgram(this.ripgrep, args, { cwd: this.root, env: this.env });
-    // Status 1 means no files, and 2 that a folder could not be read.
-    if (status === null || (stderr && stdout.length === 0)) throw new Error(`Cannot list the files: ${stderr}`);
-    this.#paths = stdout.toString().split("\0").slice(0, -1).sort();
-    this.#listedAt = listedAt;
+    this.#listed = await this.#list();
     this.#watched = undefined;
-    return this.#paths;
+    return this.#listed.paths;
   }
 
-  #watch(paths: string[]): Watched[] {
-    const listed = new Set<string>(["."]);
-    for (const path of paths) {
-      for (let folder = posix.dirname(path); !listed.has(folder); folder = posix.dirname(folder)) listed.add(folder);
-    }
+  #list(): Promise<Listed> {
+    const at = Date.now();
+    const args = ["--files", "--null", "--no-config", "--no-messages", "--debug", ...ignoreRules, "."];
+    const options = { cwd: this.root, env: this.env, maxBuffer: Number.POSITIVE_INFINITY };
+    return new Promise((resolve, reject) => {
+      execFile(this.ripgrep, args, options, (error, stdout, log) => {
+        // Status 1 means no files, and 2 that a folder could not be read.
+        if (error && error.code !== 1 && error.code !== 2)
+          return reject(new Error(`Cannot list the files: ripgrep ended with ${error.signal ?? error.code}.`));
+        const paths = stdout.split("\0").flatMap((path) => path.slice("./".length) || []);
+        const ignored = [...log.matchAll(/^rg: DEBUG\S* ignoring (.+?): Ignore\(/gm)].map(([, path = ""]) => path);
+        resolve({ paths: paths.sort(), ignored: new Set(ignored), at });
+      });
+    });
+  }
+
+  /** Every folder that is not ignored, since a file can appear in an empty one too, and the rules in them. */
+  #watch({ ignored, at }: Listed): Watched[] {
     const watched: Watched[] = [];
     const add = (path: string, names?: string): void => {
       const stats = statOf(path);
-      const ctime = stats && settledTime(stats, this.#listedAt);
+      const ctime = stats && settledTime(stats, at);
       watched.push({ path, ctime, names: Number.isNaN(ctime) ? undefined : names });
     };
-    /** Returns the subfolders that hold no listed file. A new one can appear there too. */
-    const visit = (folder: string): string[] => {
-      const entries = entriesOf(`${this.root}/${folder}`);
-      add(`${this.root}/${folder}`, namesOf(entries));
-      if (entries.some(({ name }) => name === ".gitignore")) add(`${this.root}/${folder}/.gitignore`);
-      if (entries.some(({ name }) => name === ".git")) add(`${this.root}/${folder}/.git/info/exclude`);
-      const inner = entries.filter((entry) => entry.isDirectory() && !/^(\.git|node_modules)$/.test(entry.name));
-      return inner.map(({ name }) => posix.join(folder, name)).filter((path) => !listed.has(path));
-    };
-    for (const top of [...listed].flatMap(visit)) {
-      const tree = [top];
-      for (let at = 0; at < Math.min(tree.length, maxUnlistedFolders); at++)
-        tree.push(...visit(tree[at] as string).slice(0, maxUnlistedFolders));
+    const folders = ["."];
+    for (const folder of folders) {
+      const absolute = this.root + folder.slice(1);
+      const entries = entriesOf(absolute);
+      add(absolute, namesOf(entries));
+      for (const entry of entries) {
+        const path = `${folder}/${entry.name}`;
+        if (entry.name === ".gitignore") add(`${absolute}/.gitignore`);
+        else if (entry.name === ".git") add(`${absolute}/.git/info/exclude`);
+        else if (entry.isDirectory() && !ignored.has(path) && !isThirdParty(`${path}/`)) folders.push(path);
+      }
     }
     return watched;
   }

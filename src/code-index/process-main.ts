@@ -24,11 +24,8 @@ function report(progress: Progress): void {
 
 async function answer(request: Request): Promise<Requests[keyof Requests]["gives"]> {
   if (request.type === "tree") {
-    await indexTree(
-      Git.sealed(request.gitDir, {}).with(request.env),
-      request.tree,
-      new Shelf(setup.location, true, "build"),
-    );
+    const git = Git.sealed(request.gitDir, {}).with(request.env);
+    await indexTree(git, request.tree, new Shelf(setup.location, true, "build"), request.urgent ? undefined : 1);
     return null;
   }
   navigator ??= new Navigator(

@@ -52,8 +52,8 @@ export interface Requests {
   ask: { with: { question: Question; format: Format }; gives: Answer };
   /** Without `semantic`, and as the first request, it keeps too little for a question to follow. */
   index: { with: { semantic: boolean }; gives: Summary };
-  /** Indexes a tree of a git directory that the host owns. */
-  tree: { with: { tree: string; gitDir: string; env: Env }; gives: null };
+  /** Indexes a tree of a git directory that the host owns. Unless it is `urgent`, with one parser. */
+  tree: { with: { tree: string; gitDir: string; env: Env; urgent: boolean }; gives: null };
 }
 
 export type Request = { [K in keyof Requests]: { type: K } & Requests[K]["with"] }[keyof Requests];

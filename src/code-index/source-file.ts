@@ -1,5 +1,6 @@
 import { type Definition, type Facts, firstArgumentList, holderName } from "./facts.ts";
 import type { Language } from "./languages.ts";
+import { addTo } from "./lists.ts";
 import { stemsIn } from "./search/words.ts";
 import type { FileRecord } from "./store/record.ts";
 
@@ -44,7 +45,7 @@ export class SourceFile {
     const facts = this.record.facts();
     const symbols = facts.definitions.map((definition, index) => Object.assign(definition, { file: this, index }));
     const named = new Map<string, Sym[]>();
-    for (const symbol of symbols) if (!named.get(symbol.name)?.push(symbol)) named.set(symbol.name, [symbol]);
+    for (const symbol of symbols) addTo(named, symbol.name, symbol);
     this.#decoded = { facts, symbols, named, references: new Map(facts.references) };
     return this.#decoded;
   }
@@ -112,7 +113,7 @@ export function qualifiedName(symbol: Sym): string {
   const parent = parentOf(symbol);
   const outer = parent && parent.kind !== "test" ? qualifiedName(parent) : "";
   const owner = symbol.owner === undefined || symbol.kind === "impl" ? "" : holderName(symbol.file.facts, symbol);
-  return [outer, owner, symbol.name].filter((part) => /^[^<[]/.test(part)).join(".");
+  return [outer, /^[<[]/.test(owner) ? "" : owner, symbol.name].filter(Boolean).join(".");
 }
 
 export function isConstructor(symbol: Sym): boolean {

@@ -3,16 +3,23 @@ import { setPriority } from "node:os";
 import { inBackground, onAbort } from "../base/concurrency.ts";
 import type { Env } from "../base/programs.ts";
 import { IndexProcess } from "../code-index/index-process.ts";
+import { languageOf } from "../code-index/languages.ts";
 import { builtMarker, type IndexLocation } from "../code-index/store/location.ts";
 import type { Git } from "../git/git.ts";
 
 /** A run that is over sooner than this never starts a build that nobody asked for. */
 const headStartMs = 3000;
+/** Fewer source files are indexed in a second or two, which is not worth a process that may never be needed. */
+const manyFiles = 500;
 const lowestPriority = 19;
+
+async function isLarge(git: Git, tree: string): Promise<boolean> {
+  return (await git.records(["ls-tree", "-r", "--name-only", "-z", tree])).filter(languageOf).length >= manyFiles;
+}
 
 /**
  * The host's part in a run's index: it adds the baseline to the shared index, which the run itself can only read.
- * A project's first build starts by itself. Later ones have little to do, and wait until a verb needs them.
+ * A large project's first build starts by itself. Others have little to do, and wait until a verb needs them.
  */
 export class SharedIndex {
   #source: { git: Git; tree: string } | undefined;
@@ -54,7 +61,9 @@ export class SharedIndex {
     const build = async (): Promise<void> => {
       earlier?.stopped.abort();
       await earlier?.ended;
-      const done = inBackground(builder.request("tree", { tree, gitDir: git.cwd, env: git.env }, stopped.signal));
+      if (!asked && !(await isLarge(git, tree))) return;
+      const request = { tree, gitDir: git.cwd, env: git.env, urgent: asked };
+      const done = inBackground(builder.request("tree", request, stopped.signal));
       if (!asked && builder.pid) setPriority(builder.pid, lowestPriority);
       await done;
     };

@@ -1,9 +1,8 @@
 /** What the verbs that ask the code index have in common. */
 import type { Format, Question } from "../code-index/protocol.ts";
-import { parseRange, wrongCall } from "./arguments.ts";
-import { LineFile } from "./output/line-file.ts";
-import { page, pageBytes } from "./output/page.ts";
-import { OutputWriter } from "./output/store.ts";
+import { wrongCall } from "./arguments.ts";
+import { pageBytes, storedPage } from "./output/page.ts";
+import { pathFromRoot } from "./paths.ts";
 import type { Answer, Context } from "./verb.ts";
 
 export const formatFlags = { code: { type: "boolean" }, all: { type: "boolean" }, json: { type: "boolean" } } as const;
@@ -16,15 +15,16 @@ export function checkedText(text: string | undefined, name: string): string {
   return text.trim();
 }
 
+/** A NAME, whose FILE, if it has one, may be any path that leads to the file. */
+export function symbolName(text: string | undefined, name: string, context: Context): string {
+  return checkedText(text, name).replace(/^.+?\.\w+(?=:\d+$|::.)/s, (file) => pathFromRoot(file, context) ?? file);
+}
+
 export async function navigate(question: Question, flags: Partial<Format>, context: Context): Promise<Answer> {
   const { code = false, all = false, json = false } = flags;
   const format = { code, all, json, maxJsonBytes: context.unpaged ? undefined : pageBytes };
   const { text, failed } = await context.ask(question, format);
   if (context.unpaged || Buffer.byteLength(text) <= pageBytes) return { text, failed, json };
 
-  const writer = new OutputWriter(context.outputs, context.number);
-  writer.write(Buffer.from(text));
-  const { id, path } = writer.close();
-  const view = { call: `expand ${id}`, kind: "output", numbered: false } as const;
-  return LineFile.with(path, (file) => ({ text: page(file, view, parseRange({})), failed }));
+  return { text: await storedPage(text, context), failed };
 }

@@ -29,6 +29,12 @@ function realPath(name: string, places: Places): string {
   return followLinks(intoWorktree(followLinks(namedPath(name, places)), places));
 }
 
+/** Undefined unless `name` leads to something in the worktree. */
+export function pathFromRoot(name: string, places: Places): string | undefined {
+  const path = realPath(name, places);
+  return isWithin(path, places.root) && entryAt(path) ? relative(places.root, path) : undefined;
+}
+
 /** A file or folder that exists. FIFOs and devices are refused, since reading one may never end. */
 export function readablePath(name: string, places: Places): { path: string; stats: Stats } {
   const path = realPath(name, places);

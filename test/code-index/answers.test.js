@@ -172,12 +172,64 @@ test("once the folders are watched, new, moved, ignored and unignored files are 
   expect(await after(() => renameSync(path("empty"), path("logs/empty")))).toBe("o");
 });
 
+test("a file is noticed in the last of many empty folders, and so is a change to what a tsconfig.json extends", async () => {
+  const paths = (to) =>
+    JSON.stringify({ compilerOptions: { paths: { lib: [`../${to}`], odd: [{ toString: 1 }, null] } } });
+  const { path, write, callers } = indexed({
+    ".gitignore": ".made/\n",
+    "tsconfig.json": '{ "extends": ["./gone.json", "./.made/base.json"] }',
+    ".made/base.json": paths("one"),
+    "one.ts": "export function hub() {}",
+    "two.ts": "export function hub() {}",
+    "a.ts": 'import { hub } from "lib"; import { hub as odd } from "odd"; function user() { hub(); odd(); }',
+  });
+  for (let at = 100; at < 400; at++) mkdirSync(path(`empty/${at}`), { recursive: true });
+  await sleep(60);
+  expect([await callers("one.ts::hub"), await callers("two.ts::hub")]).toEqual([["user"], []]);
+  write({ ".made/base.json": paths("two") });
+  expect([await callers("one.ts::hub"), await callers("two.ts::hub")]).toEqual([[], ["user"]]);
+  write({ "empty/399/b.ts": 'import { hub } from "lib"; function late() { hub(); }' });
+  expect(await callers("two.ts::hub")).toEqual(["late", "user"]);
+});
+
+test("answers are the same once so many names were looked up that the files are sieved", async () => {
+  const file = (at) => [`m${at}.py`, `from m${at + 1} import f${at + 1}\ndef f${at}(): f${at + 1}()`];
+  const { callers } = indexed(Object.fromEntries(Array.from({ length: 64 }, (_, at) => file(at))));
+  for (let at = 1; at < 64; at++) expect(await callers(`f${at}`)).toEqual([`f${at - 1}`]);
+});
+
+test("one caller's many calls are counted, and JSON that has to fit gives the start of a long definition", async () => {
+  const { text, json } = indexed({ "a.py": `def hub(): pass\ndef busy():\n${"  hub()\n".repeat(3000)}` });
+  expect(await text("who-calls", "hub")).toMatch(/^busy a\.py:3 \(also 4, .*, 14 and 2988 more\)$/);
+  expect((await text("who-calls", "hub", { code: true })).split("\n")).toHaveLength(13);
+  expect(await json("who-calls", "hub")).toMatchObject({ more: 2988 });
+  expect((await json("who-calls", "hub", { all: true })).results).toHaveLength(3000);
+  const [{ code }] = (await json("read", "busy", { maxJsonBytes: 5000 })).results;
+  expect(code).toMatch(/^2\tdef busy.*\[rest: read a\.py --lines \d+:3002\]$/s);
+});
+
+test("every name that an outline prints picks its definition", async () => {
+  const { names } = indexed({
+    "a.js": 'class K {\n#own() {}\n"a.b"() {}\n[Symbol.iterator]() {}\n}',
+    "a.rb": "class R\ndef [](i); end\ndef []=(i, v); end\ndef <=>(o); end\ndef ok?; end\nend",
+    "a.cpp": "struct V {\nint operator()() {}\nV* operator->() {}\nint operator[](int i) {}\n~V() {}\n};",
+  });
+  const all = [
+    ...(await names("outline", "a.js")),
+    ...(await names("outline", "a.rb")),
+    ...(await names("outline", "a.cpp")),
+  ];
+  expect(all).toHaveLength(14);
+  for (const name of all) expect(await names("read", name)).toEqual([name]);
+});
+
 describe("odd files", () => {
   const source = "function alpha() {}\n\nfunction café() { alpha() }\n";
   test("a BOM, CRLF, UTF-16, Latin-1 and a strange name change nothing", async () => {
     const files = {
       "bom.js": `\ufeff${source.replaceAll("\n", "\r\n")}`,
       "wide.js": Buffer.from(`\ufeff${source}`, "utf16le"),
+      "big-endian.js": Buffer.from(`\ufeff${source}`, "utf16le").swap16(),
       "latin.js": Buffer.from(`${source.replace("\n\n", "\n// é\n")}`.replace("café", "cafe"), "latin1"),
       "😀 a\nb.js": source,
     };
@@ -211,6 +263,17 @@ describe("odd files", () => {
     expect(await text("who-calls", "alpha")).toContain(
       "[files not searched: 1 binary, 1 minified, 1 too large, 1 generated]",
     );
+  });
+
+  test("definitions nested thousands deep, and names of any length, get short answers", async () => {
+    const { text, callers } = indexed({
+      "deep.js": `function hub() {}\n${"function f() {\n".repeat(8000)}hub();\n${"}\n".repeat(8000)}`,
+      "long.js": [200, 100_000].map((length) => `function ${"a".repeat(length)}() {}\n`).join(""),
+    });
+    expect(await callers("hub")).toEqual([Array(40).fill("f").join(".")]);
+    expect((await text("search-symbols", "aaa")).length).toBeLessThan(500);
+    expect(await text("search-symbols", `${"a*".repeat(20)}b`)).toMatch(/^No definition matches/);
+    expect(await text("brief", "long.js:9")).toBe("Line 9 of long.js is in no definition. outline gives their lines.");
   });
 
   test("cycles, deep nesting and long chains end", async () => {

@@ -27,6 +27,7 @@ test("the read-only verbs work on the checkout from a subfolder, see uncommitted
   ]);
   expect(await output("outline", "sum.py")).toBe("src/sum.py\n 1-2 def add(a, b)\n");
   expect(await output("read", "src/sum.py", "--symbol", "add")).toContain("2\t    return a + b");
+  expect(await output("callees", "../src/main.py:3")).toBe("add src/sum.py:1 (called at 4)\n");
   expect(await output("search", "-F", "a + b")).toBe("src/sum.py:2:    return a + b\n");
   expect(await output("ls")).toBe("main.py\nnew.py\nsum.py\n");
   expect(w.fingerprint()).toEqual(before);

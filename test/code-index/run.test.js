@@ -47,10 +47,23 @@ test("the host shares the baseline's index, and nothing that the run writes gets
   expect(JSON.parse((await w.proffer(["index", "--json"])).stdout).parsed.files).toBe(1);
 });
 
-test("a project's first index builds by itself while a run goes on", async () => {
+test("an absolute path into the checkout names the same file in the worktree", async () => {
   const w = await world({ files });
+  expect((await w.run([call("who-calls", `${w.repo}/lib.js::hub`), done()])).results).toEqual(["one a.js:2"]);
+});
+
+test("a small project's index waits for a verb that needs it", async () => {
+  const w = await world({ files });
+  await w.run([bash("sleep 4"), done()]);
+  expect(stored(w).filter((name) => /built|pack/.test(name))).toEqual([]);
+});
+
+test("a large project's first index builds by itself while a run goes on", async () => {
+  const w = await world({
+    files: Object.fromEntries(Array.from({ length: 500 }, (_, at) => [`${at}.js`, `f(${at})`])),
+  });
   await w.run([bash(`until ls ${w.data}/index/*/built; do sleep 0.1; done`), done()]);
-  expect(JSON.parse((await w.proffer(["index", "--json"])).stdout)).toMatchObject({ files: 2, parsed: { files: 0 } });
+  expect(JSON.parse((await w.proffer(["index", "--json"])).stdout)).toMatchObject({ files: 500, parsed: { files: 0 } });
 });
 
 test("a read-only run navigates, and a long answer is paged", async () => {

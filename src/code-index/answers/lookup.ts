@@ -3,7 +3,9 @@ import { distance } from "fastest-levenshtein";
 import { oneLine } from "../../base/text.ts";
 import { isCallable, isType } from "../facts.ts";
 import type { Graph } from "../graph/graph.ts";
+import { preferring } from "../lists.ts";
 import { isTestCode, parentOf, qualifiedName, type SourceFile, type Sym } from "../source-file.ts";
+import { plainName } from "../store/record.ts";
 import { type Report, rowOf } from "./report.ts";
 
 /** Overloads, prototypes and the parts of a partial class are one definition to a reader. */
@@ -21,16 +23,20 @@ export function parseName(typed: string, all: SourceFile[]): Wanted {
   const [, path = "", line, rest] = /^(?:\.\/)?(.+?\.\w+)(?::(\d+)$|::(.+)$)/s.exec(typed.trim()) ?? [];
   const exact = all.filter((file) => file.path === path);
   const files = path ? (exact.length > 0 ? exact : all.filter((file) => file.path.endsWith(`/${path}`))) : undefined;
-  const parts = (rest ?? typed)
-    .trim()
-    .replace(/\(\)$|!\(\)$/, "")
-    .split(/::|\.|->|\\|(?<=\w)#/);
-  return { name: parts.pop() ?? "", qualifiers: parts.filter(Boolean), files, line: line ? Number(line) : undefined };
+  const whole = (rest ?? typed).trim();
+  // These names hold what would otherwise part a name from its qualifiers.
+  const special = /\boperator[^\w.:].*|["'[].*/s.exec(whole)?.[0];
+  const parts = (special ? whole.slice(0, -special.length) : whole.replace(/!?\(\)$/, "")).split(
+    /::|\.|->|\\|(?<=\w)#/,
+  );
+  const name = (parts.pop() ?? "") + (special ?? "");
+  return { name, qualifiers: parts.filter(Boolean), files, line: line ? Number(line) : undefined };
 }
 
 /** Whether the qualifiers name what is around the symbol: its types, then its namespace or its path. */
 export function isQualifiedBy(symbol: Sym, qualifiers: string[]): boolean {
-  const around = qualifiedName(symbol).split(".").slice(0, -1);
+  if (qualifiers.length === 0) return true;
+  const around = qualifiedName(symbol).slice(0, -symbol.name.length).split(".").slice(0, -1);
   const places = new Set([...symbol.file.path.split(/[/.]/), ...symbol.file.facts.namespace.split("."), "crate"]);
   return qualifiers
     .toReversed()
@@ -47,19 +53,18 @@ function matching({ name, qualifiers, files, line }: Wanted, graph: Graph): Sym[
     const symbol = around.find((one) => one.line === line) ?? around.at(-1);
     return symbol ? [symbol] : [];
   }
-  let symbols = (files?.flatMap((file) => file.named(name)) ?? graph.resolver.catalogue.named(name)).filter(
+  const symbols = (files?.flatMap((file) => file.named(name)) ?? graph.resolver.catalogue.named(name)).filter(
     (one) => one.kind !== "impl" && isQualifiedBy(one, qualifiers),
   );
-  const prefer = (suits: (symbol: Sym) => boolean): void => {
-    if (symbols.some(suits)) symbols = symbols.filter(suits);
-  };
-  prefer(({ kind }) => kind !== "test");
-  if (files) prefer((one) => qualifiedName(one) === [...qualifiers, name].join("."));
-  prefer((one) => !isLocal(one));
-  prefer(({ kind }) => kind !== "field");
-  // A constructor that is named after its class.
-  prefer((one) => !(one.kind === "method" && qualifiedName(one).endsWith(`${name}.${name}`)));
-  return symbols;
+  return preferring(
+    symbols,
+    ({ kind }) => kind !== "test",
+    (one) => files !== undefined && qualifiedName(one) === [...qualifiers, name].join("."),
+    (one) => !isLocal(one),
+    ({ kind }) => kind !== "field",
+    // A constructor that is named after its class.
+    (one) => !(one.kind === "method" && qualifiedName(one).endsWith(`${name}.${name}`)),
+  );
 }
 
 function grouped(symbols: Sym[]): [Sym, ...Sym[]][] {
@@ -86,13 +91,12 @@ function grouped(symbols: Sym[]): [Sym, ...Sym[]][] {
 }
 
 /** Names that are spelt almost like `name`, the closest first. */
-export function nearNames(name: string, files: SourceFile[]): string[] {
-  const plain = (text: string): string => text.toLowerCase().replaceAll("_", "");
-  const wanted = plain(name);
+function nearNames(name: string, files: SourceFile[]): string[] {
+  const wanted = plainName(name);
   const allowed = Math.min(3, Math.ceil(wanted.length / 4) + 1);
   const scores = new Map<string, number>();
   for (const one of new Set(files.flatMap(({ record }) => record.names().split("\n")))) {
-    const text = plain(one);
+    const text = plainName(one);
     if (text === "") continue;
     const edits = Math.abs(text.length - wanted.length) <= allowed ? distance(text, wanted) : Number.POSITIVE_INFINITY;
     if (edits <= allowed && edits < wanted.length) scores.set(one, edits);
@@ -105,7 +109,11 @@ export function nearNames(name: string, files: SourceFile[]): string[] {
 }
 
 export function unknownName(typed: string, graph: Graph): Report {
-  const { name, files } = parseName(typed, graph.resolver.files);
+  const { name, files, line } = parseName(typed, graph.resolver.files);
+  if (files?.[0] && line !== undefined) {
+    const problem = `Line ${line} of ${files[0].path} is in no definition. outline gives their lines.`;
+    return { problem, empty: "", sections: [] };
+  }
   const near = nearNames(name, graph.resolver.files).flatMap((one) =>
     grouped(graph.resolver.catalogue.named(one)).slice(0, 3),
   );

@@ -43,7 +43,8 @@ function folderMap(path: string, files: SourceFile[], graph: Graph, all: boolean
     const symbols = file.symbols.filter((one) => !isLocal(one) && !/^(test|impl|field)$/.test(one.kind));
     const value = (one: Sym): number =>
       (worth(one.name) + 0.1) * (isType(one.kind) ? 2 : isCallable(one.kind) ? 1 : 0.3);
-    const distinct = symbols.filter((one) => symbols.find(({ name }) => name === one.name) === one);
+    const seen = new Set<string>();
+    const distinct = symbols.filter(({ name }) => !seen.has(name) && seen.add(name));
     const best = distinct.sort((a, b) => value(b) - value(a)).slice(0, mapSize.definitions);
     return best.sort((a, b) => a.line - b.line).map((one) => rowOf(one, { shows: "name" }));
   });

@@ -46,7 +46,12 @@ export function path(from: string, to: string, graph: Graph): Report {
   };
 }
 
-function chainTo(symbol: Sym, hops: Map<Sym, Hop>): Row[] {
-  const { from, ...hop } = hops.get(symbol) ?? {};
-  return [...(from ? chainTo(from, hops) : []), rowOf(symbol, { shows: "name", ...hop })];
+function chainTo(goal: Sym, hops: Map<Sym, Hop>): Row[] {
+  const rows: Row[] = [];
+  for (let symbol: Sym | undefined = goal; symbol; ) {
+    const { from, ...hop }: Hop = hops.get(symbol) ?? {};
+    rows.push(rowOf(symbol, { shows: "name", ...hop }));
+    symbol = from;
+  }
+  return rows.reverse();
 }

@@ -1,4 +1,7 @@
+import { oneLine, someOf } from "../../base/text.ts";
 import type { Codebase } from "../codebase.ts";
+import { isGuess } from "../graph/graph.ts";
+import { addTo } from "../lists.ts";
 import type { Format } from "../protocol.ts";
 import { qualifiedName } from "../source-file.ts";
 import { Excerpts } from "./excerpts.ts";
@@ -7,7 +10,11 @@ import { nameOf, type Report, type Row, type Section } from "./report.ts";
 /** How many lines of a definition are shown: by `brief`, and for each row with `--code`. */
 const shownLines = { comment: 20, head: 25, code: 60, source: 2000 };
 
-const isGuess = ({ certainty }: Row): boolean => certainty === "guess" || certainty === "unlikely";
+/** How many uses by one caller are shown without `--all`. */
+const maxUses = 12;
+/** Keeps the notes, which can list names of any length, to a small part of an answer that has to fit. */
+const maxNoteLength = 2000;
+
 const shownPath = ({ file: { path } }: Row): string => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
 
 export function render(report: Report, format: Format, codebase: Codebase): string {
@@ -27,20 +34,20 @@ export function render(report: Report, format: Format, codebase: Codebase): stri
 }
 
 /** Uses by one caller share a row. */
-function merged(rows: Row[]): [Row, ...Row[]][] {
-  const groups = new Map<unknown, [Row, ...Row[]]>();
+function merged(rows: Row[]): Row[][] {
+  const groups = new Map<unknown, Row[]>();
   for (const row of rows) {
     const key = row.shows === "use" ? `${row.file.path} ${row.symbol?.index} ${row.certainty}` : row;
-    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
+    addTo(groups, key, row);
   }
   return [...groups.values()];
 }
 
-function codeOf({ shows, symbol }: Row, { code }: Format, excerpts: Excerpts): string | undefined {
+function codeOf({ shows, symbol }: Row, { code }: Format, excerpts: Excerpts, share = 1): string | undefined {
   if (!symbol || shows === "use") return undefined;
   const limit = shows === "source" || shows === "head" ? shownLines[shows] : code ? shownLines.code : 0;
   return limit > 0
-    ? excerpts.numbered(symbol, limit + Math.min(symbol.line - symbol.first, shownLines.comment))
+    ? excerpts.numbered(symbol, Math.ceil(share * (limit + Math.min(symbol.line - symbol.first, shownLines.comment))))
     : undefined;
 }
 
@@ -48,22 +55,24 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
   const groups = merged(rows);
   const shown = format.all ? groups : groups.slice(0, limit);
   const lines = title && rows.length > 0 ? [`${title}:`] : [];
-  for (const [index, [row, ...others]] of shown.entries()) {
+  for (const [index, group] of shown.entries()) {
+    const row = group[0] as Row;
     const { symbol, file, line, shows, depth = 0 } = row;
     const code = codeOf(row, format, excerpts);
     const signature = symbol && shows === "definition" && !code ? excerpts.signature(symbol) : "";
     if (byFile) {
-      if (shown[index - 1]?.[0].file !== file) lines.push(shownPath(row));
+      if (shown[index - 1]?.[0]?.file !== file) lines.push(shownPath(row));
       const span = symbol && symbol.last > line && shows === "definition" ? `${line}-${symbol.last}` : line;
       lines.push(`${" ".repeat(depth + 1)}${span} ${signature || nameOf(symbol)}`);
     } else {
-      const more = [...new Set(others.map((other) => other.line))].filter((other) => other !== line);
+      const used = [...new Set(group.map((one) => one.line))];
+      const most = format.all ? used.length : maxUses;
       const marks = [
-        more.length > 0 && `also ${more.join(", ")}`,
+        used.length > 1 && `also ${someOf(used.slice(1).map(String), most - 1)}`,
         row.calledAt && `called at ${row.calledAt}`,
         depth > 1 && `${depth} steps away`,
         row.via && `via ${qualifiedName(row.via)}`,
-        isGuess(row) && (row.certainty === "guess" ? "guess" : "unlikely guess"),
+        isGuess(row.certainty) && (row.certainty === "guess" ? "guess" : "unlikely guess"),
       ].filter(Boolean);
       const parts = [
         `${nameOf(symbol)} ${shownPath(row)}:${line}`,
@@ -72,7 +81,7 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
       ];
       lines.push((title ? " " : "") + parts.filter(Boolean).join(" "));
       if (format.code && shows === "use")
-        lines.push(...[line, ...more].map((one) => `${one}\t${excerpts.line(file, one)}`));
+        for (const one of used.slice(0, most)) lines.push(`${one}\t${excerpts.line(file, one)}`);
     }
     if (code) lines.push(code);
   }
@@ -81,33 +90,52 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
   return lines;
 }
 
-function asJson(report: Report, format: Format, excerpts: Excerpts, skipped: object): string {
-  const all = report.sections.flatMap(({ title, rows, limit }) => {
-    const kept = new Set((format.all ? merged(rows) : merged(rows).slice(0, limit)).flat());
-    return rows.map((row) => ({ row, title, kept: kept.has(row) }));
+/** With only a `share` of the lines of code that it would have. */
+function jsonOf(row: Row, section: string | undefined, format: Format, excerpts: Excerpts, share: number): object {
+  const { symbol, file, line, shows, certainty, via, depth, calledAt } = row;
+  const defined = shows === "use" ? undefined : symbol;
+  return {
+    ...{ name: symbol?.name ?? nameOf(symbol), file: file.path, line, qualified: nameOf(symbol), kind: symbol?.kind },
+    ...{ end_line: defined?.last, signature: defined && excerpts.signature(defined), section, depth },
+    ...{ called_at: calledAt, guess: certainty && isGuess(certainty), unlikely: certainty === "unlikely" || undefined },
+    via: via && qualifiedName(via),
+    code: format.code && shows === "use" ? excerpts.line(file, line) : codeOf(row, format, excerpts, share),
+  };
+}
+
+function asJson(
+  { sections, problem, empty, notes = [] }: Report,
+  format: Format,
+  excerpts: Excerpts,
+  skipped: object,
+): string {
+  const total = sections.reduce((sum, { rows }) => sum + rows.length, 0);
+  const kept = sections.flatMap(({ title, rows, limit }) => {
+    const shown = format.all
+      ? rows
+      : merged(rows)
+          .slice(0, limit)
+          .flatMap((group) => group.slice(0, maxUses));
+    return shown.map((row) => ({ row, title }));
   });
-  let room = (format.maxJsonBytes ?? Number.POSITIVE_INFINITY) - 1000;
+  const said = (total === 0 && empty ? [empty, ...notes] : notes).map((note) =>
+    format.maxJsonBytes ? oneLine(note, maxNoteLength) : note,
+  );
   const rows: object[] = [];
-  for (const { row, title } of all.filter(({ kept }) => kept)) {
-    const { symbol, file, line, shows, certainty, via, depth, calledAt } = row;
-    const defined = shows === "use" ? undefined : symbol;
-    const entry = {
-      ...{ name: symbol?.name ?? nameOf(symbol), file: file.path, line, qualified: nameOf(symbol), kind: symbol?.kind },
-      ...{ end_line: defined?.last, signature: defined && excerpts.signature(defined), section: title, depth },
-      ...{ called_at: calledAt, guess: certainty && isGuess(row), unlikely: certainty === "unlikely" || undefined },
-      via: via && qualifiedName(via),
-      code: format.code && shows === "use" ? excerpts.line(file, line) : codeOf(row, format, excerpts),
-    };
-    room -= Buffer.byteLength(JSON.stringify(entry)) + 1;
+  const whole = (): object => ({
+    ...(problem ? { results: [], error: problem, candidates: rows } : { results: rows }),
+    ...{ more: total - rows.length, notes: said, skipped },
+  });
+  const sizeOf = (value: object): number => Buffer.byteLength(JSON.stringify(value)) + 1;
+  let room = (format.maxJsonBytes ?? Number.POSITIVE_INFINITY) - sizeOf(whole());
+  for (const { row, title } of kept) {
+    let entry = jsonOf(row, title, format, excerpts, 1);
+    // The start of a long definition is of more use than no result.
+    for (let share = 0.5; rows.length === 0 && sizeOf(entry) > room && share > 0.001; share /= 2)
+      entry = jsonOf(row, title, format, excerpts, share);
+    room -= sizeOf(entry);
     if (room < 0) break;
     rows.push(entry);
   }
-  const { problem, empty, notes = [] } = report;
-  const results = problem ? { results: [], error: problem, candidates: rows } : { results: rows };
-  return JSON.stringify({
-    ...results,
-    more: all.length - rows.length,
-    notes: all.length === 0 && empty ? [empty, ...notes] : notes,
-    skipped,
-  });
+  return JSON.stringify(whole());
 }

@@ -1,24 +1,21 @@
 /** The verbs that take the name of a definition. */
 import { count, someOf } from "../../base/text.ts";
 import { isCallable, isType } from "../facts.ts";
-import { type Certainty, certainties, type Graph, isCall, type Link } from "../graph/graph.ts";
+import { type Certainty, certainties, type Graph, isCall, isGuess, type Link } from "../graph/graph.ts";
 import type { Format, SymbolVerb } from "../protocol.ts";
 import { isInside, isTestCode, qualifiedName, type Sym } from "../source-file.ts";
-import { isLocal, isQualifiedBy, parseName, pick, unknownName } from "./lookup.ts";
+import { pick } from "./lookup.ts";
 import { type Report, type Row, rowOf, useRow } from "./report.ts";
+import { searchSymbols } from "./search-symbols.ts";
 
 type Symbols = [Sym, ...Sym[]];
 type Answering<T> = (subject: T, graph: Graph, format: Format) => Report;
 
-const maxSymbols = 200;
-/** Each star multiplies the time that a pattern can take. What follows these is left out. */
-const maxStars = 3;
 const maxImpactDepth = 3;
 /** Bounds the work of one `impact`: how many definitions have their own users looked up. */
 const maxImpactSteps = { usually: 60, all: 2000 };
 
 const isTest = ({ symbol, file }: Row): boolean => (symbol ? isTestCode(symbol) : file.isTest);
-const isGuess = (certainty: Certainty | undefined): boolean => certainty === "guess" || certainty === "unlikely";
 const weaker = (a: Certainty, b: Certainty = "resolved"): Certainty =>
   certainties.indexOf(a) > certainties.indexOf(b) ? a : b;
 
@@ -30,7 +27,7 @@ const about =
   };
 
 /** Sure uses first, and among those the product's before the tests'. */
-function uses(links: Link[], { all }: Format): { rows: Row[]; notes: string[] } {
+function uses(links: Link[], { all }: Pick<Format, "all">): { rows: Row[]; notes: string[] } {
   const rank = (row: Row): number => 2 * Number(isGuess(row.certainty)) + Number(isTest(row));
   const rows = links.filter(({ certainty }) => all || certainty !== "unlikely").map(useRow);
   rows.sort((a, b) => rank(a) - rank(b) || (a.file === b.file ? a.line - b.line : a.file.path < b.file.path ? -1 : 1));
@@ -106,7 +103,7 @@ const impact: Answering<Symbols> = (symbols, graph, { all }) => {
     const counts = ({ certainty, reference }: Link): boolean =>
       certainty !== "unlikely" && (step.depth === 1 || reference.from !== undefined || isCall(reference));
     const links = graph.usesOf(step.symbols, false).filter(counts);
-    for (const row of uses(links, { all, code: false, json: false }).rows) {
+    for (const row of uses(links, { all }).rows) {
       const { symbol, file } = row;
       if (reached.has(symbol ?? file) || (symbol && symbols.includes(symbol))) continue;
       const certainty = weaker(row.certainty ?? "resolved", isGuess(step.certainty) ? "guess" : undefined);
@@ -133,43 +130,6 @@ const impact: Answering<Symbols> = (symbols, graph, { all }) => {
   if (unexplored > 0)
     notes.push(`the users of ${unexplored} of them were not looked for${all ? "" : "; --all goes further"}`);
   return { sections, notes, empty: `No use of ${qualifiedName(symbols[0])} was found.` };
-};
-
-const searchSymbols: Answering<string> = (typed, graph) => {
-  const { name, qualifiers, files = graph.resolver.files } = parseName(typed, graph.resolver.files);
-  // Case and underscores do not matter, and a star stands for anything.
-  const pattern = name
-    .split(/\*+/, maxStars + 1)
-    .map((part) => [...part.replaceAll("_", "")].map((one) => one.replace(/\W/, "\\$&")).join("_*"))
-    .join("[^\\n]*?");
-  const anywhere = new RegExp(pattern, "i");
-  const whole = new RegExp(`^_*${pattern}_*$`, "i");
-  const hits = files.flatMap((file) => {
-    const names = file.record.names();
-    if (!anywhere.test(names)) return [];
-    return names.split("\n").flatMap((one, index) => {
-      const exactness = one === name ? 0 : whole.test(one) ? 1 : one.search(anywhere) === 0 ? 2 : 3;
-      return one && anywhere.test(one)
-        ? [{ file, index, rank: exactness * 1000 + Number(file.isTest) * 500 + one.length }]
-        : [];
-    });
-  });
-  const best = hits.sort((a, b) => a.rank - b.rank).slice(0, qualifiers.length > 0 ? undefined : maxSymbols);
-  const ranked = best.flatMap(({ file, index, rank }) => {
-    const symbol = file.symbols[index];
-    if (!symbol || !isQualifiedBy(symbol, qualifiers)) return [];
-    return [{ symbol, rank: rank + (symbol.kind === "field" || symbol.declared || isLocal(symbol) ? 200 : 0) }];
-  });
-  const rows = ranked.sort((a, b) => a.rank - b.rank).map(({ symbol }) => rowOf(symbol));
-  const notes = hits.length > best.length ? [`these are the best ${maxSymbols} of ${hits.length}`] : [];
-  if (rows.length > 0) return { sections: [{ rows, limit: 20 }], notes, empty: "" };
-  const near = unknownName(typed, graph)
-    .sections.flatMap((section) => section.rows)
-    .map(({ symbol }) => symbol?.name ?? "");
-  return {
-    sections: [],
-    empty: `No definition matches.${near.length > 0 ? ` Near names: ${[...new Set(near)].join(", ")}` : ""}`,
-  };
 };
 
 export const symbolAnswers: Record<SymbolVerb, Answering<string>> = {

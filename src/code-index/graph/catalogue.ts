@@ -30,8 +30,8 @@ export class Catalogue {
       for (const [at, { record }] of this.files.entries()) {
         const bit = 1 << Math.floor(at / runLength);
         record.eachName(sieveBits, (start) => {
- (sieve[start] as number) |= bit;
-});
+          (sieve[start] as number) |= bit;
+        });
       }
       this.#sieve = sieve;
     }

@@ -1,7 +1,8 @@
 /** Who uses a definition and what it calls, with how sure each link is. */
 import { isCallable, isType, moduleMention, notCalled, step } from "../facts.ts";
 import { areRelated } from "../languages.ts";
-import { isConstructor, isInside, type Reference, type SourceFile, type Sym } from "../source-file.ts";
+import { addTo, preferring } from "../lists.ts";
+import { isConstructor, isInside, parentOf, type Reference, type SourceFile, type Sym } from "../source-file.ts";
 import { fits, Guesses, knows, mayMean } from "./guesses.ts";
 import { bestOverloads } from "./overloads.ts";
 import type { Resolver } from "./resolver.ts";
@@ -13,6 +14,8 @@ import { symbolsOf, type Value } from "./value.ts";
  */
 export const certainties = ["resolved", "via", "guess", "unlikely"] as const;
 export type Certainty = (typeof certainties)[number];
+
+export const isGuess = (certainty: Certainty | undefined): boolean => certainty === "guess" || certainty === "unlikely";
 
 export interface Link {
   reference: Reference;
@@ -26,6 +29,7 @@ export const isCall = (reference: Reference): boolean => reference.arguments !==
 
 export class Graph {
   readonly #guesses: Guesses;
+  readonly #calls = new Map<SourceFile, Map<Sym, Reference[]>>();
 
   constructor(readonly resolver: Resolver) {
     this.#guesses = new Guesses(resolver);
@@ -43,12 +47,11 @@ export class Graph {
         : undefined;
     if (original?.is === "symbols") value = original;
     if (value.is !== "symbols" || value.symbols.length === 1) return value;
-    let { symbols } = value;
-    const prefer = (suits: (symbol: Sym) => boolean): void => {
-      if (symbols.some(suits)) symbols = symbols.filter(suits);
-    };
-    prefer(({ kind }) => (count === notCalled ? kind !== "method" : kind !== "field"));
-    prefer((symbol) => fits(symbol, count));
+    let symbols = preferring(
+      value.symbols,
+      ({ kind }) => (count === notCalled ? kind !== "method" : kind !== "field"),
+      (symbol) => fits(symbol, count),
+    );
     if (symbols.every(({ parameters }) => parameters)) symbols = bestOverloads(symbols, reference, this.resolver);
     const bodies = symbols.filter(({ declared, kind }) => !declared && isCallable(kind));
     const isOpen =
@@ -127,12 +130,23 @@ export class Graph {
     return undefined;
   }
 
+  /** The calls inside each definition of a file, at any depth. */
+  #callsIn(file: SourceFile): Map<Sym, Reference[]> {
+    let calls = this.#calls.get(file);
+    if (calls) return calls;
+    calls = new Map();
+    for (const reference of file.references().filter(isCall)) {
+      for (let one = reference.from; one; one = parentOf(one)) addTo(calls, one, reference);
+    }
+    this.#calls.set(file, calls);
+    return calls;
+  }
+
   /** What the code of `callers` calls. Calls that leave the repository, or cannot be followed, are only named. */
   callsOf(callers: Sym[]): { links: Link[]; unresolved: string[] } {
     const links: Link[] = [];
     const unresolved = new Set<string>();
-    const references = [...new Set(callers.map(({ file }) => file))].flatMap((file) => file.references());
-    const within = references.filter((one) => isCall(one) && callers.some((caller) => isInside(one.from, caller)));
+    const within = [...new Set(callers.flatMap((caller) => this.#callsIn(caller.file).get(caller) ?? []))];
     for (const reference of within.sort((a, b) => a.line - b.line)) {
       const value = this.#valueOf(reference);
       const targets = value.is === "symbols" ? value.symbols : this.#guesses.candidates(reference, value);

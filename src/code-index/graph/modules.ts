@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
 import type { Codebase } from "../codebase.ts";
+import { addTo } from "../lists.ts";
 import type { SourceFile } from "../source-file.ts";
 
 const { basename, dirname, join } = posix;
@@ -42,9 +43,7 @@ export class Modules {
 
   filesIn(folder: string): SourceFile[] {
     if (this.#folders.size === 0) {
-      for (const file of this.codebase.files) {
-        if (!this.#folders.get(dirname(file.path))?.push(file)) this.#folders.set(dirname(file.path), [file]);
-      }
+      for (const file of this.codebase.files) addTo(this.#folders, dirname(file.path), file);
     }
     return this.#folders.get(folder) ?? [];
   }
@@ -99,7 +98,7 @@ export class Modules {
   }
 
   #json(path: string): NodeManifest {
-    const manifest = this.#manifests.get(path) ?? Object(parseJsonc(this.codebase.text(path)));
+    const manifest = this.#manifests.get(path) ?? Object(parseJsonc(this.codebase.manifestText(path)));
     this.#manifests.set(path, manifest);
     return manifest;
   }
@@ -107,15 +106,15 @@ export class Modules {
   /** The folder of each package in the repository, by its kind of manifest and its name. */
   #packageFolders(): Map<string, string> {
     this.#packages ??= new Map(
-      this.codebase.manifests
-        .toSorted((a, b) => b.length - a.length)
+      [...this.codebase.manifests]
+        .sort((a, b) => b.length - a.length)
         .map((path) => {
           const kind = basename(path);
           const line =
             kind === "go.mod" ? /^\s*module\s+"?([^\s"]+)/m : /^\[package\](?:(?!\n\[)[\s\S])*?^name\s*=\s*"([^"]+)"/m;
           const name = kind.endsWith(".json")
             ? textOf(this.#json(path).name)
-            : line.exec(this.codebase.text(path))?.[1];
+            : line.exec(this.codebase.manifestText(path))?.[1];
           return [`${kind} ${kind === "Cargo.toml" ? name?.replaceAll("-", "_") : name}`, dirname(path)];
         }),
     );
@@ -170,8 +169,7 @@ export class Modules {
         for (let one = path.replace(/\.pyi?$/, ""); one !== "." && !seen.has(one); one = dirname(one)) {
           seen.add(one);
           if (dirname(one) !== "." && this.codebase.file(join(dirname(one), "__init__.py"))) continue;
-          if (!this.#pythonRoots.get(basename(one))?.push(dirname(one)))
-            this.#pythonRoots.set(basename(one), [dirname(one)]);
+          addTo(this.#pythonRoots, basename(one), dirname(one));
         }
       }
     }
@@ -188,7 +186,8 @@ export class Modules {
   }
 
   #entryOf(folder: string): SourceFile | undefined {
-    const main = textOf(this.#json(join(folder, "package.json")).main) ?? "index";
+    const manifest = join(folder, "package.json");
+    const main = (this.codebase.manifests.has(manifest) && textOf(this.#json(manifest).main)) || "index";
     const guesses = [main.replace(/^(\.\/)?(dist|build|lib|out)\//, "src/"), main, "src/index"];
     return guesses.map((one) => this.#scriptAt(join(folder, one))).find(Boolean);
   }
@@ -198,9 +197,11 @@ export class Modules {
       const path = join(dirname(from.path), source);
       return this.#scriptAt(path) ?? (path.startsWith("..") ? undefined : this.#entryOf(path));
     }
-    for (const folder of ancestors(from.path)) {
-      const found =
-        this.#aliased(source, join(folder, "tsconfig.json")) ?? this.#aliased(source, join(folder, "jsconfig.json"));
+    for (const config of ancestors(from.path).flatMap((one) => [
+      join(one, "tsconfig.json"),
+      join(one, "jsconfig.json"),
+    ])) {
+      const found = this.codebase.manifests.has(config) && this.#aliased(source, config);
       if (found) return found;
     }
     const { folder, rest } = this.#inPackage("package.json", source) ?? {};
@@ -218,16 +219,17 @@ export class Modules {
       const [before = "", after] = pattern.split("*");
       if (after === undefined ? source !== before : !source.startsWith(before) || !source.endsWith(after)) return [];
       const middle = source.slice(before.length, source.length - (after?.length ?? 0));
-      return [replacements].flat().map((one) => `${one}`.replace("*", () => middle));
+      return [replacements].flat().flatMap((one) => textOf(one)?.replace("*", () => middle) ?? []);
     });
     if (baseUrl !== undefined) targets.push(source);
     const file = targets.map((one) => this.#scriptAt(join(dirname(config), baseUrl ?? ".", one))).find(Boolean);
-    const parent = textOf(extended)?.replace(/(\.json)?$/, ".json");
-    return (
-      file ??
-      (parent?.startsWith(".") && depth < 5
-        ? this.#aliased(source, join(dirname(config), parent), depth + 1)
-        : undefined)
-    );
+    // Of several that it extends, the last one wins.
+    const parents = depth < 5 ? [extended].flat().slice(-3).reverse() : [];
+    return parents.reduce<SourceFile | undefined>((found, one) => {
+      const parent = textOf(one)?.replace(/(\.json)?$/, ".json");
+      return found || !parent?.startsWith(".")
+        ? found
+        : this.#aliased(source, join(dirname(config), parent), depth + 1);
+    }, file);
   }
 }

@@ -58,5 +58,6 @@ export function bestOverloads(overloads: Sym[], { file, passed }: Reference, res
   const scores = overloads.map(({ parameters = [] }) =>
     types.reduce((sum, argument, at) => sum + suitability(argument, parameters[at] ?? parameters.at(-1) ?? ""), 0),
   );
-  return overloads.filter((_, at) => scores[at] === Math.max(...scores));
+  const best = Math.max(...scores);
+  return overloads.filter((_, at) => scores[at] === best);
 }

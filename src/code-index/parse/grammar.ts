@@ -18,11 +18,16 @@ export function parserFor({ grammar }: Language): Promise<Parser> {
   return parser;
 }
 
-/** Gives `use` the tree of `text`. Undefined if parsing takes longer than `limitMs`, as error recovery can. */
+/**
+ * Gives `use` the tree of `text`. Undefined if parsing takes longer than `limitMs`, as error recovery can. Time in which
+ * the process did not run is not counted, or a busy machine would have a sound file stored as unreadable.
+ */
 export function withTree<T>(parser: Parser, text: string, limitMs: number, use: (tree: Tree) => T): T | undefined {
   const giveUpAt = performance.now() + limitMs;
+  const start = process.cpuUsage();
+  const isLate = (): boolean => performance.now() > giveUpAt && process.cpuUsage(start).user > limitMs * 1000;
   parser.reset();
-  const tree = parser.parse(text, null, { progressCallback: () => performance.now() > giveUpAt });
+  const tree = parser.parse(text, null, { progressCallback: isLate });
   if (!tree) return undefined;
   try {
     return use(tree);

@@ -14,7 +14,6 @@ export interface Source {
   bytes: Uint8Array;
 }
 
-const maxThreads = 4;
 /** Another thread has to load and compile its own grammars, which pays only after this much source. */
 const bytesPerThread = 50_000;
 /** The parser has a limit of its own. This one is for a query or a scanner that never comes back. */
@@ -24,13 +23,15 @@ const patienceMs = 60_000;
 export class Parsers {
   readonly #threads: (Worker | undefined)[] = [];
 
+  constructor(private readonly maxThreads = 4) {}
+
   /** `done` gets each record. It is not `lasting` if its thread failed, which need not happen again. */
   async parse<T extends Source>(
     sources: AsyncIterator<T>,
     done: (source: T, record: Uint8Array, lasting: boolean) => void,
   ): Promise<void> {
     const lanes: Promise<void>[] = [];
-    const limit = Math.min(maxThreads, availableParallelism());
+    const limit = Math.min(this.maxThreads, availableParallelism());
     let total = 0;
     const lane = async (number: number): Promise<void> => {
       for (let next = await sources.next(); !next.done; ) {

@@ -1,4 +1,5 @@
 import { isCallable } from "../facts.ts";
+import { addTo } from "../lists.ts";
 import type { Declaration, Span } from "./structure.ts";
 
 export interface Binding {
@@ -34,9 +35,7 @@ export function innermost(scope: Scope, at: number): Scope {
 
 export function bind(scope: Scope, binding: Binding): void {
   scope.bindings ??= new Map();
-  const known = scope.bindings.get(binding.declaration.name);
-  if (known) known.push(binding);
-  else scope.bindings.set(binding.declaration.name, [binding]);
+  addTo(scope.bindings, binding.declaration.name, binding);
 }
 
 /** The latest binding of `name` before `at`. A function or a parameter also counts before its declaration. */

@@ -46,6 +46,7 @@ export interface Structure {
 type Captured = Declaration["kind"] | "property";
 type Captures = Partial<Record<string, Node>>;
 
+const maxNameLength = 200;
 const declaring = new Set<string>([...kinds, ...localKinds, "property"]);
 const spanOf = (node: Node): Span => ({ start: node.startIndex, end: node.endIndex });
 const unquoted = (text: string): string => text.replace(/^(["'`])(.*)\1$/s, "$2");
@@ -189,12 +190,11 @@ function declarationOf(
 
   if (kind === "test") declaration.name = unquoted(written).replace(/\s+/g, " ").slice(0, 100) || "test";
   else if (written === "module.exports") declaration.name = "default";
-  else if (!/^[\w$]+$/.test(written)) {
+  else if (!/^[\w$]+$|^["'[]/.test(written)) {
     const [, owner, name = ""] = /^(?:(.+)(?:::|\.|->))?:?(.+)$/s.exec(written) ?? [];
-    if (name.length > 200) return undefined;
     Object.assign(declaration, { name, owner, nameAt: nameNode.endIndex - name.length });
   }
-  if (declaration.name === "" || declaration.name === "_") return undefined;
+  if (declaration.name === "" || declaration.name === "_" || declaration.name.length > maxNameLength) return undefined;
   if (named.owner) declaration.owner = source(named.owner);
   if (captured === "property") declaration.owner = language.self[0];
   if (named.part) declaration.part = source(named.part);
@@ -221,7 +221,11 @@ function declarationOf(
   }
   // `TEST(Suite, Name) { … }` parses as a function without a result.
   if (captures.declarator && !type && parameters && /^[A-Z][A-Z_]{3,}$/.test(written)) {
-    return { ...declaration, kind: "test", name: `${written}${source(parameters)}`.replace(/\s+/g, " ") };
+    return {
+      ...declaration,
+      kind: "test",
+      name: `${written}${source(parameters)}`.replace(/\s+/g, " ").slice(0, maxNameLength),
+    };
   }
   return declaration;
 }

@@ -41,7 +41,7 @@ function recordOf(bytes: Uint8Array, language: Language, [parser, query]: [Parse
     const extracted = extract(text, language, structureOf(rootNode, text, query, language));
     // Code calls what a generator wrote, but nobody looks for callers or descriptions in there.
     if (flaw) return writer.finish({ ...extracted.facts, references: [] }, flaw);
-    describeDefinitions(text, extracted, (stem, definition, weight) => writer.add(keys.word(stem), definition, weight));
+    describeDefinitions(extracted, (stem, definition, weight) => writer.add(keys.word(stem), definition, weight));
     return writer.finish(extracted.facts, rootNode.hasError ? "partly parsed" : undefined);
   });
   return record ?? writer.finish(undefined, "unreadable");

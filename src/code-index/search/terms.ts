@@ -11,8 +11,7 @@ const maxTestLength = 150;
 
 /** Calls `add` for each word of each definition that a description could mean. */
 export function describeDefinitions(
-  text: string,
-  { facts, declarations, lines }: Extracted,
+  { facts, layout: { text, declarations, lines } }: Extracted,
   add: (stem: string, definition: number, weight: number) => void,
 ): void {
   for (const [index, definition] of facts.definitions.entries()) {

@@ -15,7 +15,7 @@ interface Blob {
 const batchBytes = 2 * 1024 * 1024;
 
 /** Indexes a tree from git's objects. It never reads a worktree, so nothing that a run writes reaches the shared index. */
-export async function indexTree(git: Git, tree: string, shelf: Shelf): Promise<void> {
+export async function indexTree(git: Git, tree: string, shelf: Shelf, maxThreads?: number): Promise<void> {
   const blobs = new Map<string, Blob>();
   for (const entry of await git.records(["ls-tree", "-r", "-l", "-z", tree])) {
     const [, mode, id = "", size, path = ""] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
@@ -24,7 +24,7 @@ export async function indexTree(git: Git, tree: string, shelf: Shelf): Promise<v
     blobs.set(recordKey(id, language), { id, size: Number(size), language });
   }
   const missing = [...blobs].flatMap(([key, blob]) => (shelf.records.get(key) ? [] : [blob]));
-  await new Parsers().parse(read(git, missing), ({ key }, record, lasting) => {
+  await new Parsers(maxThreads).parse(read(git, missing), ({ key }, record, lasting) => {
     if (lasting) shelf.records.add(key, record);
   });
   shelf.records.save(new Set(blobs.keys()));

@@ -72,13 +72,16 @@ export class RecordWriter {
 
 export const skipped = (flaw: Flaw): Uint8Array => new RecordWriter().finish(noFacts, flaw);
 
+/** A name without its case and underscores. */
+export const plainName = (name: string): string => name.toLowerCase().replaceAll("_", "");
+
 export class FileRecord {
   readonly flaw: Flaw | undefined;
   readonly definitionCount: number;
   /** The header, then the hashes. */
   readonly #numbers: Uint32Array;
   readonly #count: number;
-  #names: string | undefined;
+  #plainNames: string | undefined;
 
   /** `bytes` start at a multiple of four. */
   constructor(bytes: Uint8Array) {
@@ -134,8 +137,12 @@ export class FileRecord {
 
   /** A line for each definition, with its name unless it is a test or an `impl`. */
   names(): string {
-    this.#names ??= this.#bytes(0, this.#header(3)).toString();
-    return this.#names;
+    return this.#bytes(0, this.#header(3)).toString();
+  }
+
+  plainNames(): string {
+    this.#plainNames ??= plainName(this.names());
+    return this.#plainNames;
   }
 
   facts(): Facts {

@@ -1,7 +1,9 @@
 import { chmodSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { bytesOf, entryAt } from "../../base/files.ts";
 import { newSyntaxError } from "../../code-index/syntax.ts";
+import { refusal } from "../arguments.ts";
 import type { Answer, Context } from "../verb.ts";
 import type { Content } from "./content.ts";
 import { previewOf } from "./preview.ts";
@@ -39,8 +41,10 @@ function save(changes: Changes, root: string): string[] {
   const undo: (() => void)[] = [];
   const finish: (() => void)[] = [];
   const written = [...changes].flatMap(([path, content]) => (content ? [{ path, ...content }] : []));
+  let atHand = "";
   try {
     for (const [path, content] of changes) {
+      atHand = path;
       if (content || !entryAt(path)) continue;
       const aside = temporaryBeside(path);
       renameSync(path, aside);
@@ -48,11 +52,13 @@ function save(changes: Changes, root: string): string[] {
       finish.push(() => rmSync(aside));
     }
     for (const { path } of written) {
+      atHand = path;
       const made = mkdirSync(dirname(path), { recursive: true });
       if (made) undo.push(() => rmSync(made, { recursive: true }));
     }
     for (const { path, bytes, mode } of written) {
-      if (entryAt(path)?.isDirectory()) throw new Error(`${relative(root, path)} cannot be both a file and a folder.`);
+      atHand = path;
+      if (entryAt(path)?.isDirectory()) throw new Error("it is also a folder");
       const temporary = temporaryBeside(path);
       undo.push(() => rmSync(temporary, { force: true }));
       writeFileSync(temporary, bytes, { encoding: "latin1", flag: "wx" });
@@ -61,7 +67,8 @@ function save(changes: Changes, root: string): string[] {
     }
   } catch (error) {
     for (const step of undo.reverse()) step();
-    throw error;
+    const why = /^(EEXIST|ENOTDIR)$/.test(codeOf(error) ?? "") ? "a part of its path is a file" : messageOf(error);
+    throw refusal(`${relative(root, atHand)} cannot be written (${why}); nothing was changed.`, "");
   }
   for (const step of finish) step();
   return written.map(({ path }) => relative(root, path));

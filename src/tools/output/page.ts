@@ -1,7 +1,8 @@
 import { count } from "../../base/text.ts";
-import { type Range, refusal } from "../arguments.ts";
-import type { Line, LineFile } from "./line-file.ts";
+import { parseRange, type Range, refusal } from "../arguments.ts";
+import { type Line, LineFile } from "./line-file.ts";
 import { lastRedraw, plainText } from "./plain.ts";
+import { OutputWriter } from "./store.ts";
 
 const pageLines = 400;
 /** Leaves room, within a result, for the note that names the next page. */
@@ -59,4 +60,17 @@ export function page(file: LineFile, view: View, { first, last, column }: Range)
     rows.push(`[next page: ${view.call} --lines ${number}:${Number.isFinite(last) ? last : number + pageLines - 1}]`);
   }
   return rows.join("\n");
+}
+
+/** The first page of a stored output. `expand` shows the rest. */
+export function firstPage(file: LineFile, id: string): string {
+  return page(file, { call: `expand ${id}`, kind: "output", numbered: false }, parseRange({}));
+}
+
+/** Stores `text` as the output of a call, and gives its first page. */
+export function storedPage(text: string, { outputs, number }: { outputs: string; number: number }): Promise<string> {
+  const writer = new OutputWriter(outputs, number);
+  writer.write(Buffer.from(text));
+  const { id, path, loss } = writer.close();
+  return LineFile.with(path, (file) => [firstPage(file, id), loss].filter(Boolean).join("\n"));
 }

@@ -5,10 +5,8 @@ import { codeOf, messageOf } from "../../base/errors.ts";
 import { imageTypeOf, maxImageBytes } from "../../base/images.ts";
 import { byteSize, oneLine } from "../../base/text.ts";
 import { agentFor } from "../../model/transport.ts";
-import { onlyArgument, parseRange, refusal, wrongCall } from "../arguments.ts";
-import { LineFile } from "../output/line-file.ts";
-import { page } from "../output/page.ts";
-import { OutputWriter } from "../output/store.ts";
+import { onlyArgument, refusal, wrongCall } from "../arguments.ts";
+import { storedPage } from "../output/page.ts";
 import type { Verb } from "../verb.ts";
 
 const limits = { bytes: 5 * 1024 * 1024, seconds: 30, redirects: 10 };
@@ -102,10 +100,7 @@ export const fetchVerb: Verb = {
     if (text.includes("\0"))
       return { text: `${heading} is binary (${oneLine(type, 80)}, ${byteSize(bytes.length)}).`, failed };
 
-    const writer = new OutputWriter(outputs, number);
-    writer.write(Buffer.from(/html/i.test(type) ? await htmlAsText(text) : text));
-    const { id, path } = writer.close();
-    const view = { call: `expand ${id}`, kind: "output", numbered: false } as const;
-    return { text: `${heading}\n${await LineFile.with(path, (file) => page(file, view, parseRange({})))}`, failed };
+    const readable = /html/i.test(type) ? await htmlAsText(text) : text;
+    return { text: `${heading}\n${await storedPage(readable, { outputs, number })}`, failed };
   },
 };

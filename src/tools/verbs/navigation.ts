@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { isWithin } from "../../base/files.ts";
 import type { Question, SymbolVerb } from "../../code-index/protocol.ts";
 import { onlyArgument, parseFlags, refusal, wrongCall } from "../arguments.ts";
-import { checkedText, formatFlags, navigate } from "../navigation.ts";
+import { checkedText, formatFlags, navigate, symbolName } from "../navigation.ts";
 import { readablePath } from "../paths.ts";
 import type { Context, Verb } from "../verb.ts";
 
@@ -19,9 +19,9 @@ function verb(usage: string, about: string, question: (words: string[], context:
 }
 
 function aboutName(name: SymbolVerb, about: string): Verb {
-  return verb(`${name} NAME`, about, (words) => ({
+  return verb(`${name} NAME`, about, (words, context) => ({
     verb: name,
-    name: checkedText(onlyArgument(words, "NAME"), "NAME"),
+    name: symbolName(onlyArgument(words, "NAME"), "NAME", context),
   }));
 }
 
@@ -51,8 +51,8 @@ const path: Verb = {
     if (positionals.length > 0) throw wrongCall("The names go after --from and --to.");
     const question = {
       verb: "path",
-      from: checkedText(values.from, "--from A"),
-      to: checkedText(values.to, "--to B"),
+      from: symbolName(values.from, "--from A", context),
+      to: symbolName(values.to, "--to B", context),
     } as const;
     return navigate(question, values, context);
   },

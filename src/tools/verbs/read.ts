@@ -1,8 +1,7 @@
-import { relative } from "node:path";
 import { imageTypeOf, maxImageBytes } from "../../base/images.ts";
 import { byteSize } from "../../base/text.ts";
 import { onlyArgument, parseFlags, parseRange, rangeFlags, refusal, wrongCall } from "../arguments.ts";
-import { checkedText, formatFlags, navigate } from "../navigation.ts";
+import { checkedText, formatFlags, navigate, symbolName } from "../navigation.ts";
 import { LineFile } from "../output/line-file.ts";
 import { page } from "../output/page.ts";
 import { readablePath } from "../paths.ts";
@@ -18,8 +17,8 @@ export const read: Verb = {
     const { values, positionals } = parseFlags(args, { ...rangeFlags, ...formatFlags, symbol: { type: "string" } });
     if (values.symbol !== undefined) {
       if (values.lines !== undefined) throw wrongCall("--symbol prints a whole definition, and takes no --lines.");
-      const file = positionals.length > 0 ? readablePath(onlyArgument(positionals, "FILE"), context).path : undefined;
-      const name = (file ? `${relative(context.root, file)}::` : "") + checkedText(values.symbol, "NAME");
+      const file = positionals.length > 0 ? `${onlyArgument(positionals, "FILE")}::` : "";
+      const name = symbolName(file + checkedText(values.symbol, "NAME"), "NAME", context);
       return navigate({ verb: "read", name }, values, context);
     }
     if (values.json || values.all || values.code) throw wrongCall("--json, --all and --code go with --symbol.");

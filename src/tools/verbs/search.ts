@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { relative } from "node:path";
 import { isWithin } from "../../base/files.ts";
-import { parseFlags, parseRange, refusal, wrongCall } from "../arguments.ts";
+import { parseFlags, refusal, wrongCall } from "../arguments.ts";
 import { LineFile } from "../output/line-file.ts";
-import { page } from "../output/page.ts";
+import { firstPage } from "../output/page.ts";
 import { readablePath } from "../paths.ts";
 import { ripgrepPath } from "../ripgrep.ts";
 import type { Places, Verb } from "../verb.ts";
@@ -53,9 +53,7 @@ export const search: Verb = {
     return LineFile.with(output.path, (file) => {
       if (file.size === 0) rmSync(output.path);
       if (file.size === 0 && !ending.signal) return { text: "No matches." };
-      const text = context.unpaged
-        ? file.bytes(0, file.size).toString().trimEnd()
-        : page(file, { call: `expand ${output.id}`, kind: "output", numbered: false }, parseRange({}));
+      const text = context.unpaged ? file.bytes(0, file.size).toString().trimEnd() : firstPage(file, output.id);
       if (ending.signal) throw refusal(`ripgrep was ended by ${ending.signal}.`, "Search fewer files.");
       // Status 2 also stands for one unreadable file among many; only ripgrep's own complaint is a failure.
       if (ending.code === 2 && text.startsWith("rg: ")) throw wrongCall(text, "With -F the pattern is plain text.");

@@ -1,4 +1,5 @@
-import { chmodSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { latin1, numberedLines, tools } from "../harness.js";
@@ -78,7 +79,11 @@ test.each([
   ["a deletion of less than the file", "--- a/g\n+++ /dev/null\n@@\n-\tone\n", /holds more/],
   ["a deletion through a link", "diff --git a/link b/link\ndeleted file mode 100644\n", /symlink/],
   ["a binary file", "diff --git a/g b/g\nBinary files a/g and b/g differ\n", /binary/],
-  ["a file that cannot be written", "--- /dev/null\n+++ b/g/inner\n@@\n+x\n", /EEXIST|ENOTDIR/],
+  [
+    "a file that cannot be written",
+    "--- /dev/null\n+++ b/g/inner\n@@\n+x\n",
+    /g\/inner cannot be written \(a part of its path is a file\)/,
+  ],
 ])("%s leaves every file as it was", async (_, bad, message) => {
   const t = await tools({ d: "d\n", f: "a\n", g: "\tone\ntwo\ntwo\n" });
   symlinkSync("g", t.path("link"));
@@ -87,29 +92,88 @@ test.each([
   expect([t.read("f"), t.names(), t.tool.written.size]).toEqual(["a\n", ["d", "f", "g", "link"], 0]);
 });
 
-test("git's diff of any two texts turns the first into the second, whatever its counts say", async () => {
+test("git's diff of any edits to any text gives the exact bytes, whatever its context and counts", async () => {
   const t = await tools();
   const line = fc.constantFrom("a", "b", "c", "", " ", "\té", "-- x", "++ y", "@@", "\\ z", "-");
-  const lines = fc.array(fc.tuple(line, fc.constantFrom("\n", "\n", "\r\n")), { maxLength: 25 });
-  const text = fc
-    .tuple(fc.constantFrom("", "", "\ufeff"), lines, fc.constantFrom("", "", "a", "b\r"))
-    .map((parts) => parts.flat(2).join(""));
-  const property = fc.asyncProperty(
-    text,
-    text,
-    fc.integer({ min: 1, max: 3 }),
-    fc.boolean(),
-    async (before, after, context, miscount) => {
-      fc.pre(before !== after);
-      t.write("f", before);
-      t.git("add", "f");
-      t.write("f", after);
-      const diff = t.git("diff", `-U${context}`);
-      t.write("f", before);
-      const result = await t.call("patch", miscount ? diff.replace(/^@@ -(\d+).*/gm, "@@ -$1,99 +1,7 @@") : diff);
-      expect(result).toEqual({ failed: false, text: "Patched f." });
-      expect(t.read("f")).toBe(after);
-    },
+  const lines = (maxLength) =>
+    fc.array(fc.tuple(line, fc.constantFrom("\n", "\n", "\r\n")), { maxLength, size: "max" });
+  const edits = fc.array(fc.tuple(fc.nat(40), fc.nat(3), lines(3)), { maxLength: 5 });
+  const ends = fc.tuple(fc.constantFrom("", "", "\ufeff"), fc.constantFrom("", "", "a", "b\r"));
+  const texts = fc.tuple(lines(40), edits, ends, fc.option(ends, { freq: 2 })).map(([old, changes, before, after]) => {
+    const edited = changes.reduce((all, [at, removed, added]) => all.toSpliced(at, removed, ...added), old);
+    const textOf = (body, [start, end]) => start + body.flat().join("") + end;
+    return [textOf(old, before), textOf(edited, after ?? before)];
+  });
+  const property = fc.asyncProperty(texts, fc.nat(3), fc.boolean(), async (pair, context, miscount) => {
+    // Without context, a line that is added with a bare line feed is meant to end as its neighbours do.
+    const [before, after] = pair.map((text) => (context > 0 ? text : text.replaceAll("\r", "")));
+    fc.pre(before !== after);
+    t.write("f", before);
+    t.git("add", "f");
+    t.write("f", after);
+    const diff = t.git("diff", `-U${context}`);
+    t.write("f", before);
+    const result = await t.call("patch", miscount ? diff.replace(/^@@ -(\d+).*/gm, "@@ -$1,99 +1,7 @@") : diff);
+    expect(result).toEqual({ failed: false, text: "Patched f." });
+    expect(t.read("f")).toBe(after);
+  });
+  await fc.assert(property, { seed: 20_240_607, numRuns: 300 });
+}, 60_000);
+
+const sample = { f: "a\nb\nc\na\n", g: "\ufeffx\r\ny", "d/h": "a\n" };
+
+function contents(t) {
+  const names = readdirSync(t.root, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(t.root, join(entry.parentPath, entry.name)));
+  return Object.fromEntries(names.map((name) => [name, t.read(name)]));
+}
+
+test("a damaged diff is applied to the files that it reports, or is refused with a reason and changes nothing", async () => {
+  const t = await tools();
+  const sound = [
+    `${header}@@ -1,2 +1,2 @@\n a\n-b\n+B\n@@ -4,0 +5 @@\n+z`,
+    `--- a/g\n+++ b/g\n@@\n x\n-y\n${noNewline}+Y`,
+    "diff --git a/d/h b/d/h\ndeleted file mode 100644\n--- a/d/h\n+++ /dev/null\n@@ -1 +0,0 @@\n-a",
+    "diff --git a/f b/d/m\nrename from f\nrename to d/m",
+    "--- /dev/null\n+++ b/e/n\n@@ -0,0 +1 @@\n+n",
+  ];
+  const name = fc.constantFrom(
+    "a/f",
+    "b/g",
+    "b/d",
+    "b/f/x",
+    "b/e",
+    "b/",
+    "/dev/null",
+    "b/../o",
+    `b/e/${"n".repeat(300)}`,
+    '"b/\\0"',
+    "",
   );
-  await fc.assert(property, { seed: 20_240_607, numRuns: 150 });
+  const stray = fc.oneof(
+    fc.constantFrom("", "@@", "@@ -0 +0 @@", "@@ -99999999999999999999,0 +1 @@", "-a", "+", " a", "\\", "-- ", "\r"),
+    fc.constantFrom("new file mode 100755", "deleted file mode 100644", "diff --git ", "copy from g", "copy to f"),
+    fc.tuple(fc.constantFrom("--- ", "+++ ", "rename to "), name).map((parts) => parts.join("")),
+    fc.string({ unit: "binary", maxLength: 12 }),
+  );
+  const damage = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.array(stray, { maxLength: 2 })), { maxLength: 3 });
+  const outcomes = { applied: 0, refused: 0 };
+  const property = fc.asyncProperty(fc.shuffledSubarray(sound, { minLength: 1 }), damage, async (parts, changes) => {
+    const lines = parts.join("\n").split("\n");
+    for (const [at, removed, added] of changes) lines.splice(at % lines.length, removed, ...added);
+    for (const entry of readdirSync(t.root)) rmSync(t.path(entry), { recursive: true });
+    for (const [file, text] of Object.entries(sample)) t.write(file, text);
+
+    const { failed, text } = await t.call("patch", lines.join("\n"));
+    const after = contents(t);
+    outcomes[failed ? "refused" : "applied"]++;
+    // This is how an exception that nobody meant is worded.
+    expect(text).not.toMatch(/^patch failed|tool process/);
+    if (failed) expect([after, t.names()]).toEqual([sample, ["d", "f", "g"]]);
+    for (const file of Object.keys({ ...sample, ...after }))
+      if (after[file] !== sample[file]) expect(text).toContain(file);
+  });
+  await fc.assert(property, { seed: 20_240_608, numRuns: 600 });
+  expect(Math.min(outcomes.applied, outcomes.refused)).toBeGreaterThan(100);
 }, 60_000);

@@ -1,0 +1,8 @@
+export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+}
+
+/** Narrows `items` by each wish in turn, but for a wish that none of them meets. */
+export function preferring<T>(items: T[], ...wishes: ((item: T) => boolean)[]): T[] {
+  return wishes.reduce((left, suits) => (left.some(suits) ? left.filter(suits) : left), items);
+}
