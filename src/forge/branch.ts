@@ -83,7 +83,7 @@ export async function sessionsIn(git: Git, pushed: string): Promise<string[]> {
   return (await beyond(git, pushed, pinned ? [pinned] : [])).flatMap(({ session }) => session ?? []);
 }
 
-export interface Destination {
+export interface RemoteBranch {
   repository: Repository;
   remote: Remote;
   tips: Tips;
@@ -91,7 +91,7 @@ export interface Destination {
 }
 
 /** The remote's branches that `pinned` may have come from, the likeliest first. */
-async function relatives({ repository, remote, tips, branch }: Destination, pinned: string): Promise<string[]> {
+async function relatives({ repository, remote, tips, branch }: RemoteBranch, pinned: string): Promise<string[]> {
   const { git, config } = repository;
   const local = await currentBranch(repository);
   const upstream = config.get(`branch.${local}.merge`)?.replace("refs/heads/", "") ?? local;
@@ -105,7 +105,7 @@ async function relatives({ repository, remote, tips, branch }: Destination, pinn
 }
 
 /** The branch that the work started from, if the remote has one. */
-export async function targetFor(destination: Destination, pinned: string): Promise<string | undefined> {
+export async function targetFor(destination: RemoteBranch, pinned: string): Promise<string | undefined> {
   const { repository, remote, tips } = destination;
   const names = await relatives(destination, pinned);
   for (const name of names) {
@@ -116,7 +116,7 @@ export async function targetFor(destination: Destination, pinned: string): Promi
 }
 
 /** Goes by what the remote has now: a remote-tracking ref may name commits that were taken down since. */
-export async function refuseUnpushedHistory(destination: Destination, pinned: string, owner: string): Promise<void> {
+export async function refuseUnpushedHistory(destination: RemoteBranch, pinned: string, owner: string): Promise<void> {
   const { repository, remote, tips } = destination;
   // With --base, a run can start from an earlier proposal of its session.
   const unpushed = async (): ReturnType<typeof beyond> =>
@@ -139,7 +139,7 @@ export function howToBuildOn(remote: Remote, branch: string): string {
 
 /** Moving the branch to `commit` may drop only what proffer pushed for `sessions`, or what another branch keeps. */
 export async function refuseOverwriting(
-  { repository, remote, tips, branch }: Destination,
+  { repository, remote, tips, branch }: RemoteBranch,
   commit: string,
   sessions: ReadonlySet<string>,
 ): Promise<void> {

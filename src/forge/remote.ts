@@ -144,18 +144,11 @@ export class Remote {
   }
 
   #read(command: string[], patterns: string[]): Promise<string> {
-    return this.client
-      .raw([...command, "--", this.address.split ? pushSide : this.name, ...patterns])
-      .catch((cause) => {
-        const message = `Cannot read the remote ${this.name}: ${messageOf(cause).trim().slice(-2000)}`;
-        throw new ProfferError(
-          "refused",
-          message,
-          `Make \`git ls-remote ${shellWord(this.name)}\` work without a prompt.`,
-          {
-            cause,
-          },
-        );
-      });
+    const from = this.address.split ? pushSide : this.name;
+    return this.client.raw([...command, "--", from, ...patterns]).catch((cause) => {
+      const message = `Cannot read the remote ${this.name}: ${messageOf(cause).trim().slice(-2000)}`;
+      const hint = `Make \`git ls-remote ${shellWord(this.name)}\` work without a prompt.`;
+      throw new ProfferError("refused", message, hint, { cause });
+    });
   }
 }

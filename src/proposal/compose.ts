@@ -7,6 +7,7 @@ import { rawGit } from "../workspace/private-git.ts";
 import type { Baseline } from "../workspace/record.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { ownerOf } from "../workspace/submodules.ts";
+import { commitToShow } from "./diff.ts";
 import type { Recipient } from "./import.ts";
 
 /** A proposal's commits for one repository, in the slot. */
@@ -19,7 +20,7 @@ export interface Composed {
   unfiltered: GitPath[];
 }
 
-export interface Material {
+interface Material {
   slot: Slot;
   root: string;
   baseline: Baseline;
@@ -75,11 +76,6 @@ export async function compose(material: Material, to: Recipient): Promise<Map<Gi
   const stored = await diffTrees(git, to.commit, tree);
   const raw = sameChanges(exact, stored) ? null : await commitRaw(slot, exact);
   const commit = await commitTree(git, tree, to.commit, material.message(to.pinned, raw));
-  const shown = raw && !tellsAll(stored) ? raw : commit;
+  const shown = commitToShow(commit, stored, raw);
   return composed.set(at, { commit, raw, shown, unfiltered: unfiltered.map((path) => joinPaths(at, path)) });
-}
-
-/** A commit that only moves a gitlink, or that git's conversions have emptied, says little about the files. */
-export function tellsAll(stored: readonly Change[]): boolean {
-  return stored.length > 0 && !stored.some(({ before }) => before?.mode === gitlinkMode);
 }

@@ -1,6 +1,6 @@
 import { sizesOf } from "../git/blobs.ts";
 import type { Git } from "../git/git.ts";
-import { changesOfEach, sideOf } from "../git/trees.ts";
+import { type Change, changesOfEach, gitlinkMode, sideOf } from "../git/trees.ts";
 import { rawCommitOf } from "./message.ts";
 
 const plain = [
@@ -19,6 +19,12 @@ export interface Size {
   files: number;
   added: number;
   removed: number;
+}
+
+/** A commit that only moves a gitlink, or that git's conversions have emptied, says less than its `raw` twin. */
+export function commitToShow(commit: string, stored: readonly Change[], raw: string | null | undefined): string {
+  const tellsAll = stored.length > 0 && !stored.some(({ before }) => before?.mode === gitlinkMode);
+  return tellsAll ? commit : (raw ?? commit);
 }
 
 /** Reads the last line of a stat, which git never translates. */

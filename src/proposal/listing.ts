@@ -5,9 +5,8 @@ import { readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, changesOfEach } from "../git/trees.ts";
 import { planApply } from "./apply-plan.ts";
-import { tellsAll } from "./compose.ts";
 import { checkoutOf, type Found } from "./destination.ts";
-import { type Size, sizeOfEach } from "./diff.ts";
+import { commitToShow, type Size, sizeOfEach } from "./diff.ts";
 import { rawCommitOf, trailerOf, type Verdict, verdictOf } from "./message.ts";
 import { appliedPrefix, appliedRef, type ProposalHead } from "./refs.ts";
 
@@ -50,7 +49,7 @@ export async function describeProposals(repository: Repository, heads: readonly 
     const { ref, runId, commit, message, time } = head;
     const raw = rawCommitOf(message);
     const [subject = "", ...body] = message.split("\n");
-    const shown = raw && !tellsAll(changesOf.get(commit) ?? []) ? raw : commit;
+    const shown = commitToShow(commit, changesOf.get(commit) ?? [], raw);
     return {
       ...{ ref, run_id: runId, commit },
       created_at: new Date(time).toISOString(),

@@ -5,14 +5,14 @@ import { removeTree } from "../base/files.ts";
 import { readBlobs } from "../git/blobs.ts";
 import type { Git } from "../git/git.ts";
 import { onDisk } from "../git/paths.ts";
-import { type Change, type Entry, isRegular } from "../git/trees.ts";
+import { type Change, type Entry, isRegular, sameEntry } from "../git/trees.ts";
 import { type Obstacle, type Plan, planApply } from "./apply-plan.ts";
 import type { Destination } from "./destination.ts";
 
 const maxMergedBytes = 32 * 1024 * 1024;
 
 /** Null for a conflict, and for files that are not text. */
-export async function mergeText(git: Git, ours: Buffer, base: Buffer, theirs: Buffer): Promise<Buffer | null> {
+async function mergeText(git: Git, ours: Buffer, base: Buffer, theirs: Buffer): Promise<Buffer | null> {
   const folder = mkdtempSync(join(tmpdir(), "proffer-merge-"));
   try {
     const files = [ours, base, theirs].map((content, at) => {
@@ -65,4 +65,21 @@ export async function planThreeWay(destination: Destination, changes: readonly C
     obstacles.push(obstacle.found ? { ...obstacle, reason: `${obstacle.reason} and conflicts` } : obstacle);
   }
   return { pending, obstacles };
+}
+
+/** What the change makes of `ours`, stored in the repository; undefined for a conflict. */
+export async function mergeEntry(
+  git: Git,
+  ours: Entry | null,
+  { before, after }: Change,
+): Promise<Entry | null | undefined> {
+  if (sameEntry(ours, before) || sameEntry(ours, after)) return after;
+  if (!isRegular(ours) || !isRegular(before) || !isRegular(after)) return undefined;
+  const mode = before.mode === after.mode ? ours.mode : after.mode;
+  if (before.oid === after.oid) return { mode, oid: ours.oid };
+  if (before.oid === ours.oid) return { mode, oid: after.oid };
+  const blobs = await readBlobs(git, [ours.oid, before.oid, after.oid]);
+  const [own, base, theirs] = [ours, before, after].map(({ oid }) => blobs.get(oid));
+  const text = own && base && theirs && (await mergeText(git, own, base, theirs));
+  return text ? { mode, oid: await git.text(["hash-object", "-w", "--stdin"], text) } : undefined;
 }

@@ -4,8 +4,7 @@ import { textOf } from "../git/paths.ts";
 import { openRepository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
 import { type Applied, type ApplyOptions, apply } from "../proposal/apply.ts";
-import { tellsAll } from "../proposal/compose.ts";
-import { patchOf, statOf } from "../proposal/diff.ts";
+import { commitToShow, patchOf, statOf } from "../proposal/diff.ts";
 import { dropRuns } from "../proposal/drop.ts";
 import { type Flag, flagChanges } from "../proposal/flags.ts";
 import { describeProposals, type Listed } from "../proposal/listing.ts";
@@ -54,7 +53,7 @@ export async function showProposal({ cwd, env, ref }: Place & { ref: string }): 
   const head = await findProposal(git, ref);
   const { commit, baseline, message, changes } = await readProposal(git, head);
   const stored = await diffTrees(git, baseline, commit);
-  const shown = tellsAll(stored) ? commit : (rawCommitOf(message) ?? commit);
+  const shown = commitToShow(commit, stored, rawCommitOf(message));
   const [[listed], { stat }, flags, patch] = await together([
     describeProposals(repository, [head]),
     statOf(git, shown),

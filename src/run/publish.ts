@@ -3,13 +3,13 @@ import { ProfferError, toProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import * as branches from "../forge/branch.ts";
-import { aroundOwnPart, describe, type Facts } from "../forge/description.ts";
-import type { Forge, PullRequest } from "../forge/forge.ts";
+import { refuseLosing } from "../forge/earlier-work.ts";
 import { refuseAgentsHooks } from "../forge/hooks.ts";
 import { lentFiles } from "../forge/lent.ts";
 import { type Located, locateForge } from "../forge/locate.ts";
 import { type Address, findRemote, Remote } from "../forge/remote.ts";
-import { refuseLosing, transplant } from "../forge/transplant.ts";
+import { openRequest, submit } from "../forge/submit.ts";
+import { transplant } from "../forge/transplant.ts";
 import { showPath } from "../git/paths.ts";
 import { openRepository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
@@ -20,7 +20,7 @@ import { readProposal } from "../proposal/stored.ts";
 import { Redactor } from "../sessions/redact.ts";
 import type { Published } from "./events.ts";
 
-export interface PublishOptions {
+interface PublishOptions {
   ref: string;
   cwd: string;
   env: Env;
@@ -43,47 +43,6 @@ function forgeFor(address: Address, { env, signal, pushOnly }: PublishOptions): 
   } catch (error) {
     if (pushOnly) return {};
     throw error;
-  }
-}
-
-/** The open pull request from `branch`. One that was closed with this very commit is not opened a second time. */
-async function openRequest(forge: Forge, branch: string, commit: string): Promise<PullRequest | undefined> {
-  const all = await forge.from(branch);
-  const open = all.find(({ state }) => state === "open");
-  const ended = !open && all.find((request) => request.commit === commit);
-  if (!ended) return open;
-  throw refusal(`This change was ${ended.state} as ${ended.url}.`, "To propose it again, pick another --branch.");
-}
-
-interface Wish extends Facts {
-  title: string;
-  branch: string;
-  commit: string;
-  target: string;
-  draft: boolean;
-}
-
-async function submit(
-  forge: Forge,
-  old: PullRequest | undefined,
-  wish: Wish,
-  options: PublishOptions,
-): Promise<[PullRequest, created: boolean]> {
-  const around = old ? aroundOwnPart(old.body) : ["", ""];
-  const { text, cut } = describe(wish, forge.bodyLimit - Buffer.byteLength(around?.join("") ?? ""));
-  if (cut && around)
-    options.notify?.("The report is too long for the description and is cut there. The commit has it all.");
-  // A pull request that a person wrote keeps their words.
-  const wording =
-    old && !around ? { title: old.title, body: old.body } : { title: wish.title, body: around?.join(text) ?? text };
-  if (old) return [await forge.update(old, { ...wording, target: options.target, draft: wish.draft }), false];
-  try {
-    return [await forge.create({ ...wish, ...wording }), true];
-  } catch (error) {
-    // The answer may have been lost on its way, or another process was quicker.
-    const twin = await openRequest(forge, wish.branch, wish.commit).catch(() => undefined);
-    if (!twin) throw error;
-    return [twin, false];
   }
 }
 
@@ -121,15 +80,15 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const tips = await remote.tips();
   const namesake = [...tips.branches.keys()].find((name) => name.startsWith("proffer/") && name.endsWith(`-${owner}`));
   const branch = options.branch ?? lastBranch ?? namesake ?? branches.branchFor(title, owner);
-  const destination = { repository, remote, tips, branch };
+  const pushedTo = { repository, remote, tips, branch };
   if (branch === tips.defaultBranch || branch === options.target) {
     throw refusal(`${branch} is a branch to merge into, and proffer does not push to it.`, "Pick another --branch.");
   }
   await remote.fetch([branch, options.target ?? ""], tips);
-  const target = options.target ?? (await branches.targetFor(destination, pinned));
-  if (!options.pushHistory) await branches.refuseUnpushedHistory(destination, pinned, owner);
-  await branches.refuseOverwriting(destination, commit, sessions);
-  await refuseLosing(destination, { proposal, pinned, commit }, sessions);
+  const target = options.target ?? (await branches.targetFor(pushedTo, pinned));
+  if (!options.pushHistory) await branches.refuseUnpushedHistory(pushedTo, pinned, owner);
+  await branches.refuseOverwriting(pushedTo, commit, sessions);
+  await refuseLosing(pushedTo, { proposal, pinned, commit }, sessions);
   if (forge && !tips.branches.has(target ?? "")) {
     const hint = `Name one with --target: ${someOf([...tips.branches.keys()]) || "push a first branch"}.`;
     throw refusal(`${remote.name} has no branch ${target ? `${target} ` : ""}to merge into.`, hint);
