@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, done, world } from "../support/index.js";
+import { bash, call, done, refuse, world } from "../support/index.js";
 
 const evaluate = (w) =>
   new Promise((finish) => {
@@ -40,6 +40,7 @@ test("tasks in either set of fields are scored by their own tests, and give pred
 
   const { status, stdout } = await evaluate(w);
   expect([status, stdout]).toEqual([0, expect.stringContaining("Solved 1 of 2 scored; 1 without a test command")]);
+  expect(stdout).toMatch(/^scripted: \d+ tokens, 6 turns/m);
   expect(w.gateway.requests.at(-1).result).toBe("exit code 0\nFirst");
   expect(linesOf(w.read("../out/results.jsonl")).map(({ solved, turns }) => [solved, turns])).toEqual([
     [true, 2],
@@ -58,5 +59,17 @@ test("a bad line is named before any task runs", async () => {
   const w = await world();
   w.write({ "../tasks.jsonl": '{"repo":"repo","commit":"HEAD","task":"x"}\n{"repo":"repo"}\n' });
   expect(await evaluate(w)).toMatchObject({ status: 2, stderr: expect.stringContaining('tasks.jsonl:2: "commit"') });
+  w.write({ "../tasks.jsonl": '{"id":"a","repo":"repo","commit":"HEAD","task":"x"}\n'.repeat(2) });
+  expect((await evaluate(w)).stderr).toContain('tasks.jsonl:2: the id "a" is used twice');
   expect(w.gateway.requests).toEqual([]);
+});
+
+test("a task on which the gateway never answered is not scored", async () => {
+  const w = await world({ env: { PROFFER_MAX_RETRIES: "0" } });
+  w.write({ "../tasks.jsonl": '{"repo":"repo","commit":"HEAD","task":"x","test":"true"}\n' });
+  w.gateway.script = [refuse(529, "Overloaded")];
+  expect(await evaluate(w)).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/Overloaded.*0 of 0.*1 could not run/s),
+  });
 });

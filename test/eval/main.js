@@ -7,19 +7,21 @@ import { createWorld } from "../support/world.js";
 import { readTasks } from "./tasks.js";
 
 /** The model's run, with the caller's own variables and settings. */
-function solve(world, task, flags) {
-  return new Promise((finish) => {
+async function solve(world, task, flags) {
+  const { stdout, stderr } = await new Promise((finish) => {
+    const args = [world.bin, "-p", "-", "--json", ...flags];
     const options = { cwd: world.repo, maxBuffer: 2 ** 30 };
-    const child = execFile(process.execPath, [world.bin, "-p", "-", "--json", ...flags], options, (_, stdout) =>
-      finish(
-        stdout
-          .trimEnd()
-          .split("\n")
-          .map((line) => JSON.parse(line)),
-      ),
-    );
+    const child = execFile(process.execPath, args, options, (_, stdout, stderr) => finish({ stdout, stderr }));
     child.stdin.on("error", () => {}).end(task);
   });
+  const events = stdout
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+  if (events.at(-1)?.type !== "result") throw new Error(`proffer ended without a result: ${stderr}`);
+  // A task that no model has worked on says nothing about one.
+  if (events.at(-1).turns === 0) throw new Error(events.findLast(({ type }) => type === "error")?.message ?? stderr);
+  return events;
 }
 
 /** The tests run code that a model wrote, so they too run in the sandbox: as the `--verify` of a run that does nothing. */
@@ -58,7 +60,6 @@ async function evaluate(task, flags) {
     const start = performance.now();
     const events = await solve(world, task.task, flags);
     const { exit_code, turns, usage, cost, patch, proposal_ref } = events.at(-1);
-    if (exit_code === 2) throw new Error(events.at(-2).message);
     const tokens = Object.values(usage).reduce((sum, count) => sum + count);
     Object.assign(score, {
       model: events[0].model,
@@ -104,8 +105,9 @@ async function main([file, folder, ...flags]) {
   console.log(
     `Solved ${solved} of ${scored} scored; ${tasks.length - scored - errors} without a test command; ${errors} could not run.`,
   );
+  const models = [...new Set(scores.flatMap(({ model }) => model ?? []))].join(", ") || "No model";
   console.log(
-    `${sum((one) => one.tokens)} tokens, ${sum((one) => one.turns)} turns, ${sum((one) => one.seconds).toFixed(1)} s.`,
+    `${models}: ${sum((one) => one.tokens)} tokens, ${sum((one) => one.turns)} turns, ${sum((one) => one.seconds).toFixed(1)} s.`,
   );
   if (errors > 0) process.exitCode = 1;
 }

@@ -22,12 +22,17 @@ function taskOf(line, number, file) {
 
 /** Checks the whole file before any task runs. */
 export function readTasks(file) {
+  const ids = new Set();
   return new TextDecoder()
     .decode(readFileSync(file))
     .split("\n")
     .flatMap((line, at) => {
       try {
-        return line.trim() ? [taskOf(line, at + 1, file)] : [];
+        if (!line.trim()) return [];
+        const task = taskOf(line, at + 1, file);
+        if (ids.has(task.id)) throw new Error(`the id "${task.id}" is used twice`);
+        ids.add(task.id);
+        return [task];
       } catch (error) {
         throw new Error(
           `${file}:${at + 1}: ${error.message}. Each line is one task; docs/benchmarks.md has the fields.`,
