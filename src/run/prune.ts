@@ -6,7 +6,7 @@ import { recordsOf } from "../forge/branch.ts";
 import type { Git } from "../git/git.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
 import { storeOf } from "../git/repository.ts";
-import { checkpointRef } from "../proposal/refs.ts";
+import { appliedPrefix, checkpointRef, proposalRef } from "../proposal/refs.ts";
 import { listSessions, type SessionInfo } from "../sessions/store.ts";
 import type { Context } from "./context.ts";
 import { prunePrompts } from "./prompt-history.ts";
@@ -27,9 +27,17 @@ async function dropRefs(git: Git, id: string, forks: ReadonlyMap<string, Set<str
   for (const [ref, commit] of refs) {
     const [heir] = (ref.startsWith(checkpointRef(id)) && [...forks].find(([, named]) => named.has(commit))) || [];
     if (!heir) continue;
-    const [kept, raw] = [checkpointRef(`${heir}/${commit}`), refs.get(`${ref}.raw`)];
-    updates.set(kept, commit);
-    if (raw) updates.set(`${kept}.raw`, raw);
+    const [name, raw] = [checkpointRef(`${heir}/${commit}`), refs.get(`${ref}.raw`)];
+    updates.set(name, commit);
+    if (raw) updates.set(`${name}.raw`, raw);
+  }
+  // Once its proposal is dropped, the mark of an apply is kept only for a checkpoint.
+  const kept = new Set(updates.values());
+  const gone = new Set([...refs.values()].filter((commit) => !kept.has(commit)));
+  const others = await readRefs(git, [appliedPrefix, proposalRef("")]);
+  for (const [ref, commit] of others) {
+    const runId = ref.startsWith(appliedPrefix) && ref.split("/").at(-2);
+    if (runId && gone.has(commit) && !others.has(proposalRef(runId))) updates.set(ref, null);
   }
   await updateRefs(git, updates);
 }

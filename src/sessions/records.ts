@@ -41,7 +41,6 @@ export const recordSchema = z.discriminatedUnion("type", [
 ]);
 
 export type SessionRecord = z.infer<typeof recordSchema>;
-export type Header = z.infer<typeof headerSchema>;
 export type Checkpoint = Extract<SessionRecord, { type: "checkpoint" }>;
 
 type WithoutCommon<T> = T extends unknown ? Omit<T, keyof typeof common> : never;

@@ -41,7 +41,7 @@ function filesOf(data: string, project?: string): string[] {
   );
 }
 
-export function describeSession(path: string): SessionInfo {
+function describeSession(path: string): SessionInfo {
   const { size, mtime } = statSync(path);
   const start = Buffer.allocUnsafe(8192);
   const fd = openSync(path, "r");

@@ -31,6 +31,8 @@ export class SessionWriter {
   #file: { path: string; fd: number; lock: Lock } | undefined;
   #failure: string | undefined;
   records: SessionRecord[] = [];
+  /** Others have been given its id, and may come back to it. */
+  keptWhenEmpty = false;
   /** Is told once if the file cannot be written. The run goes on, since its work matters more than its transcript. */
   onFailure: (message: string) => void = () => {};
 
@@ -89,7 +91,7 @@ export class SessionWriter {
     const { path, fd, lock } = this.#file;
     this.#file = undefined;
     const empty = !this.records.some(({ type }) => type === "message");
-    if (empty) for (const file of [path, titleFile(path)]) rmSync(file, { force: true });
+    if (empty && !this.keptWhenEmpty) for (const file of [path, titleFile(path)]) rmSync(file, { force: true });
     closeSync(fd);
     lock.release();
   }

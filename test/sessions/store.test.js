@@ -130,3 +130,12 @@ test("a fork of a fork keeps its earlier checkpoints, exact bytes too, until it 
   }
   expect(kept()).toEqual([""]);
 });
+
+test("an applied proposal that is dropped leaves no ref once its session is pruned", async () => {
+  const { w, path } = await withSession(undefined, { args: ["--apply"] });
+  await w.proffer(["agent", "proposals", "drop", "--applied"]);
+  w.settings({ sessionDays: 30 });
+  utimesSync(path, 0, 0);
+  await w.proffer(["workspace", "gc"]);
+  expect(w.git("for-each-ref", "refs/proffer")).toBe("");
+});
