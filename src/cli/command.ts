@@ -7,6 +7,8 @@ export interface Flag {
   /** The placeholder of its value. A switch has none. */
   value?: string;
   short?: string;
+  /** Its values, for completion. */
+  choices?: readonly string[];
 }
 
 export interface Invocation {

@@ -1,13 +1,13 @@
 import type { Command } from "./command.ts";
 import { controlCommands } from "./commands/control.ts";
 import { customisingCommands } from "./commands/customising.ts";
-import { modelCommands } from "./commands/model.ts";
 import { navigationCommands } from "./commands/navigation.ts";
 import { prCommand } from "./commands/pr.ts";
 import { proposalCommands } from "./commands/proposals.ts";
 import { protocolCommands } from "./commands/protocols.ts";
 import { headlessCommand } from "./commands/run.ts";
 import { sessionCommands } from "./commands/sessions.ts";
+import { setUpCommands } from "./commands/set-up.ts";
 import { uiCommand } from "./commands/ui.ts";
 import { workspaceCommands } from "./commands/workspace.ts";
 import { completionCommand } from "./completion.ts";
@@ -23,7 +23,7 @@ export const commands: readonly Command[] = [
   ...protocolCommands,
   ...workspaceCommands,
   ...navigationCommands,
-  ...modelCommands,
+  ...setUpCommands,
   completionCommand(() => commands),
   ...customisingCommands,
 ];

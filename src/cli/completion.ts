@@ -1,6 +1,9 @@
 import { ProfferError } from "../base/errors.ts";
+import { openRepository } from "../git/repository.ts";
 import { print } from "../headless/terminal.ts";
-import type { Command } from "./command.ts";
+import { allProposals } from "../proposal/refs.ts";
+import { projectSessions } from "../run/sessions.ts";
+import type { Command, Invocation } from "./command.ts";
 import { wordsAfter } from "./misspelling.ts";
 import { flagsOf, pickCommand } from "./parse.ts";
 
@@ -21,13 +24,39 @@ compdef _proffer proffer`,
   ],
 ]);
 
-/** What can stand for the last of `words`, which is being typed. */
-function candidates(commands: readonly Command[], words: readonly string[]): string[] {
-  const [before, typed = ""] = [words.slice(0, -1), words.at(-1)];
+/** The proposals or sessions that a placeholder stands for. Where they cannot be listed, there are none. */
+async function namesFor(placeholder: string | undefined, { cwd, env, context }: Invocation): Promise<string[]> {
+  try {
+    if (placeholder === "ID") return (await projectSessions(context())).sessions.map(({ id }) => id);
+    if (!placeholder?.includes("REF")) return [];
+    const { git } = await openRepository(cwd, env);
+    return ["last", ...(await allProposals(git)).map(({ runId }) => runId)];
+  } catch {
+    return [];
+  }
+}
+
+/** What can follow the words `before`. With nothing, the shell offers files. */
+async function candidates(
+  commands: readonly Command[],
+  before: string[],
+  typed: string,
+  invocation: Invocation,
+): Promise<readonly string[]> {
   const names = wordsAfter(commands, before);
-  const [command] = pickCommand(commands, before) ?? [];
-  const flags = command && typed.startsWith("-") ? Object.keys(flagsOf(command)).map((name) => `--${name}`) : [];
-  return [...new Set([...names, ...flags])].filter((word) => word.startsWith(typed));
+  // Run flags can come before `-p`.
+  const [command, args = []] =
+    pickCommand(commands, before) ??
+    (/^-/.test(before[0] ?? typed) ? pickCommand(commands, ["-p", ...before]) : undefined) ??
+    [];
+  if (!command) return names;
+  const flags = flagsOf(command);
+  const open = args.at(-1)?.startsWith("--") ? flags[args.at(-1)?.slice(2) ?? ""] : undefined;
+  if (open?.value) return open.choices ?? namesFor(open.value, invocation);
+  if (typed.startsWith("-")) return [...names, ...Object.keys(flags).map((name) => `--${name}`)];
+  const slot = command.words?.split(" ")[0];
+  const isFirst = args.every((word) => word.startsWith("-")) || slot?.includes("…");
+  return [...names, ...(isFirst ? await namesFor(slot, invocation) : [])];
 }
 
 export function completionCommand(commands: () => readonly Command[]): Command {
@@ -35,12 +64,19 @@ export function completionCommand(commands: () => readonly Command[]): Command {
     name: "completion",
     words: "[SHELL]",
     about: "print the completion script for bash (the default) or zsh",
-    more: 'Load it from your shell\'s start-up file: eval "$(proffer completion zsh)"',
+    more: 'Load it from your shell\'s start-up file, in zsh after compinit: eval "$(proffer completion zsh)"',
     raw: true,
-    async run({ words: [shell = "bash", ...words] }) {
-      const lines = shell === "--for" ? candidates(commands(), words) : scripts.get(shell)?.split("\n");
-      if (!lines) throw new ProfferError("usage", `There is no completion for ${shell}.`, "Name bash or zsh.");
-      for (const line of lines) print(line);
+    async run(invocation) {
+      const [shell = "bash", ...words] = invocation.words;
+      if (shell === "--for") {
+        const typed = words.pop() ?? "";
+        const all = new Set(await candidates(commands(), words, typed, invocation));
+        for (const word of all) if (word.startsWith(typed)) print(word);
+        return;
+      }
+      const script = scripts.get(shell);
+      if (!script) throw new ProfferError("usage", `There is no completion for ${shell}.`, "Name bash or zsh.");
+      print(script);
     },
   };
 }

@@ -4,12 +4,12 @@ import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { flagName, type Setting, settingsTable, toggle } from "../settings/table.ts";
 import type { Command, Flag, Invocation } from "./command.ts";
-import { isNear } from "./misspelling.ts";
+import { isNear, wordsAfter } from "./misspelling.ts";
 
 export function flagsOf(command: Command): Record<string, Flag> {
   const fromSettings = (command.settings ?? []).map((name): [string, Flag] => {
-    const { about, flag, variable }: Setting = settingsTable[name];
-    return [flagName(name), { about: variable ? `${about} [${variable}]` : about, value: flag || undefined }];
+    const { about, flag, variable, choices }: Setting = settingsTable[name];
+    return [flagName(name), { about: variable ? `${about} [${variable}]` : about, value: flag || undefined, choices }];
   });
   return { ...Object.fromEntries(fromSettings), ...command.flags, help: { about: "show this help", short: "h" } };
 }
@@ -26,6 +26,8 @@ export function wrongUsage(command: Command | undefined, message: string): Proff
 
 function noSuchFlag(command: Command, typed: string): ProfferError {
   const flag = typed.replace(/=.*/s, "");
+  if (flag === "--api-key")
+    return new ProfferError("usage", "A key never goes on a command line.", "Set PROFFER_API_KEY.");
   const meant = Object.keys(flagsOf(command)).find((name) => isNear(flag, `--${name}`));
   return wrongUsage(command, `There is no flag ${oneLine(flag, 60)}.${meant ? ` Did you mean --${meant}?` : ""}`);
 }
@@ -42,10 +44,9 @@ export function pickCommand(commands: readonly Command[], argv: readonly string[
   const [named] = commands
     .filter((command) => argv.slice(0, depth(command)).join("\0") === command.name.replaceAll(" ", "\0"))
     .sort((one, other) => depth(other) - depth(one));
-  // `agent sessions` names a group of commands, and is no task for `agent`.
-  const group = named && `${argv.slice(0, depth(named) + 1).join(" ")} `;
-  if (named && argv.length > depth(named) && commands.some(({ name }) => group && name.startsWith(group)))
-    return undefined;
+  // `agent sessions` names a group of commands and `agent help` a page. Neither is a task for `agent`.
+  const isGroup = named && wordsAfter(commands, argv.slice(0, depth(named))).includes(argv[depth(named)] ?? "");
+  if (isGroup || argv.join("\0") === "agent\0help") return undefined;
   if (named) return [named, argv.slice(depth(named))];
   const at = argv.findIndex((word) => word === "-p" || word === "--print");
   const headless = commands.find(({ name }) => name === "-p");

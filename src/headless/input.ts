@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { addAbortSignal } from "node:stream";
 import { isatty } from "node:tty";
-import { ProfferError } from "../base/errors.ts";
+import { codeOf, ProfferError } from "../base/errors.ts";
 import { ifPresent } from "../base/files.ts";
 import { imageTypeOf, maxImageBytes } from "../base/images.ts";
 import { byteSize, oneLine } from "../base/text.ts";
@@ -64,7 +64,12 @@ export function attach(name: string, cwd: string): UserContent {
     );
   if (!stats?.isFile()) throw refusal(stats ? "it is not a regular file" : "there is no such file");
   if (stats.size > maxTextBytes) throw tooLarge(name, maxTextBytes);
-  const bytes = readFileSync(path);
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
+    throw refusal(`it cannot be read (${codeOf(error)})`);
+  }
   const mediaType = imageTypeOf(bytes);
   if (mediaType && bytes.length > maxImageBytes) throw tooLarge(name, maxImageBytes);
   if (mediaType) return { type: "image", mediaType, data: bytes.toString("base64") };

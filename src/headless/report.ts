@@ -5,6 +5,8 @@ import type { Attempt, Published, RunEvent, RunResult } from "../run/events.ts";
 import { verifyTrailer } from "../run/verify.ts";
 import { print, printBytes, printError, printTable, remark } from "./terminal.ts";
 
+const lastLinesOfCheck = 10;
+
 export function showProgress(event: RunEvent): void {
   const tag = event.attempt_number === undefined ? "" : `[${event.attempt_number}] `;
   const say: typeof remark = (text, style) => remark(tag + text, style);
@@ -14,6 +16,11 @@ export function showProgress(event: RunEvent): void {
   if (event.type === "subagent")
     say(`  ${event.number} ${event.agent}${event.state === "working" ? " >" : ":"} ${event.summary}`, "dim");
   if (event.type === "verify_start") say(`verify: ${oneLine(event.command, 160)}`, "dim");
+  if (event.type === "verify_finish" && !event.passed) {
+    const [ending = "", ...lines] = event.output.trimEnd().split("\n");
+    say(`verify failed: ${oneLine(ending, 160)}`, "yellow");
+    for (const line of lines.slice(-lastLinesOfCheck)) say(`  ${line.slice(0, 300)}`, "dim");
+  }
   if (event.type === "retry") say(`retry in ${(event.wait_ms / 1000).toFixed(1)} s: ${event.reason}`, "yellow");
   if (event.type === "notice") say(`note: ${event.message}`, "yellow");
   if (event.type === "attempt_finish") say(`ended: ${event.status}`, "dim");

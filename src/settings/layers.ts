@@ -1,8 +1,9 @@
 /** Reads each source of settings into a checked layer. */
-import { ProfferError } from "../base/errors.ts";
+import { codeOf, ProfferError } from "../base/errors.ts";
 import { bytesOf } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
+import { badFile } from "./bounded-files.ts";
 import { parseJsonFile } from "./json-file.ts";
 import { allSettings, flagName, type Layer, type Setting, type SettingName } from "./table.ts";
 
@@ -39,12 +40,21 @@ export function variableLayer(env: Env): Layer {
   return Object.fromEntries(given);
 }
 
+/** What to use in place of a name that is no setting. */
+function insteadOf(name: string): string {
+  const letters = name.toLowerCase().replace(/[-_]/g, "");
+  if (letters === "apikey") return " A key goes in PROFFER_API_KEY.";
+  const [meant] = allSettings.find(([known]) => known.toLowerCase() === letters) ?? [];
+  return meant ? ` Did you mean ${meant}?` : "";
+}
+
 /** From values by their names in camel case. An unknown name is only noted: a newer proffer may have written it. */
 export function objectLayer(values: object, placeOf: (name: string) => string, notices: string[]): Layer {
   const layer: Partial<Record<SettingName, unknown>> = {};
   for (const [name, value] of Object.entries(values)) {
     const setting = byName.get(name);
-    if (!setting && name !== "$schema") notices.push(`${placeOf(name)}: there is no setting "${oneLine(name, 60)}".`);
+    if (!setting && name !== "$schema")
+      notices.push(`${placeOf(name)}: there is no setting "${oneLine(name, 60)}".${insteadOf(name)}`);
     if (!setting || value === null || value === undefined) continue;
     const given = typeof value === "string" ? setting.fromText(value) : value;
     layer[name as SettingName] = checked(setting, given, `${placeOf(name)}: ${name}`, "Mend or remove that setting.");
@@ -53,6 +63,12 @@ export function objectLayer(values: object, placeOf: (name: string) => string, n
 }
 
 export function fileLayer(path: string, notices: string[]): Layer {
-  const { values, placeOf } = parseJsonFile(path, bytesOf(path));
+  let bytes: Buffer;
+  try {
+    bytes = bytesOf(path);
+  } catch (error) {
+    throw badFile(path, `it cannot be read (${codeOf(error)})`);
+  }
+  const { values, placeOf } = parseJsonFile(path, bytes);
   return objectLayer(values, placeOf, notices);
 }

@@ -10,13 +10,15 @@ export interface Setting<T = unknown> {
   expects: string;
   /** Turns the text of a flag or variable into what the schema takes. */
   fromText(text: string): unknown;
+  /** The only values that it takes. */
+  choices?: readonly string[];
   about: string;
   /** The placeholder of the flag's value; empty for a switch; undefined where there is no flag. */
   flag?: string;
   variable?: string;
 }
 
-type Kind<T> = Pick<Setting<T>, "schema" | "expects" | "fromText">;
+type Kind<T> = Pick<Setting<T>, "schema" | "expects" | "fromText" | "choices">;
 
 const asTyped = (text: string): string => text;
 const switchWords = new Map([
@@ -49,6 +51,7 @@ const number = (least: number): Kind<number> => ({
 });
 const choice = <const T extends string>(values: readonly T[]): Kind<T> => ({
   schema: z.enum(values),
+  choices: values,
   expects: `one of ${values.join(", ")}`,
   fromText: (text) => text.trim().toLowerCase(),
 });

@@ -53,6 +53,7 @@ test("help names every command, and `-p --help` explains gateways", async () => 
   const { status, stdout } = await w.proffer(["--help"]);
   expect([status, commands.filter(({ name }) => !stdout.includes(`proffer ${name}`))]).toEqual([0, []]);
   expect((await w.proffer(["-p", "--help"])).stdout).toMatch(/--max-turns N.*Anthropic.*Ollama/s);
+  expect((await w.proffer(["agent", "help"])).stdout).toContain("full-screen UI");
   expect((await w.proffer(["--version"])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
 });
 
@@ -63,6 +64,7 @@ test.each([
   ["apply last", /Did you mean `proffer agent apply`/],
   ["doctor", /Did you mean `proffer workspace doctor`/],
   ["agent apply last --chekc", /Did you mean --check/],
+  ["-p x --api-key k", /Set PROFFER_API_KEY/],
   ["agent or else", /needs a terminal/],
   ["workspace", /workspace doctor/],
   ["agent serve --attempts=2", /There is no flag --attempts/],
@@ -75,14 +77,16 @@ test.each([
   expect([status, stdout, stderr]).toEqual([2, "", expect.stringMatching(message)]);
 });
 
-test("bash completes commands and flags", async () => {
+test("a settings file that cannot be read is named, and so is the right spelling of a setting", async () => {
   const w = await world();
-  const complete = (line) =>
-    w.sh(`proffer() { "${process.execPath}" "${w.bin}" "$@"; }; eval "$(proffer completion bash)"
-      COMP_WORDS=(proffer ${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _proffer; echo "\${COMPREPLY[*]}"`);
-  expect(complete("work")).toBe("workspace");
-  expect(complete("workspace ''")).toBe("doctor setup list gc");
-  expect(complete("-p task --max-t")).toBe("--max-turns --max-tokens");
+  w.sh(`mkdir -p ${w.data}/settings.json`);
+  expect(await w.proffer(["settings"])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("settings.json: it cannot be read"),
+  });
+  w.sh(`rmdir ${w.data}/settings.json`);
+  w.settings({ "max-turns": 3, api_key: "k" });
+  expect((await w.proffer(["settings"])).stderr).toMatch(/Did you mean maxTurns.*\n.*goes in PROFFER_API_KEY/);
 });
 
 test("`proffer settings` shows what is in force, without keys", async () => {

@@ -130,6 +130,14 @@ test("--apply refuses a pass that may rest on undelivered changes, and its hint 
   });
   expect(result).toMatchObject({ exit_code: 4, applied: false, apply_error: expect.stringContaining("dep/i.js") });
   expect(w.exists("n.txt")).toBe(false);
+  expect((await w.proffer(["agent", "proposals", "list"])).stdout).toContain("passed (undelivered)");
   await w.proffer(/`proffer (.*)`/.exec(stderr)[1].split(" "));
   expect(w.read("n.txt")).toBe("good\n");
+});
+
+test("a person is shown the end of what a failing check printed", async () => {
+  const w = await world();
+  w.gateway.script = () => done();
+  const { status, stderr } = await w.proffer(["-p", "Go", "--verify", "seq 30; exit 7"]);
+  expect([status, stderr]).toEqual([6, expect.stringMatching(/verify failed: exit code 7\n {2}21\n( {2}\d+\n){9}$/)]);
 });

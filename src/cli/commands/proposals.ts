@@ -17,7 +17,9 @@ function ago(seconds: number): string {
 }
 
 function rowOf({ ref, age, state, verdict, verify, size, subject }: Listed): string[] {
-  const verified = oneLine(verify?.match(/^\w+/)?.[0] ?? "-", 12);
+  const verified = verify?.startsWith("passed with")
+    ? "passed (undelivered)"
+    : oneLine(verify?.match(/^\w+/)?.[0] ?? "-", 12);
   const amount = `${count(size.files, "file")} +${size.added} -${size.removed}`;
   return [ref, ago(age), state, verdict ?? "-", verified, amount, oneLine(subject, 100)];
 }

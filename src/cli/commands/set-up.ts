@@ -9,7 +9,8 @@ import { gatewayOf } from "../../settings/gateways.ts";
 import { toolDefinition } from "../../tools/definition.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
-export const modelCommands: Command[] = [
+/** These show what a run would be given. */
+export const setUpCommands: Command[] = [
   {
     name: "models",
     about: "list what the gateway offers",
@@ -43,7 +44,10 @@ export const modelCommands: Command[] = [
     name: "prompt",
     about: "print the system prompt after its hash",
     settings: ["noRun", "readOnly", "noNetwork", "systemPrompt", "appendSystemPrompt"],
-    flags: { mode: { about: `${promptModes.join(", ")}; the first is the default`, value: "MODE" }, ...jsonFlag },
+    flags: {
+      mode: { about: `${promptModes.join(", ")}; the first is the default`, value: "MODE", choices: promptModes },
+      ...jsonFlag,
+    },
     async run(invocation) {
       const wanted = textFlag(invocation, "mode") ?? promptModes[0];
       const mode = promptModes.find((one) => one === wanted);
