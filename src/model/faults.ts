@@ -18,7 +18,7 @@ export class GatewayError extends Error {
   constructor(
     readonly fault: Fault,
     message: string,
-    readonly details: { retryAfterMs?: number; window?: number; aboutImages?: boolean } = {},
+    readonly details: { retryAfterMs?: number; window?: number; outputLimit?: number; aboutImages?: boolean } = {},
   ) {
     super(oneLine(message, 600));
   }
@@ -28,6 +28,9 @@ const overflowWords =
   /prompt is too long|input is too long|context[ _-]?(length|window|size|limit)|request_too_large|too many tokens/i;
 const windowInWords =
   /> (\d+) maximum|maximum context length is (\d+)|"n_ctx":\s*(\d+)|context size \((\d+)|\+ \d+ > (\d+)/;
+const outputLimitInWords = /^max_tokens: \d+ > (\d+)|max_tokens.*(?:at most |range.*\[1, )(\d+)/;
+const numberIn = (text: string, pattern: RegExp): number | undefined =>
+  Number(pattern.exec(text)?.slice(1).find(Boolean)) || undefined;
 
 const statusOfType: Record<string, number> = {
   invalid_request_error: 400,
@@ -60,17 +63,27 @@ function faultOf(status: number, body: string): Fault {
   return [401, 403, 404].includes(status) || noSuchModel ? "denied" : "invalid";
 }
 
-/** For an error reply. One that arrives inside a stream has no status. */
+interface ErrorBody {
+  error?: string | { type?: string; code?: unknown; message?: string };
+  message?: string;
+}
+
+/** For an error reply. One that arrives with status 200 may name a status, or a type that stands for one. */
 export function replyError(status: number | undefined, body: string, retryAfter?: string): GatewayError {
-  const parsed = parseJson(body) as { error?: { type?: string; message?: string }; message?: string } | undefined;
-  const words = parsed?.error?.message ?? parsed?.message ?? body.replace(/<[^>]*>/g, " ");
-  const fault = faultOf(status ?? statusOfType[parsed?.error?.type ?? ""] ?? 500, body);
-  const label = status ? `HTTP ${status}` : (parsed?.error?.type ?? "error");
-  return new GatewayError(fault, `${label}: ${words}`, {
-    retryAfterMs: retryAfterMs(retryAfter),
-    aboutImages: /image|multimodal|\bvision/i.test(words),
-    window: Number(windowInWords.exec(body)?.slice(1).find(Boolean)) || undefined,
-  });
+  const parsed = parseJson(body) as ErrorBody | undefined;
+  const { type, code, message } = typeof parsed?.error === "string" ? { message: parsed.error } : (parsed?.error ?? {});
+  const words = message ?? parsed?.message ?? body.replace(/<[^>]*>/g, " ");
+  const named = /^[45]\d\d$/.test(String(code)) ? Number(code) : statusOfType[type ?? ""];
+  return new GatewayError(
+    faultOf(status ?? named ?? 500, body),
+    `${status ? `HTTP ${status}` : (type ?? "error")}: ${words}`,
+    {
+      retryAfterMs: retryAfterMs(retryAfter),
+      aboutImages: /image|multimodal|\bvision/i.test(words),
+      window: numberIn(body, windowInWords),
+      outputLimit: numberIn(words, outputLimitInWords),
+    },
+  );
 }
 
 /** For whatever a request threw. The SDKs wrap what our `fetch` throws as a cause. */

@@ -37,10 +37,12 @@ export class Model {
   #answered = false;
   #takesImages = true;
   #window: number | undefined;
+  #outputLimit: number;
 
   constructor(private readonly options: ModelOptions) {
     [this.gateway, ...this.#fallbacks] = options.gateways;
     this.#window = this.gateway.contextWindow;
+    this.#outputLimit = options.maxOutputTokens;
   }
 
   /** In tokens. The gateway is asked only once, and only if the settings do not say. */
@@ -58,7 +60,7 @@ export class Model {
   }
 
   get maxOutputTokens(): number {
-    return Math.min(this.options.maxOutputTokens, Math.ceil((this.#window ?? Number.POSITIVE_INFINITY) / 4));
+    return Math.min(this.#outputLimit, Math.ceil((this.#window ?? Number.POSITIVE_INFINITY) / 4));
   }
 
   /** A whole reply. It throws a `ProfferError`, whose cause is the `GatewayError`, or the signal's reason. */
@@ -71,7 +73,8 @@ export class Model {
       } catch (cause) {
         signal.throwIfAborted();
         const error = toGatewayError(cause);
-        const wait = this.#gaveUpImages(error, question, emit) ? 0 : this.#waitAfter(error, ++failures);
+        const adapted = this.#loweredOutputLimit(error) || this.#gaveUpImages(error, question, emit);
+        const wait = adapted ? 0 : this.#waitAfter(error, ++failures);
         if (wait === undefined) {
           this.#fallBack(error, emit);
           failures = 0;
@@ -107,6 +110,13 @@ export class Model {
     }
   }
 
+  /** The default is more than some models can write. */
+  #loweredOutputLimit({ details: { outputLimit } }: GatewayError): boolean {
+    if (!outputLimit || outputLimit >= this.maxOutputTokens) return false;
+    this.#outputLimit = outputLimit;
+    return true;
+  }
+
   /** An image that is refused stays in the history, and would fail every later request. */
   #gaveUpImages({ details }: GatewayError, { messages }: Question, emit: Emit): boolean {
     if (!this.#takesImages || !details.aboutImages || messages.every((one) => withoutImages(one) === one)) return false;
@@ -132,6 +142,7 @@ export class Model {
     emit({ type: "notice", message: `${this.gateway.model} failed, so ${next.model} at ${next.endpoint} takes over.` });
     this.gateway = next;
     this.#takesImages = true;
+    this.#outputLimit = this.options.maxOutputTokens;
     this.#window = next.contextWindow;
   }
 

@@ -3,8 +3,10 @@
  * themselves they add keys and headers from the environment and follow redirects with them.
  */
 import type { IncomingMessage } from "node:http";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { GatewayError, replyError } from "./faults.ts";
+import { fields } from "./assembly.ts";
+import { GatewayError, parseJson, replyError } from "./faults.ts";
 import type { Gateway } from "./gateway.ts";
 import { exchange, type Sending } from "./http.ts";
 import { Headers } from "./web-classes.ts";
@@ -43,6 +45,22 @@ export async function send(
   throw new GatewayError("denied", `it redirects to ${next.origin}${next.pathname}, and the key does not follow`);
 }
 
+/** Proxies answer with a page, and some gateways with an error in JSON, and both under status 200. */
+async function streamIn(response: IncomingMessage): Promise<Readable> {
+  const { "content-type": type = "", "content-length": length } = response.headers;
+  if (/html/.test(type)) {
+    response.destroy();
+    throw new GatewayError("transient", "the reply is an HTML page, not a stream of events");
+  }
+  // It may be a stream under the wrong name, so only a body that is complete is read ahead.
+  if (!/json/.test(type) || length === undefined) return response;
+  const content = await text(response);
+  const json = parseJson(content);
+  if (json === undefined) return Readable.from([Buffer.from(content)]);
+  if (fields(json).error) throw replyError(undefined, content);
+  throw new GatewayError("invalid", "the reply is JSON, not a stream of events");
+}
+
 /** Options for either SDK's client. Node's own `fetch` would cost a WebAssembly parser and 20 MB at start-up. */
 export function clientOptions(
   gateway: Gateway,
@@ -56,14 +74,11 @@ export function clientOptions(
   fetch: typeof fetch;
 } {
   const viaSend = async (address: unknown, init?: RequestInit): Promise<Response> => {
-    const body = await send(gateway, String(address), {
+    const response = await send(gateway, String(address), {
       body: init?.body as string,
       signal: init?.signal as AbortSignal,
     });
-    if (/html/.test(body.headers["content-type"] ?? "")) {
-      body.destroy();
-      throw new GatewayError("transient", "the reply is an HTML page, not a stream of events");
-    }
+    const body = await streamIn(response);
     // The SDKs read a body as any async iterable of bytes, which spares a web stream for each turn.
     return { ok: true, status: 200, url: String(address), headers: new Headers(), body } as unknown as Response;
   };

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { bash, call, done, gateway, refuse, say, world } from "../support/index.js";
+import { streamOf } from "../support/replies.js";
 
 const now = { headers: { "retry-after": "0" } };
 const retriesOf = ({ events }) => events.filter(({ type }) => type === "retry");
@@ -122,4 +123,31 @@ describe.each(["anthropic", "openai"])("with --api %s", (api) => {
     const later = await w.run([bash("true"), () => w.gateway.close() ?? say("never sent")]);
     expect([later.status, retriesOf(later).length]).toEqual([3, 1]);
   });
+});
+
+test.each([
+  "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens",
+  "max_tokens is too large: 32000. This model supports at most 8192 completion tokens",
+  "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+])("the output limit is lowered once for: %s", async (words) => {
+  const w = await world();
+  const run = await w.run([refuse(400, words), done()]);
+  expect([run.status, run.requests.map(({ body }) => body.max_tokens)]).toEqual([0, [32_000, 8192]]);
+  expect((await w.run(() => refuse(400, words))).requests).toHaveLength(2);
+});
+
+test.each([
+  ["application/json", '{"error":{"type":"authentication_error","message":"Bad key"}}', 2, "Bad key"],
+  ["text/event-stream", 'data: {"error":{"code":401,"message":"Bad key"}}\n\n', 2, "Bad key"],
+  ["application/json", '{"choices":[]}', 3, "not a stream of events"],
+])("a refusal under status 200 is told at once: %s %s", async (type, body, status, words) => {
+  const w = await world({ env: { PROFFER_API: "openai" } });
+  const run = await w.run([{ respond: (response) => response.setHeader("content-type", type).end(body) }]);
+  expect([run.status, w.gateway.rejections, run.stderr]).toEqual([status, [], expect.stringContaining(words)]);
+});
+
+test("a stream that is labelled as JSON is read all the same", async () => {
+  const stream = streamOf(done(), "anthropic", { input: 1, output: 1 });
+  const respond = (response) => response.setHeader("content-type", "application/json").end(stream);
+  expect((await (await world()).run([{ respond }])).result).toMatchObject({ exit_code: 0, verdict: "done" });
 });
