@@ -158,9 +158,12 @@ test("a damaged diff is applied to the files that it reports, or is refused with
     fc.string({ unit: "binary", maxLength: 12 }),
   );
   const damage = fc.array(fc.tuple(fc.nat(), fc.nat(2), fc.array(stray, { maxLength: 2 })), { maxLength: 3 });
+  // It fails only when other files are already on their way.
+  const unwritable = fc.constantFrom([], [], [], ["--- /dev/null\n+++ b/g/under\n@@\n+u"]);
+  const diff = fc.tuple(fc.shuffledSubarray(sound, { minLength: 1 }), unwritable);
   const outcomes = { applied: 0, refused: 0 };
-  const property = fc.asyncProperty(fc.shuffledSubarray(sound, { minLength: 1 }), damage, async (parts, changes) => {
-    const lines = parts.join("\n").split("\n");
+  const property = fc.asyncProperty(diff, damage, async (parts, changes) => {
+    const lines = parts.flat().join("\n").split("\n");
     for (const [at, removed, added] of changes) lines.splice(at % lines.length, removed, ...added);
     for (const entry of readdirSync(t.root)) rmSync(t.path(entry), { recursive: true });
     for (const [file, text] of Object.entries(sample)) t.write(file, text);
