@@ -1,4 +1,4 @@
-// The figures of docs/navigation.md, on the checkouts that it is given. It changes nothing in them, though a language
+// The figures of docs/benchmarks.md, on the checkouts that it is given. It changes nothing in them, though a language
 // server may leave its caches there.
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";

@@ -223,6 +223,20 @@ test("every name that an outline prints picks its definition", async () => {
   for (const name of all) expect(await names("read", name)).toEqual([name]);
 });
 
+test("a name may be written as its language writes it, and a long comment does not crowd out the code", async () => {
+  const { names, text } = indexed({
+    "a.go": "package web\ntype Context struct{}\nfunc (c *Context) Send() {}",
+    "Box.java": `${"// more\n".repeat(100)}class Box<T> {\nvoid put(T one) {}\n}`,
+  });
+  for (const name of ["web.Context.Send", "web.(*Context).Send"])
+    expect(await names("read", name)).toEqual(["Context.Send"]);
+  for (const name of ["Box<T>.put", "Box#put(java.lang.Object[])"])
+    expect(await names("read", name)).toEqual(["Box.put"]);
+  expect(await text("brief", "Box")).toContain(
+    "20\t// more\n[rest: read Box.java --lines 21:100]\n101\tclass Box<T> {",
+  );
+});
+
 describe("odd files", () => {
   const source = "function alpha() {}\n\nfunction café() { alpha() }\n";
   test("a BOM, CRLF, UTF-16, Latin-1 and a strange name change nothing", async () => {

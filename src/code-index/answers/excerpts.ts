@@ -23,7 +23,7 @@ export class Excerpts {
   }
 
   /** Numbered as `read` numbers them, with the call that shows what is left out. */
-  numbered({ file, first, last }: Sym, limit: number): string {
+  numbered(file: SourceFile, first: number, last: number, limit: number): string {
     const end = last - first > limit + 2 ? first + limit - 1 : last;
     const rows = this.lines(file, first, end).map((text, index) => {
       const rest = text.length > maxLineLength ? ` [whole line: read ${file.path} --lines ${first + index}]` : "";

@@ -19,16 +19,17 @@ interface Wanted {
   line?: number;
 }
 
+/** `(*T).f`, `T<U>.f(int)` and `f!()` are how a name may be written elsewhere. */
+const bare = (name: string): string => name.replace(/\(\*?(\w+)\)\./, "$1.").replace(/(?<=\w)(<.*>|!?\(.*\)$)/g, "");
+
 export function parseName(typed: string, all: SourceFile[]): Wanted {
   const [, path = "", line, rest] = /^(?:\.\/)?(.+?\.\w+)(?::(\d+)$|::(.+)$)/s.exec(typed.trim()) ?? [];
   const exact = all.filter((file) => file.path === path);
   const files = path ? (exact.length > 0 ? exact : all.filter((file) => file.path.endsWith(`/${path}`))) : undefined;
   const whole = (rest ?? typed).trim();
   // These names hold what would otherwise part a name from its qualifiers.
-  const special = /\boperator[^\w.:].*|["'[].*/s.exec(whole)?.[0];
-  const parts = (special ? whole.slice(0, -special.length) : whole.replace(/!?\(\)$/, "")).split(
-    /::|\.|->|\\|(?<=\w)#/,
-  );
+  const special = /\boperator[^\w.:].*|(?<=^|[.:#])["'[].*|^[A-Z_]{4,}\(.+/s.exec(whole)?.[0];
+  const parts = (special ? whole.slice(0, -special.length) : bare(whole)).split(/::|\.|->|\\|(?<=\w)#/);
   const name = (parts.pop() ?? "") + (special ?? "");
   return { name, qualifiers: parts.filter(Boolean), files, line: line ? Number(line) : undefined };
 }
@@ -99,7 +100,7 @@ function nearNames(name: string, files: SourceFile[]): string[] {
     const text = plainName(one);
     if (text === "") continue;
     const edits = Math.abs(text.length - wanted.length) <= allowed ? distance(text, wanted) : Number.POSITIVE_INFINITY;
-    if (edits <= allowed && edits < wanted.length) scores.set(one, edits);
+    if (edits <= allowed && edits < wanted.length) scores.set(one, one === name ? -1 : edits);
     else if (wanted.length > 2 && text.includes(wanted)) scores.set(one, allowed + text.length / 100);
   }
   return [...scores]

@@ -46,9 +46,13 @@ function merged(rows: Row[]): Row[][] {
 function codeOf({ shows, symbol }: Row, { code }: Format, excerpts: Excerpts, share = 1): string | undefined {
   if (!symbol || shows === "use") return undefined;
   const limit = shows === "source" || shows === "head" ? shownLines[shows] : code ? shownLines.code : 0;
-  return limit > 0
-    ? excerpts.numbered(symbol, Math.ceil(share * (limit + Math.min(symbol.line - symbol.first, shownLines.comment))))
-    : undefined;
+  if (limit === 0) return undefined;
+  const { file, first, line, last } = symbol;
+  const part = (from: number, to: number, most: number): string =>
+    excerpts.numbered(file, from, to, Math.ceil(share * most));
+  // A long comment must not use up the lines that are meant for the code.
+  if (shows === "source" || line - first <= shownLines.comment) return part(first, last, limit + line - first);
+  return `${part(first, line - 1, shownLines.comment)}\n${part(line, last, limit)}`;
 }
 
 function sectionLines({ title, rows, limit, byFile }: Section, format: Format, excerpts: Excerpts): string[] {

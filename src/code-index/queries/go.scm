@@ -31,3 +31,4 @@
 (import_spec name: (package_identifier) @alias path: (_) @source) @import
 (import_spec name: (dot) path: (_) @source) @import.all
 (import_spec !name path: (_) @source) @import
+(package_clause (package_identifier) @namespace)

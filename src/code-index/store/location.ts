@@ -10,8 +10,6 @@ export interface IndexLocation {
   objectFormat: Repository["objectFormat"];
 }
 
-export const indexFolder = (data: string): string => join(data, "index");
-
 export function indexLocation(
   data: string,
   repository: Pick<Repository, "project" | "commonDir" | "objectFormat">,
@@ -19,8 +17,8 @@ export function indexLocation(
   const { project, commonDir, objectFormat } = repository;
   const key = createHash("sha256").update(`${objectFormat} ${commonDir}`).digest("hex").slice(0, 8);
   return {
-    folder: join(indexFolder(data), `${project.slice(0, 60)}-${key}`),
-    embedder: join(indexFolder(data), "embedder"),
+    folder: join(data, "index", `${project.slice(0, 60)}-${key}`),
+    embedder: join(data, "index", "embedder"),
     objectFormat,
   };
 }

@@ -1,10 +1,11 @@
-import { type IncomingMessage, get as plainGet } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { pipeline } from "node:stream";
 import { MIMEType } from "node:util";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { imageTypeOf, maxImageBytes } from "../../base/images.ts";
 import { byteSize, oneLine } from "../../base/text.ts";
-import { agentFor } from "../../model/transport.ts";
+
+import { exchange } from "../../model/http.ts";
 import { onlyArgument, refusal, wrongCall } from "../arguments.ts";
 import { storedPage } from "../output/page.ts";
 import type { Verb } from "../verb.ts";
@@ -22,13 +23,8 @@ function webAddress(text: string, base?: URL): URL {
   throw wrongCall(`"${oneLine(text, 200)}" is not a URL that starts with http:// or https://.`);
 }
 
-/** Node's own `fetch` knows no proxy. */
 async function get(url: URL, signal: AbortSignal, hops = 0): Promise<[IncomingMessage, URL]> {
-  const send = url.protocol === "https:" ? (await import("node:https")).get : plainGet;
-  const options = { headers, signal, agent: await agentFor(url) };
-  const response = await new Promise<IncomingMessage>((resolve, reject) =>
-    send(url, options, resolve).on("error", reject),
-  );
+  const response = await exchange(url, { method: "GET", headers, signal });
   const { location } = response.headers;
   if (!location || !String(response.statusCode).startsWith("3")) return [response, url];
   response.destroy();
