@@ -9,7 +9,7 @@ import { EventLog } from "./event-log.ts";
 import type { Outbox } from "./outbox.ts";
 import { type HostEvent, type Interrupted, protocolVersion, type Sent, type Status } from "./protocol.ts";
 
-export interface HostOptions extends Omit<SessionOptions, "mode"> {
+interface HostOptions extends Omit<SessionOptions, "mode"> {
   /** A private folder. */
   logFolder: string;
   listener(event: HostEvent): void;

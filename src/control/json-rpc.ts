@@ -12,7 +12,7 @@ export const errorCodes = {
 
 export type Id = string | number | null;
 
-export interface RpcError {
+interface RpcError {
   code: number;
   message: string;
   data?: { hint: string; exit_code: number };

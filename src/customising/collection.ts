@@ -26,7 +26,7 @@ export interface Collection {
   extensions: Extensions | undefined;
 }
 
-export interface Whereabouts {
+interface Whereabouts {
   folders: Folders;
   root: string;
   subfolder: string;

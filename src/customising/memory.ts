@@ -13,7 +13,7 @@ import { orNotice } from "./sources.ts";
 
 export type Scope = "user" | "project";
 
-export interface Note {
+interface Note {
   id: string;
   scope: Scope;
   text: string;

@@ -18,7 +18,7 @@ export interface Skill {
   manual: boolean;
 }
 
-export interface SkillFile {
+interface SkillFile {
   path: string;
   boundary: Boundary;
 }

@@ -18,7 +18,7 @@ import { accessOf, type Context } from "./context.ts";
 import type { RunResult } from "./events.ts";
 import { Reporter } from "./reporter.ts";
 
-export interface CustomsOptions {
+interface CustomsOptions {
   context: Context;
   mode: Exclude<Audience, "subagent">;
   reporter: Reporter;

@@ -21,7 +21,7 @@ import { type InPlaceTools, type Site, startInPlaceTools } from "./in-place-tool
 import type { Reporter } from "./reporter.ts";
 import { modelFor, refuseNesting } from "./session.ts";
 
-export interface InPlacePrompt {
+interface InPlacePrompt {
   task: string;
   attachments: UserContent[];
   source: string;

@@ -31,7 +31,7 @@ export interface Left {
 }
 
 /** How far changed settings got. Another data folder means another session, and without a store none can be reopened. */
-export type Adoption = { kind: "whole" | "gateway-only" } | { kind: "new-session"; left: Left };
+type Adoption = { kind: "whole" | "gateway-only" } | { kind: "new-session"; left: Left };
 
 /**
  * One person at one repository, going from session to session and changing settings on the way. A new session is opened

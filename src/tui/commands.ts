@@ -17,7 +17,7 @@ import { handBack } from "./input/editor.ts";
 import type { Choice, PageRow } from "./state.ts";
 import { clearTranscript, tell } from "./transcript.ts";
 
-export interface SlashCommand {
+interface SlashCommand {
   name: string;
   aliases?: string[];
   /** `TEXT` is required, `[TEXT]` optional. Without it the command takes none. */
@@ -121,19 +121,15 @@ export const slashCommands: readonly SlashCommand[] = [
 const commandNamed = (name: string): SlashCommand | undefined =>
   slashCommands.find((one) => [one.name, ...(one.aliases ?? [])].includes(name.toLowerCase()));
 
-export const allCommandChoices = async (desk: Desk): Promise<Choice[]> => [
-  ...commandChoices(),
-  ...(await ownCommands(desk)),
-];
-
-export function commandChoices(): Choice[] {
-  return slashCommands.flatMap((command) =>
+export async function commandChoices(desk: Desk): Promise<Choice[]> {
+  const builtIn = slashCommands.flatMap((command) =>
     [command.name, ...(command.aliases ?? [])].map((name) => ({
       value: `/${name}`,
       label: usageOf({ ...command, name }),
       detail: command.about,
     })),
   );
+  return [...builtIn, ...(await ownCommands(desk))];
 }
 
 /** A line such as `/etc/hosts is wrong` is a prompt. */

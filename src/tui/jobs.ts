@@ -2,6 +2,7 @@
 import { Queue } from "../run/queue.ts";
 import type { Desk } from "./desk.ts";
 import { handBack } from "./input/editor.ts";
+import { tell } from "./transcript.ts";
 
 interface Job {
   /** As it was typed. Empty for a job that follows from a dialog. */
@@ -28,7 +29,8 @@ export class Jobs {
   add(job: Job): void {
     void this.#queue.add(job, async (signal) => {
       const outcome = await job.run(signal).catch((error) => {
-        if (!signal.aborted) this.desk.report(error);
+        if (signal.aborted) tell(this.desk.state, "Cancelled.", "warning");
+        else this.desk.report(error);
         return "failed";
       });
       if (outcome === "failed" || signal.aborted) this.takeBack(0);

@@ -17,7 +17,7 @@ import { Ui } from "./ui.ts";
 async function printProposal(sitting: Sitting): Promise<void> {
   const { proposal } = sitting;
   const { cwd, env, settings } = sitting.context;
-  for (const ref of sitting.leftBehind) print(`earlier:  ${ref}`);
+  for (const ref of sitting.leftBehind) if (ref !== proposal?.ref) print(`earlier:  ${ref}`);
   if (!proposal) return sitting.leftBehind.size > 0 || sitting.hasUnsaved ? undefined : print("No changes.");
   const { ref, runId, commit, flags, verify, applied } = proposal;
   const { stat } = await statOf(sitting.repository.git, commit);

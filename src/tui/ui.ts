@@ -13,7 +13,6 @@ import { findCandidates } from "./actions/candidates.ts";
 import { editOutside } from "./actions/outside.ts";
 import { review } from "./actions/proposal.ts";
 import { begin, remember, type Start, submit } from "./actions/submit.ts";
-import { commandChoices } from "./commands.ts";
 import type { Desk, Ending } from "./desk.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Display } from "./display.ts";
@@ -126,7 +125,8 @@ export class Ui implements Desk {
     const { settings } = this.sitting.context;
     const { bindings, problems } = bind(settings.keys);
     state.bindings = bindings;
-    state.completion.commands = commandChoices();
+    // Until the user's own commands are known too, Enter must not take one of them for the start of a built-in one.
+    state.completion.commands = [];
     for (const problem of [...settings.notices, ...problems])
       if (!wasTold(state, problem)) tell(state, problem, "warning");
     try {

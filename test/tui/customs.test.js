@@ -56,3 +56,10 @@ test("the task list and what subagents do are in view while they last", async ()
   expect(t.text()).not.toMatch(/↳|of 3 tasks/);
   expect(t.lines().at(-1)).toContain("↓550");
 });
+
+test("a command of the user's that is typed in one go is not taken for a built-in one that it is part of", async () => {
+  const { w, t } = await ui([say("Answered.")], { files: { ".proffer/prompts/ex.md": "Give an example.\n" } });
+  t.send("/ex");
+  await t.settles("Answered.");
+  expect(w.gateway.requests[0].said[0]).toBe("Give an example.");
+});

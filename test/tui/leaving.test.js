@@ -47,6 +47,15 @@ test("a proposal that was applied from another terminal is printed as applied", 
   expect(t.text()).toContain("Applied to your checkout.");
 });
 
+test("a proposal that a fork still shares is printed once", async () => {
+  const { w, t } = await ui(writes("b.txt"));
+  t.type("Add b\r/fork\r");
+  await t.settles("This is the fork");
+  await leave(t);
+  expect(t.text()).toContain(`proposal: ${w.proposals()[0]}`);
+  expect(t.text()).not.toContain("earlier:");
+});
+
 test("a session that cannot be reopened keeps its proposal, and the prompt returns to the editor", async () => {
   const { w, t } = await ui(writes("b.txt"));
   t.send("Add b");

@@ -1,6 +1,6 @@
 /** Looks up what the word at the cursor could become: the user's own commands, or the checkout's files. */
 import { textOf } from "../../git/paths.ts";
-import { allCommandChoices } from "../commands.ts";
+import { commandChoices } from "../commands.ts";
 import type { Desk } from "../desk.ts";
 import { updateCompletion, wordToComplete } from "../input/completion.ts";
 
@@ -9,7 +9,7 @@ const filesFreshMs = 5000;
 export async function findCandidates(desk: Desk): Promise<void> {
   const { state, sitting } = desk;
   const { completion } = state;
-  if (wordToComplete(state.editor)?.startsWith("/")) completion.commands = await allCommandChoices(desk);
+  if (wordToComplete(state.editor)?.startsWith("/")) completion.commands = await commandChoices(desk);
   else if (Date.now() - completion.listedAt < filesFreshMs) return;
   else {
     completion.listedAt = Date.now();
