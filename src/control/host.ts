@@ -85,6 +85,11 @@ export class Host {
     };
   }
 
+  /** For a session whose id others have been given: they can resume it even if it ends before any prompt. */
+  keepSession(): void {
+    this.#session.history.writer.keptWhenEmpty = true;
+  }
+
   send(request: Request): Sent & { result: Promise<RunResult> } {
     if (this.#phase !== "open") {
       const hint = `Start it again with: proffer agent serve --resume ${this.#session.history.id}`;

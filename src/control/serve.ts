@@ -82,6 +82,7 @@ export async function serve(words: readonly string[], hosting: Hosting): Promise
   });
   server.on("error", (error) => remark(`note: A client could not connect: ${error.message}`, "yellow"));
   host.beforeRelease = stop;
+  host.keepSession();
   held.forEach(show);
   held = undefined;
   remark(`socket: ${path}`);

@@ -187,3 +187,15 @@ test("if what a resumed host inherited is applied, the next proposal holds only 
   expect(next.patch).toContain("-two\n+three");
   expect([(await w.proffer(["agent", "apply", next.run_id])).status, w.read("a.txt")]).toEqual([0, "three\n"]);
 });
+
+test("a host that ended before any prompt has no live socket, and can be served again as the hint says", async () => {
+  const w = await world();
+  const first = await serve(w);
+  await first.remote("quit");
+  await first.host.finished;
+  const { status, stderr } = await first.remote("send", "Add b");
+  expect([status, stderr]).toEqual([3, expect.stringContaining(`proffer agent serve --resume ${first.id}`)]);
+  w.gateway.script = [call("write", "b.txt", "two\n"), done()];
+  const { id, remote } = await serve(w, ["--resume", first.id]);
+  expect([id, (await remote("send", "Add b", "--wait")).status]).toEqual([first.id, 0]);
+});
