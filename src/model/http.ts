@@ -22,7 +22,7 @@ async function tunnelThrough(proxy: string): Promise<Agent> {
   return agent;
 }
 
-export async function agentFor(url: URL): Promise<Agent | undefined> {
+async function agentFor(url: URL): Promise<Agent | undefined> {
   const secure = url.protocol === "https:";
   // A proxy cannot reach this machine's own servers, and would see their key in the clear.
   if (!secure && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) return undefined;

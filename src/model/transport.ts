@@ -11,8 +11,6 @@ import type { Gateway } from "./gateway.ts";
 import { exchange, type Sending } from "./http.ts";
 import { Headers } from "./web-classes.ts";
 
-export { agentFor } from "./http.ts";
-
 function headersFor({ api, apiKey }: Gateway): Record<string, string> {
   return {
     "user-agent": "proffer",
