@@ -38,7 +38,7 @@ export class HostView {
   /** Templates, skills and extensions' commands. A host knows no session before its answer, so they follow that. */
   offerCommands(): void {
     const input = { hint: "arguments" };
-    const availableCommands = this.session.customs.commands.map(({ name, about }) => ({
+    const availableCommands = this.session.customisations.commands.map(({ name, about }) => ({
       name,
       description: about,
       input,

@@ -42,7 +42,7 @@ export class Thread {
     thread.#session = session;
     thread.#models = [session.model, ...offered.map(({ id }) => id)];
     thread.view = new HostView(host, session, thread.#reporter.redactor);
-    session.customs.confirm = thread.view.confirm;
+    session.customisations.confirm = thread.view.confirm;
     return thread;
   }
 

@@ -8,7 +8,7 @@ import { cancelOnSignals } from "../headless/signals.ts";
 import { printJson, remark, stdout } from "../headless/terminal.ts";
 import type { Context } from "../run/context.ts";
 import type { Origin } from "../run/history.ts";
-import { refuseNesting } from "../run/session.ts";
+import { refuseNesting } from "../run/preconditions.ts";
 import { ensureDataFolder, ensurePrivateFolder } from "../settings/folders.ts";
 import { Host } from "./host.ts";
 import { Connection } from "./methods.ts";

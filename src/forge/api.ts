@@ -1,11 +1,11 @@
 /** JSON over HTTP with a forge. The token goes to the API's origin and nowhere else. */
+
 import type { IncomingHttpHeaders } from "node:http";
 import { text } from "node:stream/consumers";
 import type * as z from "zod";
 import { withTimeout } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
-import { parseJson } from "../model/faults.ts";
+import { oneLine, parseJson } from "../base/text.ts";
 import { exchange } from "../model/http.ts";
 
 export interface Service {

@@ -42,6 +42,7 @@ export class Git {
     readonly cwd: string,
     readonly env: Env,
     private readonly flags: readonly string[] = overrides,
+    private readonly warningsFail = false,
   ) {}
 
   /** Sees the repository around `cwd` with the user's own configuration. */
@@ -65,6 +66,11 @@ export class Git {
     return new Git(this.cwd, this.env, [...this.flags, "-c", `${name}=${value}`]);
   }
 
+  /** For one command, which is to fail if it writes to stderr. */
+  failingOnWarnings(): Git {
+    return new Git(this.cwd, this.env, this.flags, true);
+  }
+
   /** The same repository, looking at the files in `folder` through the index `indexFile`. */
   over(folder: string, indexFile: string): Git {
     return new Git(folder, { ...this.env, GIT_WORK_TREE: folder, GIT_INDEX_FILE: indexFile }, this.flags);
@@ -76,7 +82,7 @@ export class Git {
 
   async bytes(args: readonly string[], input?: Input, output?: number): Promise<Buffer> {
     const { status, stdout, stderr } = await this.attempt(args, { input, output });
-    if (status === 0) return stdout;
+    if (status === 0 && !(this.warningsFail && stderr)) return stdout;
     const command = args.find((arg) => /^[a-z][a-z-]+$/.test(arg));
     throw new Error(`git ${command} failed: ${stderr || `status ${status}`}`);
   }

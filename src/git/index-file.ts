@@ -1,8 +1,11 @@
 import { closeSync, fstatSync, openSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { entryAt, ifPresent } from "../base/files.ts";
 import type { Git } from "./git.ts";
-import { type GitPath, joinRecords, onDisk } from "./paths.ts";
+import { type GitPath, joinRecords, onDisk, splitRecords } from "./paths.ts";
 import { type Change, type Entry, gitlinkMode, indexEntries, parseChanges } from "./trees.ts";
+
+/** Git compares whole seconds, and some file systems keep no more. It can miss a change this soon after another. */
+export const coarseTimeMs = 2000;
 
 /** What has to happen to an index for it to match the files. */
 export interface Staging {
@@ -59,8 +62,18 @@ export function indexPaths(git: Git): Promise<GitPath[]> {
 }
 
 /** Files that are neither in the index nor ignored. A nested repository is one entry with a closing slash. */
-export function untrackedPaths(git: Git): Promise<GitPath[]> {
-  return git.records(["ls-files", "-z", "--others", "--exclude-standard"]);
+export function untrackedPaths(git: Git, flags: readonly string[] = []): Promise<GitPath[]> {
+  return git.records(["ls-files", "-z", "--others", "--exclude-standard", ...flags]);
+}
+
+/** Those of `paths` that the ignore rules match, whatever the index holds. */
+export async function ignoredAmong(git: Git, paths: readonly GitPath[]): Promise<Set<GitPath>> {
+  if (paths.length === 0) return new Set();
+  // "./" keeps a name that starts with a colon from being read as pathspec magic.
+  const input = joinRecords(paths.map((path) => `./${path}`));
+  const { status, stdout, stderr } = await git.attempt(["check-ignore", "--no-index", "-z", "--stdin"], { input });
+  if (status !== 0 && status !== 1) throw new Error(`git check-ignore failed: ${stderr}`);
+  return new Set(splitRecords(stdout).map((path) => path.slice(2) as GitPath));
 }
 
 export async function updateIndex(git: Git, flags: readonly string[], paths: readonly string[]): Promise<void> {

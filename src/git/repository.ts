@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
+import { bytesOf } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { type GitConfig, parseConfig } from "./config.ts";
@@ -78,15 +79,29 @@ export function isPartialClone({ config }: Repository): boolean {
   return [...config.keys()].some((name) => name === "extensions.partialclone" || /^remote\..*\.promisor$/.test(name));
 }
 
+/** The real paths of its object folder, and of all that it borrows from. */
+export function objectFolders({ commonDir }: Repository): string[] {
+  const folders = new Set([realpathSync.native(join(commonDir, "objects"))]);
+  for (const folder of folders) {
+    const alternates = bytesOf(join(folder, "info", "alternates"))
+      .toString()
+      .split("\n");
+    for (const path of alternates.map((line) => resolve(folder, line))) {
+      if (existsSync(path)) folders.add(realpathSync.native(path));
+    }
+  }
+  return [...folders];
+}
+
 /** The commit that `revision`, as the user typed it, names. */
 export async function resolveCommit({ git }: Repository, revision: string): Promise<string> {
-  const resolve = async (name: string): Promise<string | null> => {
+  const idOf = async (name: string): Promise<string | null> => {
     const { status, stdout } = await git.attempt(["rev-parse", "--quiet", "--verify", "--end-of-options", name]);
     return (status === 0 && /^[0-9a-f]+(?=\n$)/.exec(stdout.toString())?.[0]) || null;
   };
   // In two steps, since a suffix would become part of the pattern in `:/fix typo`.
-  const object = revision.includes("\0") ? null : await resolve(revision.trim());
-  const commit = object && (await resolve(`${object}^{commit}`));
+  const object = revision.includes("\0") ? null : await idOf(revision.trim());
+  const commit = object && (await idOf(`${object}^{commit}`));
   if (commit) return commit;
   const hint = "Give a branch, a tag or a commit id. If it is on a remote, run `git fetch` first.";
   throw new ProfferError("usage", `"${oneLine(revision, 200)}" names no commit in this repository.`, hint);

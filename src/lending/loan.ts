@@ -4,7 +4,6 @@ import { together } from "../base/concurrency.ts";
 import { bytesOf, entryAt, ifPresent, removeTree } from "../base/files.ts";
 import { someOf } from "../base/text.ts";
 import {
-  ancestorsOf,
   type GitPath,
   joinPaths,
   joinRecords,
@@ -16,16 +15,12 @@ import {
   toGitPath,
   top,
 } from "../git/paths.ts";
+import { isStraight } from "../workspace/folders.ts";
 import { stateOf } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import type { Chosen } from "./choose.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
 import { type Move, repoint } from "./repoint.ts";
-
-/** Whether nothing but real folders lies on the way. The host must never follow a link that a run made. */
-export function isStraight(root: string, path: GitPath): boolean {
-  return ancestorsOf(path).every((folder) => entryAt(onDisk(root, folder))?.isDirectory() ?? true);
-}
 
 function move(from: string, to: string, path: GitPath): void {
   mkdirSync(onDisk(to, dirname(path)), { recursive: true });

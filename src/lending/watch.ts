@@ -2,10 +2,10 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { type GitPath, onDisk } from "../git/paths.ts";
+import { isStraight } from "../workspace/folders.ts";
 import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
-import { isStraight } from "./loan.ts";
 
 /** Gives the watched files that differ by now, or are gone. Nothing may be running in the worktree. */
 export type Watch = () => Promise<GitPath[]>;

@@ -1,5 +1,6 @@
 /** What the two wire formats share in turning streamed pieces into a reply. */
-import { GatewayError, parseJson, replyError } from "./faults.ts";
+import { parseJson } from "../base/text.ts";
+import { GatewayError, replyError } from "./faults.ts";
 import type { Reply } from "./gateway.ts";
 import type { Call } from "./messages.ts";
 

@@ -1,7 +1,8 @@
 import { text } from "node:stream/consumers";
+import { parseJson } from "../base/text.ts";
 import { amount, fields, string } from "./assembly.ts";
 import { explain } from "./explain.ts";
-import { GatewayError, parseJson, toGatewayError } from "./faults.ts";
+import { GatewayError, toGatewayError } from "./faults.ts";
 import { apiRoot, type Gateway } from "./gateway.ts";
 import { send } from "./transport.ts";
 

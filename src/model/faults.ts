@@ -1,6 +1,7 @@
 /** Turns each way in which a request can fail into a type. Nothing else looks at a gateway's words. */
+
 import { codeOf, messageOf } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
+import { oneLine, parseJson } from "../base/text.ts";
 
 export type Fault =
   /** Worth another try: overload, a rate limit, a broken or stalled stream. */
@@ -44,14 +45,6 @@ const statusOfType: Record<string, number> = {
 function retryAfterMs(header: string | undefined): number | undefined {
   const ms = /^[\d.]+$/.test(header ?? "") ? Number(header) * 1000 : Date.parse(header ?? "") - Date.now();
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function faultOf(status: number, body: string): Fault {

@@ -1,3 +1,4 @@
+import { parseJson } from "../base/text.ts";
 import {
   type Assembly,
   amount,
@@ -8,7 +9,6 @@ import {
   finishCall,
   string,
 } from "./assembly.ts";
-import { parseJson } from "./faults.ts";
 import type { Listener, Reply } from "./gateway.ts";
 import { type AssistantContent, noUsage } from "./messages.ts";
 

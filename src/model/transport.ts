@@ -2,11 +2,13 @@
  * The only code that sends a key anywhere. The SDKs get it as their `fetch`, and their headers are dropped: left to
  * themselves they add keys and headers from the environment and follow redirects with them.
  */
+
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { parseJson } from "../base/text.ts";
 import { fields } from "./assembly.ts";
-import { GatewayError, parseJson, replyError } from "./faults.ts";
+import { GatewayError, replyError } from "./faults.ts";
 import type { Gateway } from "./gateway.ts";
 import { exchange, type Sending } from "./http.ts";
 import { Headers } from "./web-classes.ts";

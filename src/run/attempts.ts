@@ -15,8 +15,9 @@ import type { Context } from "./context.ts";
 import type { Attempt, Emit, RunResult } from "./events.ts";
 import { handOver } from "./hand-over.ts";
 import { History, type Origin } from "./history.ts";
+import { refuseNesting } from "./preconditions.ts";
 import { Reporter } from "./reporter.ts";
-import { type Prompt, refuseNesting, Session, type SessionOptions } from "./session.ts";
+import { type Prompt, Session, type SessionOptions } from "./session.ts";
 
 const endings: readonly number[] = [exitCodes.ok, exitCodes.unverified, exitCodes.limit, exitCodes.cancelled];
 

@@ -12,7 +12,7 @@ import { type Call, note, type UserMessage, wordsOf } from "../model/messages.ts
 import { maxResultBytes } from "../tools/protocol.ts";
 import type { ToolProcess, ToolResult } from "../tools/tool-process.ts";
 import { verbNamed } from "../tools/verb-table.ts";
-import type { Customs } from "./customs.ts";
+import type { Customisations } from "./customisations.ts";
 import type { Parent } from "./delegate.ts";
 
 export interface Scene {
@@ -39,7 +39,7 @@ export class CallHooks {
   readonly #found = new Map<string, Instructions[]>();
 
   constructor(
-    private readonly customs: Customs,
+    private readonly customisations: Customisations,
     private readonly scene: Scene,
   ) {}
 
@@ -48,21 +48,21 @@ export class CallHooks {
     proceed: () => Promise<ToolResult>,
     signal: AbortSignal,
   ): Promise<ToolResult> => {
-    const { customs, scene } = this;
+    const { customisations, scene } = this;
     const args = input.safeParse(call.input).data?.args;
     // The tool process runs nothing of such a call, and explains what is wrong with it.
     if (!args) return proceed();
     const [name = ""] = args;
-    const verbs = customs.verbsOf(scene.agent);
+    const verbs = customisations.verbsOf(scene.agent);
     const verb = verbs.find((one) => one.name === name);
     if (!verb) {
       const problem = this.#whyNot(name);
       return problem ? failure(problem, "Verbs:", ...verbs.map(({ usage }) => usage)) : proceed();
     }
     try {
-      const veto = await customs.collection.extensions?.veto(args, customs.asking(signal));
+      const veto = await customisations.collection.extensions?.veto(args, customisations.asking(signal));
       if (veto) return await this.#fitted(failure(veto), signal);
-      for (const folder of foldersTouchedBy(args, customs.options.project.root, scene.worktree))
+      for (const folder of foldersTouchedBy(args, customisations.options.project.root, scene.worktree))
         this.#touched.add(folder);
       return await (verbNamed(name) ? proceed() : this.#fitted(await this.#answer(call.id, args, signal), signal));
     } catch (cause) {
@@ -77,7 +77,7 @@ export class CallHooks {
 
   /** The instructions of the folders that the last calls worked in, unless the model can see them already. */
   readonly notes = (): UserMessage[] => {
-    const { collection, options, notify } = this.customs;
+    const { collection, options, notify } = this.customisations;
     const texts = [...this.#touched].flatMap((folder) => {
       if (collection.instructed.includes(folder)) return [];
       const notices: string[] = [];
@@ -97,8 +97,8 @@ export class CallHooks {
 
   /** Undefined where the run's access is the reason, which the tool process words itself. */
   #whyNot(name: string): string | undefined {
-    const { customs, scene } = this;
-    if (scene.agent && customs.verbsOf().some((verb) => verb.name === name))
+    const { customisations, scene } = this;
+    if (scene.agent && customisations.verbsOf().some((verb) => verb.name === name))
       return `This subagent may not use ${name}.`;
     if (name === "fetch") return "fetch is not available: this run is --no-network.";
     if (name === "remember") return "remember is off in this run: the setting `memory` turns it on.";
@@ -108,11 +108,11 @@ export class CallHooks {
   }
 
   async #answer(callId: string, [name, ...args]: string[], signal: AbortSignal): Promise<ToolResult> {
-    const { customs, scene } = this;
-    const { project, reporter } = customs.options;
+    const { customisations, scene } = this;
+    const { project, reporter } = customisations.options;
     if (name === "skill") {
       // The user may have called up a skill that the model cannot, and its files go with it.
-      const skills = args.length > 1 ? [...customs.collection.skills.values()] : customs.skills;
+      const skills = args.length > 1 ? [...customisations.collection.skills.values()] : customisations.skills;
       return { text: answerSkill(args, skills, project.root), failed: false };
     }
     if (name === "tasks") {
@@ -122,25 +122,27 @@ export class CallHooks {
     }
     if (name === "remember") {
       const words = reporter.redactor.text(args.filter((arg) => arg !== "--user").join(" "));
-      const { id, scope, text } = customs.memory.add(args.includes("--user") ? "user" : "project", words);
-      customs.notify(`Remembered (${scope}): ${text} Undo: \`proffer memory remove ${id}\``);
+      const { id, scope, text } = customisations.memory.add(args.includes("--user") ? "user" : "project", words);
+      customisations.notify(`Remembered (${scope}): ${text} Undo: \`proffer memory remove ${id}\``);
       return { text: "Kept.", failed: false };
     }
     if (name === "delegate" && scene.parent) {
       const { delegate } = await import("./delegate.ts");
-      return delegate(args, { customs, parent: scene.parent, callId, signal });
+      return delegate(args, { customisations, parent: scene.parent, callId, signal });
     }
-    const verb = customs.collection.extensions?.added.verbs.find((one) => one.name === name);
+    const verb = customisations.collection.extensions?.added.verbs.find((one) => one.name === name);
     const call = (...inner: string[]): Promise<ToolResult> =>
-      scene.tools.call({ args: inner }, { number: customs.outputNumber(), signal });
-    return verb ? verb.run(args, { ...customs.asking(signal), call }) : failure(`${name} is not available here.`);
+      scene.tools.call({ args: inner }, { number: customisations.outputNumber(), signal });
+    return verb
+      ? verb.run(args, { ...customisations.asking(signal), call })
+      : failure(`${name} is not available here.`);
   }
 
   /** A long answer is stored as a command's output is, and comes as its first page. */
   async #fitted({ text, failed }: ToolResult, signal: AbortSignal): Promise<ToolResult> {
     const whole = text.trim() ? text.toWellFormed() : "(no output)";
     if (Buffer.byteLength(whole) <= maxResultBytes) return { text: whole, failed };
-    const number = this.customs.outputNumber();
+    const number = this.customisations.outputNumber();
     const page = await this.scene.tools.call(
       { args: ["expand", `agent-output-${number}`] },
       { number, signal, earlier: () => whole },

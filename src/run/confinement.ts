@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { bytesOf, isWithin, removeTree } from "../base/files.ts";
+import { isWithin, removeTree } from "../base/files.ts";
 import { packageFile } from "../base/installation.ts";
 import type { Env } from "../base/programs.ts";
 import { textOf } from "../git/paths.ts";
-import type { Repository } from "../git/repository.ts";
+import { objectFolders, type Repository } from "../git/repository.ts";
 import { arrangeCaches, overlayable, userCaches } from "../lending/caches.ts";
 import { chooseLent } from "../lending/choose.ts";
 import { Loan } from "../lending/loan.ts";
@@ -63,12 +63,6 @@ export function installation(): string {
   return /^.*?\/node_modules(?=\/)/.exec(folder)?.[0] ?? folder;
 }
 
-/** The object folders that the user's repository borrows from. */
-function borrowedObjects({ commonDir }: Repository): string[] {
-  const lines = bytesOf(join(commonDir, "objects", "info", "alternates")).toString();
-  return lines.split("\n").filter((line) => line.startsWith("/"));
-}
-
 /** The paths in variables. A toolchain's `bin` is of no use without the folders beside it. */
 export function pathsNamedIn({ GIT_CEILING_DIRECTORIES: _, ...env }: Env): string[] {
   const paths = Object.values(env).flatMap((value) => value?.split(":") ?? []);
@@ -122,12 +116,12 @@ export async function surroundingsFor(
 
   // The worktree takes the checkout's path, unless that would cover something that the run cannot do without.
   const covers = [...essential, ...home, "/tmp"].some((path) => isWithin(path, checkout));
-  const inPlace = tier.name === "namespace" && !covers && (await isReachable(tier.launcher, checkout));
-  const root = inPlace ? checkout : slot.tree;
-  const moves: Move[] = inPlace ? arranged.moves : [[checkout, root], ...arranged.moves];
+  const atCheckout = tier.name === "namespace" && !covers && (await isReachable(tier.launcher, checkout));
+  const root = atCheckout ? checkout : slot.tree;
+  const moves: Move[] = atCheckout ? arranged.moves : [[checkout, root], ...arranged.moves];
   const worktree: Mount = { kind: settings.readOnly ? "ro-bind" : "bind", source: slot.tree, target: checkout };
   const toolEnv = toolEnvironment(
-    { ...(inPlace ? env : repointEnvironment(env, checkout, root)), ...arranged.env },
+    { ...(atCheckout ? env : repointEnvironment(env, checkout, root)), ...arranged.env },
     {
       runId,
       worktree: root,
@@ -137,15 +131,16 @@ export async function surroundingsFor(
     },
   );
   const hidden = hiddenPaths(context, data, tier);
+  const outsideObjects = objectFolders(repository).filter((folder) => !isWithin(folder, repository.commonDir));
   const policy = {
     writable: [...(settings.readOnly ? [] : [slot.tree]), slot.scratch, slot.outputs, ...arranged.writable],
     needed: existing([slot.folder, checkout, repository.commonDir, installation(), process.execPath]),
-    hidden: inPlace ? hidden.map((path) => throughLink(slot.folder, checkout, path)) : hidden,
+    hidden: atCheckout ? hidden.map((path) => throughLink(slot.folder, checkout, path)) : hidden,
     noNetwork: settings.noNetwork,
     view: {
       tmp: slot.scratch,
-      kept: [...home, ...existing([join(data, "index"), ...borrowedObjects(repository)]), ...pathsNamedIn(toolEnv)],
-      mounts: [...overlays, ...(inPlace ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
+      kept: [...home, ...existing([join(data, "index")]), ...outsideObjects, ...pathsNamedIn(toolEnv)],
+      mounts: [...overlays, ...(atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
     },
   };
   const loan = new Loan(slot, checkout, { ...chosen, paths: lent }, moves, plainCopies);
@@ -154,7 +149,7 @@ export async function surroundingsFor(
       confinement: { tier, lockFd: slot.lock.fd, policy, env: toolEnv },
       root,
       // Of the two paths, the one that is not the root is taken to mean the root.
-      checkout: inPlace ? slot.tree : checkout,
+      checkout: atCheckout ? slot.tree : checkout,
       outputs: slot.outputs,
       access: accessOf(settings),
       lent: lent.slice(0, maxNamedLent).map(textOf),

@@ -1,7 +1,9 @@
 import { join, resolve } from "node:path";
 import type { Env } from "../base/programs.ts";
+import { Model } from "../model/model.ts";
 import { chooseTier, type Tier } from "../sandbox/tiers.ts";
 import { ensureDataFolder, type Folders, findFolders } from "../settings/folders.ts";
+import { gatewaysOf } from "../settings/gateways.ts";
 import { loadSettings, type Settings } from "../settings/settings.ts";
 import type { Layer } from "../settings/table.ts";
 import type { Access } from "../tools/verb-table.ts";
@@ -24,6 +26,10 @@ export function loadContext(given: Layer, cwd: string, env: Env): Context {
 
 export function accessOf({ readOnly, noRun }: Settings): Access {
   return readOnly ? "read-only" : noRun ? "no-run" : "full";
+}
+
+export function modelFor({ settings, env }: Context): Model {
+  return new Model({ ...settings, gateways: gatewaysOf(settings, env) });
 }
 
 export async function tierFor({ env, folders, settings }: Context): Promise<Tier> {

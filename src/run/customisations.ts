@@ -18,7 +18,7 @@ import { accessOf, type Context } from "./context.ts";
 import type { RunResult } from "./events.ts";
 import { Reporter } from "./reporter.ts";
 
-interface CustomsOptions {
+interface Options {
   context: Context;
   mode: Exclude<Audience, "subagent">;
   reporter: Reporter;
@@ -27,14 +27,14 @@ interface CustomsOptions {
 }
 
 /** Outside git, the folder is its own project. */
-export async function projectAround(cwd: string, env: Env): Promise<CustomsOptions["project"]> {
+export async function projectAround(cwd: string, env: Env): Promise<Options["project"]> {
   if (checkoutAround(cwd)) return openRepository(cwd, env);
   const root = realpathSync.native(cwd);
   return { root, subfolder: "", commonDir: root, project: basename(root) };
 }
 
 /** All that makes a session the user's own: instructions, skills, templates, memory, subagents and extensions. */
-export class Customs {
+export class Customisations {
   /** How an extension asks the user. A front end that can ask replaces it. */
   confirm: (question: string, signal: AbortSignal) => Promise<boolean> = async () => false;
   readonly memory: Memory;
@@ -43,21 +43,21 @@ export class Customs {
   #early: string[] | undefined = [];
   #lastOutput = 2_000_000;
 
-  private constructor(readonly options: CustomsOptions) {
+  private constructor(readonly options: Options) {
     this.memory = new Memory(options.context.folders, options.project);
     options.reporter.watcher = (event) => event.type !== "result" && this.collection?.extensions?.hear({ ...event });
   }
 
-  static async open(options: CustomsOptions): Promise<Customs> {
-    const customs = new Customs(options);
-    await customs.reload();
-    return customs;
+  static async open(options: Options): Promise<Customisations> {
+    const customisations = new Customisations(options);
+    await customisations.reload();
+    return customisations;
   }
 
   /** For a front end that has no session yet, and wants the prompt or the commands. It loads extensions. */
-  static async preview(context: Context, mode: CustomsOptions["mode"]): Promise<Customs> {
+  static async preview(context: Context, mode: Options["mode"]): Promise<Customisations> {
     const project = await projectAround(context.cwd, context.env);
-    return Customs.open({ context, mode, project, reporter: new Reporter(context, () => {}) });
+    return Customisations.open({ context, mode, project, reporter: new Reporter(context, () => {}) });
   }
 
   readonly notify = (message: string): void => {

@@ -7,7 +7,7 @@ import type { Model } from "../model/model.ts";
 import { wrongCall } from "../tools/arguments.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
 import { captureChanges } from "../workspace/capture.ts";
-import type { Customs } from "./customs.ts";
+import type { Customisations } from "./customisations.ts";
 import { type Report, Subagent } from "./subagent.ts";
 import type { Workplace } from "./workplace.ts";
 
@@ -21,7 +21,7 @@ export interface Parent {
 }
 
 export interface Delegation {
-  customs: Customs;
+  customisations: Customisations;
   parent: Parent;
   callId: string;
   signal: AbortSignal;
@@ -94,7 +94,7 @@ async function inTurn(assignments: readonly Assignment[], delegation: Delegation
 
 export async function delegate(args: readonly string[], delegation: Delegation): Promise<ToolResult> {
   const tasks = args.filter((arg) => arg !== "--chain" && arg !== "--");
-  const assignments = parse(tasks, delegation.customs.collection.agents);
+  const assignments = parse(tasks, delegation.customisations.collection.agents);
   const reports = await (args.includes("--chain") ? inTurn : sideBySide)(assignments, delegation);
   const skipped = assignments.length - reports.length;
   const closing = [

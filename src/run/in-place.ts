@@ -14,12 +14,12 @@ import { type Call, note, type UserContent } from "../model/messages.ts";
 import { folderNotices } from "../settings/folders.ts";
 import type { Preview, ToolResult } from "../tools/tool-process.ts";
 import { Agent } from "./agent.ts";
-import { type Context, tierFor } from "./context.ts";
-import { Customs } from "./customs.ts";
+import { type Context, modelFor, tierFor } from "./context.ts";
+import { Customisations } from "./customisations.ts";
 import { History, type Origin } from "./history.ts";
 import { type InPlaceTools, type Site, startInPlaceTools } from "./in-place-tools.ts";
+import { refuseNesting } from "./preconditions.ts";
 import type { Reporter } from "./reporter.ts";
-import { modelFor, refuseNesting } from "./session.ts";
 
 interface InPlacePrompt {
   task: string;
@@ -56,17 +56,18 @@ export class InPlaceSession {
     readonly context: Context,
     readonly site: Site,
     readonly history: History,
-    readonly customs: Customs,
+    readonly customisations: Customisations,
     private readonly bench: InPlaceTools,
     { emit }: Reporter,
   ) {
-    this.agent = new Agent(modelFor(context), history.conversation(), customs.system, emit);
+    this.agent = new Agent(modelFor(context), history.conversation(), customisations.system, emit);
     history.writer.onFailure = (message) => emit({ type: "notice", message });
     if (history.branch.findLast(({ type }) => type === "checkpoint")) {
       this.#news.push("You now edit the user's folder itself. It lacks your earlier changes unless they were applied.");
     }
-    for (const message of [...folderNotices(context.folders), ...context.settings.notices]) customs.notify(message);
-    customs.announce();
+    for (const message of [...folderNotices(context.folders), ...context.settings.notices])
+      customisations.notify(message);
+    customisations.announce();
   }
 
   static async open(context: Context, site: Site, origin: Origin, reporter: Reporter): Promise<InPlaceSession> {
@@ -77,12 +78,12 @@ export class InPlaceSession {
     try {
       const [tier] = await together([tierFor(context), history.open(""), reporter.startLog(history.id)]);
       const project = site.repository ?? { ...site, root: site.folder, subfolder: "" };
-      const customs = await Customs.open({ context, mode: "acp", reporter, project });
+      const customisations = await Customisations.open({ context, mode: "acp", reporter, project });
       return new InPlaceSession(
         context,
         site,
         history,
-        customs,
+        customisations,
         await startInPlaceTools(context, tier, site),
         reporter,
       );
@@ -103,13 +104,13 @@ export class InPlaceSession {
 
   async prompt({ task, attachments, source, signal, permit }: InPlacePrompt): Promise<Ending> {
     const { maxTurns, maxTokens, deadlineSecs } = this.context.settings;
-    const text = await this.customs.expand(task, signal);
+    const text = await this.customisations.expand(task, signal);
     if (text === null) return { kind: "finished" };
     const { conversation } = this.agent.budget;
     if (conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
     conversation.add({ role: "user", source, content: [{ type: "text", text }, ...attachments] });
     if (this.#news.length > 0) conversation.add(note(`(${this.#news.splice(0).join(" ")})`));
-    const { intercept, notes } = this.customs.hooksFor({ tools: this.bench.tools, conversation });
+    const { intercept, notes } = this.customisations.hooksFor({ tools: this.bench.tools, conversation });
     const { ending } = await this.agent.work({
       bench: this.bench,
       meter: new Meter(this.meter, maxTokens),

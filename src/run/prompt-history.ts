@@ -1,10 +1,10 @@
 /** What was typed in a project, for the Up key in later sessions. It is a convenience, so its failures are not told. */
+
 import { appendFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { bytesOf, ifPresent, namesIn, writeAtomically } from "../base/files.ts";
-import { jsonLine } from "../base/text.ts";
-import { parseJson } from "../model/faults.ts";
+import { jsonLine, parseJson } from "../base/text.ts";
 import { ensureDataFolder, type Folders } from "../settings/folders.ts";
 
 const entrySchema = z.object({ v: z.literal(1), text: z.string(), time: z.string().optional() });

@@ -5,19 +5,16 @@ import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { openRepository } from "../git/repository.ts";
 import { note, type UserContent } from "../model/messages.ts";
-import { Model } from "../model/model.ts";
 import type { Proposal } from "../proposal/deliver.ts";
-import { insideRunVariable } from "../sandbox/environment.ts";
 import { folderNotices } from "../settings/folders.ts";
-import { gatewaysOf } from "../settings/gateways.ts";
 import { Agent, type Outcome, ownCallNumber } from "./agent.ts";
 import { afterSaving, patchText, resultOf } from "./conclude.ts";
-import { type Context, tierFor } from "./context.ts";
-import { Customs } from "./customs.ts";
+import { type Context, modelFor, tierFor } from "./context.ts";
+import { Customisations } from "./customisations.ts";
 import type { RunResult } from "./events.ts";
 import { handOver } from "./hand-over.ts";
 import { History, type Origin } from "./history.ts";
-import { refuseUnfitRepository } from "./preconditions.ts";
+import { refuseNesting, refuseUnfitRepository } from "./preconditions.ts";
 import { tendQuota } from "./quota.ts";
 import type { Reporter } from "./reporter.ts";
 import { answered, Runs } from "./runs.ts";
@@ -49,15 +46,6 @@ export interface Prompt {
   last?: boolean;
 }
 
-export function modelFor({ settings, env }: Context): Model {
-  return new Model({ ...settings, gateways: gatewaysOf(settings, env) });
-}
-
-export function refuseNesting({ env }: Pick<Context, "env">): void {
-  if (!env[insideRunVariable]) return;
-  throw new ProfferError("usage", "This is inside a proffer run, and runs do not nest.", "Do the task in this run.");
-}
-
 /** The lifecycle: snapshot, work, proposal, release. The caller lets one method finish before it calls the next. */
 export class Session {
   /** Counts all that the session has used since it was opened. */
@@ -67,7 +55,7 @@ export class Session {
     readonly options: SessionOptions,
     private readonly reporter: Reporter,
     readonly history: History,
-    readonly customs: Customs,
+    readonly customisations: Customisations,
     readonly agent: Agent,
     private readonly runs: Runs,
   ) {
@@ -87,14 +75,14 @@ export class Session {
     try {
       // A new session's file is opened while the snapshot is taken.
       if (history.source) await stored;
-      const customs = await Customs.open({ context: options, mode, reporter, project: repository });
-      const agent = new Agent(model, history.conversation(), customs.system, reporter.emit);
+      const customisations = await Customisations.open({ context: options, mode, reporter, project: repository });
+      const agent = new Agent(model, history.conversation(), customisations.system, reporter.emit);
       const plan = { context: options, title, tier, history, reporter, twinOf };
       const runs = new Runs({ ...plan, gateway: () => agent.budget.model.gateway }, repository);
       await runs.start(options.signal, stored);
       [...folderNotices(folders), ...settings.notices].forEach(reporter.notify);
-      customs.announce();
-      return new Session(options, reporter, history, customs, agent, runs);
+      customisations.announce();
+      return new Session(options, reporter, history, customisations, agent, runs);
     } catch (error) {
       await Promise.allSettled([stored]);
       history.writer.close();
@@ -131,14 +119,14 @@ export class Session {
     // A worktree that could not be prepared is given up, so that the next prompt tries afresh.
     else await runs.place?.ready.catch(() => runs.end(false));
     const result = await handOver(saved, options, prompt.signal, reporter.emit);
-    await this.customs.finish(result);
+    await this.customisations.finish(result);
     return reporter.emit(result);
   }
 
   /** Reads instructions, skills, templates, agents and extensions again. Says what there is now. */
   async reload(): Promise<string> {
-    const summary = await this.customs.reload();
-    this.agent.system = this.customs.system;
+    const summary = await this.customisations.reload();
+    this.agent.system = this.customisations.system;
     return summary;
   }
 
@@ -173,7 +161,7 @@ export class Session {
   async #work(prompt: Prompt, meter: Meter): Promise<Outcome> {
     const { task, attachments = [], source = "user", signal, startedAt = Date.now() } = prompt;
     const { maxTurns, deadlineSecs, verify: command } = this.options.settings;
-    const text = await this.customs.expand(task, signal);
+    const text = await this.customisations.expand(task, signal);
     if (text === null) return answered(null);
     const place = await this.runs.present(signal);
     const { conversation, model } = this.agent.budget;
@@ -183,7 +171,7 @@ export class Session {
     const deadline = deadlineSecs === undefined ? undefined : startedAt + deadlineSecs * 1000;
     const parent = { place, model, meter, deadline };
     return this.agent.work({
-      ...this.customs.hooksFor({ tools: place.tools, conversation, worktree: place.slot.tree, parent }),
+      ...this.customisations.hooksFor({ tools: place.tools, conversation, worktree: place.slot.tree, parent }),
       ...{ bench: place, meter, signal, maxTurns, deadline },
       verify: command === undefined ? undefined : (call) => verify(place, command, call, this.reporter.emit),
     });

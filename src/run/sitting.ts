@@ -7,12 +7,13 @@ import { type Message, wordsOf } from "../model/messages.ts";
 import type { Redactor } from "../sessions/redact.ts";
 import type { Layer } from "../settings/table.ts";
 import type { Context } from "./context.ts";
-import { Customs } from "./customs.ts";
+import { modelFor } from "./context.ts";
+import { Customisations } from "./customisations.ts";
 import type { Emit, RunResult, Verification } from "./events.ts";
 import type { Origin } from "./history.ts";
 import { lastProposal } from "./inheritance.ts";
 import { Reporter, redactorFor } from "./reporter.ts";
-import { modelFor, type Prompt, Session } from "./session.ts";
+import { type Prompt, Session } from "./session.ts";
 import { type StandingProposal, standingProposal } from "./standing-proposal.ts";
 import { leftUnsaved } from "./unsaved.ts";
 
@@ -21,7 +22,7 @@ interface FrontEnd {
   load(above: Layer): Context;
   emit: Emit;
   /** Asks the user an extension's question. */
-  confirm: Customs["confirm"];
+  confirm: Customisations["confirm"];
 }
 
 /** A session that was left: the id to resume it by, and the ref of its unapplied proposal. */
@@ -52,7 +53,7 @@ export class Sitting {
   /** What the user has picked here. It beats flags and variables. */
   #chosen: Layer = {};
   /** Lists the user's own commands while there is no session. */
-  #preview: Promise<Customs> | undefined;
+  #preview: Promise<Customisations> | undefined;
   #prompting = false;
   /** For each worktree that was not given back, whether it has changes that are in no proposal. */
   readonly #kept = new Map<string, boolean>();
@@ -119,18 +120,18 @@ export class Sitting {
   }
 
   /** The user's skills, templates and extensions. */
-  async customs(): Promise<Customs> {
-    if (this.session) return this.session.customs;
+  async customisations(): Promise<Customisations> {
+    if (this.session) return this.session.customisations;
     const { context, repository: project } = this;
-    this.#preview ??= Customs.open({
+    this.#preview ??= Customisations.open({
       context,
       mode: "interactive",
       project,
       reporter: new Reporter(context, this.frontEnd.emit),
     });
-    const customs = await this.#preview;
-    customs.announce();
-    return customs;
+    const customisations = await this.#preview;
+    customisations.announce();
+    return customisations;
   }
 
   /** Unless it has a name, the session is named after `task`, as is a proposal whose prompt ends without an answer. */
@@ -243,7 +244,7 @@ export class Sitting {
     const context = { ...this.context, settings: { ...this.context.settings, notices: [] } };
     const reporter = new Reporter(context, this.frontEnd.emit);
     const session = await Session.open({ ...context, mode: "interactive", origin, title, budget, signal }, reporter);
-    session.customs.confirm = this.frontEnd.confirm;
+    session.customisations.confirm = this.frontEnd.confirm;
     return session;
   }
 }

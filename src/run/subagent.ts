@@ -61,7 +61,7 @@ export class Subagent {
   /** Never rejects. `inherited` is how the parent's files differ from the baseline. */
   async work(inherited: readonly Change[], handover: string): Promise<void> {
     const { agent, task } = this.assignment;
-    const { customs, parent, signal } = this.delegation;
+    const { customisations, parent, signal } = this.delegation;
     const { deadline, meter } = parent;
     if (signal.aborted) return;
     if (meter.reachedCap !== undefined || Date.now() >= (deadline ?? Number.POSITIVE_INFINITY)) {
@@ -69,7 +69,7 @@ export class Subagent {
       return;
     }
     this.#tell("started", task);
-    const writer = new SessionWriter(customs.options.reporter.redactor);
+    const writer = new SessionWriter(customisations.options.reporter.redactor);
     try {
       const model = this.#model();
       const place = await this.#open(inherited, model);
@@ -80,10 +80,10 @@ export class Subagent {
       const text = [task, handover].filter(Boolean).join("\n\n");
       conversation.add({ role: "user", source: "parent", content: [{ type: "text", text }] });
       const { tools } = place;
-      const { intercept, notes } = customs.hooksFor({ tools, conversation, worktree: place.slot.tree, agent });
-      const { maxTurns } = customs.options.context.settings;
+      const { intercept, notes } = customisations.hooksFor({ tools, conversation, worktree: place.slot.tree, agent });
+      const { maxTurns } = customisations.options.context.settings;
       const job = { bench: { ready: inBackground(ready), tools }, meter, signal, maxTurns, deadline, intercept, notes };
-      const worker = new Agent(model, conversation, customs.systemOf(agent), (event) => this.#hear(event));
+      const worker = new Agent(model, conversation, customisations.systemOf(agent), (event) => this.#hear(event));
       this.#outcome = await worker.work(job);
       await tools.stop();
     } catch (error) {
@@ -110,8 +110,8 @@ export class Subagent {
   }
 
   #model(): Model {
-    const { customs, parent } = this.delegation;
-    const { settings, env } = customs.options.context;
+    const { customisations, parent } = this.delegation;
+    const { settings, env } = customisations.options.context;
     const { gateway } = parent.model;
     const { model = gateway.model } = this.assignment.agent;
     const own = model === gateway.model ? gateway : { ...gateway, model, contextWindow: undefined, prices: undefined };
@@ -120,14 +120,14 @@ export class Subagent {
 
   async #open(inherited: readonly Change[], { gateway }: Model): Promise<Workplace> {
     const { agent, task } = this.assignment;
-    const { customs, parent, signal } = this.delegation;
+    const { customisations, parent, signal } = this.delegation;
     const { plan } = parent.place;
     const settings = { ...plan.context.settings, ...(agent.readOnly && { readOnly: true }) };
     const identity = {
       runId: childRunId(parent.place.runId),
       sessionId: plan.identity.sessionId,
       model: gateway.model,
-      task: oneLine(customs.options.reporter.redactor.text(task), 72),
+      task: oneLine(customisations.options.reporter.redactor.text(task), 72),
     };
     const own = { context: { ...plan.context, settings }, identity, inherited, signal, notify: () => {} };
     this.#place = await Workplace.open({ ...plan, ...own, twinOf: parent.place });
@@ -177,36 +177,40 @@ export class Subagent {
   }
 
   async #release(place: Workplace): Promise<undefined> {
-    await place.release(false).catch((error) => this.delegation.customs.options.reporter.debug(toProfferError(error)));
+    await place
+      .release(false)
+      .catch((error) => this.delegation.customisations.options.reporter.debug(toProfferError(error)));
   }
 
   /** Work that did not get into the parent's files becomes a proposal of its own. Says where it is. */
   async #keep(place: Workplace): Promise<string | undefined> {
-    const { customs } = this.delegation;
+    const { customisations } = this.delegation;
     const account = { answer: this.#outcome.answer, cutShort: "a subagent's changes could not all be merged" };
     let where: string | undefined;
     try {
-      const { proposal } = await place.deliver(customs.options.reporter.redactor.data(account));
+      const { proposal } = await place.deliver(customisations.options.reporter.redactor.data(account));
       await this.#release(place);
       where = proposal ? `Its files are kept as ${proposal.ref}` : undefined;
     } catch (error) {
       where = oneLine(messageOf(error));
     }
-    if (where) customs.notify(`The changes of subagent ${this.assignment.number} could not all be merged. ${where}`);
+    if (where)
+      customisations.notify(`The changes of subagent ${this.assignment.number} could not all be merged. ${where}`);
     return where;
   }
 
   #hear(event: RunEvent): void {
-    const { redactor } = this.delegation.customs.options.reporter;
+    const { redactor } = this.delegation.customisations.options.reporter;
     // A secret that a summary cuts in two would no longer be found.
     if (event.type === "tool_start") this.#tell("working", summarise({ args: redactor.data(event.args) }));
     if (event.type === "retry") this.#tell("working", `retry: ${event.reason}`);
-    if (event.type === "notice") this.delegation.customs.notify(`Subagent ${this.assignment.number}: ${event.message}`);
+    if (event.type === "notice")
+      this.delegation.customisations.notify(`Subagent ${this.assignment.number}: ${event.message}`);
   }
 
   #tell(state: SubagentEvent["state"], words: string, failed = false): void {
     const { number, agent } = this.assignment;
-    const { reporter } = this.delegation.customs.options;
+    const { reporter } = this.delegation.customisations.options;
     const summary = oneLine(reporter.redactor.text(words), 300);
     reporter.emit({
       type: "subagent",

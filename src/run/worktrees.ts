@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
+import { openRepository } from "../git/repository.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { type RunRecord, readRecord } from "../workspace/record.ts";
 import { poolFolder, runsFolder, Slot } from "../workspace/slot.ts";
@@ -50,6 +51,20 @@ export async function listWorktrees({ env, folders }: Context): Promise<Worktree
     entriesIn(pool).map((folder) => info(folder, basename(pool).replace(/-\w+$/, ""), "pooled")),
   );
   return [...(await Promise.all(runs)).flat(), ...pooled];
+}
+
+/** How many runs of the repository around `cwd` have ended without saving their worktree. */
+export async function countUnsaved({ cwd, env, folders }: Context): Promise<number> {
+  const records = entriesIn(runsFolder(folders.data)).flatMap((folder) => {
+    const record = readableRecord(folder);
+    return record?.baseline && !record.delivered ? [{ folder, ...record }] : [];
+  });
+  if (records.length === 0) return 0;
+  const { commonDir } = await openRepository(cwd, env);
+  const own = records.filter((record) => record.commonDir === commonDir);
+  const locks = await Promise.all(own.map(({ folder }) => Lock.take(folder, env).catch(() => null)));
+  for (const lock of locks) lock?.release();
+  return locks.filter(Boolean).length;
 }
 
 /** Why the slot has to stay, or null once it is gone. */

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { ProfferError } from "../base/errors.ts";
-import { parseJson } from "../model/faults.ts";
+import { parseJson } from "../base/text.ts";
 import type { Message } from "../model/messages.ts";
 import { recordSchema, type SessionRecord, sessionFormat } from "./records.ts";
 

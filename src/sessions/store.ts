@@ -1,10 +1,10 @@
 /** Where sessions lie, and finding them. Nothing here writes, and nothing reads more of a session than its first line. */
+
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ProfferError } from "../base/errors.ts";
 import { bytesOf, ifPresent, namesIn } from "../base/files.ts";
-import { oneLine, someOf } from "../base/text.ts";
-import { parseJson } from "../model/faults.ts";
+import { oneLine, parseJson, someOf } from "../base/text.ts";
 import { headerSchema, sessionUri } from "./records.ts";
 
 export interface Project {

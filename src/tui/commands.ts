@@ -30,7 +30,7 @@ const usageOf = ({ name, words }: SlashCommand): string => `/${name} ${words ?? 
 
 /** The user's own commands. One that has the name of a built-in command is hidden by it. */
 async function ownCommands({ sitting }: Desk): Promise<Choice[]> {
-  const { commands } = await sitting.customs();
+  const { commands } = await sitting.customisations();
   return commands
     .filter(({ name }) => !commandNamed(name))
     .map(({ name, about }) => ({ value: `/${name}`, label: `/${name} [words]`, detail: about }));

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { bytesOf, writeWithFolders } from "../base/files.ts";
 import { formatConfig, pick } from "../git/config.ts";
 import { copyIndex } from "../git/index-file.ts";
-import { textOf } from "../git/paths.ts";
+import { textOf, top } from "../git/paths.ts";
 import { isPartialClone, type Repository } from "../git/repository.ts";
 import { stateOf, writeGitDir } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
@@ -26,7 +26,7 @@ export function writeAgentConfig(slot: Slot, { config }: Repository): void {
 }
 
 /** Makes a `.git` in the worktree, with the baseline as HEAD. It is the agent's to break: the host never runs git with it. */
-export async function writeAgentGit(slot: Slot, { at, repository, commit, converted }: Part): Promise<void> {
+export async function writeAgentGit(slot: Slot, { at, repository, commit, tree, rawTree }: Part): Promise<void> {
   const gitDir = join(slot.tree, textOf(at), ".git");
   const write = (name: string, content: string | Buffer): void => writeWithFolders(join(gitDir, name), content);
   // Without the filters, every filtered file would show as modified. Here they run confined, and may fail.
@@ -42,7 +42,9 @@ export async function writeAgentGit(slot: Slot, { at, repository, commit, conver
   write(branch, `${commit}\n`);
   // The first borrows from the others anyway, but Git LFS looks for its objects only beside those that are listed.
   write("objects/info/alternates", `${slot.path("objects")}\n${bytesOf(slot.path("objects", "info", "alternates"))}`);
-  copyIndex(converted ? stateOf(slot, at, "baseline.index") : slot.path("tree.index"), join(gitDir, "index"));
+  // The worktree's own index has the files' stat data, which spares the first `git status` reading them all.
+  const index = at === top && tree === rawTree ? slot.path("tree.index") : stateOf(slot, at, "baseline.index");
+  copyIndex(index, join(gitDir, "index"));
   // Branches and tags, for `git diff main` and for builds that take their version from `git describe`.
   const refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"];
   write("packed-refs", (await repository.git.attempt(refs)).stdout);

@@ -2,18 +2,16 @@ import { chmodSync } from "node:fs";
 import { together } from "../base/concurrency.ts";
 import { entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
-import { copyIndex, indexPaths, isStorable, staleChanges, storeFiles, untrackedPaths } from "../git/index-file.ts";
 import {
-  type GitPath,
-  joinPaths,
-  joinRecords,
-  liesBelow,
-  onDisk,
-  pathFrom,
-  splitRecords,
-  textOf,
-  top,
-} from "../git/paths.ts";
+  copyIndex,
+  ignoredAmong,
+  indexPaths,
+  isStorable,
+  staleChanges,
+  storeFiles,
+  untrackedPaths,
+} from "../git/index-file.ts";
+import { type GitPath, joinPaths, liesBelow, onDisk, pathFrom, textOf, top } from "../git/paths.ts";
 import { type Change, fileMode, sameEntry, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
 import { normalGit, rawGit, withScratchIndex, worktreeGit } from "./private-git.ts";
@@ -46,16 +44,14 @@ async function newFiles(git: Git, anyOid: string, nested: readonly string[] = []
 }
 
 async function withoutIgnoredAtStart(slot: Slot, at: GitPath, paths: GitPath[]): Promise<GitPath[]> {
-  if (paths.length === 0) return paths;
   const git = (at === top ? rawGit(slot) : normalGit(slot, at)).over(
     slot.path("rules", textOf(at)),
     slot.path("none.index"),
   );
-  // "./" keeps a name that starts with a colon from being read as pathspec magic.
-  const input = joinRecords(paths.map((path) => `./${pathFrom(at, path)}`));
-  const { status, stdout, stderr } = await git.attempt(["check-ignore", "--no-index", "-z", "--stdin"], { input });
-  if (status !== 0 && status !== 1) throw new Error(`git check-ignore failed: ${stderr}`);
-  const ignored = new Set(splitRecords(stdout).map((path) => path.slice(2)));
+  const ignored = await ignoredAmong(
+    git,
+    paths.map((path) => pathFrom(at, path)),
+  );
   return paths.filter((path) => !ignored.has(pathFrom(at, path)));
 }
 

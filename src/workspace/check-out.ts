@@ -4,7 +4,7 @@ import { removeTree } from "../base/files.ts";
 import { removeIndex } from "../git/index-file.ts";
 import { ancestorsOf, joinRecords, onDisk } from "../git/paths.ts";
 import { diffIndex, setEntries, sideOf } from "../git/trees.ts";
-import { removeEmptyFolders } from "./folders.ts";
+import { removeEmptyFolders, removeInside } from "./folders.ts";
 import { Inventory } from "./inventory.ts";
 import { worktreeGit } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
@@ -48,7 +48,7 @@ export async function checkOutChanges(slot: Slot, { inventory, missing }: Swept,
   const changes = await diffIndex(git, tree);
   const gone = new Set(changes.filter(({ before }) => !before).map(({ path }) => path));
   const entries = [...[...gone].map((path) => [path, { mode: "0", oid: tree }] as const), ...sideOf(changes, "before")];
-  for (const { path, after } of changes) if (after) removeTree(onDisk(slot.tree, path));
+  for (const { path, after } of changes) if (after) removeInside(slot.tree, path);
   removeEmptyFolders(slot.tree, [...gone]);
   if (entries.length > 0) await trustingFiles(slot, () => setEntries(git, entries));
   const touched = [...new Set([...missing, ...changes.map(({ path }) => path)])];

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { removeTree } from "../base/files.ts";
+import { namesIn, removeTree } from "../base/files.ts";
 import { joinRecords, onDisk, top } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { diffTrees, emptyTree, gitlinkMode } from "../git/trees.ts";
@@ -11,25 +12,36 @@ import type { Slot } from "./slot.ts";
 import type { Part, Snapshot } from "./snapshot.ts";
 import type { Swept } from "./sweep.ts";
 
-/** Copies what only the user's index holds, since the user may unstage and prune it while the run goes on. */
-async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree }: Part): Promise<void> {
-  if (commit === pinned) return;
+/** Copies the borrowed objects that the pinned commit lacks, since the user may prune them while the run goes on. */
+async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree, rawTree }: Part): Promise<void> {
   const git = rawGit(slot);
-  const changes = await diffTrees(git, pinned ?? (await emptyTree(git)), tree, ["-t"]);
-  const oids = changes.flatMap(({ after }) => (after && after.mode !== gitlinkMode ? [after.oid] : []));
-  const borrowed = [tree, ...oids].filter((oid) => !existsSync(slot.path("objects", oid.slice(0, 2), oid.slice(2))));
+  const added = async (from: string | null, to: string): Promise<string[]> => {
+    const changes = await diffTrees(git, from ?? (await emptyTree(git)), to, ["-t"]);
+    return [to, ...changes.flatMap(({ after }) => (after && after.mode !== gitlinkMode ? [after.oid] : []))];
+  };
+  const oids = await together([
+    commit === pinned ? [] : added(pinned, tree),
+    rawTree === tree ? [] : added(tree, rawTree),
+  ]);
+  const borrowed = oids.flat().filter((oid) => !existsSync(slot.path("objects", oid.slice(0, 2), oid.slice(2))));
   if (borrowed.length === 0) return;
+  const packs = slot.path("objects", "pack");
+  const kept = namesIn(packs).flatMap((name) => (name.endsWith(".pack") ? `--keep-pack=${name}` : []));
   await git.bytes(
-    ["pack-objects", "-q", "--window=0", slot.path("objects", "pack", "pack")],
+    ["pack-objects", "-q", "--window=0", "--non-empty", ...kept, join(packs, "pack")],
     `${borrowed.join("\n")}\n`,
   );
 }
 
-/** Keeps the baseline's `.gitignore` files where the agent cannot edit them. */
-async function keepIgnoreRules(slot: Slot, { ignoreFiles, baseline }: Snapshot): Promise<void> {
+/** Keeps the `.gitignore` files of the start where the agent cannot edit them. */
+async function keepIgnoreRules(slot: Slot, { ignoreFiles, ignoredRules, baseline }: Snapshot): Promise<void> {
   removeTree(slot.path("rules"));
   for (const path of [top, ...baseline.submodules.map(({ path }) => path)]) {
     mkdirSync(onDisk(slot.path("rules"), path), { recursive: true });
+  }
+  for (const { path, bytes } of ignoredRules) {
+    mkdirSync(onDisk(slot.path("rules"), dirname(path)), { recursive: true });
+    writeFileSync(onDisk(slot.path("rules"), path), bytes);
   }
   if (ignoreFiles.length === 0) return;
   const checkOutRules = ["checkout-index", "-z", "--stdin", `--prefix=${slot.path("rules")}/`];

@@ -1,15 +1,34 @@
-import { readdirSync, rmdirSync } from "node:fs";
-import { entryAt, ifPresent } from "../base/files.ts";
-import { ancestorsOf, type GitPath, onDisk } from "../git/paths.ts";
+import { mkdirSync, readdirSync, rmdirSync, statSync } from "node:fs";
+import { entryAt, removeTree } from "../base/files.ts";
+import { newId } from "../base/ids.ts";
+import { ancestorsOf, type GitPath, joinPaths, onDisk } from "../git/paths.ts";
 
 /** Removes the folders that deleting the files `removed` has left empty, as git does. */
 export function removeEmptyFolders(root: string, removed: readonly GitPath[]): void {
   for (const folder of [...new Set(removed.flatMap(ancestorsOf))].sort().reverse()) {
-    if (ifPresent(() => readdirSync(onDisk(root, folder)))?.length === 0) rmdirSync(onDisk(root, folder));
+    if (isRealFolder(root, folder) && readdirSync(onDisk(root, folder)).length === 0) rmdirSync(onDisk(root, folder));
   }
 }
 
-/** Whether `path` is a folder that is reached through no symlink. */
+/** Whether nothing but real folders lies on the way to `path`. The host must never follow a link that a run made. */
+export function isStraight(root: string, path: GitPath): boolean {
+  return ancestorsOf(path).every((folder) => entryAt(onDisk(root, folder))?.isDirectory() ?? true);
+}
+
 export function isRealFolder(root: string, path: GitPath): boolean {
-  return [...ancestorsOf(path), path].every((folder) => entryAt(onDisk(root, folder))?.isDirectory());
+  return isStraight(root, path) && Boolean(entryAt(onDisk(root, path))?.isDirectory());
+}
+
+/** Where case is ignored, even the parent of a tracked file can be a tracked symlink. */
+export function removeInside(root: string, path: GitPath): void {
+  if (isStraight(root, path)) removeTree(onDisk(root, path));
+}
+
+/** The mode that the umask, or a default ACL of `folder`, gives to a folder that is made in it. */
+export function modeOfNewFolder(root: string, folder: GitPath): number {
+  const probe = onDisk(root, joinPaths(folder, `.proffer-${newId()}`));
+  mkdirSync(probe);
+  const { mode } = statSync(probe);
+  rmdirSync(probe);
+  return mode;
 }

@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { inBackground, together } from "../base/concurrency.ts";
 import { bytesOf, entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
-import { indexPaths, removeIndex, stageTree, staleChanges } from "../git/index-file.ts";
+import { coarseTimeMs, indexPaths, removeIndex, stageTree, staleChanges } from "../git/index-file.ts";
 import { type GitPath, isIgnoreFile, joinRecords, onDisk, splitRecords } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { diffIndex } from "../git/trees.ts";
@@ -10,9 +10,6 @@ import { rawGit, stateOf, writingToSlot } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
 import { surveyCheckout, throughIndexCopy } from "./survey.ts";
-
-/** Git compares whole seconds, so it can miss an edit that keeps the mtime and comes this soon after another. */
-const coarseTimeMs = 2000;
 
 /** What the last snapshot's raw index knows, held against the checkout and the user's index as they are now. */
 interface Known {
@@ -23,7 +20,8 @@ interface Known {
 }
 
 async function recall(raw: Git, user: Git, tree: string, young: readonly GitPath[]): Promise<Known> {
-  const [stale, differing] = await together([staleChanges(raw), diffIndex(user, tree)]);
+  // Git only warns of a file that it may not look at, and then takes it for unchanged.
+  const [stale, differing] = await together([staleChanges(raw.failingOnWarnings()), diffIndex(user, tree)]);
   const current = new Map(differing.flatMap(({ path, before }) => (before ? [[path, true]] : [])));
   const suspects = new Set(differing.flatMap(({ path, after }) => (after ? [path] : [])));
   for (const path of [...stale.map(({ path }) => path), ...young]) {
@@ -35,7 +33,7 @@ async function recall(raw: Git, user: Git, tree: string, young: readonly GitPath
 
 /**
  * The staged, unstaged and untracked files of the repository `at`. A raw index that stays with the slot has the id of
- * each file's bytes. Where that is also the id in the user's index, the file needs no second look.
+ * each file's bytes. Where that is also the id in the user's index, the user's git is not asked about it.
  */
 export async function fromCheckout(repository: Repository, slot: Slot, at: GitPath): Promise<Source> {
   const { root } = repository;
@@ -56,7 +54,7 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
   // The last tree may have borrowed objects that the user has pruned since.
   const knowing = inBackground(lastTree ? recall(raw, git, lastTree, lastYoung).catch(forget) : forget());
   const suspects = knowing.then(({ suspects }) => suspects);
-  const { staging, files, submodules, ignoreFiles, leftOut } = await surveyCheckout(repository, git, suspects);
+  const { staging, files, submodules, ignoreFiles, ...rest } = await surveyCheckout(repository, git, suspects);
 
   const { current } = await knowing;
   const add = [...files].filter((path) => !current.get(path));
@@ -81,6 +79,6 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
     rawTree,
     ignoreFiles: [...new Set(rules)],
     gitlinks: submodules.map((path) => ({ path })),
-    leftOut,
+    ...rest,
   };
 }

@@ -62,5 +62,6 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   removeTree(folder);
   mkdirSync(folder);
   const gitlinks = links.map(([path, { oid }]) => ({ path, commit: oid }));
-  return { git, tree: await writeTree(git), rawTree, ignoreFiles: files.filter(isIgnoreFile), gitlinks, leftOut: [] };
+  const ignoreFiles = files.filter(isIgnoreFile);
+  return { git, tree: await writeTree(git), rawTree, ignoreFiles, ignoredRules: [], gitlinks, leftOut: [] };
 }

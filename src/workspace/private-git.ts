@@ -6,7 +6,7 @@ import { formatConfig, isOff, pick } from "../git/config.ts";
 import { Git } from "../git/git.ts";
 import { removeIndex } from "../git/index-file.ts";
 import { type GitPath, textOf, top } from "../git/paths.ts";
-import type { Repository } from "../git/repository.ts";
+import { objectFolders, type Repository } from "../git/repository.ts";
 import { throughLink } from "../sandbox/checkout-link.ts";
 import type { Slot } from "./slot.ts";
 
@@ -119,6 +119,7 @@ export function writeHostGitDirs(slot: Slot, repository: Repository, at: GitPath
   if (at === top) writeGitDir(slot.path("raw.git"), repository, "raw");
   for (const name of ["info", "pack"]) mkdirSync(slot.path("objects", name), { recursive: true });
   const checkout = resolve(repository.root, at.replace(/[^/]+/g, ".."));
-  const store = `${throughLink(slot.folder, checkout, join(repository.commonDir, "objects"))}\n`;
-  writeFileSync(slot.path("objects", "info", "alternates"), store, { flag: at === top ? "w" : "a" });
+  // Through that link, a relative symlink or alternate would lead nowhere.
+  const stores = objectFolders(repository).map((folder) => `${throughLink(slot.folder, checkout, folder)}\n`);
+  writeFileSync(slot.path("objects", "info", "alternates"), stores.join(""), { flag: at === top ? "w" : "a" });
 }

@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ifPresent, namesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
 import type { Env } from "../base/programs.ts";
+import { top } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
+import { modeOfNewFolder } from "./folders.ts";
 
 /** How many idle worktrees a project keeps. */
 const poolSize = 4;
@@ -56,12 +58,24 @@ export class Slot {
         renameSync(join(pool, name), folder);
         return true;
       });
-    if (!namesIn(pool).reverse().some(take)) mkdirSync(folder);
+    const pooled = namesIn(pool).reverse().some(take);
+    if (!pooled) mkdirSync(folder);
     // The run that gave it back may hold the lock for a moment longer.
     const slot = await Slot.open(folder, env, 10_000);
     if (!slot) throw new Error(`Another process holds the lock on ${folder}.`);
+    if (pooled) slot.#dropIfModesDiffer();
     for (const path of [slot.tree, slot.scratch, slot.outputs]) mkdirSync(path, { recursive: true });
     return slot;
+  }
+
+  /** After a change of umask, or a default ACL on the worktree, its files have other modes than new ones would. */
+  #dropIfModesDiffer(): void {
+    const { mode } = statSync(this.folder);
+    mkdirSync(this.tree, { recursive: true });
+    chmodSync(this.tree, mode);
+    if (modeOfNewFolder(this.tree, top) === mode) return;
+    for (const name of namesIn(this.folder)) removeTree(this.path(name));
+    chmodSync(this.folder, modeOfNewFolder(this.folder, top));
   }
 
   /** Gives the slot to the pool. Call it only when the worktree holds nothing that is not saved. */

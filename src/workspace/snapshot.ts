@@ -16,7 +16,7 @@ import type { Baseline } from "./record.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
 import { openSubmodule } from "./submodules.ts";
-import type { LeftOut } from "./survey.ts";
+import type { IgnoredRules, LeftOut } from "./survey.ts";
 import type { Swept } from "./sweep.ts";
 
 /** Objects pile up in a pooled slot, so it starts afresh after this many snapshots. */
@@ -33,8 +33,8 @@ export interface Part {
   pinned: string | null;
   commit: string;
   tree: string;
-  /** Whether its tree is not the worktree's raw tree. */
-  converted: boolean;
+  /** Its own files as they are on disk, without those of submodules. */
+  rawTree: string;
 }
 
 interface Captured {
@@ -42,6 +42,7 @@ interface Captured {
   /** The top repository comes first. */
   parts: Part[];
   ignoreFiles: GitPath[];
+  ignoredRules: IgnoredRules[];
   leftOut: LeftOut[];
 }
 
@@ -125,17 +126,16 @@ async function snapshotOf(repository: Repository, slot: Slot, at: GitPath, base?
     at && pinned ? [{ path: at, commonDir, partialClone: isPartialClone(repository), pinned, commit, tree }] : [];
   const emptyPaths = empty.map(({ path }) => fromTop(path));
   const leftOut = [...source.leftOut, ...empty].map(({ path, reason }) => ({ path: fromTop(path), reason }));
+  const ignoredRules = source.ignoredRules.map(({ path, bytes }) => ({ path: fromTop(path), bytes }));
   return {
     baseline: {
       ...{ pinned, commit, tree, rawTree },
       submodules: all(self, ({ baseline }) => baseline.submodules),
       emptySubmodules: all(emptyPaths, ({ baseline }) => baseline.emptySubmodules),
     },
-    parts: all(
-      [{ at, repository, pinned, commit, tree, converted: at !== top || tree !== rawTree }],
-      ({ parts }) => parts,
-    ),
+    parts: all([{ at, repository, pinned, commit, tree, rawTree: source.rawTree }], ({ parts }) => parts),
     ignoreFiles: all(source.ignoreFiles.map(fromTop), ({ ignoreFiles }) => ignoreFiles),
+    ignoredRules: all(ignoredRules, (snapshot) => snapshot.ignoredRules),
     leftOut: all(leftOut, (snapshot) => snapshot.leftOut),
   };
 }

@@ -1,6 +1,6 @@
 import type { Git } from "../git/git.ts";
 import type { GitPath } from "../git/paths.ts";
-import type { LeftOut } from "./survey.ts";
+import type { IgnoredRules, LeftOut } from "./survey.ts";
 
 /** One repository's own files, from its checkout or from a commit, once their objects are in the slot. */
 export interface Source {
@@ -11,6 +11,7 @@ export interface Source {
   /** The files as they are on disk, without gitlinks. */
   rawTree: string;
   ignoreFiles: GitPath[];
+  ignoredRules: IgnoredRules[];
   /** `commit` is the one to take, where the submodule's own checkout does not count. */
   gitlinks: Array<{ path: GitPath; commit?: string }>;
   leftOut: LeftOut[];

@@ -2,10 +2,18 @@ import { createHash } from "node:crypto";
 import { accessSync, constants } from "node:fs";
 import { dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { entryAt } from "../base/files.ts";
+import { bytesOf, entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
-import { copyIndex, isStorable, type Staging, staleEntries, untrackedPaths, updateIndex } from "../git/index-file.ts";
-import { type GitPath, onDisk } from "../git/paths.ts";
+import {
+  copyIndex,
+  ignoredAmong,
+  isStorable,
+  type Staging,
+  staleEntries,
+  untrackedPaths,
+  updateIndex,
+} from "../git/index-file.ts";
+import { type GitPath, isIgnoreFile, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { gitlinkMode } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
@@ -19,6 +27,12 @@ export interface LeftOut {
   reason: string;
 }
 
+/** A `.gitignore` that is itself ignored. No baseline has it, but its rules count. */
+export interface IgnoredRules {
+  path: GitPath;
+  bytes: Buffer;
+}
+
 export interface Survey {
   /** What turns the index into a picture of the checkout. */
   staging: Staging;
@@ -28,6 +42,7 @@ export interface Survey {
   submodules: GitPath[];
   /** The index's `.gitignore` files. */
   ignoreFiles: GitPath[];
+  ignoredRules: IgnoredRules[];
   leftOut: LeftOut[];
 }
 
@@ -83,6 +98,20 @@ function lookAt(root: string, paths: readonly GitPath[]): Staging {
   return { add: [...add], remove: paths.filter((path) => !add.has(path)) };
 }
 
+/** One walk finds both: a pattern on the command line outranks the user's. */
+async function others(git: Git): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
+  const listed = await untrackedPaths(git, ["--exclude=!.gitignore"]);
+  const ignored = await ignoredAmong(
+    git,
+    listed.filter((path) => path.includes(".gitignore")),
+  );
+  const ignoredRules = [...ignored]
+    .filter(isIgnoreFile)
+    .filter((path) => entryAt(onDisk(git.cwd, path))?.isFile() && !reasonToLeaveOut(git.cwd, path))
+    .map((path) => ({ path, bytes: bytesOf(onDisk(git.cwd, path)) }));
+  return { untracked: listed.filter((path) => !ignored.has(path)), ignoredRules };
+}
+
 /** The user's repository, seen through a copy of its index that this puts at `indexFile`. */
 export function throughIndexCopy({ git, root, gitDir }: Repository, indexFile: string): Git {
   copyIndex(join(gitDir, "index"), indexFile);
@@ -95,7 +124,11 @@ export function throughIndexCopy({ git, root, gitDir }: Repository, indexFile: s
  */
 export async function surveyCheckout(repository: Repository, git: Git, suspects: Promise<GitPath[]>): Promise<Survey> {
   const { root } = repository;
-  const [odd, untracked, given] = await together([oddEntries(git, repository), untrackedPaths(git), suspects]);
+  const [odd, { untracked, ignoredRules }, given] = await together([
+    oddEntries(git, repository),
+    others(git),
+    suspects,
+  ]);
   const { gitlinks, ignoreFiles } = odd;
   // Either flag makes git look away from the file.
   await updateIndex(git, ["--no-assume-unchanged"], odd.assumed);
@@ -119,5 +152,5 @@ export async function surveyCheckout(repository: Repository, git: Git, suspects:
   staging.remove.push(...replaced.remove);
   for (const path of staging.remove) files.delete(path);
   for (const path of staging.add) files.add(path);
-  return { staging, files, submodules, ignoreFiles, leftOut };
+  return { staging, files, submodules, ignoreFiles, ignoredRules, leftOut };
 }

@@ -1,14 +1,12 @@
 import { chmodSync, lstatSync, readdirSync, statSync } from "node:fs";
 import { inBackground } from "../base/concurrency.ts";
 import { entryAt, removeTree } from "../base/files.ts";
-import { indexPaths, staleChanges } from "../git/index-file.ts";
+import { coarseTimeMs, indexPaths, staleChanges } from "../git/index-file.ts";
 import { type GitPath, joinPaths, onDisk, top } from "../git/paths.ts";
+import { modeOfNewFolder, removeInside } from "./folders.ts";
 import { Inventory, stampOf } from "./inventory.ts";
 import { worktreeGit } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
-
-/** Git compares times in whole seconds, and some file systems keep no more than that. */
-const coarseTimeMs = 2000;
 
 /** A worktree that holds nothing but files of its index, as they were checked out. */
 export interface Swept {
@@ -21,9 +19,9 @@ export interface Swept {
  * The folders that may hold something that git does not see, with their modes put back: those that changed, and those
  * that were filled so late that a change to a file in them can have the same time.
  */
-function openSuspectFolders(slot: Slot, { folders, savedAt }: Inventory): GitPath[] {
+function openTouchedFolders(slot: Slot, { folders, savedAt }: Inventory): GitPath[] {
   const { mode } = statSync(slot.folder);
-  const suspects = [top];
+  const touched = [top];
   chmodSync(slot.tree, mode);
   // From the top down, so that no symlink is followed.
   for (const [folder, stamp] of folders) {
@@ -32,10 +30,11 @@ function openSuspectFolders(slot: Slot, { folders, savedAt }: Inventory): GitPat
     if (!entry?.isDirectory()) removeTree(path);
     else if (stampOf(entry) !== stamp || entry.ctimeMs > savedAt - coarseTimeMs) {
       if (entry.mode !== mode) chmodSync(path, mode);
-      suspects.push(folder);
+      if (stampOf(entry) !== stamp && modeOfNewFolder(slot.tree, folder) !== mode) throw new Error("a default ACL");
+      touched.push(folder);
     }
   }
-  return suspects;
+  return touched;
 }
 
 /**
@@ -46,9 +45,9 @@ export async function sweep(slot: Slot): Promise<Swept> {
   const inventory = Inventory.take(slot);
   const git = worktreeGit(slot);
   const listing = inBackground(indexPaths(git));
-  const suspects = openSuspectFolders(slot, inventory);
+  const touched = openTouchedFolders(slot, inventory);
   const files = new Set(await listing);
-  for (const folder of suspects) {
+  for (const folder of touched) {
     for (const path of readdirSync(onDisk(slot.tree, folder), "latin1").map((name) => joinPaths(folder, name))) {
       const file = onDisk(slot.tree, path);
       const stays = inventory.folders.has(path) || (files.has(path) && lstatSync(file).ctimeMs <= inventory.savedAt);
@@ -56,7 +55,7 @@ export async function sweep(slot: Slot): Promise<Swept> {
     }
   }
   const missing = (await staleChanges(git)).map(({ path }) => path);
-  for (const path of missing) removeTree(onDisk(slot.tree, path));
-  inventory.note(suspects.slice(1));
+  for (const path of missing) removeInside(slot.tree, path);
+  inventory.note(touched.slice(1));
   return { inventory, missing };
 }

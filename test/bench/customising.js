@@ -1,5 +1,5 @@
 // What customising costs before the first request. Run `node build.js` first. Exits 1 over a target.
-// The yardstick is a second build from the same source, with the session's `Customs`, its commands and the project's
+// The yardstick is a second build from the same source, with the session's `Customisations`, its commands and the project's
 // settings cut out. Runs take turns, and each figure is the median of the differences within a round.
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
@@ -13,11 +13,11 @@ const rounds = Number(process.argv[2] ?? 41);
 const stubs = {
   "src/cli/commands/customising.ts": "export const customisingCommands = [];",
   "src/settings/project.ts": "export const projectLayer = () => ({});",
-  "src/run/customs.ts": `
+  "src/run/customisations.ts": `
     import { buildPrompt } from "../agent/prompt.ts";
     import { verbsFor } from "../tools/verb-table.ts";
     export const projectAround = () => {};
-    export const Customs = {
+    export const Customisations = {
       open: () => ({
         system: buildPrompt("one-shot", { verbs: verbsFor("full"), additions: [] }),
         expand: (task) => task, announce() {}, hooksFor() {}, finish() {},

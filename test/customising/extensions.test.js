@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { Customs } from "../../src/run/customs.ts";
+import { Customisations } from "../../src/run/customisations.ts";
 import { findFolders } from "../../src/settings/folders.ts";
 import { loadSettings } from "../../src/settings/settings.ts";
 import { bash, call, calls, done, say, until, world } from "../support/index.js";
@@ -15,9 +15,12 @@ async function worldWith(extensions, options) {
 }
 
 /** As a front end that can ask has it. */
-function customsIn(w) {
+function customisationsIn(w) {
   const folders = findFolders(w.env);
-  return Customs.preview({ cwd: w.repo, env: w.env, folders, settings: loadSettings({}, {}, folders) }, "interactive");
+  return Customisations.preview(
+    { cwd: w.repo, env: w.env, folders, settings: loadSettings({}, {}, folders) },
+    "interactive",
+  );
 }
 
 test("the example verb works on the agent's files, and its command makes the prompt", async () => {
@@ -47,11 +50,13 @@ test("the example gate refuses, in subagents too, and headless the answer to its
 });
 
 test("the example gate lets a command through once the user has said yes", async () => {
-  const customs = await customsIn(await worldWith({ "gate.js": example("gate.js") }));
+  const customisations = await customisationsIn(await worldWith({ "gate.js": example("gate.js") }));
   const questions = [];
-  customs.confirm = async (question) => questions.push(question) > 0;
+  customisations.confirm = async (question) => questions.push(question) > 0;
   const input = { args: ["bash-smart", "--", "git push"] };
-  const result = await customs.hooksFor({}).intercept({ input }, async () => "ran", new AbortController().signal);
+  const result = await customisations
+    .hooksFor({})
+    .intercept({ input }, async () => "ran", new AbortController().signal);
   expect([result, questions]).toEqual(["ran", ["Run git push?"]]);
 });
 
@@ -156,7 +161,7 @@ test("an extension that has not changed runs from the same copy", async () => {
   const w = await worldWith({
     "a.js": 'export default (p) => p.command({ name: "a", about: import.meta.url, run() {} });',
   });
-  const aboutsIn = async () => (await customsIn(w)).commands.map(({ about }) => about);
+  const aboutsIn = async () => (await customisationsIn(w)).commands.map(({ about }) => about);
   expect(await aboutsIn()).toEqual(await aboutsIn());
   expect(readdirSync(`${w.data}/extensions`)).toEqual(["a.js"]);
 });
@@ -168,11 +173,11 @@ test("a reload reads everything again, with what an extension imports", async ()
     "tool/name.ts": 'export const name: string = "old";',
     "node_modules/dep/index.js": 'module.exports = "from a package";',
   });
-  const customs = await customsIn(w);
-  expect(customs.commands).toMatchObject([{ name: "old", about: "from a package" }]);
+  const customisations = await customisationsIn(w);
+  expect(customisations.commands).toMatchObject([{ name: "old", about: "from a package" }]);
   writeOwn(w, { "extensions/tool/name.ts": 'export const name = "new";', "skills/s/SKILL.md": skillFile("s", "S") });
   w.write({ "AGENTS.md": "New rule." });
-  expect(await customs.reload()).toBe("1 instruction file, 1 skill, 0 templates, 2 agents, 1 extension");
-  expect(customs.commands.map(({ name }) => name)).toEqual(["new", "skill:s"]);
-  expect(customs.system).toContain("New rule.");
+  expect(await customisations.reload()).toBe("1 instruction file, 1 skill, 0 templates, 2 agents, 1 extension");
+  expect(customisations.commands.map(({ name }) => name)).toEqual(["new", "skill:s"]);
+  expect(customisations.system).toContain("New rule.");
 });

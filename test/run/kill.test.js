@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { bash, world } from "../support/index.js";
 import { killAndCheck, lengthOf, phases } from "../support/kill.js";
 
 test.each(phases)(
@@ -12,3 +13,17 @@ test.each(phases)(
   },
   240_000,
 );
+
+test("the list of proposals points to the work of a killed run until it is rescued, and never to a live run", async () => {
+  const w = await world();
+  const said = async () => (await w.proffer(["agent", "proposals", "list"])).stderr;
+  w.gateway.script = [bash("echo work > a.txt"), bash("sleep 100")];
+  const child = w.start(["-p", "Work"]);
+  await expect.poll(() => w.gateway.count, { timeout: 60_000 }).toBe(2);
+  expect(await said()).toBe("");
+  child.kill("SIGKILL");
+  await expect.poll(said, { timeout: 60_000 }).toContain("proffer workspace gc");
+  expect((await w.proffer(["agent", "apply", "last"])).stderr).toContain("1 run ended without saving");
+  await w.proffer(["workspace", "gc"]);
+  expect([await said(), w.proposals().length]).toEqual(["", 1]);
+});

@@ -147,6 +147,20 @@ withNamespaces("the view of the namespace tier", () => {
   });
 
   test.each([
+    [
+      "a relative alternate",
+      "mv .git/objects ../store; mkdir -p .git/objects/info; echo ../../../store > .git/objects/info/alternates",
+    ],
+    ["a symlink", 'mv .git/objects ../store; ln -s "$PWD/../store" .git/objects'],
+    ["a relative symlink", "mv .git/objects ../store; ln -s ../../store .git/objects"],
+  ])("history works where %s leads to the objects", async (_, arrange) => {
+    const w = await world();
+    w.sh(arrange);
+    const { worked, result } = await runCommands(w, { show: "git show HEAD:a.txt > copy" });
+    expect([worked, w.git("show", `${result.proposal_ref}:copy`)]).toEqual([["show"], "one"]);
+  });
+
+  test.each([
     ["its data folder", (w) => ({ PROFFER_HOME: join(w.repo, "ignored/data") })],
     ["the home folder", (w) => ({ HOME: w.repo })],
     ["proffer itself", (w) => void install(w, join(w.repo, "ignored/proffer"))],

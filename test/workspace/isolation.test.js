@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { chmodSync, readdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { changedIn, filesOf, noticesOf, profferRefs, propose, roundTrip } from "../proposal/promises.js";
@@ -73,6 +74,15 @@ test("what was ignored or lent stays out when the agent empties .gitignore", asy
     "test ! -e .env; : > .gitignore; rm pkg/.gitignore; mkdir -p pkg/dist node_modules; touch .env pkg/dist/x node_modules/y a.swp kept",
   );
   expect(changedIn(w, ref)).toEqual(["M .gitignore", "A kept", "D pkg/.gitignore"]);
+});
+
+test("the rules of a .gitignore that is itself ignored count too", async () => {
+  const w = await world();
+  w.write({ ".gitignore": ".gitignore\n*.log\n", "out/.gitignore": "*\n", "odd/.gitignore/file": "" });
+  for (const _ of ["new", "pooled"]) {
+    const { ref } = await propose(w, "mkdir out; touch out/built x.log kept");
+    expect([changedIn(w, ref), w.git("ls-tree", "-r", "--name-only", `${ref}^`)]).toEqual([["A kept"], "a.txt"]);
+  }
 });
 
 test("a file that an edit verb wrote and that is ignored is named", async () => {
@@ -163,6 +173,22 @@ test("a pooled worktree does not depend on objects that the user has pruned", as
   w.git("gc", "-q", "--prune=now");
 
   await roundTrip(w, "printf '3\\r\\n' >> f", { args });
+});
+
+test("a run does not depend on the unreachable objects that held a file's exact bytes at its start", async () => {
+  const w = await world({ files: { ".gitattributes": "f eol=crlf\n", f: "1\r\n" } });
+  w.git("hash-object", "-w", "--no-filters", "f");
+  const prune = () => w.git("gc", "-q", "--prune=now") || bash("printf '2\\r\\n' >> f");
+  await w.run([bash("true"), prune, done()]);
+  expect([(await w.proffer(["agent", "apply", "last"])).status, w.read("f")]).toEqual([0, "1\r\n2\r\n"]);
+});
+
+test("a tracked folder that cannot be read refuses a pooled run too, and its old files are not used", async () => {
+  const w = await world({ uid: nobody, files: { "a/x": "old" } });
+  await sleep(2100);
+  await propose(w, "true");
+  w.sh("echo new > a/x; chmod 000 a");
+  expect(await w.run([done()])).toMatchObject({ status: 2, stderr: expect.stringMatching(/permission denied/i) });
 });
 
 test("a change of many files arrives as one pack", async () => {

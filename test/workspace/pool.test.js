@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { shellWord } from "../../src/base/text.ts";
+import { has } from "../support/machine.js";
 import { fingerprint } from "../support/world.js";
 import { clear, edit, gitStep, path, setting, steps } from "./arbitraries.js";
 import { repositoryWith } from "./open-slot.js";
@@ -103,6 +104,22 @@ test("a folder that has become a symlink is never swept through", async () => {
     attempt(root, home, ['rm -r a; ln -s "$HOME/outside" a']);
   }
   expect(fs.readdirSync(`${home}/outside/b`)).toEqual(["precious"]);
+});
+
+test.runIf(has("setfacl")).each([".", "a"])("a default ACL on %s does not reach the next run", async (folder) => {
+  const { home, open } = repositoryWith({ "a/file": "1" });
+  const first = await open("first");
+  first.sh(`setfacl -d -m u::r-x,g::rwx,o::rwx ${folder}`);
+  first.slot.recycle(`${home}/pool`);
+  const probe = `touch ${folder}/new; stat -c %a ${folder}/new`;
+  expect((await open("pooled")).sh(probe)).toBe((await open("new", "no-pool")).sh(probe));
+});
+
+test("a pooled worktree follows the present umask", async () => {
+  const { home, open } = repositoryWith({ "a/file": "1" });
+  const usual = process.umask(0o077);
+  (await open("first").finally(() => process.umask(usual))).slot.recycle(`${home}/pool`);
+  expect(worktreeOf(await open("pooled"))).toEqual(worktreeOf(await open("new", "no-pool")));
 });
 
 test("many changes since the last run are all taken, as few are", async () => {

@@ -5,7 +5,7 @@ import type { Hosting } from "../../control/serve.ts";
 import { readStdin } from "../../headless/input.ts";
 import { printJson } from "../../headless/terminal.ts";
 import { errorEvent, failedStart } from "../../run/events.ts";
-import { refuseNesting } from "../../run/session.ts";
+import { refuseNesting } from "../../run/preconditions.ts";
 import { type Command, type Invocation, jsonFlag, textFlag } from "../command.ts";
 import { wrongUsage } from "../parse.ts";
 import { originOf, runFlags } from "./run.ts";

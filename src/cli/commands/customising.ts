@@ -4,7 +4,7 @@ import { collect } from "../../customising/collection.ts";
 import { type Installed, installedPackages } from "../../customising/installed.ts";
 import { Memory } from "../../customising/memory.ts";
 import { print, printJson, printTable, remark } from "../../headless/terminal.ts";
-import { projectAround } from "../../run/customs.ts";
+import { projectAround } from "../../run/customisations.ts";
 import { findFolders } from "../../settings/folders.ts";
 import { parseJsonFile } from "../../settings/json-file.ts";
 import {

@@ -2,7 +2,8 @@ import { ProfferError } from "../../base/errors.ts";
 import { count, oneLine, someOf } from "../../base/text.ts";
 import { print, printBytes, printJson, printTable, remark } from "../../headless/terminal.ts";
 import { applyProposal, dropProposals, type Listed, listProposals, showProposal } from "../../run/proposals.ts";
-import { type Command, jsonFlag } from "../command.ts";
+import { countUnsaved } from "../../run/worktrees.ts";
+import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
 const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`.";
 
@@ -24,6 +25,17 @@ function rowOf({ ref, age, state, verdict, verify, size, subject }: Listed): str
   return [ref, ago(age), state, verdict ?? "-", verified, amount, oneLine(subject, 100)];
 }
 
+/** The work of a killed run is in no proposal yet, so `last` may be an older one. */
+async function mentionUnsaved({ context }: Invocation): Promise<void> {
+  try {
+    const unsaved = await countUnsaved(context());
+    if (unsaved > 0)
+      remark(`${count(unsaved, "run")} ended without saving. \`proffer workspace gc\` rescues the work.`);
+  } catch {
+    // These commands need only refs, and work whatever state the settings and the data folder are in.
+  }
+}
+
 export const proposalCommands: Command[] = [
   {
     name: "agent apply",
@@ -36,7 +48,14 @@ export const proposalCommands: Command[] = [
       ...jsonFlag,
     },
     more: refHelp,
-    async run({ words: [ref = ""], flags, cwd, env }) {
+    async run(invocation) {
+      const {
+        words: [ref = ""],
+        flags,
+        cwd,
+        env,
+      } = invocation;
+      if (ref === "last") await mentionUnsaved(invocation);
       const applied = await applyProposal({
         ref,
         strict: !!flags.strict,
@@ -62,7 +81,9 @@ export const proposalCommands: Command[] = [
     name: "agent proposals list",
     about: "list this repository's proposals, the newest first, and whether each applies",
     flags: jsonFlag,
-    async run({ flags, cwd, env }) {
+    async run(invocation) {
+      const { flags, cwd, env } = invocation;
+      await mentionUnsaved(invocation);
       const proposals = await listProposals({ cwd, env });
       if (flags.json) printJson(proposals);
       else if (proposals.length === 0) print("no proposals");

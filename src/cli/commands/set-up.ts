@@ -3,7 +3,7 @@ import { externalPrompt, promptModes } from "../../agent/prompt.ts";
 import { ProfferError } from "../../base/errors.ts";
 import { print, printJson, printTable, remark, stdout } from "../../headless/terminal.ts";
 import { listModels } from "../../model/catalogue.ts";
-import { Customs } from "../../run/customs.ts";
+import { Customisations } from "../../run/customisations.ts";
 import { redactorFor } from "../../run/reporter.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
 import { toolDefinition } from "../../tools/definition.ts";
@@ -52,7 +52,8 @@ export const setUpCommands: Command[] = [
       const wanted = textFlag(invocation, "mode") ?? promptModes[0];
       const mode = promptModes.find((one) => one === wanted);
       if (!mode) throw new ProfferError("usage", `There is no mode ${wanted}.`, `Use ${promptModes.join(", ")}.`);
-      const prompt = mode === "external" ? externalPrompt : (await Customs.preview(invocation.context(), mode)).system;
+      const prompt =
+        mode === "external" ? externalPrompt : (await Customisations.preview(invocation.context(), mode)).system;
       const sha256 = createHash("sha256").update(prompt).digest("hex");
       if (invocation.flags.json) printJson({ mode, sha256, prompt, tool: toolDefinition });
       else stdout.write(`prompt-sha256: ${sha256}\n${prompt}`);

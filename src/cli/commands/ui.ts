@@ -3,7 +3,7 @@ import { inBackground } from "../../base/concurrency.ts";
 import { ProfferError } from "../../base/errors.ts";
 import { openRepository } from "../../git/repository.ts";
 import { splitAttachments } from "../../headless/input.ts";
-import { refuseNesting } from "../../run/session.ts";
+import { refuseNesting } from "../../run/preconditions.ts";
 import type { Command } from "../command.ts";
 import { originOf, runFlags } from "./run.ts";
 

@@ -54,7 +54,7 @@ export function reload(desk: Desk): void {
     label: "Reloading",
     async run(signal) {
       if (sitting.outdated) await reopen(desk, signal);
-      tell(state, `Reloaded: the settings, ${await (sitting.session ?? (await sitting.customs())).reload()}.`);
+      tell(state, `Reloaded: the settings, ${await (sitting.session ?? (await sitting.customisations())).reload()}.`);
     },
   });
 }
