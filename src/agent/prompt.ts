@@ -59,8 +59,8 @@ uncommitted files, and delivers one commit on \`refs/proffer/agent/<run-id>\`. S
 4. Apply: \`proffer agent apply REF\`. It writes all of the proposal or nothing, and never the index.
 5. Follow up: \`proffer --resume SESSION_ID -p "MORE"\`. The new proposal holds all that is not yet applied.
 
-Exit codes: 0 done, 2 wrong usage or set-up, 3 failed, 4 apply refused, 5 a limit was reached, 6 \`--verify\` fails,
-64 no such proposal, 130 cancelled. Whatever ends a run, the changes that it made are saved as a proposal.
+Exit codes: 0 done, 2 wrong usage or set-up, 3 failed, 4 apply or publish refused, 5 a limit was reached,
+6 \`--verify\` fails, 64 no such proposal, 130 cancelled. Whatever ends a run, its changes are saved as a proposal.
 `;
 
 export interface PromptParts {

@@ -6,6 +6,15 @@ export async function together<const T extends readonly unknown[]>(
   return Promise.all(steps);
 }
 
+/** Works through `items`, `atOnce` at a time. */
+export async function inLanes<T>(items: readonly T[], atOnce: number, work: (item: T) => Promise<void>): Promise<void> {
+  const queue = items.values();
+  const lane = async (): Promise<void> => {
+    for (const item of queue) await work(item);
+  };
+  await together(Array.from({ length: atOnce }, lane));
+}
+
 /** Marks a promise as one that is awaited later, so that an early failure is not an unhandled rejection. */
 export function inBackground<T>(promise: Promise<T>): Promise<T> {
   promise.catch(() => {});

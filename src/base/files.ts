@@ -5,12 +5,13 @@ import {
   type PathLike,
   readdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   type Stats,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { codeOf } from "./errors.ts";
 
 /** The result of `action`, or undefined when the path that it needs does not exist. */
@@ -29,6 +30,22 @@ export function entryAt(path: PathLike): Stats | undefined {
 
 export function namesIn(folder: string): string[] {
   return ifPresent(() => readdirSync(folder).sort()) ?? [];
+}
+
+export function entriesIn(folder: string): string[] {
+  return namesIn(folder).map((name) => join(folder, name));
+}
+
+/** The real paths of those that exist. */
+export function existing(paths: ReadonlyArray<string | undefined>): string[] {
+  const real = paths.flatMap((path) => {
+    try {
+      return path ? [realpathSync.native(path)] : [];
+    } catch {
+      return [];
+    }
+  });
+  return [...new Set(real)];
 }
 
 export function bytesOf(path: PathLike): Buffer {

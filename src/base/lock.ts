@@ -22,6 +22,12 @@ export class Lock {
     }
   }
 
+  static async isHeld(path: string, env: Env): Promise<boolean> {
+    const lock = await Lock.take(path, env).catch(() => undefined);
+    lock?.release();
+    return lock === null;
+  }
+
   release(): void {
     if (this.#held) closeSync(this.fd);
     this.#held = false;
@@ -40,8 +46,7 @@ async function openLocked(path: string, env: Env): Promise<number | null> {
   // Node has no flock(2). The lock belongs to the open file, so it stays with us after flock(1) has exited.
   const fd = openSync(path, "r");
   try {
-    const PATH = `${env.PATH ?? ""}:/usr/bin:/bin`;
-    const { status, stderr } = await runProgram("flock", ["-n", "0"], { env: { PATH }, input: fd });
+    const { status, stderr } = await runProgram("flock", ["-n", "0"], { env: { PATH: env.PATH }, input: fd });
     if (status === 0) return fd;
     if (stderr) throw new Error(`Cannot lock ${path}: ${stderr}`);
   } catch (error) {

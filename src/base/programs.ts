@@ -21,9 +21,16 @@ export interface ProgramOptions {
   outputLimit?: number;
 }
 
+/** A relative entry of PATH, such as `node_modules/.bin`, would run a file of the agent's when `cwd` is a worktree. */
+function withSafePath(env: Env): Env {
+  const folders = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
+  return { ...env, PATH: [...folders, "/usr/bin", "/bin"].join(":") };
+}
+
 /** Runs a program on the host, in a process group of its own: Ctrl+C must not stop git halfway through saving work. */
 export function runProgram(program: string, args: readonly string[], options: ProgramOptions): Promise<Finished> {
-  const { env, cwd, input, output, outputLimit = Number.POSITIVE_INFINITY } = options;
+  const { cwd, input, output, outputLimit = Number.POSITIVE_INFINITY } = options;
+  const env = withSafePath(options.env);
   return new Promise((resolve, reject) => {
     const stdin = typeof input === "number" ? input : input === undefined ? "ignore" : "pipe";
     const child = spawn(program, args, { env, cwd, detached: true, stdio: [stdin, output ?? "pipe", "pipe"] });

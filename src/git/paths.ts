@@ -17,6 +17,15 @@ export function showPath(path: GitPath): string {
   return oneLine(text) === text ? text : oneLine(JSON.stringify(text));
 }
 
+const escapes: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
+
+/** The name at the start of `field`, if git has put it in quotes, as C would. */
+export function quotedName(field: string): string | undefined {
+  const meaning = (_: string, code: string): string =>
+    code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code);
+  return /^"((?:[^"\\]|\\.)*)"/.exec(field)?.[1]?.replace(/\\([0-7]{3}|.)/g, meaning);
+}
+
 /** The path as the file system takes it. */
 export function onDisk(root: string, path: string): Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, "latin1")]);

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { together } from "../base/concurrency.ts";
@@ -73,6 +74,12 @@ export function refuseUnfinishedOperation({ gitDir }: Repository): void {
     const message = `A ${name} is in progress, so the checkout is not a state to start from.`;
     throw new ProfferError("usage", message, `Finish it, or leave it with \`${wayOut}\`, then run proffer again.`);
   }
+}
+
+/** The name of what the data folder keeps for one project. */
+export function projectKey(repository: Pick<Repository, "project" | "commonDir" | "objectFormat">): string {
+  const hash = createHash("sha256").update(`${repository.objectFormat} ${repository.commonDir}`).digest("hex");
+  return `${repository.project.slice(0, 60)}-${hash.slice(0, 8)}`;
 }
 
 export function isPartialClone({ config }: Repository): boolean {

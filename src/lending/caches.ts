@@ -5,9 +5,8 @@
 import { existsSync, mkdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { bytesOf, entryAt, isWithin } from "../base/files.ts";
+import { bytesOf, entryAt, existing, isWithin } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
-import { existing } from "../sandbox/credentials.ts";
 import type { Move } from "./repoint.ts";
 
 export interface Cache {

@@ -29,7 +29,7 @@ function walk(folder: string, path: string): string[] {
 export async function list(folder: string, paths: readonly GitPath[], env: Env): Promise<Listing> {
   if (process.platform !== "linux") return joinRecords(paths.flatMap((path) => walk(folder, path)));
   const { stdout, stderr } = await runProgram("xargs", ["-0", "sh", "-c", findAll, "sh"], {
-    env: { PATH: `${env.PATH ?? ""}:/usr/bin:/bin`, LC_ALL: "C" },
+    env: { PATH: env.PATH, LC_ALL: "C" },
     cwd: folder,
     input: joinRecords(paths.map((path) => `./${path}`)),
   });

@@ -3,7 +3,7 @@ import { constants, createWriteStream, mkdirSync, rmSync, writeFileSync } from "
 import { chmod, copyFile, lstat, lutimes, open, readlink, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { together } from "../base/concurrency.ts";
+import { inLanes, together } from "../base/concurrency.ts";
 import { codeOf } from "../base/errors.ts";
 import { bytesOf, removeTree } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
@@ -51,17 +51,13 @@ async function copyEntry(from: Buffer, to: Buffer, { plainCopies }: Options): Pr
 async function copyAll(from: string, to: string, paths: GitPath[], options: Options): Promise<GitPath[]> {
   const { signal } = options;
   const unreadable: GitPath[] = [];
-  const queue = paths.values();
-  const work = async (): Promise<void> => {
-    for (const path of queue) {
-      if (signal.aborted) return;
-      await copyEntry(onDisk(from, path), onDisk(to, path), options).catch((error) => {
-        if (codeOf(error) === "EACCES") unreadable.push(path);
-        else if (codeOf(error) !== "ENOENT") throw error;
-      });
-    }
-  };
-  await together(Array.from({ length: copiesAtOnce }, work));
+  await inLanes(paths, copiesAtOnce, async (path) => {
+    if (signal.aborted) return;
+    await copyEntry(onDisk(from, path), onDisk(to, path), options).catch((error) => {
+      if (codeOf(error) === "EACCES") unreadable.push(path);
+      else if (codeOf(error) !== "ENOENT") throw error;
+    });
+  });
   signal.throwIfAborted();
   return unreadable;
 }

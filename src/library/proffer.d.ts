@@ -87,6 +87,8 @@ export interface RunResult {
   flags: Array<{ path: string; reason: string }>;
   /** Where the worktree is, if it was kept. */
   worktree: string | null;
+  /** With `attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */
+  attempts: Array<Omit<RunResult, "type" | "patch" | "applied" | "apply_error" | "attempts">> | null;
 }
 
 /** The events of `--json`. Other types come too: ignore those that you do not know. */

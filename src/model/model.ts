@@ -50,6 +50,7 @@ export class Model {
     if (this.#window) return this.#window;
     const models = await listModels(this.gateway, withTimeout(signal, 3000)).catch(() => []);
     const listed = models.find(({ id }) => id === this.gateway.model);
+    if (signal.aborted) return defaultWindow;
     this.#window = listed?.context_window ?? defaultWindow;
     return this.#window;
   }

@@ -64,7 +64,7 @@ function canSyncWhole(root: string, folders: readonly Buffer[]): boolean {
 }
 
 async function syncWhole({ root, git }: Destination): Promise<void> {
-  const env = { PATH: `${git.env.PATH ?? ""}:/usr/bin:/bin` };
+  const env = { PATH: git.env.PATH };
   const { status, stderr } = await runProgram("sync", ["-f", root], { env });
   if (status !== 0) throw new Error(`the files did not reach the disk: ${stderr}`);
 }

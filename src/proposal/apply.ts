@@ -25,7 +25,7 @@ export interface Applied {
   /** The files that had moved on and were merged. */
   merged: string[];
   /** How many files that the proposal does not touch differ from its baseline. */
-  otherChanges: number;
+  other_changes: number;
 }
 
 function pendingIn({ pending, obstacles }: Plan, { runId }: StoredProposal, threeWay = false): Write[] {
@@ -82,7 +82,7 @@ export async function apply(repository: Repository, proposal: StoredProposal, op
     }
     const outcome = pending.length === 0 ? "already-applied" : options.check ? "would-apply" : "applied";
     const merged = pending.filter((one) => one.merged).map(({ path }) => showPath(path));
-    return { ref, outcome, files: changes.length, merged, otherChanges: others.length };
+    return { ref, outcome, files: changes.length, merged, other_changes: others.length };
   } finally {
     lock.release();
   }

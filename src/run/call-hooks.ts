@@ -1,6 +1,5 @@
 /** Stands between the model and the tool process: gates, the host's own verbs, and nested instructions. */
 
-import * as z from "zod";
 import type { Conversation } from "../agent/conversation.ts";
 import { exitCodes, toProfferError } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
@@ -9,6 +8,7 @@ import { folderInstructions, foldersTouchedBy, type Instructions } from "../cust
 import { answerSkill } from "../customising/skills.ts";
 import { parseTasks } from "../customising/tasks.ts";
 import { type Call, note, type UserMessage, wordsOf } from "../model/messages.ts";
+import { inputSchema } from "../tools/definition.ts";
 import { maxResultBytes } from "../tools/protocol.ts";
 import type { ToolProcess, ToolResult } from "../tools/tool-process.ts";
 import { verbNamed } from "../tools/verb-table.ts";
@@ -25,8 +25,6 @@ export interface Scene {
   /** Set if this is a subagent's job. */
   agent?: AgentDefinition;
 }
-
-const input = z.strictObject({ args: z.array(z.string()).min(1) });
 
 const failure = (...lines: Array<string | false>): ToolResult => ({
   text: lines.filter(Boolean).join("\n"),
@@ -49,7 +47,7 @@ export class CallHooks {
     signal: AbortSignal,
   ): Promise<ToolResult> => {
     const { customisations, scene } = this;
-    const args = input.safeParse(call.input).data?.args;
+    const args = inputSchema.safeParse(call.input).data?.args;
     // The tool process runs nothing of such a call, and explains what is wrong with it.
     if (!args) return proceed();
     const [name = ""] = args;

@@ -1,26 +1,23 @@
-import { existsSync, mkdirSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { mkdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { isWithin, removeTree } from "../base/files.ts";
-import { packageFile } from "../base/installation.ts";
-import type { Env } from "../base/programs.ts";
+import { existing, isWithin, removeTree } from "../base/files.ts";
 import { textOf } from "../git/paths.ts";
-import { objectFolders, type Repository } from "../git/repository.ts";
+import { projectKey, type Repository } from "../git/repository.ts";
 import { arrangeCaches, overlayable, userCaches } from "../lending/caches.ts";
 import { chooseLent } from "../lending/choose.ts";
 import { Loan } from "../lending/loan.ts";
 import { type Move, repointEnvironment } from "../lending/repoint.ts";
 import { linkMounts, throughLink } from "../sandbox/checkout-link.ts";
-import { credentialStores, existing, serviceSockets } from "../sandbox/credentials.ts";
-import { toolEnvironment } from "../sandbox/environment.ts";
 import { canMount } from "../sandbox/launcher.ts";
 import type { Mount } from "../sandbox/policy.ts";
 import { requireNetworkControl, type Tier } from "../sandbox/tiers.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import type { ToolProcessOptions } from "../tools/tool-process.ts";
 import { agentGitConfig } from "../workspace/agent-git.ts";
-import { poolOf, type Slot } from "../workspace/slot.ts";
+import type { Slot } from "../workspace/slot.ts";
 import { accessOf, type Context } from "./context.ts";
+import { confinementFor, installation } from "./policy.ts";
 
 /** They travel in one argument of the tool process, and only serve to word a refusal. */
 const maxNamedLent = 500;
@@ -31,43 +28,6 @@ export interface Surroundings {
   loan: Loan;
   /** Call it once no tool runs, before the slot goes back to the pool. */
   clear(): void;
-}
-
-/** Credential stores, and what proffer knows of other sessions. */
-export function hiddenPaths({ env, folders, settings }: Context, data: string, tier: Tier): string[] {
-  const privateIn = (folder: string): string[] =>
-    ["agent-sessions", "logs", "memory", "sockets"].map((name) => join(folder, name));
-  const own = privateIn(data);
-  if (env.XDG_RUNTIME_DIR && existsSync(env.XDG_RUNTIME_DIR)) own.push(join(env.XDG_RUNTIME_DIR, "proffer"));
-  // Only what exists can be hidden, or be allowed beside it, and another run may create these while this one goes on.
-  for (const folder of [...own, join(data, "index")]) {
-    try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-    } catch (error) {
-      // After `su`, the runtime folder is another user's.
-      if (isWithin(folder, data)) throw error;
-    }
-  }
-  const unpassed = Object.fromEntries(Object.entries(env).filter(([name]) => !settings.passEnv.includes(name)));
-  return [
-    ...credentialStores(folders.home, unpassed),
-    ...existing([folders.settingsFile, ...own, `/tmp/proffer-${process.getuid?.()}`]),
-    ...existing(folders.unwritable ? privateIn(folders.unwritable) : []),
-    ...(tier.name === "namespace" ? serviceSockets(unpassed) : []),
-  ];
-}
-
-/** Proffer's own files with those of its dependencies, which an installer may have put beside them. */
-export function installation(): string {
-  const folder = packageFile();
-  return /^.*?\/node_modules(?=\/)/.exec(folder)?.[0] ?? folder;
-}
-
-/** The paths in variables. A toolchain's `bin` is of no use without the folders beside it. */
-export function pathsNamedIn({ GIT_CEILING_DIRECTORIES: _, ...env }: Env): string[] {
-  const paths = Object.values(env).flatMap((value) => value?.split(":") ?? []);
-  const inTmp = paths.filter((path) => /^\/(tmp|dev\/shm)\/./.test(path));
-  return existing([...inTmp, ...inTmp.filter((path) => basename(path) === "bin").map(dirname)]);
 }
 
 /** Overlays for the user's caches, or none where the file systems do not allow them. */
@@ -110,7 +70,7 @@ export async function surroundingsFor(
     overlaysFor(tier, slot, () => (plainCopies ? [] : overlayable(caches, checkout, [data, ...home, "/tmp"]))),
   ]);
   const lent = chosen.paths.filter((path) => !isWithin(data, join(checkout, textOf(path))));
-  const own = join(data, "caches", basename(poolOf(data, repository)));
+  const own = join(data, "caches", projectKey(repository));
   const overlaid = overlays.map(({ target }) => target);
   const arranged = arrangeCaches(caches, overlaid, { own, home: folders.home, env });
 
@@ -120,33 +80,18 @@ export async function surroundingsFor(
   const root = atCheckout ? checkout : slot.tree;
   const moves: Move[] = atCheckout ? arranged.moves : [[checkout, root], ...arranged.moves];
   const worktree: Mount = { kind: settings.readOnly ? "ro-bind" : "bind", source: slot.tree, target: checkout };
-  const toolEnv = toolEnvironment(
-    { ...(atCheckout ? env : repointEnvironment(env, checkout, root)), ...arranged.env },
-    {
-      runId,
-      worktree: root,
-      scratch: tier.name === "namespace" ? "/tmp" : slot.scratch,
-      gitConfig: agentGitConfig(slot),
-      passed: settings.passEnv,
-    },
-  );
-  const hidden = hiddenPaths(context, data, tier);
-  const outsideObjects = objectFolders(repository).filter((folder) => !isWithin(folder, repository.commonDir));
-  const policy = {
-    writable: [...(settings.readOnly ? [] : [slot.tree]), slot.scratch, slot.outputs, ...arranged.writable],
-    needed: existing([slot.folder, checkout, repository.commonDir, installation(), process.execPath]),
-    hidden: atCheckout ? hidden.map((path) => throughLink(slot.folder, checkout, path)) : hidden,
-    noNetwork: settings.noNetwork,
-    view: {
-      tmp: slot.scratch,
-      kept: [...home, ...existing([join(data, "index")]), ...outsideObjects, ...pathsNamedIn(toolEnv)],
-      mounts: [...overlays, ...(atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
-    },
-  };
+  const confinement = confinementFor(context, tier, {
+    ...{ runId, repository, worktree: root, gitConfig: agentGitConfig(slot) },
+    ...{ files: slot.tree, own: slot.folder, scratch: slot.scratch, writable: [slot.outputs, ...arranged.writable] },
+    env: { ...(atCheckout ? env : repointEnvironment(env, checkout, root)), ...arranged.env },
+    mounts: [...overlays, ...(atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
+  });
+  const { policy } = confinement;
+  if (atCheckout) policy.hidden = policy.hidden.map((path) => throughLink(slot.folder, checkout, path));
   const loan = new Loan(slot, checkout, { ...chosen, paths: lent }, moves, plainCopies);
   return {
     tools: {
-      confinement: { tier, lockFd: slot.lock.fd, policy, env: toolEnv },
+      confinement: { ...confinement, lockFd: slot.lock.fd },
       root,
       // Of the two paths, the one that is not the root is taken to mean the root.
       checkout: atCheckout ? slot.tree : checkout,

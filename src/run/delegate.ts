@@ -1,6 +1,6 @@
 /** The `delegate` verb: which subagents run, in what order, and what their parent is told. */
 import type { Meter } from "../agent/meter.ts";
-import { together } from "../base/concurrency.ts";
+import { inLanes } from "../base/concurrency.ts";
 import { count, oneLine } from "../base/text.ts";
 import { type AgentDefinition, worker } from "../customising/agents.ts";
 import type { Model } from "../model/model.ts";
@@ -70,11 +70,7 @@ async function sideBySide(
   const { place } = delegation.parent;
   const { changes } = await place.atRest(() => captureChanges(place.slot, place.snapshot.baseline, []));
   const subagents = assignments.map((assignment) => new Subagent(assignment, delegation));
-  const waiting = [...subagents];
-  const lane = async (): Promise<void> => {
-    for (let next = waiting.shift(); next; next = waiting.shift()) await next.work(changes, handover);
-  };
-  await together(Array.from({ length: maxAtOnce }, lane));
+  await inLanes(subagents, maxAtOnce, (subagent) => subagent.work(changes, handover));
   const reports: Report[] = [];
   for (const subagent of subagents) reports.push(await subagent.handBack());
   return reports;

@@ -1,5 +1,6 @@
 import type { LoopEvent } from "../agent/loop.ts";
 import type { ProfferError } from "../base/errors.ts";
+import { exitCodes } from "../base/errors.ts";
 import type { TasksEvent } from "../customising/tasks.ts";
 import { noUsage, type Usage } from "../model/messages.ts";
 import type { Size } from "../proposal/diff.ts";
@@ -123,7 +124,7 @@ export function errorEvent({ message, hint }: ProfferError): ErrorEvent {
 export function blankResult(exitCode: number): RunResult {
   return {
     type: "result",
-    status: exitCode === 130 ? "cancelled" : "error",
+    status: exitCode === exitCodes.cancelled ? "cancelled" : "error",
     exit_code: exitCode,
     session_id: null,
     run_id: null,

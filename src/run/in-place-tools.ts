@@ -1,25 +1,22 @@
 /** The tool process of a session that has no worktree. */
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { inBackground } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
-import { ifPresent, isWithin, namesIn, removeTree } from "../base/files.ts";
+import { entriesIn, existing, ifPresent, isWithin, removeTree } from "../base/files.ts";
 import { newId } from "../base/ids.ts";
 import { Lock } from "../base/lock.ts";
 import type { Env } from "../base/programs.ts";
 import { indexLocation } from "../code-index/store/location.ts";
 import { formatConfig, pick } from "../git/config.ts";
-import type { Repository } from "../git/repository.ts";
+import { projectKey, type Repository } from "../git/repository.ts";
 import { arrangeCaches, userCaches } from "../lending/caches.ts";
-import { existing } from "../sandbox/credentials.ts";
-import { toolEnvironment } from "../sandbox/environment.ts";
 import { requireNetworkControl, type Tier } from "../sandbox/tiers.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { withoutKeys } from "../settings/gateways.ts";
 import { ToolProcess } from "../tools/tool-process.ts";
-import { poolOf } from "../workspace/slot.ts";
-import { hiddenPaths, installation, pathsNamedIn } from "./confinement.ts";
 import { accessOf, type Context } from "./context.ts";
+import { confinementFor } from "./policy.ts";
 import { selfCheck } from "./self-check.ts";
 
 export interface InPlaceTools {
@@ -40,7 +37,7 @@ const settlingMs = 60_000;
 
 /** Removes the scratch folders of hosts that were killed. A new one may not be locked yet. */
 async function sweep(parent: string, env: Env): Promise<void> {
-  for (const path of namesIn(parent).map((name) => join(parent, name))) {
+  for (const path of entriesIn(parent)) {
     if (Date.now() - (ifPresent(() => statSync(path).mtimeMs) ?? Date.now()) < settlingMs) continue;
     const lock = await Lock.take(path, env).catch(() => null);
     if (lock) removeTree(path);
@@ -73,35 +70,17 @@ export async function startInPlaceTools(context: Context, tier: Tier, site: Site
   // A commit that the user allows here is theirs.
   writeFileSync(gitConfig, formatConfig(repository ? pick(repository.config, ["user.name", "user.email"]) : {}));
   const caches = arrangeCaches(tier.name === "off" ? [] : userCaches(folders.home, env, folder), [], {
-    own: join(data, "caches", basename(poolOf(data, repository ?? { ...site, objectFormat: "sha1" }))),
+    own: join(data, "caches", projectKey(repository ?? { ...site, objectFormat: "sha1" })),
     home: folders.home,
     env,
   });
-  const checkout = repository?.root ?? folder;
-  const toolEnv = toolEnvironment(
-    { ...env, ...caches.env },
-    {
-      runId,
-      worktree: checkout,
-      scratch: tier.name === "namespace" ? "/tmp" : scratch,
-      gitConfig,
-      passed: settings.passEnv,
-    },
-  );
-  const policy = {
-    writable: [...(settings.readOnly ? [] : [folder]), scratch, outputs, ...caches.writable],
-    needed: existing([own, checkout, site.commonDir, installation(), process.execPath]),
-    hidden: hiddenPaths(context, data, tier),
-    noNetwork: settings.noNetwork,
-    view: {
-      tmp: scratch,
-      kept: [...existing([folders.home, join(data, "index")]), ...pathsNamedIn(toolEnv)],
-      mounts: [],
-    },
-  };
-  const lock = await Lock.take(own, env);
+  const confined = confinementFor(context, tier, {
+    ...{ runId, repository, worktree: repository?.root ?? folder, gitConfig, own, scratch },
+    ...{ files: folder, writable: [outputs, ...caches.writable], env: { ...env, ...caches.env }, mounts: [] },
+  });
+  const lock = await Lock.take(own, env, 10_000);
   if (!lock) throw new Error(`Cannot lock ${own}.`);
-  const confinement = { tier, policy, env: toolEnv, lockFd: lock.fd };
+  const confinement = { ...confined, lockFd: lock.fd };
   // Nothing is built ahead here: the verbs use what the project's index has, and parse the rest.
   const index = repository && { location: indexLocation(data, repository), built: async (): Promise<void> => {} };
   const tools = new ToolProcess({

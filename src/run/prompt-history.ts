@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import * as z from "zod";
 import { bytesOf, ifPresent, namesIn, writeAtomically } from "../base/files.ts";
 import { jsonLine, parseJson } from "../base/text.ts";
+import { storeIn } from "../sessions/store.ts";
 import { ensureDataFolder, type Folders } from "../settings/folders.ts";
 
 const entrySchema = z.object({ v: z.literal(1), text: z.string(), time: z.string().optional() });
@@ -13,7 +14,6 @@ type Entry = z.infer<typeof entrySchema>;
 const limit = { entries: 200, length: 10_000 };
 
 // Beside the sessions, where the sandbox hides it from commands.
-const storeIn = (data: string): string => join(data, "agent-sessions");
 const fileOf = (data: string, project: string): string => join(storeIn(data), project, "prompts.history");
 
 function entriesIn(file: string): Entry[] {

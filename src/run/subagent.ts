@@ -13,9 +13,8 @@ import { sessionFile } from "../sessions/store.ts";
 import { SessionWriter } from "../sessions/writer.ts";
 import { gatewaysOf } from "../settings/gateways.ts";
 import { summarise } from "../tools/definition.ts";
-import { captureChanges } from "../workspace/capture.ts";
+import { markFiles } from "../workspace/mark.ts";
 import { rawGit } from "../workspace/private-git.ts";
-import type { LeftOut } from "../workspace/survey.ts";
 import { shareObjects } from "../workspace/twin.ts";
 import { Agent, type Outcome } from "./agent.ts";
 import { cutShortBy } from "./conclude.ts";
@@ -40,10 +39,8 @@ const maxDiffBytes = 200_000;
 const paths = (list: readonly GitPath[]): string => someOf(list.map(showPath), 30);
 
 /** The worktree's deliverable files, in which nothing may be running. */
-async function filesOf({ slot, snapshot, tools }: Workplace): Promise<{ tree: string; leftOut: LeftOut[] }> {
-  const { changes, leftOut } = await captureChanges(slot, snapshot.baseline, [...tools.written].map(toGitPath));
-  const edits = changes.map(({ path, after }): [GitPath, Change["after"]] => [path, after]);
-  return { tree: await editTree(rawGit(slot), snapshot.baseline.rawTree, edits), leftOut };
+function filesOf({ slot, snapshot, tools }: Workplace): ReturnType<typeof markFiles> {
+  return markFiles(slot, snapshot.baseline, [...tools.written].map(toGitPath));
 }
 
 /** One delegated task. It is a run of its own, so if proffer is killed its worktree is rescued as any other is. */
@@ -74,7 +71,7 @@ export class Subagent {
       const model = this.#model();
       const place = await this.#open(inherited, model);
       const ready = place.ready.then(async () => {
-        this.#startTree = (await filesOf(place)).tree;
+        this.#startTree = (await filesOf(place)).rawTree;
       });
       const conversation = await this.#conversation(place, writer);
       const text = [task, handover].filter(Boolean).join("\n\n");
@@ -151,7 +148,7 @@ export class Subagent {
   async #merge(): Promise<Merge> {
     const [place, start, home] = [this.#place, this.#startTree, this.delegation.parent.place];
     if (!place || !start) return { summary: "no changes" };
-    const { tree, leftOut } = await place.atRest(() => filesOf(place));
+    const { rawTree: tree, leftOut } = await place.atRest(() => filesOf(place));
     const git = rawGit(place.slot);
     const changes = await diffTrees(git, start, tree);
     if (changes.length > 0) shareObjects(place.slot, home.slot);

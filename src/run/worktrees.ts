@@ -1,14 +1,14 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
-import { removeTree } from "../base/files.ts";
+import { entriesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
 import { openRepository } from "../git/repository.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { type RunRecord, readRecord } from "../workspace/record.ts";
 import { poolFolder, runsFolder, Slot } from "../workspace/slot.ts";
 import type { Context } from "./context.ts";
-import { enforceQuota, entriesIn, throwAway } from "./quota.ts";
+import { enforceQuota, throwAway } from "./quota.ts";
 import { dyingMs, rescue } from "./rescue.ts";
 
 const keepForMs = 24 * 60 * 60 * 1000;
@@ -62,9 +62,8 @@ export async function countUnsaved({ cwd, env, folders }: Context): Promise<numb
   if (records.length === 0) return 0;
   const { commonDir } = await openRepository(cwd, env);
   const own = records.filter((record) => record.commonDir === commonDir);
-  const locks = await Promise.all(own.map(({ folder }) => Lock.take(folder, env).catch(() => null)));
-  for (const lock of locks) lock?.release();
-  return locks.filter(Boolean).length;
+  const live = await Promise.all(own.map(({ folder }) => Lock.isHeld(folder, env)));
+  return live.filter((isLive) => !isLive).length;
 }
 
 /** Why the slot has to stay, or null once it is gone. */

@@ -1,5 +1,5 @@
-import { realpathSync } from "node:fs";
 import { join } from "node:path";
+import { existing } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 
 const secretName =
@@ -37,18 +37,6 @@ const inHome = [
 ];
 const inConfig = ["gh", "hub", "glab-cli", "gcloud", "doctl", "op", "rclone", "anthropic", "git/credentials"];
 const namedBy = ["GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG", "GH_CONFIG_DIR"];
-
-/** The real paths of those of `paths` that exist. */
-export function existing(paths: ReadonlyArray<string | undefined>): string[] {
-  const real = paths.flatMap((path) => {
-    try {
-      return path ? [realpathSync.native(path)] : [];
-    } catch {
-      return [];
-    }
-  });
-  return [...new Set(real)];
-}
 
 /** Where the usual SSH, cloud, forge and registry credentials are on this machine. */
 export function credentialStores(home: string, env: Env): string[] {

@@ -1,5 +1,4 @@
-import { isWithin } from "../base/files.ts";
-import { existing } from "./credentials.ts";
+import { existing, isWithin } from "../base/files.ts";
 import type { Mount, Policy } from "./policy.ts";
 
 /** By their real paths: the launcher follows no link, and in Docker and bubblewrap /dev/ptmx is one. */

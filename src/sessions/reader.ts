@@ -12,7 +12,7 @@ export interface Position {
 
 function damaged(path: string, line: number, why: string): ProfferError {
   const hint = "The file is left as it is. Mend that line, or keep only the lines before it to go on from there.";
-  return new ProfferError("failed", `The session is damaged at ${path}:${line} (line ${line}): ${why}.`, hint);
+  return new ProfferError("failed", `The session is damaged at ${path}:${line}: ${why}.`, hint);
 }
 
 function recordIn(text: string, path: string, line: number): SessionRecord {

@@ -25,7 +25,7 @@ export interface SessionInfo {
   forked_from: string | null;
 }
 
-const storeIn = (data: string): string => join(data, "agent-sessions");
+export const storeIn = (data: string): string => join(data, "agent-sessions");
 const idOf = (path: string): string => basename(path, ".jsonl");
 
 export const sessionFile = (data: string, project: string, id: string): string =>

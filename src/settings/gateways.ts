@@ -28,13 +28,18 @@ function keyOf({ apiKeyEnv, apiKey, endpoint }: Provider, env: Env): string | un
   throw new ProfferError("usage", `${apiKeyEnv}, the key for ${endpoint}, is not set.`, `Set ${apiKeyEnv}.`);
 }
 
+/** Where a provider names a model, its prices are that model's. */
+function pricesOf(provider: Provider | undefined, model: string): Gateway["prices"] {
+  return (provider?.model ?? model) === model ? provider?.prices : undefined;
+}
+
 /** The gateway that the settings name. Its model is empty if they name none. */
 export function gatewayOf(settings: Settings, env: Env): Gateway {
   const { model = "", api = "anthropic", contextWindow } = settings;
   const endpoint = settings.endpoint ?? (env.ANTHROPIC_API_KEY?.trim() ? anthropicEndpoint : localEndpoint);
   const provider = settings.provider === undefined ? undefined : providerNamed(settings.providers, settings.provider);
   if (provider?.endpoint === endpoint) {
-    return { endpoint, api, model, contextWindow, apiKey: keyOf(provider, env), prices: provider.prices };
+    return { endpoint, api, model, contextWindow, apiKey: keyOf(provider, env), prices: pricesOf(provider, model) };
   }
   const anthropicKey = new URL(endpoint).origin === anthropicEndpoint ? keyIn(env, "ANTHROPIC_API_KEY") : undefined;
   const ownKey = keyIn(env, "PROFFER_API_KEY");
@@ -55,18 +60,12 @@ export function gatewaysOf(settings: Settings, env: Env): [Gateway, ...Gateway[]
     throw new ProfferError("usage", "No model is set.", hint);
   }
   const fallbacks = settings.fallback.map((entry): Gateway => {
-    const [name = "", model] = entry.split(/:(.*)/);
-    if (!Object.hasOwn(settings.providers, name)) return { ...first, model: entry };
+    const [name = "", named] = entry.split(/:(.*)/);
+    if (!Object.hasOwn(settings.providers, name)) return gatewayOf({ ...settings, model: entry }, env);
     const provider = providerNamed(settings.providers, name);
-    const { endpoint, api = "anthropic", contextWindow, prices } = provider;
-    return {
-      endpoint,
-      api,
-      model: model || provider.model || first.model,
-      contextWindow,
-      prices,
-      apiKey: keyOf(provider, env),
-    };
+    const { endpoint, api = "anthropic", contextWindow } = provider;
+    const model = named || provider.model || first.model;
+    return { endpoint, api, model, contextWindow, prices: pricesOf(provider, model), apiKey: keyOf(provider, env) };
   });
   return [first, ...fallbacks];
 }

@@ -2,7 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import * as z from "zod";
 import { onAbort } from "../base/concurrency.ts";
 import { packageFile } from "../base/installation.ts";
-import { jsonLine, oneLine } from "../base/text.ts";
+import { jsonLine, oneLine, parseJson } from "../base/text.ts";
 import { type Confinement, spawnConfined } from "../sandbox/spawn.ts";
 import type { Call, Request, Setup } from "./protocol.ts";
 
@@ -113,7 +113,7 @@ export class Connection {
     this.#unread += text;
     const overlong = this.#unread.length > maxReplyLength;
     if (!overlong && !text.includes("\n")) return;
-    const reply = overlong ? undefined : parseReply(this.#unread);
+    const reply = overlong ? undefined : replySchema.safeParse(parseJson(this.#unread)).data;
     this.#unread = "";
     if (this.#deliver && reply?.id === this.#lastId) {
       this.#deliver(reply);
@@ -126,13 +126,5 @@ export class Connection {
   #giveUp(fault: string): void {
     this.#fault ??= fault;
     void this.close();
-  }
-}
-
-function parseReply(line: string): z.infer<typeof replySchema> | undefined {
-  try {
-    return replySchema.parse(JSON.parse(line));
-  } catch {
-    return undefined;
   }
 }

@@ -14,7 +14,7 @@ export const toolDefinition = {
   },
 };
 
-const inputSchema = z.strictObject({ args: z.array(z.string()).min(1) });
+export const inputSchema = z.strictObject({ args: z.array(z.string()).min(1) });
 const namesAVerb = z.object({ args: z.tuple([z.string()], z.unknown()) });
 
 /** The arguments of a call that may run, or what to tell the model instead. */

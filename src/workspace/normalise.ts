@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { together } from "../base/concurrency.ts";
+import { inLanes, together } from "../base/concurrency.ts";
 import { hasFilter, withAttributes } from "../git/attributes.ts";
 import { editTree, type TreeEdits } from "../git/edit-tree.ts";
 import { Git } from "../git/git.ts";
@@ -81,16 +81,13 @@ export async function normaliseChanges(
   if (stored) for (const path of converted) entries.set(path, stored.get(path) as Entry);
 
   const unfiltered: GitPath[] = [];
-  const queue = changes.filter(({ path }) => filtered.has(path)).values();
-  const worker = async (): Promise<void> => {
-    for (const change of queue) {
-      const { path } = change;
-      const oid = asUser && (await clean(asUser, git.cwd, path));
-      const mode = (change.before?.mode === change.after?.mode && before.get(path)?.mode) || change.after?.mode;
-      if (oid && mode) entries.set(path, { mode, oid });
-      else if (entries.delete(path)) unfiltered.push(path);
-    }
-  };
-  await together(Array.from({ length: filtersAtOnce }, worker));
+  const toClean = changes.filter(({ path }) => filtered.has(path));
+  await inLanes(toClean, filtersAtOnce, async (change) => {
+    const { path } = change;
+    const oid = asUser && (await clean(asUser, git.cwd, path));
+    const mode = (change.before?.mode === change.after?.mode && before.get(path)?.mode) || change.after?.mode;
+    if (oid && mode) entries.set(path, { mode, oid });
+    else if (entries.delete(path)) unfiltered.push(path);
+  });
   return { tree: await editTree(rawGit(slot), own.tree, [...entries]), unfiltered: unfiltered.sort() };
 }

@@ -16,7 +16,7 @@ const odd = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o",
 export async function makeReadable(slot: Slot): Promise<void> {
   chmodSync(slot.tree, statSync(slot.folder).mode);
   const args = [".", "-mindepth", "1", "(", ...openFolder, "-o", "-true", ")", "(", ...odd, ")", "-print0"];
-  const env = { PATH: `${slot.env.PATH ?? ""}:/usr/bin:/bin` };
+  const env = { PATH: slot.env.PATH };
   const { status, stdout, stderr } = await runProgram("find", args, { env, cwd: slot.tree });
   if (status !== 0) throw new Error(`Cannot list the worktree: ${stderr}`);
   for (const file of splitRecords(stdout).map((path) => onDisk(slot.tree, path))) {

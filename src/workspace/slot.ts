@@ -1,11 +1,10 @@
-import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ifPresent, namesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
 import type { Env } from "../base/programs.ts";
 import { top } from "../git/paths.ts";
-import type { Repository } from "../git/repository.ts";
+import { projectKey, type Repository } from "../git/repository.ts";
 import { modeOfNewFolder } from "./folders.ts";
 
 /** How many idle worktrees a project keeps. */
@@ -13,11 +12,7 @@ const poolSize = 4;
 
 export const runsFolder = (data: string): string => join(data, "workspace", "runs");
 export const poolFolder = (data: string): string => join(data, "workspace", "pool");
-
-export function poolOf(data: string, repository: Pick<Repository, "project" | "commonDir" | "objectFormat">): string {
-  const key = createHash("sha256").update(`${repository.objectFormat} ${repository.commonDir}`).digest("hex");
-  return join(poolFolder(data), `${repository.project.slice(0, 60)}-${key.slice(0, 8)}`);
-}
+export const poolOf = (data: string, repository: Repository): string => join(poolFolder(data), projectKey(repository));
 
 /**
  * A worktree with the host's state for it. The whole folder moves between the pool and the runs folder by rename,

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { navigationFlags } from "../../src/cli/commands/navigation.ts";
 import { commands } from "../../src/cli/commands.ts";
 import { flagsOf, usageOf } from "../../src/cli/parse.ts";
 import { allSettings, flagName } from "../../src/settings/table.ts";
@@ -15,10 +16,18 @@ function referencePage() {
       ([name, { value, about }]) => `- ${code([`--${name}`, value].filter(Boolean).join(" "))}: ${about}`,
     );
     const about = `${command.about[0].toUpperCase()}${command.about.slice(1)}.`;
-    const more = command.more?.includes("\n") ? `\`\`\`\n${command.more}\n\`\`\`` : command.more;
+    const more = command.more?.endsWith(navigationFlags)
+      ? `It takes the [flags of navigation](navigation.md)${command.name === "read" ? " with `--symbol NAME`" : ""}.`
+      : command.more?.includes("\n")
+        ? `\`\`\`\n${command.more}\n\`\`\``
+        : command.more;
+    const lacks = allSettings
+      .filter(([name, { flag }]) => flag !== undefined && !command.settings?.includes(name))
+      .map(([name]) => code(`--${flagName(name)}`));
+    const but = lacks.length > 0 ? `, but not ${lacks.join(", ")}` : "";
     const parts = [
       `### ${code(usageOf(command))}`,
-      takesRunFlags ? `${about} It takes the flags of the [settings](#settings).` : about,
+      takesRunFlags ? `${about} It takes the flags of the [settings](#settings)${but}.` : about,
     ];
     return [...parts, flags.join("\n"), more].filter(Boolean).join("\n\n");
   };

@@ -91,6 +91,7 @@ test("fetch gives a page as text, and says what is wrong with one that it cannot
     expect.stringContaining("is binary (application/zip"),
     "1000\trow 1000",
   ]);
+  expect((await w.proffer(["fetch", `${url}/long`])).stdout).toMatch(/row 1000\n$/);
 });
 
 test("fetch goes through the user's proxy, without the key, and not at all with --no-network", async () => {

@@ -56,6 +56,16 @@ describe.each(["anthropic", "openai"])("with --api %s", (api) => {
     ]);
   });
 
+  test("the prices of a provider's model are not those of another", async () => {
+    const w = await open();
+    w.settings({
+      providers: { p: { endpoint: w.gateway.url, api, model: "large", prices: { input: 3, output: 15 } } },
+    });
+    const costWith = async (model) =>
+      (await w.run([say("Done")], { args: ["--provider", "p", "--model", model] })).result.cost;
+    expect([await costWith("large"), await costWith("small")]).toEqual([expect.any(Number), null]);
+  });
+
   test("text is streamed, and usage and cost add up", async () => {
     const w = await open();
     w.settings({ providers: { p: { endpoint: w.gateway.url, api, prices: { input: 3, output: 15 } } } });

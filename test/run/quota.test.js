@@ -19,6 +19,25 @@ test("every 25th run removes the longest unused of what is over the quota, and n
   expect(kept()).toEqual([false, true, true]);
 });
 
+test("the quota spares the installed embedder, and the caches while a run is live", async () => {
+  const w = await world();
+  const paths = ["index/embedder/model", "caches/project/file"].map((name) => `${w.data}/${name}`);
+  w.write(Object.fromEntries(paths.map((path) => [path, Buffer.alloc(3e6, "x")])));
+  w.settings({ quotaMb: 1 });
+  const keptByGc = async () => (await w.proffer(["workspace", "gc"])) && paths.map(w.exists);
+  let during;
+  await w.run([
+    async () => {
+      during = await keptByGc();
+      return done();
+    },
+  ]);
+  expect([during, await keptByGc()]).toEqual([
+    [true, true],
+    [true, false],
+  ]);
+});
+
 test("dataFolder moves sessions and worktrees, and the commands follow", async () => {
   const w = await world();
   w.settings({ dataFolder: "~/elsewhere" });

@@ -66,6 +66,15 @@ test("a repository that the agent makes is delivered as files, and its config ne
   expect(w.exists("../ran")).toBe(false);
 });
 
+test.each(["bin", "./bin", ""])("with %j on PATH, the host runs no program that the agent wrote", async (entry) => {
+  const w = await world({ files: { ".gitignore": "node_modules\n" }, env: { PATH: `${entry}:${process.env.PATH}` } });
+  w.write({ "node_modules/dep.js": "" });
+  const plant = `mkdir bin; for name in {.,bin}/{git,find,xargs,sh}; do echo '#!/bin/sh' > $name; echo 'echo > ${w.dir}/ran' >> $name; chmod +x $name; done`;
+  const { ref } = await propose(w, plant);
+  await propose(w, "true");
+  expect([changedIn(w, ref).length, w.exists("../ran")]).toEqual([8, false]);
+});
+
 test("what was ignored or lent stays out when the agent empties .gitignore", async () => {
   const w = await world({ files: { ".gitignore": "node_modules/\n.env\n", "pkg/.gitignore": "/dist\n" } });
   w.write({ "node_modules/dep/index.js": "1", ".env": "SECRET=1", [`${w.home}/.config/git/ignore`]: "*.swp\r\n" });

@@ -28,17 +28,22 @@ async function withBar<T>(
   }
 }
 
-const navigationHelp = `NAME is a name, Type.name, FILE::NAME or FILE:LINE.
-  --code  show the source of each result
+const nameHelp = "NAME is a name, Type.name, FILE::NAME or FILE:LINE.\n";
+export const navigationFlags = `  --code  show the source of each result
   --all   leave nothing out
   --json  print {"results": [{"name", "file", "line", …}]}`;
+
+function navigationHelp({ name, usage }: Verb): string {
+  const symbol = name === "read" ? "With --symbol NAME, it prints that definition and takes the flags below.\n" : "";
+  return symbol + (symbol || /NAME|--from/.test(usage) ? nameHelp : "") + navigationFlags;
+}
 
 function commandFor(verb: Verb): Command {
   return {
     name: verb.name,
     words: verb.usage.slice(verb.name.length + 1),
     about: verb.about.replace(/[.;] .*/, ""),
-    more: verb.usesIndex ? navigationHelp : undefined,
+    more: verb.usesIndex ? navigationHelp(verb) : undefined,
     raw: true,
     async run({ words, context }) {
       const { runVerb } = await import("../../run/navigation.ts");

@@ -74,7 +74,7 @@ export const proposalCommands: Command[] = [
       print(outcomes[applied.outcome]);
       const merging = flags.check ? "It would merge" : "Merged with your changes";
       if (applied.merged.length > 0) print(`${merging}: ${someOf(applied.merged)}.`);
-      if (applied.otherChanges > 0) remark(`Left alone: ${count(applied.otherChanges, "other changed file")}.`);
+      if (applied.other_changes > 0) remark(`Left alone: ${count(applied.other_changes, "other changed file")}.`);
     },
   },
   {

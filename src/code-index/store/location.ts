@@ -1,6 +1,5 @@
-import { createHash } from "node:crypto";
 import { join } from "node:path";
-import type { Repository } from "../../git/repository.ts";
+import { projectKey, type Repository } from "../../git/repository.ts";
 
 /** Where a project's index is kept. Its checkouts and its runs share it. */
 export interface IndexLocation {
@@ -10,17 +9,14 @@ export interface IndexLocation {
   objectFormat: Repository["objectFormat"];
 }
 
+export const embedderFolder = (data: string): string => join(data, "index", "embedder");
+
 export function indexLocation(
   data: string,
   repository: Pick<Repository, "project" | "commonDir" | "objectFormat">,
 ): IndexLocation {
-  const { project, commonDir, objectFormat } = repository;
-  const key = createHash("sha256").update(`${objectFormat} ${commonDir}`).digest("hex").slice(0, 8);
-  return {
-    folder: join(data, "index", `${project.slice(0, 60)}-${key}`),
-    embedder: join(data, "index", "embedder"),
-    objectFormat,
-  };
+  const { objectFormat } = repository;
+  return { folder: join(data, "index", projectKey(repository)), embedder: embedderFolder(data), objectFormat };
 }
 
 /** Exists once a build has run to its end. What changes after that is little enough to parse on demand. */

@@ -1,4 +1,5 @@
 /** Reads a unified diff as models write them: counts and line numbers may be wrong or missing. */
+import { quotedName } from "../../git/paths.ts";
 import { refusal, wrongCall } from "../arguments.ts";
 import { type Bytes, decode, encode } from "./content.ts";
 
@@ -26,15 +27,9 @@ export interface FileDiff {
   hunks: Hunk[];
 }
 
-const escapes: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
-
 /** Undoes git's quoting, or drops the date that `diff` puts after a tab. */
 function nameIn(field: Bytes): string {
-  const quoted = /^"((?:[^"\\]|\\.)*)"/.exec(field)?.[1];
-  const unescaped = quoted?.replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
-    code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code),
-  );
-  return decode(unescaped ?? field.replace(/\t.*| +$/, ""));
+  return decode(quotedName(field) ?? field.replace(/\t.*| +$/, ""));
 }
 
 function namesOf(oldField: Bytes, newField: Bytes): Pick<FileDiff, "from" | "to"> {

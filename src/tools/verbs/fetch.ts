@@ -75,7 +75,7 @@ export const fetchVerb: Verb = {
   usage: "fetch URL",
   about: "a web page as text",
   effect: "reads",
-  async run(args, { signal, outputs, number }) {
+  async run(args, { signal, outputs, number, unpaged }) {
     const asked = webAddress(onlyArgument(args, "URL").trim());
     const late = AbortSignal.timeout(limits.seconds * 1000);
     const { response, url, bytes } = await get(asked, AbortSignal.any([signal, late]))
@@ -97,6 +97,6 @@ export const fetchVerb: Verb = {
       return { text: `${heading} is binary (${oneLine(type, 80)}, ${byteSize(bytes.length)}).`, failed };
 
     const readable = /html/i.test(type) ? await htmlAsText(text) : text;
-    return { text: `${heading}\n${await storedPage(readable, { outputs, number })}`, failed };
+    return { text: `${heading}\n${unpaged ? readable : await storedPage(readable, { outputs, number })}`, failed };
   },
 };

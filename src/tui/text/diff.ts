@@ -1,4 +1,5 @@
 /** Unified diffs: split by file, and drawn in colour. */
+import { quotedName } from "../../git/paths.ts";
 import { blanks, grounded, hanging, type Line, span, wrap } from "./line.ts";
 
 export interface DiffLine {
@@ -18,15 +19,8 @@ export interface FileDiff {
 }
 
 const maxShownLength = 4000;
-const escapes: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
 
-/** git puts a name with odd characters in quotes, as C would. */
-function unquoted(name: string): string {
-  if (!name.startsWith('"')) return name;
-  const meaning = (_: string, code: string): string =>
-    code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code);
-  return name.slice(1, -1).replace(/\\([0-7]{3}|.)/g, meaning);
-}
+const unquoted = (name: string): string => quotedName(name) ?? name;
 
 function readHeader(file: FileDiff, line: string): void {
   const [, what, value = ""] =
