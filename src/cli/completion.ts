@@ -3,7 +3,7 @@ import { openRepository } from "../git/repository.ts";
 import { print } from "../headless/terminal.ts";
 import { allProposals } from "../proposal/refs.ts";
 import { projectSessions } from "../run/sessions.ts";
-import type { Command, Invocation } from "./command.ts";
+import type { Command, Flag, Invocation } from "./command.ts";
 import { wordsAfter } from "./misspelling.ts";
 import { flagsOf, pickCommand } from "./parse.ts";
 
@@ -51,11 +51,12 @@ async function candidates(
     [];
   if (!command) return names;
   const flags = flagsOf(command);
-  const open = args.at(-1)?.startsWith("--") ? flags[args.at(-1)?.slice(2) ?? ""] : undefined;
+  const flagAt = (at: number): Flag | undefined => (args[at]?.startsWith("--") ? flags[args[at].slice(2)] : undefined);
+  const open = flagAt(args.length - 1);
   if (open?.value) return open.choices ?? namesFor(open.value, invocation);
   if (typed.startsWith("-")) return [...names, ...Object.keys(flags).map((name) => `--${name}`)];
   const slot = command.words?.split(" ")[0];
-  const isFirst = args.every((word) => word.startsWith("-")) || slot?.includes("…");
+  const isFirst = args.every((word, at) => word.startsWith("-") || flagAt(at - 1)?.value) || slot?.includes("…");
   return [...names, ...(isFirst ? await namesFor(slot, invocation) : [])];
 }
 

@@ -19,6 +19,10 @@ export function wordsAfter(commands: readonly Command[], words: readonly string[
 
 /** The command, or group of commands, that a line misspells or names without its first word. */
 export function meantBy(commands: readonly Command[], argv: readonly string[]): string | undefined {
+  // `agent gc` and `agent show last` are no tasks.
+  const isBare = /^agent \w+( last)?$/.test(argv.join(" ")) && !wordsAfter(commands, ["agent"]).includes(argv[1] ?? "");
+  const misplaced = isBare && commands.find(({ name }) => name.endsWith(` ${argv[1]}`));
+  if (misplaced) return misplaced.name;
   for (const omitted of [[], ["agent"], ["workspace"]]) {
     const meant = [...omitted];
     for (const typed of argv) {

@@ -66,6 +66,16 @@ export function sameEntry(one: Entry | null, other: Entry | null): boolean {
   return one?.mode === other?.mode && one?.oid === other?.oid;
 }
 
+/** What leads from the outcome of `earlier` to that of `changes`. Both start from the same files. */
+export function changesBeyond(changes: readonly Change[], earlier: readonly Change[]): Change[] {
+  const rest = new Map(changes.map((change) => [change.path, change]));
+  for (const { path, before, after } of earlier) {
+    const later = rest.get(path);
+    rest.set(path, { path, before: after, after: later ? later.after : before });
+  }
+  return [...rest.values()].filter(({ before, after }) => !sameEntry(before, after));
+}
+
 /** Puts entries into the index without looking at any file. The mode 0 removes one. */
 export async function setEntries(git: Git, entries: ReadonlyArray<readonly [GitPath, Entry]>): Promise<void> {
   const lines = entries.map(([path, { mode, oid }]) => `${mode} ${oid}\t${path}`);

@@ -1,6 +1,6 @@
 import type { Git } from "../git/git.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
-import { appliedRef } from "./refs.ts";
+import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "./refs.ts";
 
 type Version = { runId: string; commit: string };
 
@@ -11,4 +11,11 @@ export function recordApplied(git: Git, proposal: Version): Promise<void> {
 /** Whether apply has taken this commit of the run's proposal, whatever became of the files afterwards. */
 export async function wasApplied(git: Git, proposal: Version): Promise<boolean> {
   return (await readRefs(git, [appliedRef(proposal)])).size > 0;
+}
+
+/** The commits of a run's proposal that apply has taken, the newest first. */
+export async function appliedVersions(git: Git, runId: string): Promise<ProposalName[]> {
+  const listing = ["for-each-ref", "--sort=-committerdate", "--format=%(objectname)", `${appliedPrefix}${runId}/`];
+  const commits = (await git.text(listing)).split("\n").filter(Boolean);
+  return commits.map((commit) => ({ ref: proposalRef(runId), runId, commit }));
 }

@@ -3,13 +3,14 @@ import { Lock } from "../base/lock.ts";
 import { someOf } from "../base/text.ts";
 import { showPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
-import { recordApplied } from "./applied.ts";
+import { type Change, changesBeyond } from "../git/trees.ts";
+import { appliedVersions, recordApplied } from "./applied.ts";
 import { type Plan, planApply, type Write } from "./apply-plan.ts";
 import { commitWrites, prepareWrites, removeLeftovers } from "./apply-write.ts";
 import { checkoutOf, type Destination } from "./destination.ts";
 import { otherChanges } from "./other-changes.ts";
 import { proposalRef } from "./refs.ts";
-import type { StoredProposal } from "./stored.ts";
+import { readProposal, type StoredProposal } from "./stored.ts";
 import { planThreeWay } from "./three-way.ts";
 
 export interface ApplyOptions {
@@ -36,6 +37,13 @@ function pendingIn({ pending, obstacles }: Plan, { runId }: StoredProposal, thre
     ? `To merge it with your changes, run \`proffer agent apply ${runId} --3way\`.`
     : `Review it with \`proffer agent proposals show ${runId}\`. To merge it by hand, commit your changes and run \`git cherry-pick -n ${proposalRef(runId)}\`.`;
   throw new ProfferError("refused", `Nothing was applied: ${someOf(phrases, 20)}.`, hint);
+}
+
+/** Where an earlier version of the proposal was applied, the checkout's files come from that, not from the baseline. */
+async function changesToMerge({ git }: Repository, { runId, commit, changes }: StoredProposal): Promise<Change[]> {
+  const [latest] = await appliedVersions(git, runId);
+  const earlier = latest && latest.commit !== commit && (await readProposal(git, latest).catch(() => undefined));
+  return earlier ? changesBeyond(changes, earlier.changes) : changes;
 }
 
 async function write(checkout: Destination, proposal: StoredProposal, pending: readonly Write[]): Promise<void> {
@@ -66,7 +74,9 @@ export async function apply(repository: Repository, proposal: StoredProposal, op
     throw new ProfferError("refused", "Another apply is running in this checkout.", "Try again when it is done.");
   }
   try {
-    const plan = options.threeWay ? await planThreeWay(checkout, changes) : planApply(checkout, changes);
+    const exact = planApply(checkout, changes);
+    const mustMerge = options.threeWay && exact.obstacles.length > 0;
+    const plan = mustMerge ? await planThreeWay(checkout, await changesToMerge(repository, proposal)) : exact;
     const pending = pendingIn(plan, proposal, options.threeWay);
     const others = await otherChanges(repository, proposal);
     if (options.strict && others.length > 0 && pending.length > 0) {

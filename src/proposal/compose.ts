@@ -25,6 +25,7 @@ interface Material {
   root: string;
   baseline: Baseline;
   changes: readonly Change[];
+  date?: number;
   message(pinned: string | null, raw: string | null): string;
 }
 
@@ -75,7 +76,8 @@ export async function compose(material: Material, to: Recipient): Promise<Map<Gi
   const { tree, unfiltered } = await normaliseChanges(slot, baseline, { at, root, tree: to.tree, changes, gitlinks });
   const stored = await diffTrees(git, to.commit, tree);
   const raw = sameChanges(exact, stored) ? null : await commitRaw(slot, exact);
-  const commit = await commitTree(git, tree, to.commit, material.message(to.pinned, raw));
+  const dated = material.date ? git.with({ GIT_COMMITTER_DATE: new Date(material.date).toISOString() }) : git;
+  const commit = await commitTree(dated, tree, to.commit, material.message(to.pinned, raw));
   const shown = commitToShow(commit, stored, raw);
   return composed.set(at, { commit, raw, shown, unfiltered: unfiltered.map((path) => joinPaths(at, path)) });
 }

@@ -1,6 +1,9 @@
+import { createHash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { together } from "../base/concurrency.ts";
+import { bytesOf } from "../base/files.ts";
 import { type GitPath, textOf, top } from "../git/paths.ts";
+import type { Change } from "../git/trees.ts";
 import { captureChanges } from "../workspace/capture.ts";
 import { rawGit } from "../workspace/private-git.ts";
 import type { Baseline, RunRecord } from "../workspace/record.ts";
@@ -36,6 +39,16 @@ export interface Account extends Pick<Report, "answer" | "cutShort"> {
   carries?: string;
   /** Keeps the proposal as it is now under this name in `refs/proffer/checkpoint/`, however the run's ref moves. */
   checkpoint?: string;
+  /** The commit's date, if not now, in epoch milliseconds. */
+  date?: number;
+}
+
+const digestOf = (changes: readonly Change[]): string =>
+  createHash("sha256").update(JSON.stringify(changes)).digest("hex");
+
+/** Whether these are the changes of the slot's last proposal, whatever has become of that. */
+export function wereDelivered(slot: Slot, changes: readonly Change[]): boolean {
+  return bytesOf(slot.path("imported")).toString() === digestOf(changes);
 }
 
 /**
@@ -50,12 +63,12 @@ export async function deliver(slot: Slot, record: RunRecord, baseline: Baseline,
     return commitMessage({ ...account, task, trailers: { ...trailers, Carries: account.carries ?? null, Raw: raw } });
   };
   const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
-  const composed = await compose({ slot, root, baseline, changes, message }, checkout);
+  const composed = await compose({ slot, root, baseline, changes, message, date: account.date }, checkout);
   const whole = composed.get(top);
 
   async function save(): Promise<void> {
     const again = existsSync(slot.path("imported"));
-    if (whole) writeFileSync(slot.path("imported"), "");
+    if (whole || again) writeFileSync(slot.path("imported"), "");
     // The top one goes last, so that its ref never names a commit that a submodule lacks.
     for (const to of [...baseline.submodules, checkout]) {
       const { commit = null, raw = null } = composed.get(to.path) ?? {};
@@ -69,6 +82,7 @@ export async function deliver(slot: Slot, record: RunRecord, baseline: Baseline,
       }
       await importCommits(slot, to, again ? refs : new Map([...refs].filter(([, oid]) => oid)));
     }
+    if (whole) writeFileSync(slot.path("imported"), digestOf(changes));
   }
 
   if (!whole) return save().then(() => ({ proposal: null, leftOut }));

@@ -8,7 +8,7 @@ import type { Redactor } from "../sessions/redact.ts";
 import {
   belongsTo,
   findSession,
-  listSessions,
+  latestSession,
   type Project,
   type SessionInfo,
   sessionFile,
@@ -22,7 +22,7 @@ export type Origin = { kind: "new" } | { kind: "continue" } | { kind: "resume" |
 
 function sourceOf(origin: Origin, data: string, project: Project): SessionInfo | undefined {
   if (origin.kind === "new") return undefined;
-  const source = origin.kind === "continue" ? listSessions(data, project)[0] : findSession(data, origin.id);
+  const source = origin.kind === "continue" ? latestSession(data, project) : findSession(data, origin.id);
   if (!source) {
     throw new ProfferError("usage", `There are no sessions for project ${project.project}.`, "Leave out --continue.");
   }

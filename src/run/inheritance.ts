@@ -4,7 +4,7 @@ import { together } from "../base/concurrency.ts";
 import type { Git } from "../git/git.ts";
 import { readRefs } from "../git/refs.ts";
 import { type Repository, resolveCommit } from "../git/repository.ts";
-import { type Change, sameEntry } from "../git/trees.ts";
+import { type Change, changesBeyond } from "../git/trees.ts";
 import { wasApplied } from "../proposal/applied.ts";
 import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
@@ -70,12 +70,7 @@ export async function unappliedChanges(git: Git, branch: readonly SessionRecord[
   const last = await lastProposal(git, branch);
   if (!last || (await wasApplied(git, last))) return [];
   const [{ changes }, applied] = await together([readProposal(git, last), lastApplied(git, branch)]);
-  const rest = new Map(changes.map((change) => [change.path, change]));
-  for (const { path, before, after } of applied ? (await readProposal(git, applied)).changes : []) {
-    const later = rest.get(path);
-    rest.set(path, { path, before: after, after: later ? later.after : before });
-  }
-  return [...rest.values()].filter(({ before, after }) => !sameEntry(before, after));
+  return applied ? changesBeyond(changes, (await readProposal(git, applied)).changes) : changes;
 }
 
 /**

@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, ProfferError } from "../base/errors.ts";
-import { namesIn } from "../base/files.ts";
+import { entryAt, namesIn } from "../base/files.ts";
 import { parentRunOf } from "../base/ids.ts";
+import { onDisk } from "../git/paths.ts";
 import { storeOf } from "../git/repository.ts";
-import { deliver } from "../proposal/deliver.ts";
+import { deliver, wereDelivered } from "../proposal/deliver.ts";
 import { unpin } from "../proposal/pin.ts";
 import { findProposal } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
@@ -28,14 +29,17 @@ async function save(slot: Slot, record: RunRecord): Promise<string | null> {
   // A run that died after its last change was saved has a whole proposal already, with the model's own message.
   const store = storeOf(commonDir, slot.env);
   const saved = await findProposal(store, runId).catch(() => undefined);
-  if (saved) {
-    const { changes } = await captureChanges(slot, baseline, []);
-    if (isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
-  }
+  const { changes } = await captureChanges(slot, baseline, []);
+  if (saved && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
+  // The user has dropped it.
+  if (!saved && wereDelivered(slot, changes)) return null;
+  // Dated when it was done, so that `last` does not pass over the runs that came after.
+  const files = [slot.path("run.json"), ...changes.map(({ path }) => onDisk(slot.tree, path))];
+  const date = files.reduce((latest, file) => Math.max(latest, entryAt(file)?.ctimeMs ?? 0), 0);
   const cutShort = record.keptAt
     ? "its proposal could not be saved at the time"
     : "proffer was killed, or could not save it";
-  const { proposal } = await deliver(slot, record, baseline, { answer: null, cutShort, written: [] });
+  const { proposal } = await deliver(slot, record, baseline, { answer: null, cutShort, written: [], date });
   return proposal?.ref ?? null;
 }
 

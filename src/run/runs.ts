@@ -5,7 +5,7 @@ import { type GitPath, showPath } from "../git/paths.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import type { Gateway } from "../model/gateway.ts";
 import { callsOf, wordsOf } from "../model/messages.ts";
-import { wasApplied } from "../proposal/applied.ts";
+import { appliedVersions, wasApplied } from "../proposal/applied.ts";
 import { carryChanges } from "../proposal/carry.ts";
 import type { Proposal } from "../proposal/deliver.ts";
 import type { ProposalName } from "../proposal/refs.ts";
@@ -56,6 +56,8 @@ export class Runs {
   #lastOutcome = answered(null);
   /** The commit of the latest proposal that was applied between two prompts. */
   #applied: string | undefined;
+  /** Whether any proposal was saved. Until then, git need not be asked if one was applied. */
+  #saved = false;
 
   constructor(
     private readonly plan: Plan,
@@ -117,14 +119,11 @@ export class Runs {
 
   /** The worktree to go on in. */
   async present(signal: AbortSignal): Promise<Workplace> {
-    const { place, proposal } = this;
+    const { place } = this;
     const { context } = this.plan;
-    // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
-    const inherited = context.settings.base ? null : this.inherited;
-    const standing = place && (proposal ? { runId: place.runId, ...proposal } : inherited);
-    const applied = standing && (await wasApplied(this.repository.git, standing));
+    const applied = place && (await this.#appliedVersion(place));
     if (place && !applied) return place;
-    if (applied) this.#applied = standing.commit;
+    if (applied) this.#applied = applied.commit;
     this.repository = await openRepository(context.cwd, context.env);
     refuseUnfitRepository(this.repository, context);
     await this.end(false);
@@ -155,6 +154,7 @@ export class Runs {
         throw error;
       });
     this.proposal = proposal;
+    this.#saved ||= proposal !== null;
     if (place.filled) this.inherited = null;
     this.#lastOutcome = { ...outcome, verify: null };
     noteLeftOut("proposal", leftOut, reporter.emit);
@@ -183,6 +183,15 @@ export class Runs {
     this.place = undefined;
     await place?.release(keep).catch(afterSaving(this.plan.reporter.emit));
     return place && keep ? place.slot.tree : null;
+  }
+
+  /** The user may also have applied a version that a prompt has replaced since. */
+  async #appliedVersion({ runId }: Workplace): Promise<ProposalName | undefined> {
+    const { git } = this.repository;
+    // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
+    const inherited = this.plan.context.settings.base ? null : this.inherited;
+    if (inherited) return (await wasApplied(git, inherited)) ? inherited : undefined;
+    return this.#saved ? (await appliedVersions(git, runId))[0] : undefined;
   }
 
   #tellOfConflicts(paths: readonly GitPath[]): void {

@@ -1,7 +1,7 @@
 import { inBackground, together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { indexLocation } from "../code-index/store/location.ts";
-import { type GitPath, toGitPath } from "../git/paths.ts";
+import { type GitPath, textOf, toGitPath } from "../git/paths.ts";
 import { isPartialClone, type Repository } from "../git/repository.ts";
 import type { Change } from "../git/trees.ts";
 import { withoutReinstalled } from "../lending/choose.ts";
@@ -115,6 +115,8 @@ export class Workplace {
     if (tier.name !== "off" && !skipSelfcheck) await selfCheck(tools, slot, readOnly, signal);
     // Earlier work goes first, since it may change what the setup command installs.
     if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
+    // So that those which the user has come to ignore are named.
+    for (const { path } of inherited) tools.written.add(textOf(path));
     const listing = setup && verify ? await listInWorktree(slot, await outsideBaseline(slot)) : undefined;
     if (setup && !readOnly) {
       this.#watchMade = await watchFiles(slot, await runSetup(setup, { tools, slot, baseline }, this.plan));

@@ -1,4 +1,4 @@
-/** Where sessions lie, and finding them. Nothing here writes, and nothing reads more of a session than its first line. */
+/** Where sessions lie, and finding them. Nothing here writes, and nothing reads more of a session than its start. */
 
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -25,6 +25,8 @@ export interface SessionInfo {
   forked_from: string | null;
 }
 
+const headBytes = 8192;
+
 export const storeIn = (data: string): string => join(data, "agent-sessions");
 const idOf = (path: string): string => basename(path, ".jsonl");
 
@@ -43,7 +45,7 @@ function filesOf(data: string, project?: string): string[] {
 
 function describeSession(path: string): SessionInfo {
   const { size, mtime } = statSync(path);
-  const start = Buffer.allocUnsafe(8192);
+  const start = Buffer.allocUnsafe(headBytes);
   const fd = openSync(path, "r");
   const length = readSync(fd, start);
   closeSync(fd);
@@ -74,6 +76,14 @@ export function listSessions(data: string, of?: Project): SessionInfo[] {
     .flatMap((path) => ifPresent(() => describeSession(path)) ?? [])
     .filter((info) => !of || belongsTo(info, of))
     .sort((one, other) => (one.updated + one.id < other.updated + other.id ? 1 : -1));
+}
+
+/** It passes over those that were opened and given no prompt. They are small, so no large one is read. */
+export function latestSession(data: string, of: Project): SessionInfo | undefined {
+  const all = listSessions(data, of);
+  const isUnused = ({ bytes, path, common_dir }: SessionInfo): boolean =>
+    common_dir !== null && bytes < headBytes && !bytesOf(path).includes('"type":"message"');
+  return all.find((info) => !isUnused(info)) ?? all[0];
 }
 
 /** By its id, a unique prefix of that, or its URI, in any project. */

@@ -44,7 +44,7 @@ async function keepIgnoreRules(slot: Slot, { ignoreFiles, ignoredRules, baseline
     writeFileSync(onDisk(slot.path("rules"), path), bytes);
   }
   if (ignoreFiles.length === 0) return;
-  const checkOutRules = ["checkout-index", "-z", "--stdin", `--prefix=${slot.path("rules")}/`];
+  const checkOutRules = ["checkout-index", "--force", "-z", "--stdin", `--prefix=${slot.path("rules")}/`];
   await worktreeGit(slot).bytes(checkOutRules, joinRecords(ignoreFiles));
 }
 

@@ -11,6 +11,7 @@ import { gitlinkMode, indexEntries, isRegular } from "../git/trees.ts";
 import { normalGit, rawGit, stateOf } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
+import { otherFiles } from "./survey.ts";
 
 async function refuseMissingBlobs({ git }: Repository, commit: string): Promise<void> {
   const objects = await git.text([
@@ -62,6 +63,7 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   removeTree(folder);
   mkdirSync(folder);
   const gitlinks = links.map(([path, { oid }]) => ({ path, commit: oid }));
+  const { ignoredRules } = await otherFiles(repository.git);
   const ignoreFiles = files.filter(isIgnoreFile);
-  return { git, tree: await writeTree(git), rawTree, ignoreFiles, ignoredRules: [], gitlinks, leftOut: [] };
+  return { git, tree: await writeTree(git), rawTree, ignoreFiles, ignoredRules, gitlinks, leftOut: [] };
 }

@@ -99,7 +99,7 @@ function lookAt(root: string, paths: readonly GitPath[]): Staging {
 }
 
 /** One walk finds both: a pattern on the command line outranks the user's. */
-async function others(git: Git): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
+export async function otherFiles(git: Git): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
   const listed = await untrackedPaths(git, ["--exclude=!.gitignore"]);
   const ignored = await ignoredAmong(
     git,
@@ -126,7 +126,7 @@ export async function surveyCheckout(repository: Repository, git: Git, suspects:
   const { root } = repository;
   const [odd, { untracked, ignoredRules }, given] = await together([
     oddEntries(git, repository),
-    others(git),
+    otherFiles(git),
     suspects,
   ]);
   const { gitlinks, ignoreFiles } = odd;

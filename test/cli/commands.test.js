@@ -71,6 +71,8 @@ test.each([
   ["agent aply last", /Did you mean `proffer agent apply`/],
   ["agent proposal lsit", /Did you mean `proffer agent proposals list`/],
   ["apply last", /Did you mean `proffer agent apply`/],
+  ["agent gc", /Did you mean `proffer workspace gc`/],
+  ["agent show last", /Did you mean `proffer agent proposals show`/],
   ["doctor", /Did you mean `proffer workspace doctor`/],
   ["agent apply last --chekc", /Did you mean --check/],
   ["-p x --api-key k", /Set PROFFER_API_KEY/],

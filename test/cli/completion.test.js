@@ -31,6 +31,7 @@ for (const [shell, { args, start }] of Object.entries(shells)) {
         "--conti\t-p task --max-tu\t3 --thinking x\t": "--continue -p task --max-turns 3 --thinking xhigh",
         "agent app\tl\t--3\t": "agent apply last --3way",
         [`agent proposals show ${run_id[0]}\t`]: `agent proposals show ${run_id}`,
+        "agent pr --remote origin l\t": "agent pr --remote origin last",
         "-p task --resume \t": `-p task --resume ${session_id}`,
         "agent sessions export \ta.\t": `agent sessions export ${session_id} a.txt`,
       };

@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { bash, world } from "../support/index.js";
+import { serve } from "../control/served.js";
+import { bash, done, world } from "../support/index.js";
 import { killAndCheck, lengthOf, phases } from "../support/kill.js";
 
 test.each(phases)(
@@ -23,7 +25,22 @@ test("the list of proposals points to the work of a killed run until it is rescu
   expect(await said()).toBe("");
   child.kill("SIGKILL");
   await expect.poll(said, { timeout: 60_000 }).toContain("proffer workspace gc");
-  expect((await w.proffer(["agent", "apply", "last"])).stderr).toContain("1 run ended without saving");
+  expect((await w.proffer(["agent", "apply", "last"])).stderr).toContain("1 run did not end properly");
+  await w.run([bash("echo later > a.txt"), done()]);
+  await sleep(1100);
   await w.proffer(["workspace", "gc"]);
-  expect([await said(), w.proposals().length]).toEqual(["", 1]);
+  await w.proffer(["agent", "apply", "last"]);
+  expect([await said(), w.proposals().length, w.read("a.txt")]).toEqual(["", 2, "later\n"]);
+});
+
+test("a proposal that was dropped before its idle host was killed stays dropped", async () => {
+  const w = await world();
+  w.gateway.script = [bash("echo work > a.txt"), done()];
+  const { host, remote } = await serve(w);
+  await remote("send", "Work", "--wait");
+  expect((await w.proffer(["agent", "proposals", "drop", "last"])).status).toBe(0);
+  host.kill("SIGKILL");
+  await host.finished;
+  const { removed } = JSON.parse((await w.proffer(["workspace", "gc", "--json"])).stdout);
+  expect([removed.length, w.proposals()]).toEqual([1, []]);
 });

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { serve } from "../control/served.js";
+import { noticesOf } from "../proposal/promises.js";
 import { bash, call, done, refuse, until, world } from "../support/index.js";
 
 const ten = Array.from({ length: 10 }, (_, at) => `line ${at}\n`).join("");
@@ -21,6 +23,31 @@ test("--continue goes on with the history and the files, and its proposal holds 
   expect(second.results.at(-1)).toBe("exit code 0\nb");
   expect(namesIn(w, second)).toEqual(["a.txt", "b.txt", "c.txt"]);
   expect(w.proposals()).toHaveLength(2);
+});
+
+test("--continue passes over a session that got no prompt", async () => {
+  const { w, first } = await afterOneRun();
+  await w.proffer(["agent", "serve", "--idle-timeout-secs", "1"]);
+  expect((await w.run([done()], go)).result.session_id).toBe(first.result.session_id);
+});
+
+test("earlier work that the user has come to ignore is named", async () => {
+  const { w } = await afterOneRun();
+  w.write({ ".gitignore": "b.txt" });
+  expect(noticesOf(await w.run([done()], go))).toContain("b.txt (ignored)");
+});
+
+test.each([
+  ["with --3way", false],
+  ["after another prompt", true],
+])("a version that is applied while the next prompt runs can be followed %s", async (_, prompts) => {
+  const w = await world();
+  const apply = async (...flags) => (await w.proffer(["agent", "apply", "last", ...flags])).status;
+  const meanwhile = async () => (await apply()) || bash("echo v2 > a.txt; rm brief");
+  w.gateway.script = [bash("echo v1 | tee brief > a.txt"), done(), meanwhile, done(), done()];
+  const { remote } = await serve(w);
+  for (const task of ["One", "Two", ...(prompts ? ["Three"] : [])]) await remote("send", task, "--wait");
+  expect([await (prompts ? apply() : apply("--3way")), w.read("a.txt"), w.exists("brief")]).toEqual([0, "v2\n", false]);
 });
 
 test("what was applied is not brought back, even after the user has undone it", async () => {

@@ -88,8 +88,8 @@ test("what was ignored or lent stays out when the agent empties .gitignore", asy
 test("the rules of a .gitignore that is itself ignored count too", async () => {
   const w = await world();
   w.write({ ".gitignore": ".gitignore\n*.log\n", "out/.gitignore": "*\n", "odd/.gitignore/file": "" });
-  for (const _ of ["new", "pooled"]) {
-    const { ref } = await propose(w, "mkdir out; touch out/built x.log kept");
+  for (const args of [[], [], ["--base", "HEAD"]]) {
+    const { ref } = await propose(w, "mkdir out; touch out/built x.log kept", { args });
     expect([changedIn(w, ref), w.git("ls-tree", "-r", "--name-only", `${ref}^`)]).toEqual([["A kept"], "a.txt"]);
   }
 });

@@ -30,7 +30,7 @@ async function mentionUnsaved({ context }: Invocation): Promise<void> {
   try {
     const unsaved = await countUnsaved(context());
     if (unsaved > 0)
-      remark(`${count(unsaved, "run")} ended without saving. \`proffer workspace gc\` rescues the work.`);
+      remark(`${count(unsaved, "run")} did not end properly. \`proffer workspace gc\` saves any work that is left.`);
   } catch {
     // These commands need only refs, and work whatever state the settings and the data folder are in.
   }
@@ -96,7 +96,14 @@ export const proposalCommands: Command[] = [
     about: "print a proposal's message, flags and patch",
     flags: jsonFlag,
     more: refHelp,
-    async run({ words: [ref = ""], flags, cwd, env }) {
+    async run(invocation) {
+      const {
+        words: [ref = ""],
+        flags,
+        cwd,
+        env,
+      } = invocation;
+      if (ref === "last") await mentionUnsaved(invocation);
       const shown = await showProposal({ ref, cwd, env });
       if (!shown.patch) remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
       if (flags.json) return void printJson({ ...shown, patch: shown.patch?.toString() ?? null });
@@ -112,7 +119,9 @@ export const proposalCommands: Command[] = [
     about: "delete proposals",
     flags: { applied: { about: "all that are applied" }, ...jsonFlag },
     more: refHelp,
-    async run({ words, flags, cwd, env }) {
+    async run(invocation) {
+      const { words, flags, cwd, env } = invocation;
+      if (words.includes("last")) await mentionUnsaved(invocation);
       if (words.length > 0 === Boolean(flags.applied)) {
         const hint = "`proffer agent proposals list` shows what there is.";
         throw new ProfferError("usage", "Either name the proposals to drop, or pass --applied.", hint);
