@@ -10,7 +10,7 @@ beforeAll(async () => {
   const folder = installed();
   const args = [
     "-m",
-    `${folder}/model.gguf`,
+    `${folder}/SmolLM2-360M-Instruct.gguf`,
     ...`--alias smol -c ${window} -t 1 -np 1 --temp 0 -n ${longestReply}`.split(" "),
   ];
   server = await serve(`${folder}/llama/bin/llama-server`, args, "/health");

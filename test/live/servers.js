@@ -7,10 +7,10 @@ import { join } from "node:path";
 import { until } from "../support/world.js";
 
 /** Where the servers and the model are, after installing what is missing. */
-export function installed() {
+export function installed(model = "SmolLM2-360M-Instruct") {
   const folder = process.env.PROFFER_LIVE_FOLDER ?? join(homedir(), ".cache", "proffer-live");
   mkdirSync(folder, { recursive: true });
-  execFileSync("sh", [join(import.meta.dirname, "install.sh"), folder], { stdio: "inherit" });
+  execFileSync("sh", [join(import.meta.dirname, "install.sh"), folder, model], { stdio: "inherit" });
   return folder;
 }
 
