@@ -90,7 +90,7 @@ test("a line of garbage anywhere, or a record out of its place, is reported with
       const at = place % (lines.length + 1);
       const misplaced = lines[at - 1] ?? jsonLine({ ...records[0], parent: "later" });
       await expect(read(lines.toSpliced(at, 0, line ? `${line}\n` : misplaced).join(""))).rejects.toThrow(
-        `jsonl:${at + 1} `,
+        `jsonl:${at + 1}: `,
       );
     },
   );
