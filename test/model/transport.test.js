@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { connect, createServer as createSocketServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Model } from "../../src/model/model.ts";
 import { bash, done, dummyKey, gateway, until, world } from "../support/index.js";
 
 /** A proxy that passes everything on to one loopback port, whatever was asked for. */
@@ -126,4 +127,11 @@ test("`proffer models` lists what the gateway offers, with windows under any of 
   expect(JSON.parse((await w.proffer(["models", "--json"])).stdout)[2]).toEqual({ id: "c", context_window: null });
   w.gateway.close();
   expect((await w.proffer(["models"])).status).toBe(2);
+});
+
+test("a cancelled question about the window is asked again", async () => {
+  const { url } = await gateway([], { models: [{ id: "small", max_input_tokens: 8000 }] });
+  const model = new Model({ gateways: [{ endpoint: url, api: "anthropic", model: "small" }] });
+  await model.window(AbortSignal.abort());
+  expect(await model.window(new AbortController().signal)).toBe(8000);
 });
