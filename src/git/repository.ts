@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
-import { bytesOf } from "../base/files.ts";
+import { bytesOf, existing } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { type GitConfig, parseConfig } from "./config.ts";
@@ -93,9 +93,7 @@ export function objectFolders({ commonDir }: Repository): string[] {
     const alternates = bytesOf(join(folder, "info", "alternates"))
       .toString()
       .split("\n");
-    for (const path of alternates.map((line) => resolve(folder, line))) {
-      if (existsSync(path)) folders.add(realpathSync.native(path));
-    }
+    for (const path of existing(alternates.map((line) => resolve(folder, line)))) folders.add(path);
   }
   return [...folders];
 }

@@ -1,6 +1,5 @@
 import type { LoopEvent } from "../agent/loop.ts";
-import type { ProfferError } from "../base/errors.ts";
-import { exitCodes } from "../base/errors.ts";
+import { exitCodes, type ProfferError } from "../base/errors.ts";
 import type { TasksEvent } from "../customising/tasks.ts";
 import { noUsage, type Usage } from "../model/messages.ts";
 import type { Size } from "../proposal/diff.ts";

@@ -33,6 +33,8 @@ export interface Site extends Pick<Repository, "project" | "commonDir"> {
   repository?: Repository;
 }
 
+export const inPlaceFolder = (data: string): string => join(data, "in-place");
+
 const settlingMs = 60_000;
 
 /** Removes the scratch folders of hosts that were killed. A new one may not be locked yet. */
@@ -60,10 +62,10 @@ export async function startInPlaceTools(context: Context, tier: Tier, site: Site
   const data = ensureDataFolder(folders);
   if (settings.noNetwork) requireNetworkControl(tier);
   if (tier.name !== "off" && !settings.readOnly) refuseWideFolder(folder, context, data);
-  await sweep(join(data, "in-place"), env);
+  await sweep(inPlaceFolder(data), env);
 
   const runId = newId();
-  const own = join(data, "in-place", runId);
+  const own = join(inPlaceFolder(data), runId);
   const path = (...names: string[]): string => join(own, ...names);
   const [scratch, outputs, gitConfig] = [path("scratch"), path("outputs"), path("gitconfig")];
   for (const made of [scratch, outputs]) mkdirSync(made, { recursive: true, mode: 0o700 });

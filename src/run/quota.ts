@@ -10,6 +10,7 @@ import { embedderFolder } from "../code-index/store/location.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { poolFolder, runsFolder } from "../workspace/slot.ts";
 import type { Context } from "./context.ts";
+import { inPlaceFolder } from "./in-place-tools.ts";
 
 const defaultQuotaMb = 10_000;
 /** Measuring means listing every file, which is too slow for each run. */
@@ -39,7 +40,7 @@ export async function enforceQuota({ env, folders, settings }: Context): Promise
   });
   let excess = items.reduce((sum, { bytes }) => sum + bytes, 0) - (settings.quotaMb ?? defaultQuotaMb) * 1e6;
   if (excess <= 0) return;
-  const workplaces = [runsFolder(data), join(data, "in-place")].flatMap(entriesIn);
+  const workplaces = [runsFolder(data), inPlaceFolder(data)].flatMap(entriesIn);
   const idle = !(await together(workplaces.map((folder) => Lock.isHeld(folder, env)))).includes(true);
   for (const { path, bytes } of items.sort((one, other) => one.usedAt - other.usedAt)) {
     // A build in a live run may be reading a cache.

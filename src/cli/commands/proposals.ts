@@ -26,7 +26,7 @@ function rowOf({ ref, age, state, verdict, verify, size, subject }: Listed): str
 }
 
 /** The work of a killed run is in no proposal yet, so `last` may be an older one. */
-async function mentionUnsaved({ context }: Invocation): Promise<void> {
+async function mentionUnsaved(context: Invocation["context"]): Promise<void> {
   try {
     const unsaved = await countUnsaved(context());
     if (unsaved > 0)
@@ -48,14 +48,8 @@ export const proposalCommands: Command[] = [
       ...jsonFlag,
     },
     more: refHelp,
-    async run(invocation) {
-      const {
-        words: [ref = ""],
-        flags,
-        cwd,
-        env,
-      } = invocation;
-      if (ref === "last") await mentionUnsaved(invocation);
+    async run({ words: [ref = ""], flags, cwd, env, context }) {
+      if (ref === "last") await mentionUnsaved(context);
       const applied = await applyProposal({
         ref,
         strict: !!flags.strict,
@@ -81,9 +75,8 @@ export const proposalCommands: Command[] = [
     name: "agent proposals list",
     about: "list this repository's proposals, the newest first, and whether each applies",
     flags: jsonFlag,
-    async run(invocation) {
-      const { flags, cwd, env } = invocation;
-      await mentionUnsaved(invocation);
+    async run({ flags, cwd, env, context }) {
+      await mentionUnsaved(context);
       const proposals = await listProposals({ cwd, env });
       if (flags.json) printJson(proposals);
       else if (proposals.length === 0) print("no proposals");
@@ -96,14 +89,8 @@ export const proposalCommands: Command[] = [
     about: "print a proposal's message, flags and patch",
     flags: jsonFlag,
     more: refHelp,
-    async run(invocation) {
-      const {
-        words: [ref = ""],
-        flags,
-        cwd,
-        env,
-      } = invocation;
-      if (ref === "last") await mentionUnsaved(invocation);
+    async run({ words: [ref = ""], flags, cwd, env, context }) {
+      if (ref === "last") await mentionUnsaved(context);
       const shown = await showProposal({ ref, cwd, env });
       if (!shown.patch) remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
       if (flags.json) return void printJson({ ...shown, patch: shown.patch?.toString() ?? null });
@@ -119,9 +106,8 @@ export const proposalCommands: Command[] = [
     about: "delete proposals",
     flags: { applied: { about: "all that are applied" }, ...jsonFlag },
     more: refHelp,
-    async run(invocation) {
-      const { words, flags, cwd, env } = invocation;
-      if (words.includes("last")) await mentionUnsaved(invocation);
+    async run({ words, flags, cwd, env, context }) {
+      if (words.includes("last")) await mentionUnsaved(context);
       if (words.length > 0 === Boolean(flags.applied)) {
         const hint = "`proffer agent proposals list` shows what there is.";
         throw new ProfferError("usage", "Either name the proposals to drop, or pass --applied.", hint);
