@@ -34,7 +34,7 @@ export interface Loop {
   call(call: Call, number: number): Promise<ToolResult>;
   /** Adds what the user has said meanwhile to the conversation, and tells whether there was anything. */
   hearUser(): boolean;
-  limits: { maxTurns?: number; reachedTokenCap(): number | undefined; deadline?: number };
+  limits: { maxTurns?: number; reachedCap(): string | undefined; deadline?: number };
   now(): number;
   signal: AbortSignal;
   emit(event: LoopEvent): void;
@@ -67,8 +67,8 @@ function capReached({ limits, progress }: Loop): string | undefined {
   if (limits.maxTurns !== undefined && progress.turns >= limits.maxTurns) {
     return `the cap of ${count(limits.maxTurns, "turn")} was reached`;
   }
-  const tokens = limits.reachedTokenCap();
-  return tokens === undefined ? undefined : `the cap of ${count(tokens, "token")} was reached`;
+  const cap = limits.reachedCap();
+  return cap && `the cap of ${cap} was reached`;
 }
 
 async function runCall({ conversation, call, now, emit }: Loop, one: Call): Promise<void> {

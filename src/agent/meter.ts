@@ -1,3 +1,4 @@
+import { count } from "../base/text.ts";
 import { type AssistantMessage, inputTokens, noUsage, type Usage } from "../model/messages.ts";
 
 /** Counts what replies cost. What a meter counts, its parent counts too, so that several agents can share a budget. */
@@ -9,7 +10,7 @@ export class Meter {
 
   constructor(
     private readonly parent?: Meter,
-    private readonly maxTokens?: number,
+    private readonly caps: { maxTokens?: number; maxCost?: number } = {},
   ) {}
 
   /** `tokens` counts towards the cap. It is an estimate where the gateway reports no usage. */
@@ -20,8 +21,11 @@ export class Meter {
     this.parent?.add(reply, tokens);
   }
 
-  /** The cap that has been reached, here or above. */
-  get reachedCap(): number | undefined {
-    return this.maxTokens !== undefined && this.#tokens >= this.maxTokens ? this.maxTokens : this.parent?.reachedCap;
+  /** The cap that has been reached, here or above, in words such as "500 tokens". */
+  get reachedCap(): string | undefined {
+    const { maxTokens, maxCost } = this.caps;
+    if (maxTokens !== undefined && this.#tokens >= maxTokens) return count(maxTokens, "token");
+    if (maxCost !== undefined && (this.cost ?? 0) >= maxCost) return `$${maxCost}`;
+    return this.parent?.reachedCap;
   }
 }

@@ -8,8 +8,8 @@ import {
   finishCall,
   string,
 } from "./assembly.ts";
-import type { Listener, Reply } from "./gateway.ts";
 import { type AssistantContent, noUsage, type Usage } from "./messages.ts";
+import type { Listener, Reply } from "./wire.ts";
 
 type Block = Exclude<AssistantContent, { type: "call" }> | ({ type: "pieces"; given: unknown } & CallPieces);
 

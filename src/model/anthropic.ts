@@ -1,10 +1,11 @@
 import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import { AnthropicAssembly } from "./anthropic-stream.ts";
-import { apiRoot, type Gateway, type Request, type Wire } from "./gateway.ts";
+import { apiRoot, type Gateway } from "./gateway.ts";
 import type { AssistantContent, Message, UserContent } from "./messages.ts";
 import { readReply } from "./stream.ts";
 import { clientOptions } from "./transport.ts";
+import type { ModelRequest, Wire } from "./wire.ts";
 
 const breakpoint = { type: "ephemeral" } as const;
 
@@ -61,7 +62,7 @@ function turnsOf(messages: readonly Message[], model: string): Api.MessageParam[
   return turns;
 }
 
-function bodyOf({ model }: Gateway, request: Request): Api.MessageCreateParamsStreaming {
+function bodyOf({ model }: Gateway, request: ModelRequest): Api.MessageCreateParamsStreaming {
   const { system, messages, tool, mayCall, maxOutputTokens, thinking } = request;
   return {
     model,

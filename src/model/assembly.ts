@@ -1,8 +1,8 @@
 /** What the two wire formats share in turning streamed pieces into a reply. */
 import { parseJson } from "../base/text.ts";
 import { GatewayError, replyError } from "./faults.ts";
-import type { Reply } from "./gateway.ts";
 import type { Call } from "./messages.ts";
+import type { Reply } from "./wire.ts";
 
 export type Fields = Record<string, unknown>;
 

@@ -40,3 +40,19 @@ export async function listModels(gateway: Gateway, signal: AbortSignal): Promise
   }
   return models;
 }
+
+/** What a gateway says of the model in use. */
+export interface ModelFacts {
+  /** In tokens. */
+  window?: number;
+  /** A sentence on how to get a larger window, where the user runs the server. */
+  howToRaiseWindow?: string;
+  /** The `capabilities` of the Messages API's model list, as they came. */
+  capabilities?: unknown;
+}
+
+/** It never rejects: a gateway that cannot be asked has said nothing. */
+export async function describeModel(gateway: Gateway, signal: AbortSignal): Promise<ModelFacts> {
+  const models = await listModels(gateway, signal).catch(() => []);
+  return { window: models.find(({ id }) => id === gateway.model)?.context_window ?? undefined };
+}

@@ -31,6 +31,10 @@ const assistantMessage = z.object({
         thinking: z.string(),
         signature: z.string().optional(),
         field: z.string().optional(),
+        /** What the server wants back unchanged: a reasoning item of Responses, or `reasoning_details`. */
+        opaque: z.unknown().optional(),
+        /** `opaque` is signed for the exact messages before it, as a block with a `signature` is. */
+        bound: z.boolean().optional(),
       }),
       z.object({ type: z.literal("redacted_thinking"), data: z.string() }),
       z.object({

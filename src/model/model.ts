@@ -1,32 +1,33 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort, withTimeout } from "../base/concurrency.ts";
 import { newId } from "../base/ids.ts";
-import { anthropicWire } from "./anthropic.ts";
-import { listModels } from "./catalogue.ts";
+import { describeModel } from "./catalogue.ts";
 import { explain } from "./explain.ts";
 import { GatewayError, toGatewayError } from "./faults.ts";
-import { costOf, type Gateway, type Reply, type Request } from "./gateway.ts";
+import type { Gateway } from "./gateway.ts";
 import { type AssistantContent, type AssistantMessage, callsOf, type Message, withoutImages } from "./messages.ts";
-import { openAiWire } from "./openai.ts";
+import { costOf, knownWindow } from "./prices.ts";
+import type { ModelRequest, Reply } from "./wire.ts";
+import { sendRequest } from "./wires.ts";
 
 export type ModelEvent =
   | { type: "text"; text: string }
+  | { type: "thinking"; text: string }
   | { type: "retry"; attempt: number; wait_ms: number; reason: string }
   | { type: "notice"; message: string };
 
 export interface ModelOptions {
   /** The first is used until it is exhausted, then the next. */
   gateways: readonly [Gateway, ...Gateway[]];
-  thinking?: Request["thinking"];
+  thinking?: ModelRequest["thinking"];
   maxRetries: number;
   maxOutputTokens: number;
   stallTimeoutSecs: number;
 }
 
-export type Question = Pick<Request, "system" | "messages" | "tool" | "mayCall">;
+export type Question = Pick<ModelRequest, "system" | "messages" | "tool" | "mayCall">;
 type Emit = (event: ModelEvent) => void;
 
-const wires = { anthropic: anthropicWire, openai: openAiWire };
 const defaultWindow = 128_000;
 const longestWaitMs = 5 * 60_000;
 
@@ -34,6 +35,7 @@ const longestWaitMs = 5 * 60_000;
 export class Model {
   gateway: Gateway;
   readonly #fallbacks: Gateway[];
+  readonly #cacheKey = newId();
   #answered = false;
   #takesImages = true;
   #window: number | undefined;
@@ -48,10 +50,9 @@ export class Model {
   /** In tokens. The gateway is asked only once, and only if the settings do not say. */
   async window(signal: AbortSignal): Promise<number> {
     if (this.#window) return this.#window;
-    const models = await listModels(this.gateway, withTimeout(signal, 3000)).catch(() => []);
-    const listed = models.find(({ id }) => id === this.gateway.model);
+    const facts = await describeModel(this.gateway, withTimeout(signal, 3000));
     if (signal.aborted) return defaultWindow;
-    this.#window = listed?.context_window ?? defaultWindow;
+    this.#window = facts.window ?? (await knownWindow(this.gateway)) ?? defaultWindow;
     return this.#window;
   }
 
@@ -70,7 +71,7 @@ export class Model {
       try {
         const reply = await this.#tryOnce(question, signal, emit);
         this.#answered = true;
-        return this.#messageOf(reply, question.messages);
+        return await this.#messageOf(reply, question.messages);
       } catch (cause) {
         signal.throwIfAborted();
         const error = toGatewayError(cause);
@@ -93,15 +94,21 @@ export class Model {
     const timer = setTimeout(stall, Math.min(stallTimeoutSecs * 1000, 2 ** 31 - 1));
     const stopListening = onAbort(signal, () => request.abort());
     try {
-      return await wires[this.gateway.api](
+      return await sendRequest(
         this.gateway,
         {
           ...question,
           messages: this.#takesImages ? question.messages : question.messages.map(withoutImages),
           thinking,
+          cacheKey: this.#cacheKey,
           maxOutputTokens: this.maxOutputTokens,
         },
-        { signal: request.signal, onText: (text) => emit({ type: "text", text }), onProgress: () => timer.refresh() },
+        {
+          signal: request.signal,
+          onText: (text) => emit({ type: "text", text }),
+          onThinking: (text) => emit({ type: "thinking", text }),
+          onProgress: () => timer.refresh(),
+        },
       );
     } catch (error) {
       throw request.signal.aborted ? request.signal.reason : error;
@@ -147,8 +154,9 @@ export class Model {
     this.#window = next.contextWindow;
   }
 
-  #messageOf({ content, stop, usage }: Reply, history: readonly Message[]): AssistantMessage {
-    const { model, prices } = this.gateway;
+  async #messageOf({ content, stop, usage }: Reply, history: readonly Message[]): Promise<AssistantMessage> {
+    const { model } = this.gateway;
+    const cost = await costOf(this.gateway, usage);
     const cut = stop === "max_tokens" || stop === "model_context_window_exceeded";
     const parts = content.filter((part) => part.type !== "text" || part.text.trim());
     // The output limit may have cut the last call anywhere, also where its JSON happens to close.
@@ -159,7 +167,7 @@ export class Model {
       model,
       stop: cut ? "max_tokens" : stop,
       usage,
-      ...(prices && { cost: costOf(usage, prices) }),
+      ...(cost !== undefined && { cost }),
     };
   }
 }

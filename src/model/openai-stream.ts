@@ -9,8 +9,8 @@ import {
   finishCall,
   string,
 } from "./assembly.ts";
-import type { Listener, Reply } from "./gateway.ts";
 import { type AssistantContent, noUsage } from "./messages.ts";
+import type { Listener, Reply } from "./wire.ts";
 
 const stops = new Map([
   ["stop", "end_turn"],

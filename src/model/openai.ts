@@ -1,9 +1,10 @@
 import type * as Api from "openai/resources/chat/completions";
-import { apiRoot, type Gateway, type Request, type Wire } from "./gateway.ts";
+import { apiRoot, type Gateway } from "./gateway.ts";
 import { callsOf, type Message, type UserContent, wordsOf } from "./messages.ts";
 import { OpenAiAssembly } from "./openai-stream.ts";
 import { readReply } from "./stream.ts";
 import { clientOptions } from "./transport.ts";
+import type { ModelRequest, Wire } from "./wire.ts";
 
 /** Plain text goes as a string, which every server takes. */
 function userTurn(content: readonly UserContent[]): Api.ChatCompletionUserMessageParam {
@@ -50,7 +51,7 @@ function turnsOf(messages: readonly Message[], model: string): Api.ChatCompletio
 }
 
 /** It names no output limit: servers disagree on the field, and each has a default that fits its model. */
-function bodyOf({ model }: Gateway, request: Request): Api.ChatCompletionCreateParamsStreaming {
+function bodyOf({ model }: Gateway, request: ModelRequest): Api.ChatCompletionCreateParamsStreaming {
   const { system, messages, tool, mayCall, thinking } = request;
   return {
     model,

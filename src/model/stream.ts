@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import { Stream } from "@anthropic-ai/sdk/core/streaming";
 import type { Assembly } from "./assembly.ts";
 import { GatewayError } from "./faults.ts";
-import type { Reply } from "./gateway.ts";
+import type { Reply } from "./wire.ts";
 
 /** Reads raw server-sent events, since the SDKs' own assembly takes a cut-off stream for a whole message. */
 export async function readReply(response: Response, assembly: Assembly): Promise<Reply> {

@@ -123,7 +123,7 @@ export class Agent {
         [...(notes?.() ?? []), ...this.steering.splice(0).map((one) => ({ ...one, steers: true }))].map((message) =>
           conversation.add(message),
         ).length > 0,
-      limits: { maxTurns, deadline, reachedTokenCap: () => meter.reachedCap },
+      limits: { maxTurns, deadline, reachedCap: () => meter.reachedCap },
       now: Date.now,
       signal,
       emit: this.emit,

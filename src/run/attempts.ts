@@ -94,7 +94,7 @@ export async function runAttempts(
   const repository = await openRepository(cwd, env);
   const { source } = new History(options, repository, options.origin, reporter.redactor);
   const origin: Origin = source ? { kind: "fork", id: source.id } : { kind: "new" };
-  const budget = new Meter(undefined, settings.maxTokens);
+  const budget = new Meter(undefined, settings);
   const shared = { ...options, mode: "one-shot", origin, title: task, signal, budget } as const;
   const sessions = await openSessions(shared, settings.attempts ?? 1);
 

@@ -103,7 +103,7 @@ export class InPlaceSession {
   }
 
   async prompt({ task, attachments, source, signal, permit }: InPlacePrompt): Promise<Ending> {
-    const { maxTurns, maxTokens, deadlineSecs } = this.context.settings;
+    const { maxTurns, deadlineSecs } = this.context.settings;
     const text = await this.customisations.expand(task, signal);
     if (text === null) return { kind: "finished" };
     const { conversation } = this.agent.budget;
@@ -113,7 +113,7 @@ export class InPlaceSession {
     const { intercept, notes } = this.customisations.hooksFor({ tools: this.bench.tools, conversation });
     const { ending } = await this.agent.work({
       bench: this.bench,
-      meter: new Meter(this.meter, maxTokens),
+      meter: new Meter(this.meter, this.context.settings),
       signal,
       maxTurns,
       deadline: deadlineSecs === undefined ? undefined : Date.now() + deadlineSecs * 1000,

@@ -107,7 +107,7 @@ export class Session {
   /** One prompt, to its proposal. Every ending is a `result`, which it emits and returns. */
   async prompt(prompt: Prompt): Promise<RunResult> {
     const { options, reporter, runs } = this;
-    const meter = new Meter(this.meter, options.settings.maxTokens);
+    const meter = new Meter(this.meter, options.settings);
     const outcome = await this.#work(prompt, meter).catch((error): Outcome => {
       return { ...answered(null), ending: { kind: "failed", error: toProfferError(error) } };
     });

@@ -9,7 +9,7 @@ import { objectLayer } from "./layers.ts";
 import { type Layer, type Setting, type SettingName, settingsTable } from "./table.ts";
 import { hasProjectFolder, ignoredNotice, projectFolder, readContent, type Standing, standingOf } from "./trust.ts";
 
-const limits: readonly SettingName[] = ["maxTurns", "maxTokens", "deadlineSecs"];
+const limits: readonly SettingName[] = ["maxTurns", "maxTokens", "maxCost", "deadlineSecs"];
 /** The value of each switch that tightens the sandbox. */
 const tightening: Layer = {
   noNetwork: true,

@@ -1,7 +1,8 @@
 /** Every setting, once. Flags, variables, the settings file, `--help` and the reference page all follow from this. */
 import * as z from "zod";
 import { logLevels } from "../base/log.ts";
-import { apis, thinkingLevels } from "../model/gateway.ts";
+import { thinkingLevels } from "../model/gateway.ts";
+import { apis } from "../model/profiles.ts";
 import { tierNames } from "../sandbox/tiers.ts";
 
 export interface Setting<T = unknown> {
@@ -106,6 +107,13 @@ export const settingsTable = {
   },
   maxTurns: { ...number(1), flag: "N", about: "N action turns, then one turn to report" },
   maxTokens: { ...number(1), flag: "N", about: "the same, once the run has used N tokens" },
+  maxCost: {
+    schema: z.number().positive(),
+    expects: "an amount of US dollars above 0, such as 2.50",
+    fromText: (text) => (/^\s*\$?(\d+\.?\d*|\.\d+)\s*$/.test(text) ? Number(text.replace("$", "")) : text),
+    flag: "USD",
+    about: "the same, once the run has cost this many US dollars",
+  },
   deadlineSecs: {
     ...number(1),
     flag: "N",

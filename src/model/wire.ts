@@ -1,0 +1,34 @@
+/** What every wire format is given and gives back. */
+import type { Gateway, thinkingLevels } from "./gateway.ts";
+import type { AssistantContent, Message, Usage } from "./messages.ts";
+
+export type ThinkingLevel = (typeof thinkingLevels)[number];
+
+export interface ModelRequest {
+  system: string;
+  messages: readonly Message[];
+  tool: { name: string; description: string; schema: { type: "object" } };
+  /** The tool stays in the request either way, since the history names it. */
+  mayCall: boolean;
+  maxOutputTokens: number;
+  thinking?: ThinkingLevel;
+  /** The same for all requests of a conversation, so that a server can route them to one cache. */
+  cacheKey: string;
+}
+
+export interface Reply {
+  content: AssistantContent[];
+  stop: string;
+  usage: Usage;
+}
+
+export interface Listener {
+  signal: AbortSignal;
+  onText(text: string): void;
+  onThinking(text: string): void;
+  /** Something other than a keep-alive has arrived. */
+  onProgress(): void;
+}
+
+/** One request in one wire format. It gives a whole reply or throws a `GatewayError`. */
+export type Wire = (gateway: Gateway, request: ModelRequest, listener: Listener) => Promise<Reply>;
