@@ -1,39 +1,13 @@
-import { exitCodes } from "../../base/errors.ts";
-import { byteSize, count } from "../../base/text.ts";
+import { count } from "../../base/text.ts";
 import { print, printJson, printTable } from "../../headless/terminal.ts";
-import { doctor } from "../../run/doctor.ts";
 import { setUp } from "../../run/maintenance.ts";
 import { pruneSessions } from "../../run/prune.ts";
 import { collectGarbage, listWorktrees } from "../../run/worktrees.ts";
 import { type Command, jsonFlag } from "../command.ts";
+import { doctorCommand } from "./doctor.ts";
 
 export const workspaceCommands: Command[] = [
-  {
-    name: "workspace doctor",
-    about: "check the sandbox, git, the gateway and disk use",
-    settings: ["model", "endpoint", "api", "provider", "noSandbox"],
-    flags: jsonFlag,
-    async run({ flags, context }) {
-      const diagnosis = await doctor(context());
-      const { ok, sandbox, git, gateway, disk } = diagnosis;
-      if (flags.json) printJson(diagnosis);
-      else {
-        const detail = (text: string | null): string[][] => (text ? [["", text]] : []);
-        printTable([
-          ["sandbox", sandbox.tier ?? "none"],
-          ...detail(sandbox.problem),
-          ...detail(sandbox.why && `not the namespace tier: ${sandbox.why}`),
-          ...sandbox.gaps.flatMap((gap) => detail(`not protected: a command can ${gap}`)),
-          ["git", [git.version ?? "missing", git.repository].filter(Boolean).join(", in ")],
-          ...detail(git.problem),
-          ["gateway", `${gateway.endpoint}, model ${gateway.model ?? "not set"}`],
-          ...detail(gateway.problem ?? "It answers."),
-          ["disk", `${byteSize(disk.bytes)} in ${disk.folder}`],
-        ]);
-      }
-      return ok ? exitCodes.ok : exitCodes.failed;
-    },
-  },
+  doctorCommand,
   {
     name: "workspace setup",
     about: "build the launcher if needed, and prepare a worktree ahead of time",

@@ -1,0 +1,61 @@
+import { exitCodes } from "../../base/errors.ts";
+import { byteSize } from "../../base/text.ts";
+import { cancelOnSignals } from "../../headless/signals.ts";
+import { print, printJson, printTable } from "../../headless/terminal.ts";
+import { type Diagnosis, doctor } from "../../run/doctor.ts";
+import { checkLive, type LiveCheck, type LiveStep } from "../../run/live-check.ts";
+import { type Command, jsonFlag } from "../command.ts";
+
+function printDiagnosis({ sandbox, git, gateway, disk }: Diagnosis): void {
+  const detail = (text: string | null): string[][] => (text ? [["", text]] : []);
+  printTable([
+    ["sandbox", sandbox.tier ?? "none"],
+    ...detail(sandbox.problem),
+    ...detail(sandbox.why && `not the namespace tier: ${sandbox.why}`),
+    ...sandbox.gaps.flatMap((gap) => detail(`not protected: a command can ${gap}`)),
+    ["git", [git.version ?? "missing", git.repository].filter(Boolean).join(", in ")],
+    ...detail(git.problem),
+    ["gateway", `${gateway.endpoint}, model ${gateway.model ?? "not set"}`],
+    ...detail(gateway.problem ?? "It answers."),
+    ["disk", `${byteSize(disk.bytes)} in ${disk.folder}`],
+  ]);
+}
+
+/** A line in the columns of the table above it. */
+const printRow = (label: string, text: string): void => print(`${label.padEnd("sandbox".length)}  ${text}`);
+
+function printStep({ name, ok, detail, notes, hint }: LiveStep): void {
+  printRow(name, `${ok ? "ok" : "failed"}: ${detail}`);
+  for (const line of hint ? [...notes, hint] : notes) printRow("", line);
+}
+
+function printOutcome({ tokens, report }: LiveCheck): void {
+  printRow("tokens", `${tokens.input} in, ${tokens.output} out`);
+  if (!report) return;
+  print("\nIf your set-up is right, put these lines in a bug report:\n");
+  printTable(Object.entries(report));
+}
+
+export const doctorCommand: Command = {
+  name: "workspace doctor",
+  about: "check the sandbox, git, the gateway and disk use",
+  settings: ["model", "endpoint", "api", "provider", "thinking", "noSandbox"],
+  flags: {
+    live: { about: "also spend a few hundred tokens to prove a tool call, a replay and a resume" },
+    ...jsonFlag,
+  },
+  more: `--live sends three small requests, with nothing of your repository in them, and uses no fallback. If a step fails,
+it prints what to report and exits 3.`,
+  async run({ flags, context: load }) {
+    const context = load();
+    const diagnosis = await doctor(context);
+    if (!flags.json) printDiagnosis(diagnosis);
+    const live = flags.live
+      ? await checkLive(context, cancelOnSignals(), flags.json ? () => {} : printStep)
+      : undefined;
+    const ok = diagnosis.ok && live?.ok !== false;
+    if (flags.json) printJson({ ...diagnosis, ok, live });
+    else if (live) printOutcome(live);
+    return ok ? exitCodes.ok : exitCodes.failed;
+  },
+};

@@ -1,0 +1,87 @@
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { call, calls, dummyKey, gateway, refuse, say, until, world } from "../support/index.js";
+
+const read = { thinking: "I should read it.", ...call("read", "number.txt") };
+const repeat = ({ result }) => say(result);
+const live = ["workspace", "doctor", "--live"];
+
+async function check(script, { args = [], ...options } = {}) {
+  const w = await world(options);
+  w.gateway.script = [...script];
+  const { status, stdout } = await w.proffer([...live, "--json", ...args]);
+  return { w, status, ...JSON.parse(stdout) };
+}
+
+test.each(["anthropic", "openai"])("--live proves its three steps with --api %s, and leaves nothing", async (api) => {
+  const w = await world();
+  const temporary = join(w.dir, "tmp");
+  mkdirSync(temporary);
+  const before = w.fingerprint();
+  w.gateway.script = [read, repeat, repeat].map((step) => (request) => ({
+    ...(typeof step === "function" ? step(request) : step),
+    usage: { input: 100, output: 7 },
+  }));
+  const { status, stdout } = await w.proffer([...live, "--api", api], { env: { TMPDIR: temporary } });
+  expect(stdout).toMatch(/\ncall +ok.*\nreplay +ok.*thinking went with it.*\nresume +ok.*\ntokens +300 in, 21 out\n$/);
+  expect([status, w.gateway.rejections]).toEqual([0, []]);
+  expect(w.gateway.requests.map(({ raw }) => raw.includes(read.thinking))).toEqual([false, true, true]);
+  for (const { raw } of w.gateway.requests) expect(raw.length).toBeLessThan(2000);
+  expect([readdirSync(temporary), existsSync(join(w.data, "agent-sessions"))]).toEqual([[], false]);
+  expect(w.fingerprint()).toEqual(before);
+});
+
+test("without --live no tokens are spent", async () => {
+  const w = await world();
+  const { stdout } = await w.proffer(["workspace", "doctor", "--json"]);
+  expect(JSON.parse(stdout)).not.toHaveProperty("live");
+  expect([w.gateway.requests, w.gateway.rejections]).toEqual([[], []]);
+});
+
+test("--live needs no repository, answers every call, and shows a retry", async () => {
+  const script = [calls(["read", "a"], ["read", "b"]), refuse(503, "busy"), repeat, repeat];
+  const { status, live } = await check(script, { files: null });
+  expect([status, live.report]).toEqual([0, null]);
+  expect(live.steps.map(({ notes }) => notes)).toEqual([[], [expect.stringContaining("busy")], []]);
+});
+
+test.each([
+  ["call", "no call", [say("I cannot.")], /valid tool call.*I cannot/],
+  ["call", "a call with other arguments", [{ calls: ['{"path":"x"}'] }], /valid tool call.*"path"/],
+  ["replay", "a refusal", [read, refuse(400, "no such field")], /HTTP 400: no such field/],
+  ["replay", "a guess", [read, say("It is 7.")], /tool's result.*It is 7/],
+  ["resume", "a refusal", [read, repeat, refuse(400, "wrong order")], /HTTP 400: wrong order/],
+  ["resume", "a lost history", [read, repeat, say("Which number?")], /Which number/],
+])("--live fails at the %s on %s", async (step, _, script, cause) => {
+  const { status, ok, live } = await check(script);
+  expect([status, ok, live.ok]).toEqual([3, false, false]);
+  expect(live.steps.map(({ ok }) => ok)).toEqual(script.map((_, at) => at < script.length - 1));
+  expect(live.report).toMatchObject({
+    step,
+    wire: "anthropic",
+    model: "scripted",
+    cause: expect.stringMatching(cause),
+  });
+});
+
+test("a failure prints what to report, without the key, and no fallback hides it", async () => {
+  const [w, spare] = [await world(), await gateway([read, repeat, repeat])];
+  w.settings({ providers: { spare: { endpoint: spare.url } }, fallback: ["spare"] });
+  w.gateway.script = () => refuse(401, `${dummyKey} is wrong`);
+  const { status, stdout, stderr } = await w.proffer(live);
+  expect([status, spare.requests]).toEqual([3, []]);
+  expect(stdout).toMatch(/version +proffer \d.*\nprovider .*\nwire +anthropic\nmodel +scripted\n.*\nstep +call\n/);
+  expect(stdout).toMatch(/cause +HTTP 401: \[redacted\] is wrong\n$/);
+  expect(stdout + stderr).not.toContain(dummyKey);
+});
+
+test("Ctrl+C ends --live with no report", async () => {
+  const w = await world();
+  w.gateway.script = [{ text: "Hm", hang: true, events: (events) => events.slice(0, 2) }];
+  const child = w.start(live);
+  await until(() => w.gateway.requests.length > 0);
+  child.kill("SIGINT");
+  const { status, stdout } = await child.finished;
+  expect([status, stdout.includes("bug report")]).toEqual([130, false]);
+});
