@@ -6,43 +6,94 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { onAbort } from "../base/concurrency.ts";
 import { parseJson } from "../base/text.ts";
 import { fields } from "./assembly.ts";
 import { GatewayError, replyError } from "./faults.ts";
-import type { Gateway } from "./gateway.ts";
+import { apiRoot, type Gateway, versionedRoot } from "./gateway.ts";
 import { exchange, type Sending } from "./http.ts";
+import type { AuthStyle } from "./profiles.ts";
 import { Headers } from "./web-classes.ts";
 
-function headersFor({ api, apiKey }: Gateway): Record<string, string> {
+function keyHeaders(key: string, auth: AuthStyle = "both"): Record<string, string> {
   return {
+    ...((auth === "bearer" || auth === "both") && { authorization: `Bearer ${key}` }),
+    ...((auth === "x-api-key" || auth === "both") && { "x-api-key": key }),
+    ...(auth === "api-key" && { "api-key": key }),
+  };
+}
+
+type Asking = Pick<Sending, "body" | "signal">;
+
+/** One exchange with the gateway's credentials, and a second with new ones if those have expired. */
+async function authorised(gateway: Gateway, url: URL, { body, signal }: Asking): Promise<IncomingMessage> {
+  const { api, apiKey, auth } = gateway;
+  const own = Object.fromEntries(
+    Object.entries(gateway.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),
+  );
+  const headers = {
     "user-agent": "proffer",
     "content-type": "application/json",
     // The SDK's own version is newer than most gateways know.
     ...(api === "anthropic" && { "anthropic-version": "2023-06-01" }),
-    ...(apiKey && { "x-api-key": apiKey, authorization: `Bearer ${apiKey}` }),
+    ...own,
   };
+  const method = body ? "POST" : "GET";
+  const credentials = apiKey || auth === "none" ? undefined : gateway.credentials;
+  for (let isFirst = true; ; isFirst = false) {
+    const proof = credentials ? await untilAborted(credentials.obtain({ url, method, headers, body }), signal) : apiKey;
+    const proofHeaders = typeof proof === "string" ? keyHeaders(proof, auth) : proof;
+    const response = await exchange(url, { method, body, signal, headers: { ...proofHeaders, ...headers } });
+    if (response.statusCode !== 401 || !credentials || !proof || !isFirst) return response;
+    response.resume();
+    credentials.forget(proof);
+  }
 }
 
-/** A successful response, or a `GatewayError`. Redirects are followed only within the endpoint's origin. */
-export async function send(
-  gateway: Gateway,
-  address: string,
-  sending: Pick<Sending, "body" | "signal">,
-  hops = 0,
-): Promise<IncomingMessage> {
-  const url = new URL(address);
-  const response = await exchange(url, {
-    ...sending,
-    method: sending.body ? "POST" : "GET",
-    headers: headersFor(gateway),
+function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(onAbort(signal, () => reject(signal.reason)));
   });
+}
+
+/** Redirects are followed only within the endpoint's origin. */
+async function followed(gateway: Gateway, url: URL, asking: Asking, hops = 0): Promise<IncomingMessage> {
+  const response = await authorised(gateway, url, asking);
+  const { statusCode: status = 0, headers } = response;
+  if (status < 300 || status >= 400 || !headers.location) return response;
+  response.resume();
+  const next = new URL(headers.location, url);
+  if (next.origin === url.origin && hops < 3) return followed(gateway, next, asking, hops + 1);
+  throw new GatewayError("denied", `it redirects to ${next.origin}${next.pathname}, and the key does not follow`);
+}
+
+function withQuery(address: string, { endpoint }: Gateway): URL {
+  const url = new URL(address);
+  url.search = [new URL(endpoint).search, url.search].flatMap((query) => query.slice(1) || []).join("&");
+  return url;
+}
+
+/** The endpoints that answered only with `/v1` appended. */
+const needVersion = new Set<string>();
+
+/** A successful response, or a `GatewayError`. */
+export async function send(gateway: Gateway, address: string, asking: Asking): Promise<IncomingMessage> {
+  const root = apiRoot(gateway);
+  const versioned = address.replace(root, () => versionedRoot(root));
+  const first = needVersion.has(gateway.endpoint) ? versioned : address;
+  const response = await followed(gateway, withQuery(first, gateway), asking);
   const { statusCode: status = 0, headers } = response;
   if (status < 300) return response;
   const content = (await text(response)).slice(0, 20_000);
-  if (status >= 400 || !headers.location) throw replyError(status, content, headers["retry-after"]);
-  const next = new URL(headers.location, url);
-  if (next.origin === url.origin && hops < 3) return send(gateway, next.href, sending, hops + 1);
-  throw new GatewayError("denied", `it redirects to ${next.origin}${next.pathname}, and the key does not follow`);
+  // Version 0.1 appended /v1 to every path that did not end in a version, and settings from then rely on it.
+  if (status === 404 && first !== versioned && !gateway.profile && !gateway.endpoint.includes("?")) {
+    const second = await followed(gateway, new URL(versioned), asking);
+    if (second.statusCode !== 404) needVersion.add(gateway.endpoint);
+    if (second.statusCode === 200) return second;
+    if (second.statusCode === 404) second.resume();
+    else throw replyError(second.statusCode, (await text(second)).slice(0, 20_000), second.headers["retry-after"]);
+  }
+  throw replyError(status, content, headers["retry-after"]);
 }
 
 /** Proxies answer with a page, and some gateways with an error in JSON, and both under status 200. */

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Env } from "../base/programs.ts";
+import { obtainedSecrets } from "../base/secrets.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
 
 const mask = "[redacted]";
@@ -19,22 +20,30 @@ const passwordInUrl = /(:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,200}@/g;
 
 /** Takes secrets out of what is stored or shown: the values that proffer knows of, and the well-known forms. */
 export class Redactor {
-  readonly #secrets: string[];
-  readonly #pattern: RegExp;
+  readonly #given: string[];
+  #compiled?: { obtained: number; secrets: string[]; pattern: RegExp };
 
   constructor(env: Env, keys: readonly string[] = []) {
     const values = Object.entries(env).flatMap(([name, value = ""]) =>
       holdsCredential(name, value) && !existsSync(value) ? [value] : [],
     );
-    this.#secrets = [...new Set([...keys, ...values].map((value) => value.trim()))]
+    this.#given = [...keys, ...values];
+  }
+
+  /** Compiled again whenever the process has obtained another secret. */
+  get #known(): { secrets: string[]; pattern: RegExp } {
+    if (this.#compiled?.obtained === obtainedSecrets.size) return this.#compiled;
+    const secrets = [...new Set([...this.#given, ...obtainedSecrets].map((value) => value.trim()))]
       .filter((value) => value.length >= shortestSecret)
       .sort((one, other) => other.length - one.length);
-    const literals = this.#secrets.map((secret) => secret.replace(/[^\w\s]/g, "\\$&"));
-    this.#pattern = new RegExp([...literals, ...shapes.map(({ source }) => source)].join("|"), "g");
+    const literals = secrets.map((secret) => secret.replace(/[^\w\s]/g, "\\$&"));
+    const pattern = new RegExp([...literals, ...shapes.map(({ source }) => source)].join("|"), "g");
+    this.#compiled = { obtained: obtainedSecrets.size, secrets, pattern };
+    return this.#compiled;
   }
 
   text(text: string): string {
-    const clean = text.replace(this.#pattern, mask).replace(passwordInUrl, `$1${mask}@`);
+    const clean = text.replace(this.#known.pattern, mask).replace(passwordInUrl, `$1${mask}@`);
     return clean.includes("…")
       ? clean
           .split(/(?<=…)/)
@@ -44,7 +53,7 @@ export class Redactor {
   }
 
   #withoutCutSecret(excerpt: string): string {
-    for (const secret of this.#secrets) {
+    for (const secret of this.#known.secrets) {
       const at = excerpt.lastIndexOf(secret.slice(0, shortestSecret));
       if (at >= 0 && excerpt.endsWith("…") && secret.startsWith(excerpt.slice(at, -1)))
         return `${excerpt.slice(0, at)}${mask}…`;
@@ -69,13 +78,13 @@ export class Redactor {
     let end = text.length;
     const key = text.lastIndexOf("-----BEGIN ");
     if (key >= 0 && end - key < 10_000 && !/-----END [A-Z ]*-----\s/.test(text.slice(key))) end = key;
-    for (const secret of this.#secrets) {
+    for (const secret of this.#known.secrets) {
       for (let at = Math.max(0, text.length - secret.length); at < end; at++) {
         if (secret.startsWith(text.slice(at))) end = at;
       }
     }
     while (end > 0 && /[!-~\ud800-\udbff]/.test(text.charAt(end - 1))) end--;
-    const cut = [...text.matchAll(this.#pattern)].find(
+    const cut = [...text.matchAll(this.#known.pattern)].find(
       (match) => match.index < end && match.index + match[0].length > end,
     );
     return cut?.index ?? end;

@@ -1,82 +1,193 @@
 /** Decides which endpoint gets which key. */
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
-import { oneLine } from "../base/text.ts";
-import type { Gateway } from "../model/gateway.ts";
+import { apiNamedBy, type Gateway } from "../model/gateway.ts";
+import { keyCommand } from "../model/key-command.ts";
+import { type Api, type ProfileName, profileNames, profiles } from "../model/profiles.ts";
+import { holdsCredential } from "../sandbox/credentials.ts";
+import { builtInNamed, endpointOf, providerNamed, vendorAt } from "./providers.ts";
 import type { Settings } from "./settings.ts";
 import type { Provider } from "./table.ts";
 
 const localEndpoint = "http://127.0.0.1:8317";
 const anthropicEndpoint = "https://api.anthropic.com";
 
-function keyIn(env: Env, variable: string): string | undefined {
-  const key = env[variable]?.trim();
-  if (!key || /^[ -~]+$/.test(key)) return key || undefined;
-  throw new ProfferError("usage", `${variable} holds a line break or another stray character.`, "Set it again.");
+type Access = Pick<Gateway, "apiKey" | "credentials" | "keySource">;
+
+/** From the first of these variables that is set. */
+function keyIn(env: Env, variables: readonly string[]): Access | undefined {
+  const keySource = variables.find((name) => env[name]?.trim());
+  if (!keySource) return undefined;
+  const apiKey = env[keySource]?.trim() ?? "";
+  if (/^[ -~]+$/.test(apiKey)) return { apiKey, keySource };
+  throw new ProfferError("usage", `${keySource} holds a line break or another stray character.`, "Set it again.");
 }
 
-export function providerNamed(providers: Settings["providers"], name: string): Provider {
-  const provider = Object.hasOwn(providers, name) && providers[name];
-  if (provider) return provider;
-  const hint = `Add it under "providers" in your settings. It has: ${Object.keys(providers).join(", ") || "none"}.`;
-  throw new ProfferError("usage", `There is no provider "${oneLine(name, 60)}".`, hint);
+function vendorVariables(endpoint: string): readonly string[] {
+  const vendor = vendorAt(endpoint);
+  return vendor ? profiles[vendor].keyVariables : [];
 }
 
-function keyOf({ apiKeyEnv, apiKey, endpoint }: Provider, env: Env): string | undefined {
-  const key = (apiKeyEnv && keyIn(env, apiKeyEnv)) || apiKey;
-  if (key || !apiKeyEnv) return key;
-  throw new ProfferError("usage", `${apiKeyEnv}, the key for ${endpoint}, is not set.`, `Set ${apiKeyEnv}.`);
+function unsetKey(variable: string, endpoint: string): never {
+  throw new ProfferError("usage", `${variable}, the key for ${endpoint}, is not set.`, `Set ${variable}.`);
 }
 
-/** Where a provider names a model, its prices are that model's. */
-function pricesOf(provider: Provider | undefined, model: string): Gateway["prices"] {
-  return (provider?.model ?? model) === model ? provider?.prices : undefined;
+/** The entry's own key, or else its vendor's where the endpoint is the vendor's. */
+function accessOf(provider: Provider, endpoint: string, env: Env): Access {
+  const { apiKeyEnv, apiKey, apiKeyCommand, profile, headers = {} } = provider;
+  if (provider.auth === "none") return {};
+  const named = keyIn(env, apiKeyEnv ? [apiKeyEnv] : []);
+  if (named) return named;
+  if (apiKey) return { apiKey, keySource: "the provider's apiKey" };
+  if (apiKeyCommand) {
+    const credentials = keyCommand(apiKeyCommand, provider.checkout ?? env.HOME, env);
+    return { credentials, keySource: "the provider's apiKeyCommand" };
+  }
+  if (apiKeyEnv) unsetKey(apiKeyEnv, endpoint);
+  const variables = profile && !provider.endpoint ? profiles[profile].keyVariables : vendorVariables(endpoint);
+  const usual = keyIn(env, variables);
+  if (usual) return usual;
+  if (!profile || Object.keys(headers).some((name) => /^(authorization|(x-)?api-key)$/i.test(name))) return {};
+  return variables[0] ? unsetKey(variables[0], endpoint) : {};
+}
+
+/** Version 0.1 spoke the Messages API to every endpoint, and some vendors serve it beside their own format. */
+function usualApiAt(endpoint: string): Api {
+  const vendor = vendorAt(endpoint);
+  const servesMessages =
+    vendor === "openrouter" || vendor === "xai" || /\/anthropic\b/.test(new URL(endpoint).pathname);
+  return !vendor || servesMessages ? "anthropic" : profiles[vendor].api;
+}
+
+/** How an endpoint is spoken to: by the rules of the profile that is named, or else of the vendor that owns it. */
+function rulesOf(endpoint: string, named?: ProfileName, chosen?: Api): Pick<Gateway, "api" | "auth" | "profile"> {
+  const profile = named ?? vendorAt(endpoint);
+  const api = chosen ?? apiNamedBy(endpoint) ?? (named ? profiles[named].api : usualApiAt(endpoint));
+  if (!profile) return { api };
+  const { auth, cloud, api: usual } = profiles[profile];
+  // A vendor's other wire format may want the key in the other header.
+  if (api === "anthropic" && !cloud && (!named || usual !== api)) return { api, profile, auth: "both" };
+  return { api, profile, auth: api !== "anthropic" && auth === "x-api-key" ? "bearer" : auth };
+}
+
+function providerGateway(provider: Provider, model: string, env: Env): Gateway {
+  const endpoint = endpointOf(provider, env);
+  const { auth, headers, contextWindow } = provider;
+  return {
+    endpoint,
+    model,
+    contextWindow,
+    headers,
+    // Where a provider names a model, its prices are that model's.
+    prices: (provider.model ?? model) === model ? provider.prices : undefined,
+    ...rulesOf(endpoint, provider.profile, provider.api),
+    ...(auth && { auth }),
+    ...accessOf(provider, endpoint, env),
+  };
+}
+
+/** A key in the environment never picks its provider: it may be there for another program. */
+function suggestionIn(env: Env): string | undefined {
+  const ways = profileNames.flatMap((name) => {
+    const variable = profiles[name].keyVariables.find((one) => env[one]?.trim());
+    return variable ? [`${variable} is set: to use it, pass --provider ${name}.`] : [];
+  });
+  return ways.join(" ") || undefined;
+}
+
+const providerOf = ({ provider, providers }: Settings): Provider | undefined =>
+  provider === undefined ? undefined : providerNamed(providers, provider);
+
+/** Where requests go. It asks for no key. */
+export function endpointIn(settings: Settings, env: Env): string {
+  const provider = providerOf(settings);
+  if (provider && settings.endpoint === provider.endpoint) return endpointOf(provider, env);
+  return settings.endpoint ?? (env.ANTHROPIC_API_KEY?.trim() ? anthropicEndpoint : localEndpoint);
 }
 
 /** The gateway that the settings name. Its model is empty if they name none. */
 export function gatewayOf(settings: Settings, env: Env): Gateway {
-  const { model = "", api = "anthropic", contextWindow } = settings;
-  const endpoint = settings.endpoint ?? (env.ANTHROPIC_API_KEY?.trim() ? anthropicEndpoint : localEndpoint);
-  const provider = settings.provider === undefined ? undefined : providerNamed(settings.providers, settings.provider);
-  if (provider?.endpoint === endpoint) {
-    return { endpoint, api, model, contextWindow, apiKey: keyOf(provider, env), prices: pricesOf(provider, model) };
+  const { model = "", api, contextWindow } = settings;
+  const provider = providerOf(settings);
+  const endpoint = endpointIn(settings, env);
+  const ownKey = ["PROFFER_API_KEY"];
+  if (provider && (settings.endpoint === provider.endpoint || endpoint === usualEndpoint(provider))) {
+    const gateway = providerGateway({ ...provider, api, contextWindow }, model, env);
+    // These two run on this machine, may ask for a key, and have no variable of their own.
+    const takesOwnKey = !provider.endpoint && (provider.profile === "cliproxy" || provider.profile === "llamacpp");
+    return takesOwnKey && !gateway.keySource ? { ...gateway, ...keyIn(env, ownKey) } : gateway;
   }
-  const anthropicKey = new URL(endpoint).origin === anthropicEndpoint ? keyIn(env, "ANTHROPIC_API_KEY") : undefined;
-  const ownKey = keyIn(env, "PROFFER_API_KEY");
+  const variables = settings.endpoint
+    ? [...ownKey, ...vendorVariables(endpoint)]
+    : [...vendorVariables(endpoint), ...ownKey];
   return {
     endpoint,
-    api,
     model,
     contextWindow,
-    apiKey: settings.endpoint ? (ownKey ?? anthropicKey) : (anthropicKey ?? ownKey),
+    ...rulesOf(endpoint, vendorAt(endpoint) ? undefined : provider?.profile, api),
+    ...keyIn(env, variables),
+    ...(!settings.endpoint && endpoint === localEndpoint && { suggestion: suggestionIn(env) }),
   };
+}
+
+const usualEndpoint = ({ endpoint, profile }: Provider): string | undefined =>
+  endpoint ?? (profile && profiles[profile].endpoint);
+
+/**
+ * The provider and the model that a fallback names, unless it is a model of the first gateway. A model may have the
+ * name of a built-in provider: `mistral` and `mistral:7b` are Ollama's, and a proxy may call one `gemini`.
+ */
+function fallbackProvider(entry: string, settings: Settings): [Provider, string | undefined] | undefined {
+  const [name = "", model] = entry.split(/:(.*)/);
+  const first = providerOf(settings)?.profile;
+  const isHosted = first !== undefined && !profiles[first].endpoint?.startsWith("http:");
+  const isBuiltIn =
+    builtInNamed(name) && (model ? name !== "mistral" || !/^(latest|instruct|text|v?\d)/.test(model) : isHosted);
+  return isBuiltIn || Object.hasOwn(settings.providers, name)
+    ? [providerNamed(settings.providers, name), model]
+    : undefined;
 }
 
 /** The gateway and its fallbacks. A fallback is `PROVIDER`, `PROVIDER:MODEL`, or else a model of the first gateway. */
 export function gatewaysOf(settings: Settings, env: Env): [Gateway, ...Gateway[]] {
   const first = gatewayOf(settings, env);
   if (!first.model) {
-    const hint = "Pass --model NAME or set PROFFER_MODEL. `proffer -p --help` explains how to set up a gateway.";
+    const next = settings.provider
+      ? `\`proffer models --provider ${settings.provider}\` lists them.`
+      : "`proffer -p --help` explains how to set up a gateway.";
+    const hint = ["Pass --model NAME or set PROFFER_MODEL.", first.suggestion, next].filter(Boolean).join(" ");
     throw new ProfferError("usage", "No model is set.", hint);
   }
   const fallbacks = settings.fallback.map((entry): Gateway => {
-    const [name = "", named] = entry.split(/:(.*)/);
-    if (!Object.hasOwn(settings.providers, name)) return gatewayOf({ ...settings, model: entry }, env);
-    const provider = providerNamed(settings.providers, name);
-    const { endpoint, api = "anthropic", contextWindow } = provider;
-    const model = named || provider.model || first.model;
-    return { endpoint, api, model, contextWindow, prices: pricesOf(provider, model), apiKey: keyOf(provider, env) };
+    const [provider, model] = fallbackProvider(entry, settings) ?? [];
+    if (!provider) return gatewayOf({ ...settings, model: entry }, env);
+    return providerGateway(provider, model || provider.model || first.model, env);
   });
   return [first, ...fallbacks];
 }
 
-/** The environment without the variables that providers take keys from, whatever those are called. */
-export function withoutKeys(env: Env, { providers }: Settings): Env {
-  const names = Object.values(providers).map(({ apiKeyEnv }) => apiKeyEnv);
+/** The environment without the variables that providers take keys from, even where `passEnv` names them. */
+export function withoutKeys(env: Env, settings: Settings): Env {
+  const inUse = [providerOf(settings), ...settings.fallback.map((entry) => fallbackProvider(entry, settings)?.[0])];
+  const names = [
+    ...Object.values(settings.providers).map(({ apiKeyEnv }) => apiKeyEnv),
+    ...inUse.flatMap((provider) => (provider?.profile ? profiles[provider.profile].keyVariables : [])),
+    ...[settings, ...inUse].flatMap((one) => (one?.endpoint ? vendorVariables(one.endpoint) : [])),
+  ];
   return Object.fromEntries(Object.entries(env).filter(([name]) => !names.includes(name)));
 }
 
-/** The keys of all providers, in use or not. */
-export function providerKeys({ providers }: Settings, env: Env): string[] {
-  return Object.values(providers).flatMap(({ apiKey, apiKeyEnv }) => [apiKey ?? "", env[apiKeyEnv ?? ""] ?? ""]);
+/** Whether a header or a query parameter of this name holds a secret. */
+export const isSecretName = (name: string): boolean =>
+  holdsCredential(name.replaceAll("-", "_"), "") || /^(code|sig)$|signature/i.test(name);
+
+/** The secrets of all providers, in use or not. */
+export function providerKeys({ providers, endpoint }: Settings, env: Env): string[] {
+  return [...Object.values(providers), { endpoint }].flatMap((provider: Provider) => {
+    const query = (provider.endpoint?.split("?")[1] ?? "").split("&").map((pair) => pair.split(/=(.*)/));
+    const secrets = [...Object.entries(provider.headers ?? {}), ...query].flatMap(([name = "", value = ""]) =>
+      isSecretName(name) ? [value.replace(/^(Bearer|Basic) +/i, "")] : [],
+    );
+    return [provider.apiKey ?? "", env[provider.apiKeyEnv ?? ""] ?? "", ...secrets];
+  });
 }

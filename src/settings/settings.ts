@@ -1,8 +1,8 @@
 import type { Env } from "../base/programs.ts";
 import type { Folders } from "./folders.ts";
-import { providerNamed } from "./gateways.ts";
 import { fileLayer, variableLayer } from "./layers.ts";
 import { projectLayer } from "./project.ts";
+import { providerNamed } from "./providers.ts";
 import type { Layer } from "./table.ts";
 import { checkoutAround } from "./trust.ts";
 
@@ -60,6 +60,7 @@ export function loadSettings(given: Layer, env: Env, folders: Folders, cwd?: str
   // A provider may be one that only the project names.
   const own = [user, ...above].map((layer) => ({ ...layer, provider: undefined }));
   const project = root ? projectLayer(root, merged(own, []), folders, notices) : {};
+  for (const entry of Object.values(project.providers ?? {})) if (entry.apiKeyCommand) entry.checkout = root;
   if (project.providers) project.providers = { ...user.providers, ...project.providers };
   return merged([user, project, ...above], notices);
 }

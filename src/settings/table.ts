@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { logLevels } from "../base/log.ts";
 import { thinkingLevels } from "../model/gateway.ts";
-import { apis } from "../model/profiles.ts";
+import { apis, authStyles, profileNames } from "../model/profiles.ts";
 import { tierNames } from "../sandbox/tiers.ts";
 
 export interface Setting<T = unknown> {
@@ -40,9 +40,9 @@ const words: Kind<string[]> = {
 };
 const url: Kind<string> = {
   schema: word.schema
-    .refine((text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text))
-    .transform((text) => text.replace(/\/+$/, "")),
-  expects: "a URL that starts with http:// or https://, without a password or a query",
+    .refine((text) => /^https?:\/\/[^@?#\s]+(\?[^#\s]*)?$/i.test(text) && URL.canParse(text))
+    .transform((text) => (text.includes("?") ? text : text.replace(/\/+$/, ""))),
+  expects: "a URL that starts with http:// or https://, without a password or a fragment",
   fromText: asTyped,
 };
 const number = (least: number): Kind<number> => ({
@@ -58,22 +58,41 @@ const choice = <const T extends string>(values: readonly T[]): Kind<T> => ({
 });
 
 const price = z.number().min(0);
-const providerSchema = z.strictObject({
-  endpoint: url.schema,
+const providerFields = z.strictObject({
+  profile: z.enum(profileNames).optional(),
+  endpoint: url.schema.optional(),
   api: z.enum(apis).optional(),
   model: word.schema.optional(),
   apiKeyEnv: word.schema.optional(),
   apiKey: word.schema.optional(),
+  apiKeyCommand: word.schema.optional(),
+  auth: z.enum(authStyles).optional(),
+  headers: z
+    .record(
+      z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
+      z
+        .string()
+        .trim()
+        .regex(/^[ -~]*$/, "must be one line of ASCII"),
+    )
+    .optional(),
   contextWindow: z.int().min(1000).optional(),
   prices: z
     .strictObject({ input: price, output: price, cacheRead: price.optional(), cacheWrite: price.optional() })
     .optional(),
 });
-export type Provider = z.infer<typeof providerSchema>;
+const providerSchema = providerFields.refine(({ endpoint, profile }) => endpoint ?? profile, {
+  path: ["endpoint"],
+  error: "needed where there is no profile",
+});
+export type Provider = z.infer<typeof providerSchema> & {
+  /** The checkout whose settings hold the entry, which is where its `apiKeyCommand` runs. */
+  checkout?: string;
+};
 
 const providers: Kind<Record<string, Provider>> = {
   schema: z.record(z.string(), providerSchema),
-  expects: 'like {"NAME": {"endpoint", "api", "model", "apiKeyEnv", "contextWindow", "prices"}}',
+  expects: 'like {"NAME": {"profile", "endpoint", "api", "model", "apiKeyEnv", "headers", …}}',
   fromText: asTyped,
 };
 
@@ -86,8 +105,18 @@ const keys: Kind<Record<string, string | string[]>> = {
 export const settingsTable = {
   model: { ...word, flag: "M", variable: "PROFFER_MODEL", about: "the model, sent to the gateway unchanged" },
   endpoint: { ...url, flag: "URL", variable: "PROFFER_ENDPOINT", about: "the gateway (http://127.0.0.1:8317)" },
-  api: { ...choice(apis), flag: "API", variable: "PROFFER_API", about: "wire format: anthropic (default) or openai" },
-  provider: { ...word, flag: "NAME", variable: "PROFFER_PROVIDER", about: "use this entry of `providers`" },
+  api: {
+    ...choice(apis),
+    flag: "API",
+    variable: "PROFFER_API",
+    about: "wire format: anthropic (default), openai or responses",
+  },
+  provider: {
+    ...word,
+    flag: "NAME",
+    variable: "PROFFER_PROVIDER",
+    about: "a built-in provider, or an entry of `providers`",
+  },
   fallback: { ...words, flag: "A,B", about: "providers or models to move to when one is exhausted" },
   providers: { ...providers, about: "named gateways" },
   thinking: { ...choice(thinkingLevels), flag: "LEVEL", about: `${thinkingLevels.join(", ")}; unset sends nothing` },

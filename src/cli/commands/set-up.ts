@@ -5,7 +5,7 @@ import { print, printJson, printTable, remark, stdout } from "../../headless/ter
 import { listModels } from "../../model/catalogue.ts";
 import { Customisations } from "../../run/customisations.ts";
 import { redactorFor } from "../../run/reporter.ts";
-import { gatewayOf } from "../../settings/gateways.ts";
+import { gatewayOf, isSecretName } from "../../settings/gateways.ts";
 import { toolDefinition } from "../../tools/definition.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
@@ -31,7 +31,11 @@ export const setUpCommands: Command[] = [
     async run({ flags, context }) {
       const { folders, settings } = context();
       const { notices, ...values } = redactorFor(context()).data(settings);
-      for (const provider of Object.values(values.providers)) provider.apiKey &&= "[redacted]";
+      for (const provider of Object.values(values.providers)) {
+        provider.apiKey &&= "[redacted]";
+        const { headers = {} } = provider;
+        for (const name of Object.keys(headers)) if (isSecretName(name)) headers[name] = "[redacted]";
+      }
       for (const notice of notices) remark(`note: ${notice}`);
       if (flags.json) return void printJson(values);
       print(`Your settings file is ${folders.settingsFile}`);
