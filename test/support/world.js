@@ -69,7 +69,7 @@ export async function createWorld({ files = { "a.txt": "one\n" }, env, uid, bin,
       PATH: process.env.PATH,
       HOME: home,
       PROFFER_HOME: join(home, "proffer"),
-      PROFFER_ENDPOINT: gateway.url,
+      PROFFER_ENDPOINT: gateway.endpoint,
       PROFFER_MODEL: "scripted",
       PROFFER_API_KEY: dummyKey,
       GIT_CONFIG_NOSYSTEM: "1",
@@ -86,6 +86,17 @@ export async function createWorld({ files = { "a.txt": "one\n" }, env, uid, bin,
       own();
     },
     settings: (values) => world.write({ [join(world.data, "settings.json")]: JSON.stringify(values) }),
+    /**
+     * Reaches the gateway through a `providers` entry named "vendor", which has the gateway's profile, its endpoint and a
+     * dummy key. `entry` adds to that entry. This writes the user's settings, so give any others as `settings`.
+     */
+    useProvider(entry, settings) {
+      const vendor = { profile: gateway.profile, endpoint: gateway.endpoint, apiKey: dummyKey, ...entry };
+      world.settings({ ...settings, providers: { vendor, ...settings?.providers } });
+      for (const name of ["PROFFER_ENDPOINT", "PROFFER_API_KEY"]) delete world.env[name];
+      Object.assign(world.env, gateway.env, { PROFFER_PROVIDER: "vendor" });
+      return world;
+    },
     /** Runs a program as the user would, with an identity that proffer itself does not get. */
     exec(program, args, options) {
       const identity = Object.fromEntries(
