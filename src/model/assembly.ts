@@ -1,4 +1,4 @@
-/** What the two wire formats share in turning streamed pieces into a reply. */
+/** What the wire formats share in turning streamed pieces into a reply. */
 import { parseJson } from "../base/text.ts";
 import { GatewayError, replyError } from "./faults.ts";
 import type { Call } from "./messages.ts";
@@ -11,13 +11,17 @@ export const fields = (value: unknown): Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Fields) : {};
 export const string = (value: unknown): string => (typeof value === "string" ? value : "");
 export const amount = (value: unknown): number => (typeof value === "number" && value > 0 ? value : 0);
+export const list = (value: unknown): Fields[] => (Array.isArray(value) ? value.map(fields) : []);
+/** Some servers send a call's arguments as an object, where the format has a string. */
+export const argumentsIn = (value: unknown): string =>
+  value && typeof value === "object" ? JSON.stringify(value) : string(value);
 
 /** Builds a reply from the events of one wire format. */
 export interface Assembly {
   /** Whether the stream's last event has come. */
   readonly ended: boolean;
   take(data: string): void;
-  /** Null unless the message is whole. */
+  /** Null unless the message is whole. It throws if the server gave a reason for breaking off. */
   reply(): Reply | null;
 }
 

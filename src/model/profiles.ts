@@ -7,6 +7,32 @@ export type Api = (typeof apis)[number];
 export const authStyles = ["bearer", "x-api-key", "api-key", "both", "none"] as const;
 export type AuthStyle = (typeof authStyles)[number];
 
+/** Where a vendor differs from OpenAI. docs/providers.md has the same as a table. */
+export interface Quirks {
+  /** The levels of `--thinking` that its models know, where these are not all. */
+  efforts?: readonly string[];
+  /**
+   * How Chat Completions asks for thinking, if not by `reasoning_effort` alone: `nested` is `reasoning.effort`, `switch`
+   * adds `thinking.type`, and `either` takes the effort or the switch, depending on the model.
+   */
+  thinking?: "nested" | "switch" | "either";
+  /** The only field in which it takes earlier thinking. `content` means chunks in front of the text. */
+  reasoningField?: "reasoning_content" | "reasoning" | "content";
+  /** Every assistant turn needs that field, empty if the model did not think. */
+  reasoningOnEveryTurn?: boolean;
+  /** Call ids must be nine letters or digits. */
+  shortCallIds?: boolean;
+  noUserAfterTool?: boolean;
+  /** The first call of each turn needs a thought signature. */
+  signedCalls?: boolean;
+  /** It passes cache breakpoints on to Claude, which caches nothing without them. */
+  claudeBreakpoints?: boolean;
+  /** Fields to add to a request for Chat Completions. One that is undefined is left out. */
+  fields?: Readonly<Record<string, unknown>>;
+  /** Its Chat Completions takes `prompt_cache_key`. */
+  cacheKey?: boolean;
+}
+
 export interface Profile {
   /** A cloud has none, because its endpoint depends on the user's resource, region or project. */
   endpoint?: string;
@@ -16,6 +42,7 @@ export interface Profile {
   keyVariables: readonly string[];
   /** The cloud whose SDK signs the requests when there is no key. */
   cloud?: "azure" | "bedrock" | "vertex";
+  quirks?: Quirks;
 }
 
 const chat = (endpoint: string, ...keyVariables: string[]): Profile => ({
@@ -25,18 +52,63 @@ const chat = (endpoint: string, ...keyVariables: string[]): Profile => ({
   keyVariables,
 });
 
+const upToHigh = ["low", "medium", "high"];
+const lowHighMax = ["low", "high", "max"];
+
 const table = {
   anthropic: { ...chat("https://api.anthropic.com", "ANTHROPIC_API_KEY"), api: "anthropic", auth: "x-api-key" },
-  openai: { ...chat("https://api.openai.com/v1", "OPENAI_API_KEY"), api: "responses" },
-  gemini: chat("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-  openrouter: chat("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-  deepseek: chat("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
-  groq: chat("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
-  mistral: chat("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-  xai: chat("https://api.x.ai/v1", "XAI_API_KEY"),
-  cerebras: chat("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
-  kimi: chat("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
-  zai: chat("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
+  openai: { ...chat("https://api.openai.com/v1", "OPENAI_API_KEY"), api: "responses", quirks: { cacheKey: true } },
+  gemini: {
+    ...chat("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    quirks: { signedCalls: true },
+  },
+  openrouter: {
+    ...chat("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    quirks: { thinking: "nested", claudeBreakpoints: true },
+  },
+  deepseek: {
+    ...chat("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    quirks: {
+      thinking: "switch",
+      efforts: lowHighMax,
+      reasoningField: "reasoning_content",
+      reasoningOnEveryTurn: true,
+    },
+  },
+  groq: {
+    ...chat("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+    quirks: { efforts: upToHigh, reasoningField: "reasoning" },
+  },
+  mistral: {
+    ...chat("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
+    quirks: {
+      efforts: lowHighMax,
+      reasoningField: "content",
+      shortCallIds: true,
+      noUserAfterTool: true,
+      cacheKey: true,
+      fields: { stream_options: undefined },
+    },
+  },
+  xai: { ...chat("https://api.x.ai/v1", "XAI_API_KEY"), api: "responses", quirks: { efforts: [...upToHigh, "xhigh"] } },
+  cerebras: {
+    ...chat("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
+    quirks: { efforts: upToHigh, reasoningField: "reasoning" },
+  },
+  kimi: {
+    ...chat("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
+    quirks: {
+      thinking: "either",
+      efforts: lowHighMax,
+      reasoningField: "reasoning_content",
+      reasoningOnEveryTurn: true,
+    },
+  },
+  // Without `tool_stream` a call arrives in one piece at its end, and a long one looks like a stall.
+  zai: {
+    ...chat("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
+    quirks: { thinking: "switch", efforts: lowHighMax, fields: { tool_stream: true } },
+  },
   ollama: chat("http://127.0.0.1:11434"),
   llamacpp: chat("http://127.0.0.1:8080"),
   cliproxy: { ...chat("http://127.0.0.1:8317"), api: "anthropic", auth: "both" },
@@ -48,3 +120,10 @@ const table = {
 export type ProfileName = keyof typeof table;
 export const profiles: Readonly<Record<ProfileName, Profile>> = table;
 export const profileNames = Object.keys(table) as ProfileName[];
+
+/** The quirks of the gateway's profile, or else of the vendor whose host it names. */
+export function quirksOf({ profile, endpoint }: { profile?: ProfileName; endpoint: string }): Quirks {
+  if (profile) return profiles[profile].quirks ?? {};
+  const { origin } = new URL(endpoint);
+  return Object.values(profiles).find((one) => one.endpoint && new URL(one.endpoint).origin === origin)?.quirks ?? {};
+}

@@ -106,7 +106,7 @@ describe.each(formats)("a stream of the %s API", (api, wire, eventsOf, mark, las
     const onText = (text) => {
       streamed += text;
     };
-    const listener = { signal: new AbortController().signal, onText, onProgress() {} };
+    const listener = { signal: new AbortController().signal, onText, onThinking() {}, onProgress() {} };
     return { ...(await wire({ endpoint: "http://127.0.0.1", api, model: "m" }, request, listener)), streamed };
   }
 
