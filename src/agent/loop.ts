@@ -3,8 +3,11 @@ import { count } from "../base/text.ts";
 import { type AssistantMessage, type Call, callsOf, note, type Usage, wordsOf } from "../model/messages.ts";
 import type { ModelEvent } from "../model/model.ts";
 import { summarise, toolDefinition } from "../tools/definition.ts";
+import { repaired } from "../tools/repair.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
 import type { Conversation } from "./conversation.ts";
+import { type Flaw, flawOf } from "./flaws.ts";
+import { Repetition } from "./repetition.ts";
 
 export type LoopEvent =
   | ModelEvent
@@ -40,27 +43,6 @@ export interface Loop {
   emit(event: LoopEvent): void;
 }
 
-const flaws = {
-  cut: {
-    what: "was cut off at the output limit",
-    request: "A cut call is not run. Use smaller pieces.",
-    patience: 3,
-    hint: "Raise the maxOutputTokens setting, or ask for a smaller change.",
-  },
-  empty: {
-    what: "was empty",
-    request: "Go on with the task, or give your report.",
-    patience: 1,
-    hint: "Go on with `proffer --continue -p TASK`, or try another model.",
-  },
-};
-
-/** What keeps a reply from counting as the model's last word. */
-function flawOf(reply: AssistantMessage): (typeof flaws)["cut"] | undefined {
-  if (reply.stop === "max_tokens") return flaws.cut;
-  return callsOf(reply).length === 0 && !wordsOf(reply) ? flaws.empty : undefined;
-}
-
 export const pastDeadline: Ending = { kind: "limit", reason: "the deadline was reached" };
 
 function capReached({ limits, progress }: Loop): string | undefined {
@@ -71,7 +53,7 @@ function capReached({ limits, progress }: Loop): string | undefined {
   return cap && `the cap of ${cap} was reached`;
 }
 
-async function runCall({ conversation, call, now, emit }: Loop, one: Call): Promise<void> {
+async function runCall({ conversation, call, now, emit }: Loop, one: Call): Promise<ToolResult> {
   const { id, name, input } = one;
   const number = conversation.nextCallNumber;
   const startedAt = now();
@@ -88,36 +70,46 @@ async function runCall({ conversation, call, now, emit }: Loop, one: Call): Prom
     elapsed_ms: Math.round(now() - startedAt),
     preview: result.text,
   });
+  return result;
 }
 
 async function takeTurns(loop: Loop): Promise<Ending> {
   const { conversation, progress, limits, signal, emit } = loop;
-  for (let flawed = 0; ; ) {
+  const repetition = new Repetition();
+  /** The flaws of the replies since the last sound one. */
+  let flaws: Flaw[] = [];
+  for (;;) {
     signal.throwIfAborted();
     if (limits.deadline !== undefined && loop.now() >= limits.deadline) return pastDeadline;
-    const cap = capReached(loop);
+    const cap = capReached(loop) ?? repetition.verdict;
     if (cap) conversation.add(note(`Stop here: ${cap}. Call no tool. Give your final report, with what is left.`));
 
     const reply = await loop.ask(!cap);
-    const calls = callsOf(reply);
+    const calls = callsOf(reply).map(repaired);
+    const flaw = flawOf(reply);
     conversation.add(reply);
     progress.turns++;
-    progress.answer = cap || calls.length === 0 ? wordsOf(reply) || null : null;
+    const isAnswer = (cap || calls.length === 0) && flaw?.kind !== "call as text";
+    progress.answer = (isAnswer && wordsOf(reply)) || null;
     emit({ type: "turn_complete", stop: reply.stop, usage: reply.usage });
     if (cap) return { kind: "limit", reason: cap };
     if (reply.stop === "refusal") throw new ProfferError("failed", "The model refused.", "Reword the task.");
 
+    const turn: Array<[Call, ToolResult]> = [];
     for (const call of calls) {
       signal.throwIfAborted();
-      await runCall(loop, call);
+      turn.push([call, await runCall(loop, call)]);
     }
-    const flaw = flawOf(reply);
-    flawed = flaw ? flawed + 1 : 0;
+    const warning = turn.length > 0 && repetition.add(turn);
+    if (warning) conversation.add(note(warning));
+    flaws = flaw ? [...flaws, flaw] : [];
+    const flawed = flaws.filter(({ kind }) => kind === flaw?.kind).length;
     if (flaw && flawed > flaw.patience) {
       throw new ProfferError("failed", `The model's reply ${flaw.what} ${flawed} times in a row.`, flaw.hint);
     }
     if (flaw) conversation.add(note(`Your reply ${flaw.what}. ${flaw.request}`));
-    if (!loop.hearUser() && calls.length === 0 && !flaw) return { kind: "finished" };
+    if (loop.hearUser()) repetition.forget();
+    else if (calls.length === 0 && !flaw) return { kind: "finished" };
   }
 }
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { oneLine, someOf } from "../base/text.ts";
 import { filesNamedIn } from "./edits/diff.ts";
+import { wordsIn } from "./repair.ts";
 import { type Access, verbNamed, verbsFor } from "./verb-table.ts";
 
 export const toolDefinition = {
@@ -35,7 +36,7 @@ export function checkCall(input: unknown, access: Access): { args: string[] } | 
 
 /** One printable line about a call, without the bodies of files. */
 export function summarise(input: unknown): string {
-  const args = inputSchema.safeParse(input).data?.args;
+  const args = wordsIn(input);
   if (!args) return "(invalid input)";
   const [name = "", ...rest] = args;
   if (name === "patch") return oneLine(`patch ${someOf(filesNamedIn(rest[0] ?? ""), 5)}`, 160);

@@ -1,0 +1,53 @@
+/** What keeps a reply from counting as the model's last word, and what is done about it. */
+import { oneLine } from "../base/text.ts";
+import { type AssistantMessage, callsOf, wordsOf } from "../model/messages.ts";
+import { holdsCall } from "./text-calls.ts";
+
+export interface Flaw {
+  kind: "cut" | "empty" | "call as text" | "broke off";
+  /** Completes "The reply …". */
+  what: string;
+  /** What the model is asked to do. */
+  request: string;
+  /** How many such replies are asked for again before the run fails. */
+  patience: number;
+  hint: string;
+}
+
+const goOn = {
+  request: "Go on with the task, or give your report.",
+  hint: "Go on with `proffer --continue -p TASK`, or try another model.",
+};
+
+const cut: Flaw = {
+  kind: "cut",
+  what: "was cut off at the output limit",
+  request: "A cut call is not run. Use smaller pieces.",
+  patience: 3,
+  hint: "Raise the maxOutputTokens setting, or ask for a smaller change.",
+};
+
+const callAsText: Flaw = {
+  kind: "call as text",
+  what: "held a tool call written as text",
+  request:
+    "Nothing was run. Make the call through the tool interface. " +
+    "If you only meant to quote it, give your report again with the quotation in backticks.",
+  patience: 3,
+  hint: "Check that the server parses this model's tool calls (its chat template or tool parser), or try another model.",
+};
+
+/** Stop reasons that say that the model ended by itself. Servers of open models pass on several words for it. */
+const normalEnd = /^(end_turn|stop_sequence|stop|end|eos|eos_token|completed?)$/i;
+
+export function flawOf(reply: AssistantMessage): Flaw | undefined {
+  if (reply.stop === "max_tokens") return cut;
+  if (callsOf(reply).length > 0) return undefined;
+  const words = wordsOf(reply);
+  if (holdsCall(words)) return callAsText;
+  if (!normalEnd.test(reply.stop)) {
+    const why = reply.stop === "tool_use" ? "for a tool call that never came" : `with "${oneLine(reply.stop, 40)}"`;
+    return { kind: "broke off", what: `broke off ${why}`, patience: 3, ...goOn };
+  }
+  return words ? undefined : { kind: "empty", what: "was empty", patience: 1, ...goOn };
+}

@@ -1,0 +1,53 @@
+/** Notices a model that makes the same calls again and again, and gets the same results. */
+import type { Call } from "../model/messages.ts";
+import type { ToolResult } from "../tools/tool-process.ts";
+
+/** In turns. */
+const longestCycle = 5;
+/** In rounds of the cycle. */
+const warnAt = 4;
+const stopAt = 8;
+
+/** What differs between two runs of a command although nothing has changed. A countdown is progress, and stays. */
+const noise = new RegExp(
+  [
+    /agent-output-\d+/,
+    /(?<![\w.]|eta:? )(\d+m ?)?\d+(\.\d+)? ?([nµm]?s|secs?|seconds?)\b(?! (left|remaining))/,
+    /\b(duration(_ms)?|elapsed( time)?|time|start at):? +\d[\d:.]*/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gi",
+);
+
+export class Repetition {
+  /** Each recent turn's calls and results, as one text. */
+  #turns: string[] = [];
+  /** Why the work must end, once it must. */
+  verdict: string | undefined;
+
+  /** Takes the calls of one turn. Returns what the model should be told, if anything. */
+  add(turn: ReadonlyArray<[Call, ToolResult]>): string | undefined {
+    const facts = turn.map(([{ name, input }, { text, image }]) => [name, input, text.replace(noise, ""), image?.data]);
+    this.#turns = [JSON.stringify(facts), ...this.#turns.slice(0, longestCycle * stopAt)];
+    for (let length = 1; length <= longestCycle; length++) {
+      const repeated = this.#turns.findIndex((one, at) => one !== this.#turns[at % length]);
+      const rounds = (repeated < 0 ? this.#turns.length : repeated) / length;
+      if (rounds < warnAt) continue;
+      const s = length > 1 || turn.length > 1 ? "s" : "";
+      const what = `the same call${s} ${Math.floor(rounds)} times with the same result${s}`;
+      if (rounds >= stopAt) this.verdict = `the model made ${what}`;
+      if (rounds > warnAt) return undefined;
+      return (
+        `You have made ${what}. Do something different, or report what blocks you. ` +
+        "To wait for something, wait inside one command. If you go on repeating yourself, the run will be ended."
+      );
+    }
+    return undefined;
+  }
+
+  forget(): void {
+    this.#turns = [];
+    this.verdict = undefined;
+  }
+}

@@ -1,0 +1,56 @@
+/** Reads a call that has the wrong shape but only one possible meaning. Anything else is left for the tool to refuse. */
+import { parseJson } from "../base/text.ts";
+import { hostVerbs, type VerbSummary } from "./host-verbs.ts";
+import { verbNamed } from "./verb-table.ts";
+
+const wrappers = ["args", "argv", "arguments", "input", "parameters", "params", "proffer"];
+/** The wire formats have turned each character of a name that is no letter, digit or dash into `_`. */
+const ownName = /(^|[_-])proffer(_\d+|_+channel_\w*)?$/i;
+const namespace = /^((functions?|tools?|default_api|proffer)[_-]+)+/i;
+
+/** The built-in verb that a word stands for, in any case and with `_` for `-`. */
+export function verbMeantBy(word: string): VerbSummary | undefined {
+  const name = word.toLowerCase().replaceAll("_", "-");
+  return verbNamed(name) ?? hostVerbs.find((verb) => verb.name === name);
+}
+
+/** A fraction may have lost digits, as the version 1.10 does, so it counts only as a number of seconds. */
+function wordOf(item: unknown, before: unknown): string | undefined {
+  if (typeof item === "string") return item.toWellFormed();
+  const isSeconds = typeof item === "number" && before === "--timeout";
+  return isSeconds || Number.isSafeInteger(item) || typeof item === "boolean" ? String(item) : undefined;
+}
+
+/** The one list of words that an input holds, however it is wrapped or encoded. */
+export function wordsIn(input: unknown, depth = 0): string[] | undefined {
+  if (depth > 6 || !input) return undefined;
+  if (typeof input === "string") return wordsIn(parseJson(input), depth + 1);
+  if (Array.isArray(input)) {
+    if (input.length === 1 && Array.isArray(input[0])) return wordsIn(input[0], depth + 1);
+    const words = input.map((item, at) => wordOf(item, input[at - 1]));
+    return typeof input[0] === "string" && words.every((word) => word !== undefined) ? words : undefined;
+  }
+  const [only, ...others] = Object.entries(input).filter(([key, value]) => key !== "name" || value !== "proffer");
+  return only && others.length === 0 && wrappers.includes(only[0]) ? wordsIn(only[1], depth + 1) : undefined;
+}
+
+/** For a call that has the verb as the tool's name. A first word that is the verb again may also be its operand. */
+function withVerb({ name, usage }: VerbSummary, words: string[]): string[] | undefined {
+  if (words[0] !== name) return [name, ...words];
+  if (usage.includes("…")) return undefined;
+  const required = usage.replace(/\[.*?\]/g, "").match(/\b[A-Z]+\b/g)?.length ?? 0;
+  return words.slice(1).filter((word) => !word.startsWith("--")).length >= required ? words : [name, ...words];
+}
+
+function argsOf(name: string, input: Record<string, unknown>): string[] | undefined {
+  const words = wordsIn(input);
+  if (ownName.test(name)) return words?.[0] === "proffer" && verbMeantBy(words[1] ?? "") ? words.slice(1) : words;
+  const verb = verbMeantBy(name.replace(namespace, ""));
+  return verb && words && withVerb(verb, words);
+}
+
+/** The call as it was meant. The one that is passed in is never changed, because it is replayed as the model sent it. */
+export function repaired<T extends { name: string; input: Record<string, unknown> }>(call: T): T {
+  const args = argsOf(call.name, call.input);
+  return args ? { ...call, name: "proffer", input: { args } } : call;
+}
