@@ -9,6 +9,7 @@ import { headlessCommand } from "./commands/run.ts";
 import { sessionCommands } from "./commands/sessions.ts";
 import { setUpCommands } from "./commands/set-up.ts";
 import { uiCommand } from "./commands/ui.ts";
+import { usageCommand } from "./commands/usage.ts";
 import { workspaceCommands } from "./commands/workspace.ts";
 import { completionCommand } from "./completion.ts";
 
@@ -19,6 +20,7 @@ export const commands: readonly Command[] = [
   ...proposalCommands,
   prCommand,
   ...sessionCommands,
+  usageCommand,
   ...controlCommands,
   ...protocolCommands,
   ...workspaceCommands,

@@ -5,7 +5,7 @@ import type { Origin } from "../run/history.ts";
 import { patchBytes } from "../run/proposals.ts";
 import { run } from "../run/run.ts";
 import { gatherTask } from "./input.ts";
-import { showProgress, showResult } from "./report.ts";
+import { showProgress, showResult, showUsage } from "./report.ts";
 import { cancelOnSignals } from "./signals.ts";
 import { printJson } from "./terminal.ts";
 
@@ -31,5 +31,7 @@ export async function runHeadless(words: readonly string[], origin: Origin, cont
   const result = await run({ ...context, ...input, origin, signal, emit: settings.json ? showAsJson : showProgress });
   if (!settings.json)
     showResult(result, settings.diff && result.commit ? await patchBytes(cwd, env, result.commit) : undefined);
+  // A run that could not start ends with its error.
+  if (result.run_id !== null || result.turns > 0) showUsage(result);
   return result.exit_code;
 }

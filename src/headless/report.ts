@@ -51,6 +51,15 @@ export function publishedLine({ outcome, remote, branch, url, draft }: Published
   return `${outcome === "created" ? "Opened" : "Updated"}${draft ? " the draft" : ""} ${url}`;
 }
 
+/** The last line of every run. It goes to stderr, so that stdout ends as scripts expect. */
+export function showUsage({ turns, usage, cost }: RunResult): void {
+  const input = inputTokens(usage);
+  const cache = `${usage.cache_read} read from the cache, ${usage.cache_write} written to it`;
+  const isUncounted = turns > 0 && input + usage.output === 0;
+  const tokens = isUncounted ? "no tokens reported" : `${count(input, "token")} in (${cache}), ${usage.output} out`;
+  remark(`usage: ${count(turns, "turn")}, ${tokens}${cost === null ? "" : `, $${cost.toFixed(4)}`}`, "dim");
+}
+
 /** `patch` is printed between the stat and the ref. */
 export function showResult(result: RunResult, patch?: Buffer): void {
   const { final_answer, proposal_ref: ref, run_id, stat, flags, verify, worktree, usage, cost, turns } = result;

@@ -4,7 +4,7 @@
 export interface Settings {
   model?: string;
   endpoint?: string;
-  api?: "anthropic" | "openai";
+  api?: "anthropic" | "openai" | "responses";
   provider?: string;
   /** Providers or models to move to when one is exhausted. */
   fallback?: string[];
@@ -12,6 +12,8 @@ export interface Settings {
   contextWindow?: number;
   maxTurns?: number;
   maxTokens?: number;
+  /** In US dollars. The run is refused if the price of a model that it may use is unknown. */
+  maxCost?: number;
   deadlineSecs?: number;
   systemPrompt?: string;
   appendSystemPrompt?: string;
@@ -70,7 +72,7 @@ export interface RunResult {
   run_id: string | null;
   turns: number;
   usage: Usage;
-  /** In US dollars, where the provider has prices. */
+  /** In US dollars, where the model's prices are known. */
   cost: number | null;
   proposal_ref: string | null;
   commit: string | null;
@@ -106,6 +108,7 @@ export type RunEvent =
       resumed: boolean;
     }
   | { type: "text"; text: string }
+  | { type: "thinking"; text: string }
   | { type: "tool_start"; id: string; name: string; summary: string }
   | { type: "tool_finish"; id: string; failed: boolean; elapsed_ms: number; preview: string }
   | { type: "turn_complete"; stop: string; usage: Usage }

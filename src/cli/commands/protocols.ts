@@ -5,7 +5,7 @@ import { type Command, textFlag } from "../command.ts";
 /** How to reach the model, when to stop, and how tightly to confine. The rest is for the client to say. */
 const settings: SettingName[] = [
   ...(["model", "endpoint", "api", "provider", "fallback", "thinking", "contextWindow"] as const),
-  ...(["maxTurns", "maxTokens", "deadlineSecs", "noSandbox", "noNetwork", "noRun", "readOnly"] as const),
+  ...(["maxTurns", "maxTokens", "maxCost", "deadlineSecs", "noSandbox", "noNetwork", "noRun", "readOnly"] as const),
 ];
 
 export const protocolCommands: Command[] = [
