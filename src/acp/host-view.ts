@@ -54,6 +54,7 @@ export class HostView {
 
   draw(event: RunEvent): void {
     if (event.type === "text") this.#tell(chunk("agent_message", event.text));
+    if (event.type === "thinking") this.#tell(chunk("agent_thought", event.text));
     if (event.type === "notice") this.#aside(event.message);
     if (event.type === "retry") this.#aside(`Trying again: ${event.reason}`);
     if (event.type === "tasks") this.#tell(planOf(event.tasks));

@@ -1,4 +1,13 @@
-import { callsOf, type Message, note, type ToolMessage, type UserMessage, wordsOf } from "../model/messages.ts";
+import {
+  type AssistantMessage,
+  callsOf,
+  type Message,
+  note,
+  type ToolMessage,
+  type UserMessage,
+  wordsOf,
+} from "../model/messages.ts";
+import { describeChange } from "./instructions.ts";
 
 /** How much of a conversation's start the model no longer sees. Both marks are indexes of messages. */
 export interface Shrinkage {
@@ -13,14 +22,20 @@ export interface Shrinkage {
 
 export const unshrunk: Shrinkage = { blankBefore: 0, from: 0, summary: "" };
 
+/** What the request for a summary used. */
+export type Spent = Pick<AssistantMessage, "model" | "usage" | "cost">;
+
 /** Is told of each change before the conversation goes on. */
 export interface Recorder {
   message(message: Message): void;
-  shrinkage(shrinkage: Shrinkage): void;
+  shrinkage(shrinkage: Shrinkage & Partial<Spent>): void;
 }
 
 export const isTask = (message: Message): message is UserMessage =>
   message.role === "user" && message.source !== undefined && !message.steers;
+
+const hasInstructions = (message: Message): message is UserMessage =>
+  message.role === "user" && message.instructions !== undefined;
 
 const clippedLength = 2000;
 
@@ -46,8 +61,25 @@ export class Conversation {
     this.messages.push(message);
   }
 
-  shrink(shrinkage: Shrinkage): void {
-    this.recorder.shrinkage(shrinkage);
+  /** Adds a task, to be done under `instructions`. The first are stored with it, and later changes become a note. */
+  addTask(task: UserMessage, instructions: string): void {
+    const standing = this.#instructionsBefore(this.messages.length);
+    const change = standing !== undefined && describeChange(standing, instructions);
+    if (change) this.add({ ...note(change), instructions });
+    this.add(standing === undefined ? { ...task, instructions } : task);
+  }
+
+  /** The system prompt that goes with a view: the first one, or the one in force where the summary ends. */
+  system({ from }: Shrinkage = this.shrinkage): string | undefined {
+    return this.#instructionsBefore(from) ?? this.messages.find(hasInstructions)?.instructions;
+  }
+
+  #instructionsBefore(end: number): string | undefined {
+    return this.messages.slice(0, end).findLast(hasInstructions)?.instructions;
+  }
+
+  shrink(shrinkage: Shrinkage, spent?: Spent): void {
+    this.recorder.shrinkage({ ...shrinkage, ...spent });
     this.shrinkage = shrinkage;
   }
 

@@ -43,12 +43,16 @@ export class AnthropicAssembly implements Assembly {
   readonly #open = new Map<unknown, Block | undefined>();
   readonly #usage = noUsage();
   #stop = "end_turn";
+  /** While a thinking block is open and its text is omitted, pings are all that arrives. */
+  #isThinking = false;
 
-  constructor(private readonly listener: Pick<Listener, "onText" | "onProgress">) {}
+  constructor(private readonly listener: Omit<Listener, "signal">) {}
 
   take(data: string): void {
     const event = eventIn(data);
-    if (/^(message|content_block)_/.test(string(event.type))) this.listener.onProgress();
+    const isLife = event.type === "ping" ? this.#isThinking : /^(message|content_block)_/.test(string(event.type));
+    if (isLife) this.listener.onProgress();
+    if (event.type === "content_block_stop") this.#isThinking = false;
     if (event.type === "message_start") this.#count(fields(event.message).usage);
     if (event.type === "content_block_start") this.#start(event.index, fields(event.content_block));
     if (event.type === "content_block_delta") this.#extend(this.#open.get(event.index), fields(event.delta));
@@ -70,7 +74,9 @@ export class AnthropicAssembly implements Assembly {
   #start(index: unknown, start: Fields): void {
     const block = blockOf(start);
     this.#open.set(index, block);
+    this.#isThinking = block?.type === "thinking" || block?.type === "redacted_thinking";
     if (block) this.#blocks.push(block);
+    if (block?.type === "thinking" && block.thinking) this.listener.onThinking(block.thinking);
     if (block?.type === "text") this.#extend(block, start);
   }
 
@@ -79,6 +85,7 @@ export class AnthropicAssembly implements Assembly {
     if (block?.type === "thinking") {
       block.thinking += string(delta.thinking);
       block.signature += string(delta.signature);
+      if (string(delta.thinking)) this.listener.onThinking(string(delta.thinking));
     }
     if (block?.type === "text" && string(delta.text)) {
       block.text += string(delta.text);

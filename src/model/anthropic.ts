@@ -62,8 +62,25 @@ function turnsOf(messages: readonly Message[], model: string): Api.MessageParam[
   return turns;
 }
 
+const smallestBudget = 1024;
+
+function thinkingOf({
+  thinkingForm: form,
+  maxOutputTokens,
+}: ModelRequest): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
+  if (form?.type === "adaptive") {
+    const { effort } = form;
+    return { thinking: { type: "adaptive", display: "summarized" }, ...(effort && { output_config: { effort } }) };
+  }
+  if (form?.type !== "enabled") return form ? { thinking: { type: form.type } } : {};
+  // The budget is part of the output limit, so a quarter of that is kept for the answer.
+  const budget_tokens = Math.min(form.budget, Math.floor(maxOutputTokens * 0.75));
+  // The models that take a budget summarise their thinking without being asked.
+  return budget_tokens < smallestBudget ? {} : { thinking: { type: "enabled", budget_tokens } };
+}
+
 function bodyOf({ model }: Gateway, request: ModelRequest): Api.MessageCreateParamsStreaming {
-  const { system, messages, tool, mayCall, maxOutputTokens, thinking } = request;
+  const { system, messages, tool, mayCall, maxOutputTokens } = request;
   return {
     model,
     stream: true,
@@ -72,8 +89,7 @@ function bodyOf({ model }: Gateway, request: ModelRequest): Api.MessageCreatePar
     messages: turnsOf(messages, model),
     max_tokens: maxOutputTokens,
     ...(!mayCall && { tool_choice: { type: "none" } }),
-    ...(thinking === "off" && { thinking: { type: "disabled" } }),
-    ...(thinking && thinking !== "off" && { thinking: { type: "adaptive" }, output_config: { effort: thinking } }),
+    ...thinkingOf(request),
   };
 }
 

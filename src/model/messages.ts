@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { imageTypes } from "../base/images.ts";
 
-const usageSchema = z.object({
+export const usageSchema = z.object({
   input: z.number(),
   output: z.number(),
   cache_read: z.number(),
@@ -18,6 +18,8 @@ const userMessage = z.object({
   source: z.string().optional(),
   /** It was said while the model worked, and adds to the task before it. */
   steers: z.boolean().optional(),
+  /** The whole system prompt, on the first task and on each note that tells the model of a change to it. */
+  instructions: z.string().optional(),
 });
 
 const assistantMessage = z.object({
@@ -53,6 +55,10 @@ const assistantMessage = z.object({
   usage: usageSchema,
   /** In US dollars, where the provider has prices. */
   cost: z.number().optional(),
+  /** Of the request and this reply. Signed thinking is replayed only while it matches. */
+  digest: z.string().optional(),
+  /** The gateway rejected the thinking of the replies before this one, so that is never sent again. */
+  earlierThinkingDropped: z.boolean().optional(),
 });
 
 const toolMessage = z.object({

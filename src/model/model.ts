@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { onAbort, withTimeout } from "../base/concurrency.ts";
+import { onAbort } from "../base/concurrency.ts";
 import { newId } from "../base/ids.ts";
-import { describeModel } from "./catalogue.ts";
+import { Adaptation } from "./adaptation.ts";
 import { explain } from "./explain.ts";
 import { GatewayError, toGatewayError } from "./faults.ts";
 import type { Gateway } from "./gateway.ts";
-import { type AssistantContent, type AssistantMessage, callsOf, type Message, withoutImages } from "./messages.ts";
-import { costOf, knownWindow } from "./prices.ts";
-import type { ModelRequest, Reply } from "./wire.ts";
+import { type AssistantContent, type AssistantMessage, callsOf, type Message } from "./messages.ts";
+import { costOf } from "./prices.ts";
+import { replaysThinking, withDigest } from "./replay.ts";
+import type { ModelRequest, Question, Reply } from "./wire.ts";
 import { sendRequest } from "./wires.ts";
 
 export type ModelEvent =
@@ -25,58 +26,61 @@ export interface ModelOptions {
   stallTimeoutSecs: number;
 }
 
-export type Question = Pick<ModelRequest, "system" | "messages" | "tool" | "mayCall">;
 type Emit = (event: ModelEvent) => void;
 
-const defaultWindow = 128_000;
 const longestWaitMs = 5 * 60_000;
+
+/** The gateway's own error, if that is what `Model.ask` failed on. */
+export function gatewayErrorIn(error: unknown): GatewayError | undefined {
+  return error instanceof Error && error.cause instanceof GatewayError ? error.cause : undefined;
+}
 
 /** A model that can be relied on: it retries, gives up on a stall and moves to a fallback. The one retry policy. */
 export class Model {
-  gateway: Gateway;
+  /** For the gateway in use. A fallback starts with a new one. */
+  adaptation: Adaptation;
   readonly #fallbacks: Gateway[];
-  readonly #cacheKey = newId();
   #answered = false;
-  #takesImages = true;
-  #window: number | undefined;
-  #outputLimit: number;
 
   constructor(private readonly options: ModelOptions) {
-    [this.gateway, ...this.#fallbacks] = options.gateways;
-    this.#window = this.gateway.contextWindow;
-    this.#outputLimit = options.maxOutputTokens;
+    const [first, ...fallbacks] = options.gateways;
+    this.adaptation = new Adaptation(first, options);
+    this.#fallbacks = fallbacks;
   }
 
-  /** In tokens. The gateway is asked only once, and only if the settings do not say. */
-  async window(signal: AbortSignal): Promise<number> {
-    if (this.#window) return this.#window;
-    const facts = await describeModel(this.gateway, withTimeout(signal, 3000));
-    if (signal.aborted) return defaultWindow;
-    this.#window = facts.window ?? (await knownWindow(this.gateway)) ?? defaultWindow;
-    return this.#window;
+  get gateway(): Gateway {
+    return this.adaptation.gateway;
   }
 
-  /** For when a request has shown the window to be smaller than was thought. */
-  narrowWindow(tokens: number): void {
-    this.#window = Math.min(Math.floor(tokens), this.#window ?? Number.POSITIVE_INFINITY);
-  }
-
-  get maxOutputTokens(): number {
-    return Math.min(this.#outputLimit, Math.ceil((this.#window ?? Number.POSITIVE_INFINITY) / 4));
+  /** In tokens. The gateway is asked only if the settings do not say. */
+  window(signal: AbortSignal): Promise<number> {
+    return this.adaptation.lookUpWindow(signal);
   }
 
   /** A whole reply. It throws a `ProfferError`, whose cause is the `GatewayError`, or the signal's reason. */
-  async ask(question: Question, signal: AbortSignal, emit: Emit): Promise<AssistantMessage> {
+  async ask(
+    question: Question,
+    signal: AbortSignal,
+    emit: Emit,
+    maxRetries = this.options.maxRetries,
+  ): Promise<AssistantMessage> {
+    let dropThinking = false;
     for (let attempt = 1, failures = 0; ; attempt++) {
+      const request = await this.adaptation.requestFor(question, dropThinking, signal);
       try {
-        const reply = await this.#tryOnce(question, signal, emit);
+        const reply = await this.#messageOf(await this.#tryOnce(request, signal, emit), question.messages);
+        if (!this.#answered) this.adaptation.firstAnswered();
         this.#answered = true;
-        return await this.#messageOf(reply, question.messages);
+        return withDigest(this.gateway, request, dropThinking ? { ...reply, earlierThinkingDropped: true } : reply);
       } catch (cause) {
         signal.throwIfAborted();
         const error = toGatewayError(cause);
-        const adapted = this.#loweredOutputLimit(error) || this.#gaveUpImages(error, question, emit);
-        const wait = adapted ? 0 : this.#waitAfter(error, ++failures);
+        const adapted = this.adaptation.adaptTo(error, request);
+        if (adapted?.notice) emit({ type: "notice", message: adapted.notice });
+        // Only the server can check replayed thinking, so any rejection that is not explained may be about that.
+        const blamesThinking = !adapted && error.fault === "invalid" && replaysThinking(request.messages);
+        dropThinking ||= blamesThinking;
+        const wait = adapted || blamesThinking ? 0 : this.#waitAfter(error, ++failures, maxRetries);
         if (wait === undefined) {
           this.#fallBack(error, emit);
           failures = 0;
@@ -87,56 +91,31 @@ export class Model {
     }
   }
 
-  async #tryOnce(question: Question, signal: AbortSignal, emit: Emit): Promise<Reply> {
-    const { stallTimeoutSecs, thinking } = this.options;
-    const request = new AbortController();
-    const stall = (): void => request.abort(new GatewayError("transient", `nothing came for ${stallTimeoutSecs} s`));
+  async #tryOnce(request: ModelRequest, signal: AbortSignal, emit: Emit): Promise<Reply> {
+    const { stallTimeoutSecs } = this.options;
+    const stop = new AbortController();
+    const stall = (): void => stop.abort(new GatewayError("transient", `nothing came for ${stallTimeoutSecs} s`));
     const timer = setTimeout(stall, Math.min(stallTimeoutSecs * 1000, 2 ** 31 - 1));
-    const stopListening = onAbort(signal, () => request.abort());
+    const stopListening = onAbort(signal, () => stop.abort());
     try {
-      return await sendRequest(
-        this.gateway,
-        {
-          ...question,
-          messages: this.#takesImages ? question.messages : question.messages.map(withoutImages),
-          thinking,
-          cacheKey: this.#cacheKey,
-          maxOutputTokens: this.maxOutputTokens,
-        },
-        {
-          signal: request.signal,
-          onText: (text) => emit({ type: "text", text }),
-          onThinking: (text) => emit({ type: "thinking", text }),
-          onProgress: () => timer.refresh(),
-        },
-      );
+      return await sendRequest(this.gateway, request, {
+        signal: stop.signal,
+        onText: (text) => emit({ type: "text", text }),
+        onThinking: (text) => emit({ type: "thinking", text }),
+        onProgress: () => timer.refresh(),
+      });
     } catch (error) {
-      throw request.signal.aborted ? request.signal.reason : error;
+      throw stop.signal.aborted ? stop.signal.reason : error;
     } finally {
       clearTimeout(timer);
       stopListening();
     }
   }
 
-  /** The default is more than some models can write. */
-  #loweredOutputLimit({ details: { outputLimit } }: GatewayError): boolean {
-    if (!outputLimit || outputLimit >= this.maxOutputTokens) return false;
-    this.#outputLimit = outputLimit;
-    return true;
-  }
-
-  /** An image that is refused stays in the history, and would fail every later request. */
-  #gaveUpImages({ details }: GatewayError, { messages }: Question, emit: Emit): boolean {
-    if (!this.#takesImages || !details.aboutImages || messages.every((one) => withoutImages(one) === one)) return false;
-    this.#takesImages = false;
-    emit({ type: "notice", message: "The gateway refused an image, so the model gets none from here on." });
-    return true;
-  }
-
   /** How long to wait before this gateway is tried again; undefined when that is of no use. */
-  #waitAfter({ fault, details }: GatewayError, failures: number): number | undefined {
+  #waitAfter({ fault, details }: GatewayError, failures: number, maxRetries: number): number | undefined {
     const mayPass = fault === "transient" || (fault === "unreachable" && this.#answered);
-    if (!mayPass || failures > this.options.maxRetries) return undefined;
+    if (!mayPass || failures > maxRetries) return undefined;
     const backoff = Math.min(30_000, 500 * 2 ** (failures - 1)) * (0.8 + Math.random() * 0.2);
     const wait = Math.round(details.retryAfterMs ?? backoff);
     return wait > longestWaitMs ? undefined : wait;
@@ -148,10 +127,7 @@ export class Model {
     if (minutes > 0) error.message += ` (it asks to wait ${minutes} minutes)`;
     if (!next) throw explain(error, this.gateway, this.#answered);
     emit({ type: "notice", message: `${this.gateway.model} failed, so ${next.model} at ${next.endpoint} takes over.` });
-    this.gateway = next;
-    this.#takesImages = true;
-    this.#outputLimit = this.options.maxOutputTokens;
-    this.#window = next.contextWindow;
+    this.adaptation = new Adaptation(next, this.options);
   }
 
   async #messageOf({ content, stop, usage }: Reply, history: readonly Message[]): Promise<AssistantMessage> {

@@ -4,6 +4,12 @@ import type { AssistantContent, Message, Usage } from "./messages.ts";
 
 export type ThinkingLevel = (typeof thinkingLevels)[number];
 
+/** How the Messages API is asked for thinking. */
+export type ThinkingForm =
+  | { type: "disabled" | "between_tools" }
+  | { type: "adaptive"; effort?: Exclude<ThinkingLevel, "off"> }
+  | { type: "enabled"; budget: number };
+
 export interface ModelRequest {
   system: string;
   messages: readonly Message[];
@@ -12,9 +18,13 @@ export interface ModelRequest {
   mayCall: boolean;
   maxOutputTokens: number;
   thinking?: ThinkingLevel;
+  /** For the Messages API, in place of `thinking`. */
+  thinkingForm?: ThinkingForm;
   /** The same for all requests of a conversation, so that a server can route them to one cache. */
   cacheKey: string;
 }
+
+export type Question = Pick<ModelRequest, "system" | "messages" | "tool" | "mayCall">;
 
 export interface Reply {
   content: AssistantContent[];

@@ -1,4 +1,5 @@
-import { type Asking, ContextBudget } from "../agent/context-budget.ts";
+import type { Asking } from "../agent/compaction.ts";
+import { ContextBudget } from "../agent/context-budget.ts";
 import type { Conversation } from "../agent/conversation.ts";
 import { type Ending, type Loop, type Progress, pastDeadline, runLoop } from "../agent/loop.ts";
 import type { Meter } from "../agent/meter.ts";

@@ -108,7 +108,10 @@ export class InPlaceSession {
     if (text === null) return { kind: "finished" };
     const { conversation } = this.agent.budget;
     if (conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
-    conversation.add({ role: "user", source, content: [{ type: "text", text }, ...attachments] });
+    conversation.addTask(
+      { role: "user", source, content: [{ type: "text", text }, ...attachments] },
+      this.agent.system,
+    );
     if (this.#news.length > 0) conversation.add(note(`(${this.#news.splice(0).join(" ")})`));
     const { intercept, notes } = this.customisations.hooksFor({ tools: this.bench.tools, conversation });
     const { ending } = await this.agent.work({

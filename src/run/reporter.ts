@@ -42,8 +42,9 @@ export class Reporter {
   /** Sees each event after the front end has. */
   watcher: Emit | undefined;
   #log: Log = () => {};
-  /** Streamed text that may be the start of a secret. */
+  /** Streamed text or thinking that may be the start of a secret. */
   #held = "";
+  #heldType: "text" | "thinking" = "text";
 
   constructor(
     private readonly context: Context,
@@ -71,7 +72,9 @@ export class Reporter {
 
   /** Returns the event as the front end got it. */
   readonly emit = <T extends RunEvent>(event: T): T => {
-    if (event.type === "text") {
+    if (event.type === "text" || event.type === "thinking") {
+      if (event.type !== this.#heldType) this.#release(this.#held.length);
+      this.#heldType = event.type;
       this.#held += event.text;
       // More of the same word frees nothing, and looking again for each piece of a long one would take quadratic time.
       if (/[^!-~]/.test(event.text)) this.#release(this.redactor.safeLength(this.#held));
@@ -84,12 +87,13 @@ export class Reporter {
   #release(length: number): void {
     const text = this.#held.slice(0, length);
     this.#held = this.#held.slice(length);
-    if (text) this.#send({ type: "text", text });
+    if (text) this.#send({ type: this.#heldType, text });
   }
 
   #send<T extends RunEvent>(event: T): T {
     const clean = shortened(this.redactor.data(event, spared));
-    const level = event.type === "error" ? "error" : event.type === "text" ? "debug" : "info";
+    const level =
+      event.type === "error" ? "error" : event.type === "text" || event.type === "thinking" ? "debug" : "info";
     this.#log(level, event.type, { ...clean, patch: undefined });
     this.listener(clean);
     this.watcher?.(clean);

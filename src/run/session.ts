@@ -166,7 +166,10 @@ export class Session {
     const place = await this.runs.present(signal);
     const { conversation, model } = this.agent.budget;
     if (!this.options.title && conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
-    conversation.add({ role: "user", source, content: [{ type: "text", text }, ...attachments] });
+    conversation.addTask(
+      { role: "user", source, content: [{ type: "text", text }, ...attachments] },
+      this.agent.system,
+    );
     if (this.runs.news.length > 0) conversation.add(note(`(${this.runs.news.splice(0).join(" ")})`));
     const deadline = deadlineSecs === undefined ? undefined : startedAt + deadlineSecs * 1000;
     const parent = { place, model, meter, deadline };

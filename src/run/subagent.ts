@@ -75,12 +75,13 @@ export class Subagent {
       });
       const conversation = await this.#conversation(place, writer);
       const text = [task, handover].filter(Boolean).join("\n\n");
-      conversation.add({ role: "user", source: "parent", content: [{ type: "text", text }] });
+      const system = customisations.systemOf(agent);
+      conversation.addTask({ role: "user", source: "parent", content: [{ type: "text", text }] }, system);
       const { tools } = place;
       const { intercept, notes } = customisations.hooksFor({ tools, conversation, worktree: place.slot.tree, agent });
       const { maxTurns } = customisations.options.context.settings;
       const job = { bench: { ready: inBackground(ready), tools }, meter, signal, maxTurns, deadline, intercept, notes };
-      const worker = new Agent(model, conversation, customisations.systemOf(agent), (event) => this.#hear(event));
+      const worker = new Agent(model, conversation, system, (event) => this.#hear(event));
       this.#outcome = await worker.work(job);
       await tools.stop();
     } catch (error) {

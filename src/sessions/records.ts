@@ -1,6 +1,6 @@
 /** The format of a session: one record a line, each naming its parent. docs/sessions.md describes it. */
 import * as z from "zod";
-import { messageSchema } from "../model/messages.ts";
+import { messageSchema, usageSchema } from "../model/messages.ts";
 
 export const sessionFormat = 1;
 
@@ -35,6 +35,10 @@ export const recordSchema = z.discriminatedUnion("type", [
     from: z.int(),
     summary: z.string(),
     clipFirst: z.boolean().optional(),
+    /** These three say what the request for the summary used. */
+    model: z.string().optional(),
+    usage: usageSchema.optional(),
+    cost: z.number().optional(),
   }),
   /** The files after a prompt: those of the proposal `commit`, or with null those of the run's baseline. */
   z.object({ ...common, type: z.literal("checkpoint"), run_id: z.string(), commit: z.string().nullable() }),

@@ -20,8 +20,8 @@ function redacted(message: Message, redactor: Redactor): Message {
     if (part.type === "call") return { ...part, input: redactor.data(part.input) };
     if (part.type !== "thinking") return redactor.data(part, spared);
     const thinking = redactor.text(part.thinking);
-    // The signature is of the original words, so a gateway would reject the block.
-    return thinking === part.thinking ? part : { type: "thinking", thinking };
+    // A signature or opaque data stands for the original words, and may repeat them.
+    return thinking === part.thinking ? part : { type: "thinking", thinking, field: part.field };
   });
   return { ...message, content };
 }

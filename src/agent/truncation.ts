@@ -1,0 +1,61 @@
+/** Notices a server that drops part of a request without an error, from the input tokens that it reports. */
+import { callsOf, type Message, wordsOf } from "../model/messages.ts";
+import type { Question } from "../model/wire.ts";
+
+const smallestWindow = 2048;
+/** Even the shortest turn adds this many tokens. */
+const turnTokens = 10;
+/** Ordinary text has about 4 bytes a token. Text with more than this is either very repetitive or was cut. */
+const usualBytesPerToken = 8;
+/** No tokenizer gets near this many bytes of compressed text into one token. */
+const compressedBytesPerToken = 6;
+
+/** Leaves out thinking and images, which servers count in many ways. */
+function textOf(message: Message): string {
+  if (message.role === "tool") return message.text;
+  const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];
+  return [wordsOf(message), ...calls].join("");
+}
+
+const thinkingTokens = (message: Message): number =>
+  message.role === "assistant" && message.content.some(({ type }) => type.endsWith("thinking"))
+    ? message.usage.output
+    : 0;
+
+async function fewestTokensIn(text: string): Promise<number> {
+  const { deflateRawSync } = await import("node:zlib");
+  return Math.max(turnTokens, deflateRawSync(text).length / compressedBytesPerToken);
+}
+
+/** Follows a series of requests of which each extends the one before. */
+export class TruncationWatch {
+  #last: { messages: number; tokens: number } | undefined;
+  #mostTokens = 0;
+
+  /** Starts a new series, because the next request is shorter than the last for a reason of our own. */
+  restart(): void {
+    this.#last = undefined;
+  }
+
+  /** The server's window, if the `tokens` that it counted show that it cut this request. */
+  async windowShownBy({ system, messages }: Question, tokens: number): Promise<number | undefined> {
+    // A server that cuts keeps the system prompt. One that counts less than that counts something else.
+    if (tokens < system.length / usualBytesPerToken) return undefined;
+    const last = this.#last ?? { messages: 0, tokens: 0 };
+    this.#last = { messages: messages.length, tokens };
+    this.#mostTokens = Math.max(this.#mostTokens, tokens);
+    const added = messages.slice(last.messages);
+    const text = (last.messages === 0 ? system : "") + added.map(textOf).join("");
+    // Many servers stop counting earlier thinking once the user has spoken again.
+    const forgotten = added.some(({ role }) => role === "user")
+      ? messages.slice(0, last.messages).reduce((sum, one) => sum + thinkingTokens(one), 0)
+      : 0;
+    const growth = tokens - last.tokens + forgotten;
+    const expected = last.tokens + text.length / 4;
+    if (expected <= smallestWindow || growth >= text.length / usualBytesPerToken) return undefined;
+    if (text.length < 200 || growth >= (await fewestTokensIn(text))) return undefined;
+    // The window holds the most that was counted, and not this request. It is usually a power of two.
+    const rounded = Math.max(smallestWindow, 2 ** Math.ceil(Math.log2(this.#mostTokens)));
+    return rounded <= expected * 1.25 ? rounded : this.#mostTokens;
+  }
+}

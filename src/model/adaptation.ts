@@ -1,0 +1,128 @@
+/** What has been learnt about one gateway while talking to it, and how requests are changed to suit it. */
+import { withTimeout } from "../base/concurrency.ts";
+import { describeModel, type ModelFacts } from "./catalogue.ts";
+import type { GatewayError } from "./faults.ts";
+import type { Gateway } from "./gateway.ts";
+import { type Message, withoutImages } from "./messages.ts";
+import { knownWindow } from "./prices.ts";
+import { digestOf, replaysThinking, withValidThinking } from "./replay.ts";
+import { claudeVersion, thinkingForms, thinksByDefault } from "./thinking-forms.ts";
+import type { ModelRequest, Question, ThinkingForm, ThinkingLevel } from "./wire.ts";
+
+const defaultWindow = 128_000;
+const lookupMs = 3000;
+
+export class Adaptation {
+  /** In tokens, once the settings, the gateway or a failed request have told it. */
+  window: number | undefined;
+  #facts: ModelFacts | undefined;
+  #outputLimit: number;
+  #takesImages = true;
+  /** The forms of thinking that the gateway has not refused. The first is in use. */
+  #forms: ThinkingForm[] | undefined;
+
+  constructor(
+    readonly gateway: Gateway,
+    private readonly options: { thinking?: ThinkingLevel; maxOutputTokens: number },
+  ) {
+    this.window = gateway.contextWindow;
+    this.#outputLimit = options.maxOutputTokens;
+  }
+
+  /** The gateway is asked once. An answer that was cancelled is not kept. */
+  async facts(signal: AbortSignal): Promise<ModelFacts> {
+    const facts = this.#facts ?? (await describeModel(this.gateway, withTimeout(signal, lookupMs)));
+    if (!signal.aborted) this.#facts = facts;
+    return facts;
+  }
+
+  /** Ollama knows a model's window only once a request has loaded it, so it is asked again after its first reply. */
+  firstAnswered(): void {
+    if (this.#facts?.howToRaiseWindow && !this.#facts.window) this.#facts = undefined;
+  }
+
+  /** The window of a server that the user runs, if that has been looked up. */
+  get localWindow(): number | undefined {
+    return this.#facts?.howToRaiseWindow ? this.#facts.window : undefined;
+  }
+
+  async lookUpWindow(signal: AbortSignal): Promise<number> {
+    if (this.window) return this.window;
+    const { window, howToRaiseWindow } = await this.facts(signal);
+    if (signal.aborted || (!window && howToRaiseWindow)) return defaultWindow;
+    this.window = window ?? (await knownWindow(this.gateway)) ?? defaultWindow;
+    return this.window;
+  }
+
+  get maxOutputTokens(): number {
+    return Math.min(this.#outputLimit, Math.ceil((this.window ?? Number.POSITIVE_INFINITY) / 4));
+  }
+
+  async requestFor(question: Question, dropThinking: boolean, signal: AbortSignal): Promise<ModelRequest> {
+    const { system, tool, mayCall } = question;
+    const messages = this.#takesImages ? question.messages : question.messages.map(withoutImages);
+    if (this.gateway.api === "anthropic") this.#forms ??= await this.#thinkingForms(messages, signal);
+    return {
+      system,
+      tool,
+      mayCall,
+      messages: withValidThinking(this.gateway, { system, tool, messages }, dropThinking),
+      maxOutputTokens: this.maxOutputTokens,
+      thinking: this.options.thinking,
+      thinkingForm: this.#forms?.[0],
+      cacheKey: digestOf(system + JSON.stringify(firstWords(messages))),
+    };
+  }
+
+  /** Changes later requests if the error says what was wrong with this one. Returns what to tell the user, if it did. */
+  adaptTo(error: GatewayError, request: ModelRequest): { notice?: string } | undefined {
+    const { fault, details } = error;
+    const words = error.message.replaceAll(this.gateway.model, "");
+    // A passing fault says nothing about the request. llama.cpp, though, refuses what it cannot do with status 500.
+    const refused = ["invalid", "overflow", "denied"].includes(fault) || /^HTTP 500.*not supported/.test(words);
+    if (!refused) return undefined;
+    if (details.outputLimit && details.outputLimit < request.maxOutputTokens) {
+      this.#outputLimit = details.outputLimit;
+      return {};
+    }
+    if (/image|multimodal|\bvision/i.test(words) && request.messages.some((one) => withoutImages(one) !== one)) {
+      // The image stays in the history, where it would fail every later request too.
+      this.#takesImages = false;
+      return { notice: "The gateway refused an image, so the model gets none from here on." };
+    }
+    const aboutThinking = /thinking|effort|output_config/i.test(words) && !/signature|`thinking` block/i.test(words);
+    if (fault !== "invalid" || !aboutThinking || !this.#forms?.shift()) return undefined;
+    const { thinking } = this.options;
+    const exhausted = thinking && this.#forms.length === 0;
+    return exhausted
+      ? { notice: `${this.gateway.model} does not take --thinking ${thinking}, so it is left out.` }
+      : {};
+  }
+
+  /** Without a level, only a model that thinks anyway is sent a form, to get a summary of what it thinks. */
+  async #thinkingForms(messages: readonly Message[], signal: AbortSignal): Promise<ThinkingForm[] | undefined> {
+    const { model, profile } = this.gateway;
+    const { thinking } = this.options;
+    const worthAsking = thinking !== undefined || (profile !== undefined && claudeVersion(model) === undefined);
+    const capabilities = worthAsking ? (await this.facts(signal)).capabilities : undefined;
+    signal.throwIfAborted();
+    if (thinking) return thinkingForms(thinking, model, capabilities);
+    return thinksByDefault(model, capabilities) || hasHiddenThinking(messages, model)
+      ? [{ type: "adaptive" }]
+      : undefined;
+  }
+}
+
+/** Together with the system prompt, the first message identifies a conversation in any process that resumes it. */
+function firstWords([first]: readonly Message[]): unknown {
+  return first?.role === "user" ? first.content.find((part) => part.type === "text")?.text.slice(0, 1000) : null;
+}
+
+function hasHiddenThinking(messages: readonly Message[], model: string): boolean {
+  const last = messages.findLast((one) => one.role === "assistant");
+  return (
+    last?.model === model &&
+    replaysThinking([last]) &&
+    last.content.every((part) => part.type !== "thinking" || !part.thinking)
+  );
+}
