@@ -88,21 +88,29 @@ export class ContextBudget {
 
   /** A reply to a request that the server cut is thrown away, since the model may not have seen its task. */
   async #askOnce(question: Question, asking: Asking, maxRetries?: number): Promise<AssistantMessage> {
+    const bytes = bytesOf(question);
+    const { localWindow } = this.model.adaptation;
+    const isOverruled = this.model.gateway.contextWindow !== undefined;
+    if (localWindow && !isOverruled && bytes / bytesPerToken.most > localWindow) throw this.#cutTo(localWindow);
     const reply = await this.model.ask(question, asking.signal, asking.emit, maxRetries);
-    const [bytes, tokens] = [bytesOf(question), inputTokens(reply.usage)];
+    const tokens = inputTokens(reply.usage);
     const used = Math.round(tokens ? tokens + reply.usage.output : this.#estimate.of(bytes + sizeOf(reply)));
     asking.meter.add(reply, used);
     const window = await this.#windowThatCut(question, reply, asking.signal);
     if (window) {
       this.model.adaptation.window = window;
       await this.#tellOfWindow("The server dropped part of the conversation without saying so", asking);
-      const cause = new GatewayError("overflow", `it keeps only ${window} tokens of a request`, { window });
-      throw explain(cause, this.model.gateway, true);
+      throw this.#cutTo(window);
     }
     if (tokens > 0) this.#estimate.measured = { bytes, tokens: Math.max(tokens, bytes / bytesPerToken.most) };
     this.#answeredBytes = Math.max(this.#answeredBytes, bytes);
     this.tokensInUse = used;
     return reply;
+  }
+
+  #cutTo(window: number): Error {
+    const cause = new GatewayError("overflow", `it keeps only ${window} tokens of a request`, { window });
+    return explain(cause, this.model.gateway, true);
   }
 
   /** The server's window, if it cut this request to fit. */

@@ -11,6 +11,8 @@ import type { ModelRequest, Question, ThinkingForm, ThinkingLevel } from "./wire
 
 const defaultWindow = 128_000;
 const lookupMs = 3000;
+const aboutThinkingLevel = /thinking|reasoning|effort|output_config/i;
+const aboutReplay = /signature|`thinking` block|reasoning_(content|details)|encrypted|\bitem\b|\/responses/i;
 
 export class Adaptation {
   /** In tokens, once the settings, the gateway or a failed request have told it. */
@@ -18,15 +20,17 @@ export class Adaptation {
   #facts: ModelFacts | undefined;
   #outputLimit: number;
   #takesImages = true;
+  #level: ThinkingLevel | undefined;
   /** The forms of thinking that the gateway has not refused. The first is in use. */
   #forms: ThinkingForm[] | undefined;
 
   constructor(
     readonly gateway: Gateway,
-    private readonly options: { thinking?: ThinkingLevel; maxOutputTokens: number },
+    options: { thinking?: ThinkingLevel; maxOutputTokens: number },
   ) {
     this.window = gateway.contextWindow;
     this.#outputLimit = options.maxOutputTokens;
+    this.#level = options.thinking;
   }
 
   /** The gateway is asked once. An answer that was cancelled is not kept. */
@@ -68,7 +72,7 @@ export class Adaptation {
       mayCall,
       messages: withValidThinking(this.gateway, { system, tool, messages }, dropThinking),
       maxOutputTokens: this.maxOutputTokens,
-      thinking: this.options.thinking,
+      thinking: this.#level,
       thinkingForm: this.#forms?.[0],
       cacheKey: digestOf(system + JSON.stringify(firstWords(messages))),
     };
@@ -90,19 +94,24 @@ export class Adaptation {
       this.#takesImages = false;
       return { notice: "The gateway refused an image, so the model gets none from here on." };
     }
-    const aboutThinking = /thinking|effort|output_config/i.test(words) && !/signature|`thinking` block/i.test(words);
-    if (fault !== "invalid" || !aboutThinking || !this.#forms?.shift()) return undefined;
-    const { thinking } = this.options;
-    const exhausted = thinking && this.#forms.length === 0;
-    return exhausted
-      ? { notice: `${this.gateway.model} does not take --thinking ${thinking}, so it is left out.` }
-      : {};
+    return fault === "invalid" && aboutThinkingLevel.test(words) && !aboutReplay.test(words)
+      ? this.#askForLessThinking()
+      : undefined;
+  }
+
+  /** Moves on to the next form of thinking, and after the last asks for none. */
+  #askForLessThinking(): { notice?: string } | undefined {
+    const level = this.#level;
+    if (!this.#forms?.shift() && !level) return undefined;
+    if (this.#forms?.length || !level) return {};
+    this.#level = undefined;
+    return { notice: `${this.gateway.model} does not take --thinking ${level}, so that is left out.` };
   }
 
   /** Without a level, only a model that thinks anyway is sent a form, to get a summary of what it thinks. */
   async #thinkingForms(messages: readonly Message[], signal: AbortSignal): Promise<ThinkingForm[] | undefined> {
     const { model, profile } = this.gateway;
-    const { thinking } = this.options;
+    const thinking = this.#level;
     const worthAsking = thinking !== undefined || (profile !== undefined && claudeVersion(model) === undefined);
     const capabilities = worthAsking ? (await this.facts(signal)).capabilities : undefined;
     signal.throwIfAborted();
