@@ -1,13 +1,15 @@
 import { ProfferError } from "../base/errors.ts";
 import type { Fault, GatewayError } from "./faults.ts";
 import type { Gateway } from "./gateway.ts";
+import { profiles } from "./profiles.ts";
 
+/** `KEY` in a hint stands for the place of the gateway's key. */
 const wordings: Record<Fault, readonly [what: string, hint: string]> = {
   unreachable: [
     "cannot be reached",
     "Start it, allow the network if proffer is in a sandbox, or pass --endpoint URL. `proffer -p --help` explains the set-up.",
   ],
-  denied: ["refused the request", "Check PROFFER_API_KEY, --api, and the model's name against `proffer models`."],
+  denied: ["refused the request", "Check KEY, --api, and the model's name against `proffer models`."],
   exhausted: ["reports that the account has run out", "Top it up, or name another provider with --fallback."],
   transient: [
     "keeps failing",
@@ -20,8 +22,22 @@ const wordings: Record<Fault, readonly [what: string, hint: string]> = {
 /** Before a gateway has ever answered, these point at the set-up and not at the run. */
 const setUpFaults: readonly Fault[] = ["unreachable", "denied", "exhausted"];
 
-export function explain(error: GatewayError, { endpoint }: Gateway, answeredBefore: boolean): ProfferError {
-  const [what, hint] = wordings[error.fault];
+/** Where this gateway's key came from, or else where it would be looked for. */
+function keyOf({ keySource, profile }: Gateway): string {
+  if (keySource) return keySource;
+  if (!profile) return "PROFFER_API_KEY";
+  return profiles[profile].cloud ? `your credentials for ${profile}` : "the provider's key";
+}
+
+function hintFor({ fault, message }: GatewayError, gateway: Gateway): string {
+  if (gateway.api !== "responses" && /v1\/responses|Responses API/.test(message)) return "Pass --api responses.";
+  const hint = wordings[fault][1].replace("KEY", () => keyOf(gateway));
+  return gateway.suggestion && setUpFaults.includes(fault) ? `${hint} ${gateway.suggestion}` : hint;
+}
+
+export function explain(error: GatewayError, gateway: Gateway, answeredBefore: boolean): ProfferError {
   const kind = !answeredBefore && setUpFaults.includes(error.fault) ? "usage" : "failed";
-  return new ProfferError(kind, `The gateway at ${endpoint} ${what}: ${error.message}`, hint, { cause: error });
+  // The query of an endpoint may hold a key.
+  const message = `The gateway at ${gateway.endpoint.replace(/\?.*/, "")} ${wordings[error.fault][0]}: ${error.message}`;
+  return new ProfferError(kind, message, hintFor(error, gateway), { cause: error });
 }

@@ -121,9 +121,4 @@ export type ProfileName = keyof typeof table;
 export const profiles: Readonly<Record<ProfileName, Profile>> = table;
 export const profileNames = Object.keys(table) as ProfileName[];
 
-/** The quirks of the gateway's profile, or else of the vendor whose host it names. */
-export function quirksOf({ profile, endpoint }: { profile?: ProfileName; endpoint: string }): Quirks {
-  if (profile) return profiles[profile].quirks ?? {};
-  const { origin } = new URL(endpoint);
-  return Object.values(profiles).find((one) => one.endpoint && new URL(one.endpoint).origin === origin)?.quirks ?? {};
-}
+export const quirksOf = ({ profile }: { profile?: ProfileName }): Quirks => (profile && profiles[profile].quirks) ?? {};

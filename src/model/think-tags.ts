@@ -1,4 +1,5 @@
 /** Models whose server has no parser for their reasoning write it into the text, between tags. */
+import type { Gateway } from "./gateway.ts";
 import type { AssistantContent } from "./messages.ts";
 import type { Listener, Wire } from "./wire.ts";
 
@@ -103,16 +104,35 @@ function partsOf(text: string): AssistantContent[] {
   return [...(thinking ? [{ type: "thinking" as const, thinking }] : []), { type: "text", text: found.text }];
 }
 
-/** Thinking without an opening tag is known only at its end, so it streams as text, but is not stored as text. */
+/** The gateways whose last reply had only a closing tag. */
+const swallowsOpeningTag = new WeakSet<Gateway>();
+
+/**
+ * Thinking without an opening tag is known only at its end. It is never stored as text, but the first such reply streams
+ * as text. After it, replies stream as thinking until the closing tag.
+ */
 export const withThinkTags =
   (wire: Wire): Wire =>
   async (gateway, request, listener) => {
-    const splitter = new Splitter(listener);
+    let shown = false;
+    const onText = (text: string): void => {
+      shown = true;
+      listener.onText(text);
+    };
+    const splitter = new Splitter({ ...listener, onText });
+    if (swallowsOpeningTag.has(gateway)) splitter.push("<think>");
     const reply = await wire(gateway, request, { ...listener, onText: (text) => splitter.push(text) });
     splitter.end();
+
+    swallowsOpeningTag.delete(gateway);
     const thoughtApart = reply.content.some((part) => part.type === "thinking" && part.thinking);
-    const content = reply.content.flatMap((part) =>
-      part.type === "text" ? partsOf(thoughtApart ? part.text : withOpeningTag(part.text)) : [part],
-    );
+    const content = reply.content.flatMap((part) => {
+      if (part.type !== "text") return [part];
+      const text = thoughtApart ? part.text : withOpeningTag(part.text);
+      if (text !== part.text && text.startsWith("<think>")) swallowsOpeningTag.add(gateway);
+      return partsOf(text);
+    });
+    // A closing tag was expected and none came, so what streamed as thinking was the answer.
+    if (!shown) for (const part of content) if (part.type === "text" && part.text) listener.onText(part.text);
     return { ...reply, content };
   };

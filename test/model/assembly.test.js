@@ -1,4 +1,4 @@
-// Both wire formats, from bytes to a reply. Only the connection is replaced, since TCP does not keep chunks apart.
+// The wire formats, from bytes to a reply. Only the connection is replaced, since TCP does not keep chunks apart.
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
@@ -7,6 +7,7 @@ import { GatewayError, toGatewayError } from "../../src/model/faults.ts";
 import { exchange } from "../../src/model/http.ts";
 import { messageSchema } from "../../src/model/messages.ts";
 import { openAiWire } from "../../src/model/openai.ts";
+import { responsesWire } from "../../src/model/responses.ts";
 
 vi.mock("../../src/model/http.ts");
 
@@ -84,9 +85,43 @@ function openAiEvents({ thinking, text, inputs, cuts, picks }) {
   ];
 }
 
+const reasoningItem = (thinking) => ({
+  type: "reasoning",
+  id: "rs_1",
+  summary: [{ type: "summary_text", text: thinking }],
+  encrypted_content: "sealed",
+});
+
+function responsesEvents({ thinking, text, inputs, cuts, picks }) {
+  const deltas = (kind, whole) => split(whole, cuts).map((delta) => ({ type: `response.${kind}.delta`, delta }));
+  const items = [
+    [reasoningItem(thinking), deltas("reasoning_summary_text", thinking)],
+    [{ type: "message", id: "msg_1", content: [{ type: "output_text", text }] }, deltas("output_text", text)],
+    ...inputs.map((input, at) => [
+      {
+        type: "function_call",
+        id: `fc_${at}`,
+        call_id: `call${at}`,
+        name: "proffer",
+        arguments: JSON.stringify(input),
+      },
+      deltas("function_call_arguments", JSON.stringify(input)),
+    ]),
+  ];
+  const events = items.map(([item, pieces]) => [
+    { type: "response.output_item.added", item: { type: item.type, id: item.id, call_id: item.call_id } },
+    ...pieces,
+    { type: "response.output_item.done", item },
+  ]);
+  const usage = { input_tokens: 7, input_tokens_details: { cached_tokens: 2 }, output_tokens: 3 };
+  const response = { output: items.map(([item]) => item), usage, status: "completed" };
+  return [...interleave(events, picks), { type: "response.completed", response }];
+}
+
 const formats = [
-  ["anthropic", anthropicWire, anthropicEvents, { signature: "signed" }, '"message_stop"}'],
-  ["openai", openAiWire, openAiEvents, { field: "reasoning_content" }, '"finish_reason":"tool_calls"}]}'],
+  ["anthropic", anthropicWire, anthropicEvents, () => ({ signature: "signed" }), '"message_stop"}'],
+  ["openai", openAiWire, openAiEvents, () => ({ field: "reasoning_content" }), '"finish_reason":"tool_calls"}]}'],
+  ["responses", responsesWire, responsesEvents, (thinking) => ({ opaque: reasoningItem(thinking) }), '"completed"}}'],
 ];
 
 describe.each(formats)("a stream of the %s API", (api, wire, eventsOf, mark, lastWords) => {
@@ -111,7 +146,7 @@ describe.each(formats)("a stream of the %s API", (api, wire, eventsOf, mark, las
   }
 
   const contentOf = ({ thinking, text, inputs }) => [
-    { type: "thinking", thinking, ...mark },
+    { type: "thinking", thinking, ...mark(thinking) },
     { type: "text", text },
     ...inputs.map((input, at) => ({ type: "call", id: `call${at}`, name: "proffer", input })),
   ];
@@ -129,7 +164,7 @@ describe.each(formats)("a stream of the %s API", (api, wire, eventsOf, mark, las
         expect(await receive(chunks)).toEqual({
           content: contentOf(reply),
           streamed: reply.text,
-          stop: "tool_use",
+          stop: api === "responses" && reply.inputs.length === 0 ? "end_turn" : "tool_use",
           usage: { input: 5, output: 3, cache_read: 2, cache_write: 0 },
         });
       },

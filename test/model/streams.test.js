@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { OpenAiAssembly } from "../../src/model/openai-stream.ts";
 import { bash, call, calls, done, refuse, say, world } from "../support/index.js";
 
-describe.each(["anthropic", "openai"])("with --api %s", (api) => {
+describe.each(["anthropic", "openai", "responses"])("with --api %s", (api) => {
   const open = () => world({ env: { PROFFER_API: api } });
 
   test("a call that the output limit cut never runs, even where its JSON is whole, and those before it do", async () => {
@@ -98,8 +98,8 @@ describe.each(["anthropic", "openai"])("with --api %s", (api) => {
     ],
   ])("%j sets the thinking level", async (args, anthropic, openai) => {
     const { requests } = await (await open()).run([done()], { args });
-    const { thinking, output_config, reasoning_effort } = requests[0].body;
-    expect({ thinking, output_config, reasoning_effort }).toEqual({ anthropic, openai }[api]);
+    const { thinking, output_config, reasoning, reasoning_effort = reasoning?.effort } = requests[0].body;
+    expect({ thinking, output_config, reasoning_effort }).toEqual({ anthropic, openai, responses: openai }[api]);
   });
 });
 
@@ -132,6 +132,18 @@ test("Chat Completions gets reasoning and a call's opaque data back, from the sa
   expect((await w.run([done()], { args: ["--continue", "--model", "other"] })).requests[0].raw).not.toMatch(
     /Let me look|signature/,
   );
+});
+
+test("a draft between think tags stays out of the commit and of the text events", async () => {
+  const w = await world({ env: { PROFFER_API: "openai" } });
+  const draft = `<think>\nTitle: Draft\nStatus: blocked\n</think>\n\n${done("Add b").text}`;
+  const run = await w.run([call("write", "b", "x"), say(draft)]);
+  const streamed = (kind) => run.events.flatMap(({ type, text }) => (type === kind ? text : [])).join("");
+  expect([run.result.verdict, w.git("log", "-1", "--format=%s", run.result.commit)]).toEqual(["done", "Add b"]);
+  expect([streamed("thinking").trim(), streamed("text")]).toEqual([
+    "Title: Draft\nStatus: blocked",
+    done("Add b").text,
+  ]);
 });
 
 test("Chat Completions calls without id or index, or with an object for arguments, stay apart", () => {
