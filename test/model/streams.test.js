@@ -93,7 +93,7 @@ describe.each(["anthropic", "openai", "responses"])("with --api %s", (api) => {
     [["--thinking", "off"], { thinking: { type: "disabled" } }, { reasoning_effort: "none" }],
     [
       ["--thinking", "xhigh"],
-      { thinking: { type: "adaptive" }, output_config: { effort: "xhigh" } },
+      { thinking: { type: "adaptive", display: "summarized" }, output_config: { effort: "xhigh" } },
       { reasoning_effort: "xhigh" },
     ],
   ])("%j sets the thinking level", async (args, anthropic, openai) => {
