@@ -1,7 +1,7 @@
 // A real model behind a server that is not ours. It is far too small to solve tasks: these test the protocol.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { world } from "../support/index.js";
-import { installed, serve } from "./servers.js";
+import { installed, listenOn, serve, useProvider } from "./servers.js";
 
 const window = 4096;
 const longestReply = 100;
@@ -13,17 +13,23 @@ beforeAll(async () => {
     `${folder}/SmolLM2-360M-Instruct.gguf`,
     ...`--alias smol -c ${window} -t 1 -np 1 --temp 0 -n ${longestReply}`.split(" "),
   ];
-  server = await serve(`${folder}/llama/bin/llama-server`, args, "/health");
+  server = await serve(`${folder}/llama/bin/llama-server`, "/health", (port) => ({
+    args: [...args, ...listenOn(port)],
+  }));
 });
 afterAll(() => server?.stop());
 
-describe.each(["anthropic", "openai"])("llama-server with --api %s", (api) => {
-  const open = () => world({ env: { PROFFER_API: api, PROFFER_ENDPOINT: server.url, PROFFER_MODEL: "smol" } });
+describe.each(["anthropic", "openai", "responses"])("llama-server with --api %s", (api) => {
+  const open = async () =>
+    useProvider(
+      await world(),
+      { profile: "llamacpp", endpoint: server.url, api, model: "smol" },
+      { maxOutputTokens: longestReply },
+    );
   const faultsOf = ({ events }) => events.filter(({ type }) => type === "error" || type === "retry");
 
   test("a run and its follow-up end cleanly, with streamed text and counted tokens", async () => {
     const w = await open();
-    w.settings({ maxOutputTokens: longestReply });
     const before = w.fingerprint();
     for (const more of [[], ["--continue"]]) {
       const run = await w.run([], {

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createWorld, projectRoot } from "../support/world.js";
-import { installed, serve } from "./servers.js";
+import { installed, listenOn, serve } from "./servers.js";
 
 const files = {
   "add.js": "exports.add = (a, b) => a - b;\n",
@@ -30,11 +30,9 @@ const model = [
   "--chat-template-file",
   join(import.meta.dirname, "tools.jinja"),
 ];
-const server = await serve(
-  join(folder, "llama/bin/llama-server"),
-  [...model, ..."-c 4096 -np 1 --temp 0 -n 200".split(" ")],
-  "/health",
-);
+const server = await serve(join(folder, "llama/bin/llama-server"), "/health", (port) => ({
+  args: [...model, ..."-c 4096 -np 1 --temp 0 -n 200".split(" "), ...listenOn(port)],
+}));
 const world = await createWorld({
   files,
   env: { PROFFER_ENDPOINT: server.url, PROFFER_MODEL: "SmolLM2-1.7B-Instruct" },

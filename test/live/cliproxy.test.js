@@ -1,0 +1,30 @@
+// No registry that this project uses has CLIProxyAPI, so it comes from PROFFER_LIVE_CLIPROXY or PATH.
+import { execFile, spawnSync } from "node:child_process";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { expected } from "./through-proxy.js";
+
+const onPath = spawnSync("sh", ["-c", "command -v cli-proxy-api"], { encoding: "utf8" }).stdout.trim();
+const program = process.env.PROFFER_LIVE_CLIPROXY || onPath;
+const isolate = [process.getuid() === 0 ? "-n" : "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+const pairs = ["anthropic", "openai", "responses"].flatMap((api) => [
+  [api, "openai"],
+  [api, "anthropic"],
+]);
+
+test.for(pairs)("with --api %s, a session passes through CLIProxyAPI to %s", async ([api, upstreamApi], { skip }) => {
+  if (!program) skip("cli-proxy-api is not on PATH, and PROFFER_LIVE_CLIPROXY is not set");
+  if (spawnSync("unshare", [...isolate, "true"]).status !== 0) skip("it needs a network namespace, unshare and ip");
+  const session = [
+    process.execPath,
+    join(import.meta.dirname, "cliproxy-session.js"),
+    resolve(program),
+    api,
+    upstreamApi,
+  ];
+  const { stdout } = await promisify(execFile)("unshare", [...isolate, ...session], {
+    env: { PATH: process.env.PATH },
+  });
+  expect(JSON.parse(stdout)).toMatchObject({ ...expected, upstreamApi });
+});

@@ -1,0 +1,95 @@
+// Ollama at its default window, which drops what does not fit and answers 200. Its own log shows when it did.
+import { execFile } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { until, world } from "../support/index.js";
+import { installed, serve, useProvider } from "./servers.js";
+
+const window = 4096;
+const settings = { maxOutputTokens: 24 };
+let server;
+beforeAll(async () => {
+  const model = "SmolLM2-135M-Instruct";
+  const folder = installed(model);
+  const ollama = join(folder, "ollama/bin/ollama");
+  server = await serve(ollama, "/api/version", (port) => ({
+    args: ["serve"],
+    env: { OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: "1", OLLAMA_DEBUG: "1" },
+  }));
+  const modelfile = [
+    `FROM ${join(folder, model)}.gguf`,
+    "PARAMETER num_thread 1",
+    "PARAMETER temperature 0",
+    `TEMPLATE """${readFileSync(join(import.meta.dirname, "tools.gotmpl"), "utf8")}"""`,
+  ];
+  writeFileSync(join(server.options.cwd, "Modelfile"), modelfile.join("\n"));
+  await promisify(execFile)(ollama, ["create", "smol"], server.options);
+});
+afterAll(() => server?.stop());
+
+const truncations = () => server.log().match(/truncating input/g)?.length ?? 0;
+/** About three tokens for each repeat. */
+const filler = (repeats) => "Count these. ".repeat(repeats);
+
+const withProfile = async (api) =>
+  useProvider(await world(), { profile: "ollama", endpoint: server.url, api, model: "smol" }, settings);
+
+/** One prompt. `said` is all that proffer told the user, and `truncated` whether Ollama dropped anything meanwhile. */
+async function prompt(w, task, ...args) {
+  const before = truncations();
+  const run = await w.run([], { task, args: ["--max-turns", "1", ...args] });
+  const told = run.events.filter(({ type }) => type === "notice" || type === "error");
+  const said = told.map(({ message, hint = "" }) => `${message} ${hint}`).join("\n");
+  const outcome = { status: run.status, usage: run.result.usage, said, truncated: truncations() > before };
+  console.log(JSON.stringify(outcome));
+  return outcome;
+}
+
+test("Ollama does drop the first message without an error, and its log says so", async () => {
+  const before = truncations();
+  const messages = [
+    { role: "user", content: filler(2000) },
+    { role: "assistant", content: "Done." },
+    { role: "user", content: "Say hello." },
+  ];
+  const body = JSON.stringify({ model: "smol", messages, max_tokens: 1 });
+  const response = await fetch(`${server.url}/v1/chat/completions`, { method: "POST", body });
+  expect((await response.json()).usage.prompt_tokens).toBeLessThan(100);
+  await until(() => truncations() > before);
+});
+
+test.each(["openai", "anthropic", "responses"])(
+  "with --api %s, proffer finds the window before the model is loaded, and says how to raise it",
+  async (api) => {
+    await fetch(`${server.url}/api/generate`, { method: "POST", body: '{"model":"smol","keep_alive":0}' });
+    await until(async () => (await (await fetch(`${server.url}/api/ps`)).json()).models.length === 0);
+    const { status, usage, said, truncated } = await prompt(await withProfile(api), "Say hello.");
+    expect([0, 5]).toContain(status);
+    expect(Math.min(usage.input + usage.cache_read, usage.output)).toBeGreaterThan(0);
+    expect(said.replaceAll(",", "")).toContain(String(window));
+    expect([said, truncated]).toEqual([expect.stringContaining("OLLAMA_CONTEXT_LENGTH"), false]);
+  },
+);
+
+test("a task that is longer than the window ends with an error", async () => {
+  const { status, said } = await prompt(await withProfile("openai"), filler(2000));
+  expect([status, said]).toEqual([3, expect.stringContaining("OLLAMA_CONTEXT_LENGTH")]);
+});
+
+test("a session that outgrows the window is shrunk before Ollama drops anything", async () => {
+  const w = await withProfile("openai");
+  for (const more of [[], ["--continue"], ["--continue"], ["--continue"]]) {
+    const { status, truncated } = await prompt(w, filler(330), ...more);
+    expect([[0, 5].includes(status), truncated]).toEqual([true, false]);
+  }
+});
+
+test("as a plain endpoint, whatever Ollama drops is reported", async () => {
+  const w = await world({ env: { PROFFER_API: "openai", PROFFER_ENDPOINT: server.url, PROFFER_MODEL: "smol" } });
+  w.settings(settings);
+  const runs = [await prompt(w, filler(600)), await prompt(w, filler(600), "--continue")];
+  expect(runs.map(({ truncated }) => truncated)).toEqual([false, true]);
+  expect(runs[1].said).toMatch(/window/);
+});
