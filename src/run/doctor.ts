@@ -4,10 +4,12 @@ import { runProgram } from "../base/programs.ts";
 import { Git } from "../git/git.ts";
 import { openRepository, refuseUnfinishedOperation } from "../git/repository.ts";
 import { listModels } from "../model/catalogue.ts";
+import type { Api } from "../model/profiles.ts";
 import { gapsOf, requireNetworkControl } from "../sandbox/tiers.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { gatewayOf } from "../settings/gateways.ts";
 import { type Context, tierFor } from "./context.ts";
+import { redactorFor } from "./reporter.ts";
 
 export interface Diagnosis {
   /** Whether a run could start here, gateway aside. */
@@ -15,7 +17,15 @@ export interface Diagnosis {
   /** `why` says what keeps the `namespace` tier from being used, and `gaps` what a command can still do. */
   sandbox: { tier: string | null; why: string | null; problem: string | null; gaps: string[] };
   git: { version: string | null; repository: string | null; problem: string | null };
-  gateway: { endpoint: string; model: string | null; problem: string | null };
+  /** `provider` is the built-in one whose rules it follows. It is not `asked` if that provider has no model list. */
+  gateway: {
+    endpoint: string;
+    provider: string | null;
+    api: Api;
+    model: string | null;
+    asked: boolean;
+    problem: string | null;
+  };
   disk: { folder: string; bytes: number };
 }
 
@@ -33,7 +43,9 @@ async function problemOf(check: () => Promise<void>): Promise<string | null> {
 export async function doctor(context: Context): Promise<Diagnosis> {
   const { cwd, env, folders, settings } = context;
   const gateway = gatewayOf(settings, env);
-  const [endpoint, model] = [gateway.endpoint, gateway.model || null];
+  const { endpoint, profile: provider = null, api } = gateway;
+  const model = gateway.model || null;
+  const asked = provider !== "bedrock" && provider !== "vertex";
   const sandbox: Diagnosis["sandbox"] = { tier: null, why: null, problem: null, gaps: [] };
   const git: Diagnosis["git"] = { version: null, repository: null, problem: null };
   const folder = ensureDataFolder(folders);
@@ -50,14 +62,17 @@ export async function doctor(context: Context): Promise<Diagnosis> {
       git.repository = repository.root;
       refuseUnfinishedOperation(repository);
     }),
-    problemOf(async () => void (await listModels(gateway, AbortSignal.timeout(5000)))),
+    problemOf(async () => {
+      if (asked) await listModels(gateway, AbortSignal.timeout(5000));
+    }),
     runProgram("du", ["-sk", folder], { env }),
   ]);
+  const problem = gatewayProblem ?? (model ? null : "No model is set. Set PROFFER_MODEL.");
   return {
     ok: !sandboxProblem && git.version !== null,
     sandbox: { ...sandbox, problem: sandboxProblem },
     git: { ...git, problem: gitProblem },
-    gateway: { endpoint, model, problem: gatewayProblem ?? (model ? null : "No model is set. Set PROFFER_MODEL.") },
+    gateway: redactorFor(context).data({ endpoint, provider, api, model, asked, problem }),
     disk: { folder, bytes: (Number.parseInt(usage.stdout.toString(), 10) || 0) * 1024 },
   };
 }

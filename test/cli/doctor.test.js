@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, calls, dummyKey, gateway, refuse, say, until, world } from "../support/index.js";
+import { vendors } from "../support/vendors/index.js";
 
 const read = { thinking: "I should read it.", ...call("read", "number.txt") };
 const repeat = ({ result }) => say(result);
@@ -14,22 +15,59 @@ async function check(script, { args = [], ...options } = {}) {
   return { w, status, ...JSON.parse(stdout) };
 }
 
-test.each(["anthropic", "openai"])("--live proves its three steps with --api %s, and leaves nothing", async (api) => {
-  const w = await world();
-  const temporary = join(w.dir, "tmp");
-  mkdirSync(temporary);
-  const before = w.fingerprint();
-  w.gateway.script = [read, repeat, repeat].map((step) => (request) => ({
-    ...(typeof step === "function" ? step(request) : step),
-    usage: { input: 100, output: 7 },
-  }));
-  const { status, stdout } = await w.proffer([...live, "--api", api], { env: { TMPDIR: temporary } });
-  expect(stdout).toMatch(/\ncall +ok.*\nreplay +ok.*thinking went with it.*\nresume +ok.*\ntokens +300 in, 21 out\n$/);
+test.each(["anthropic", "openai", "responses"])(
+  "--live proves its three steps with --api %s, and leaves nothing",
+  async (api) => {
+    const w = await world();
+    const temporary = join(w.dir, "tmp");
+    mkdirSync(temporary);
+    const before = w.fingerprint();
+    w.gateway.script = [read, repeat, repeat].map((step) => (request) => ({
+      ...(typeof step === "function" ? step(request) : step),
+      usage: { input: 100, output: 7 },
+    }));
+    const { status, stdout } = await w.proffer([...live, "--api", api], { env: { TMPDIR: temporary } });
+    expect(stdout).toMatch(
+      /\ncall +ok.*\nreplay +ok.*thinking went with it.*\nresume +ok.*\ntokens +300 in, 21 out\n$/,
+    );
+    expect([status, w.gateway.rejections]).toEqual([0, []]);
+    expect(w.gateway.requests.map(({ raw }) => raw.includes(read.thinking))).toEqual([false, true, true]);
+    for (const { raw } of w.gateway.requests) expect(raw.length).toBeLessThan(2000);
+    expect([readdirSync(temporary), existsSync(join(w.data, "agent-sessions"))]).toEqual([[], false]);
+    expect(w.fingerprint()).toEqual(before);
+  },
+);
+
+const unlisted = Object.keys(vendors).filter((name) => !vendors[name].list);
+const listed = Object.keys(vendors).filter((name) => vendors[name].list);
+
+test.each(unlisted)("doctor finds no fault in %s, which has no model list", async (profile) => {
+  const w = await world({ gateway: { profile } });
+  w.settings({ providers: { mine: { profile, endpoint: w.gateway.endpoint, apiKey: dummyKey } } });
+  const env = { ...w.gateway.env, PROFFER_ENDPOINT: undefined };
+  const { status, stdout } = await w.proffer(["workspace", "doctor", "--provider", "mine"], { env });
+  expect([status, stdout]).toEqual([0, expect.stringContaining("It has no model list, so only --live can check it.")]);
+});
+
+test.each(listed)("doctor and --live pass under the rules of %s", async (profile) => {
+  const w = await world({ gateway: { profile, key: dummyKey } });
+  const { endpoint, model, env } = w.gateway;
+  w.settings({ providers: { mine: { profile, endpoint, model, apiKey: dummyKey } } });
+  w.gateway.script = [read, repeat, repeat];
+  const unset = { PROFFER_ENDPOINT: undefined, PROFFER_MODEL: undefined, PROFFER_API_KEY: undefined };
+  const { status, stdout } = await w.proffer([...live, "--json", "--provider", "mine"], { env: { ...env, ...unset } });
+  expect(JSON.parse(stdout)).toMatchObject({
+    gateway: { provider: profile, asked: true, problem: null },
+    live: { report: null, steps: [{ notes: [] }, { notes: [] }, { notes: [] }] },
+  });
   expect([status, w.gateway.rejections]).toEqual([0, []]);
-  expect(w.gateway.requests.map(({ raw }) => raw.includes(read.thinking))).toEqual([false, true, true]);
-  for (const { raw } of w.gateway.requests) expect(raw.length).toBeLessThan(2000);
-  expect([readdirSync(temporary), existsSync(join(w.data, "agent-sessions"))]).toEqual([[], false]);
-  expect(w.fingerprint()).toEqual(before);
+});
+
+test("a key in the endpoint's query is not shown", async () => {
+  const w = await world();
+  const { stdout } = await w.proffer([...live, "--endpoint", `${w.gateway.url}/v1?api-key=not-to-be-shown`]);
+  expect(stdout).toContain("?api-key=[redacted]");
+  expect(stdout).not.toContain("not-to-be-shown");
 });
 
 test("without --live no tokens are spent", async () => {

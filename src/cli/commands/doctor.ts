@@ -16,7 +16,10 @@ function printDiagnosis({ sandbox, git, gateway, disk }: Diagnosis): void {
     ["git", [git.version ?? "missing", git.repository].filter(Boolean).join(", in ")],
     ...detail(git.problem),
     ["gateway", `${gateway.endpoint}, model ${gateway.model ?? "not set"}`],
-    ...detail(gateway.problem ?? "It answers."),
+    ...detail(gateway.provider && `provider ${gateway.provider}, with --api ${gateway.api}`),
+    ...detail(
+      gateway.problem ?? (gateway.asked ? "It answers." : "It has no model list, so only --live can check it."),
+    ),
     ["disk", `${byteSize(disk.bytes)} in ${disk.folder}`],
   ]);
 }
