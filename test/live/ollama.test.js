@@ -22,6 +22,7 @@ beforeAll(async () => {
     `FROM ${join(folder, model)}.gguf`,
     "PARAMETER num_thread 1",
     "PARAMETER temperature 0",
+    `PARAMETER num_predict ${settings.maxOutputTokens}`,
     `TEMPLATE """${readFileSync(join(import.meta.dirname, "tools.gotmpl"), "utf8")}"""`,
   ];
   writeFileSync(join(server.options.cwd, "Modelfile"), modelfile.join("\n"));
