@@ -1,7 +1,7 @@
 // Bundles the product into dist/ and compiles the sandbox launcher.
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 
@@ -80,24 +80,12 @@ const sdksApart = {
     })),
 };
 
-/**
- * zod keeps its locale on globalThis, where the library would change it for the program that imports it. The polyfill
- * of Headers looks at Node's own, which is the cost that it is there to spare.
- */
+/** zod keeps its locale on globalThis, where the library would change it for the program that imports it. */
 const withoutGlobals = {
   name: "without globals",
   setup: (bundler) =>
-    bundler.onLoad({ filter: /zod\/v4\/core\/(core|registries)\.js$|headers-polyfill\/lib\/index/ }, ({ path }) => ({
+    bundler.onLoad({ filter: /zod\/v4\/core\/(core|registries)\.js$/ }, ({ path }) => ({
       contents: `const globalThis = {};\n${fs.readFileSync(path, "utf8")}`,
-    })),
-};
-
-const lightWebClasses = {
-  name: "web classes for the Anthropic SDK",
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /@anthropic-ai\/sdk\/.*\.mjs$/ }, ({ path }) => ({
-      contents: `import { FormData, Headers } from ${JSON.stringify(resolve("src/model/web-classes.ts"))};
-        ${fs.readFileSync(path, "utf8")}`,
     })),
 };
 
@@ -140,7 +128,7 @@ function licencesOf(bundles) {
 
 fs.rmSync("dist", { recursive: true, force: true });
 const bundles = await Promise.all([
-  build({ ...common, entryPoints: entries, plugins: [apart, sdksApart, withoutGlobals, lightWebClasses] }),
+  build({ ...common, entryPoints: entries, plugins: [apart, sdksApart, withoutGlobals] }),
   ...lazyPackages.map((name) =>
     build({
       ...common,

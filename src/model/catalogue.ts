@@ -1,36 +1,57 @@
-import { text } from "node:stream/consumers";
-import { parseJson } from "../base/text.ts";
 import { amount, fields, string } from "./assembly.ts";
 import { explain } from "./explain.ts";
 import { GatewayError, toGatewayError } from "./faults.ts";
 import { apiRoot, type Gateway } from "./gateway.ts";
-import { send } from "./transport.ts";
+import { llamaCppFacts, ollamaFacts } from "./local-servers.ts";
+import { askJson, checkCredentials } from "./transport.ts";
 
 export interface ModelInfo {
   id: string;
   context_window: number | null;
 }
 
-/** Anthropic, OpenRouter, vLLM and llama.cpp each have their own name for the window. */
-function infoOf(entry: unknown): ModelInfo {
-  const { id, max_input_tokens, context_length, context_window, max_model_len, meta } = fields(entry);
-  const window = [max_input_tokens, context_length, context_window, max_model_len, fields(meta).n_ctx].find(amount);
-  return { id: string(id), context_window: amount(window) || null };
+type Entry = Record<string, unknown>;
+
+/** Anthropic, OpenRouter, Groq, Mistral, vLLM and llama.cpp each have their own name for the window. */
+function windowOf(entry: Entry): number | undefined {
+  const names = ["max_input_tokens", "context_length", "context_window", "max_context_length", "max_model_len"];
+  return [...names.map((name) => entry[name]), fields(entry.meta).n_ctx].map(amount).find(Boolean);
 }
+
+/** To a client of the Messages API, CLIProxyAPI lists other vendors' models backwards, after a prefix. It takes both forms. */
+function plainId(id: string, { profile }: Gateway): string {
+  const disguised = /^claude-fable-5-dd-(.+)/.exec(id)?.[1];
+  if (disguised) return [...disguised].reverse().join("");
+  return profile === "gemini" ? id.replace(/^models\//, "") : id;
+}
+
+/** The Messages API of these clouds has no model list. */
+export const listsModels = ({ profile, api }: Gateway): boolean =>
+  profile !== "vertex" && !(profile === "bedrock" && api === "anthropic");
 
 const maxPages = 50;
 
+async function entriesOf(gateway: Gateway, signal: AbortSignal): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (let page = 0, query = ""; page < maxPages; page++) {
+    const answer = await askJson(gateway, `${apiRoot(gateway)}/models${query}`, signal);
+    const { data, has_more, last_id } = fields(answer);
+    // Ollama without a model lists null.
+    if (data === null) break;
+    if (!Array.isArray(data)) throw new GatewayError("denied", "its answer is not a list of models");
+    entries.push(...data.map(fields).map((entry) => ({ ...entry, id: plainId(string(entry.id), gateway) })));
+    if (!has_more || !string(last_id)) break;
+    query = `?after_id=${encodeURIComponent(string(last_id))}`;
+  }
+  return entries.filter(({ id }) => id);
+}
+
+/** Where there is no list, it only checks that there are credentials. */
 export async function listModels(gateway: Gateway, signal: AbortSignal): Promise<ModelInfo[]> {
-  const models: ModelInfo[] = [];
   try {
-    for (let page = 0, query = ""; page < maxPages; page++) {
-      const response = await send(gateway, `${apiRoot(gateway)}/models${query}`, { signal });
-      const { data, has_more, last_id } = fields(parseJson(await text(response)));
-      if (!Array.isArray(data)) throw new GatewayError("denied", "its answer is not a list of models");
-      models.push(...data.map(infoOf).filter(({ id }) => id));
-      if (!has_more || !string(last_id)) break;
-      query = `?after_id=${encodeURIComponent(string(last_id))}`;
-    }
+    if (!listsModels(gateway)) await checkCredentials(gateway, signal);
+    const entries = listsModels(gateway) ? await entriesOf(gateway, signal) : [];
+    return entries.map((entry) => ({ id: string(entry.id), context_window: windowOf(entry) ?? null }));
   } catch (error) {
     throw explain(
       signal.aborted ? new GatewayError("unreachable", "no answer") : toGatewayError(error),
@@ -38,7 +59,6 @@ export async function listModels(gateway: Gateway, signal: AbortSignal): Promise
       false,
     );
   }
-  return models;
 }
 
 /** What a gateway says of the model in use. */
@@ -51,8 +71,30 @@ export interface ModelFacts {
   capabilities?: unknown;
 }
 
+async function entryOf(gateway: Gateway, signal: AbortSignal): Promise<Entry> {
+  const model = plainId(gateway.model, gateway);
+  if (!listsModels(gateway)) return {};
+  // This also resolves an alias, which the list does not hold.
+  if (gateway.profile === "anthropic")
+    return fields(await askJson(gateway, `${apiRoot(gateway)}/models/${encodeURIComponent(model)}`, signal));
+  const entries = await entriesOf(gateway, signal);
+  // Ollama adds a tag, and CLIProxyAPI takes a level of thinking in brackets.
+  const names = [model, `${model}:latest`, model.replace(/\(\w+\)$/, "")];
+  const named = names.map((name) => entries.find(({ id }) => id === name)).find(Boolean);
+  // llama-server answers to any name with the one model that it has.
+  return named ?? (entries.length === 1 && entries[0]?.owned_by === "llamacpp" ? entries[0] : {});
+}
+
 /** It never rejects: a gateway that cannot be asked has said nothing. */
 export async function describeModel(gateway: Gateway, signal: AbortSignal): Promise<ModelFacts> {
-  const models = await listModels(gateway, signal).catch(() => []);
-  return { window: models.find(({ id }) => id === gateway.model)?.context_window ?? undefined };
+  const { profile } = gateway;
+  const entry: Entry = profile === "ollama" ? {} : await entryOf(gateway, signal).catch(() => ({}));
+  const window = windowOf(entry);
+  if (profile === "llamacpp" || entry.owned_by === "llamacpp") return llamaCppFacts(gateway, signal, window);
+  // Ollama lists every model as NAME:TAG, without a window.
+  const mayBeOllama = profile
+    ? profile === "ollama"
+    : !window && (string(entry.id).includes(":") || entry.owned_by === "library");
+  const local = mayBeOllama ? await ollamaFacts(gateway, signal) : undefined;
+  return local ?? { window, capabilities: entry.capabilities ?? undefined };
 }

@@ -13,7 +13,6 @@ import { GatewayError, replyError } from "./faults.ts";
 import { apiRoot, type Gateway, versionedRoot } from "./gateway.ts";
 import { exchange, type Sending } from "./http.ts";
 import type { AuthStyle } from "./profiles.ts";
-import { Headers } from "./web-classes.ts";
 
 function keyHeaders(key: string, auth: AuthStyle = "both"): Record<string, string> {
   return {
@@ -96,6 +95,25 @@ export async function send(gateway: Gateway, address: string, asking: Asking): P
   throw replyError(status, content, headers["retry-after"]);
 }
 
+/** The JSON at an address, or undefined if it is something else. With a `body` the request is a POST. */
+export async function askJson(gateway: Gateway, address: string, signal: AbortSignal, body?: object): Promise<unknown> {
+  return parseJson(await text(await send(gateway, address, { signal, body: body && JSON.stringify(body) })));
+}
+
+/** Obtains the credentials that a request would carry, and sends nothing to the gateway. */
+export async function checkCredentials({ credentials, endpoint }: Gateway, signal: AbortSignal): Promise<void> {
+  if (credentials)
+    await untilAborted(credentials.obtain({ url: new URL(endpoint), method: "GET", headers: {} }), signal);
+}
+
+/** Vertex takes a request of the Messages API with the model in the path and the version in the body. */
+function forVertex(address: string, body: string): [address: string, body: string] {
+  const { model, ...rest } = JSON.parse(body);
+  const path = `/publishers/anthropic/models/${encodeURIComponent(model).replace("%40", "@")}:streamRawPredict`;
+  const root = address.replace(/(\/publishers\/.*|\/messages)$/, "");
+  return [root + path, JSON.stringify({ anthropic_version: "vertex-2023-10-16", ...rest })];
+}
+
 /** Proxies answer with a page, and some gateways with an error in JSON, and both under status 200. */
 async function streamIn(response: IncomingMessage): Promise<Readable> {
   const { "content-type": type = "", "content-length": length } = response.headers;
@@ -112,7 +130,7 @@ async function streamIn(response: IncomingMessage): Promise<Readable> {
   throw new GatewayError("invalid", "the reply is JSON, not a stream of events");
 }
 
-/** Options for either SDK's client. Node's own `fetch` would cost a WebAssembly parser and 20 MB at start-up. */
+/** Options for either SDK's client. Node 20's own `fetch` knows no proxy. */
 export function clientOptions(
   gateway: Gateway,
   baseURL: string,
@@ -125,14 +143,21 @@ export function clientOptions(
   fetch: typeof fetch;
 } {
   const viaSend = async (address: unknown, init?: RequestInit): Promise<Response> => {
-    const response = await send(gateway, String(address), {
-      body: init?.body as string,
-      signal: init?.signal as AbortSignal,
-    });
+    const given: [string, string] = [String(address), init?.body as string];
+    const [url, sent] = gateway.profile === "vertex" && gateway.api === "anthropic" ? forVertex(...given) : given;
+    const response = await send(gateway, url, { body: sent, signal: init?.signal as AbortSignal });
     const body = await streamIn(response);
     // The SDKs read a body as any async iterable of bytes, which spares a web stream for each turn.
     return { ok: true, status: 200, url: String(address), headers: new Headers(), body } as unknown as Response;
   };
   // A placeholder key keeps the SDKs from looking for one.
   return { baseURL, apiKey: "unused", maxRetries: 0, timeout: 2 ** 31 - 1, logLevel: "off", fetch: viaSend };
+}
+
+/**
+ * Both SDKs use Node's `Headers`, and its first use makes Node load all of its `fetch`. Call this while waiting for
+ * something else, so that the first request does not have to.
+ */
+export function warmUpClients(): void {
+  void globalThis.Headers;
 }

@@ -1,11 +1,12 @@
 /** Decides which endpoint gets which key. */
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
+import { cloudCredentials } from "../model/clouds.ts";
 import { apiNamedBy, type Gateway } from "../model/gateway.ts";
 import { keyCommand } from "../model/key-command.ts";
 import { type Api, type ProfileName, profileNames, profiles } from "../model/profiles.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
-import { builtInNamed, endpointOf, providerNamed, vendorAt } from "./providers.ts";
+import { awsRegion, builtInNamed, endpointOf, providerNamed, vendorAt } from "./providers.ts";
 import type { Settings } from "./settings.ts";
 import type { Provider } from "./table.ts";
 
@@ -48,7 +49,14 @@ function accessOf(provider: Provider, endpoint: string, env: Env): Access {
   const usual = keyIn(env, variables);
   if (usual) return usual;
   if (!profile || Object.keys(headers).some((name) => /^(authorization|(x-)?api-key)$/i.test(name))) return {};
-  return variables[0] ? unsetKey(variables[0], endpoint) : {};
+  return signedBy(profile, endpoint, env) ?? (variables[0] ? unsetKey(variables[0], endpoint) : {});
+}
+
+function signedBy(profile: ProfileName | undefined, endpoint: string, env: Env): Access | undefined {
+  const cloud = profile && profiles[profile].cloud;
+  if (!cloud) return undefined;
+  const credentials = cloudCredentials(cloud, cloud === "bedrock" ? awsRegion(env, endpoint) : undefined);
+  return { credentials, keySource: `your ${cloud} credentials` };
 }
 
 /** Version 0.1 spoke the Messages API to every endpoint, and some vendors serve it beside their own format. */
@@ -120,12 +128,13 @@ export function gatewayOf(settings: Settings, env: Env): Gateway {
   const variables = settings.endpoint
     ? [...ownKey, ...vendorVariables(endpoint)]
     : [...vendorVariables(endpoint), ...ownKey];
+  const rules = rulesOf(endpoint, vendorAt(endpoint) ? undefined : provider?.profile, api);
   return {
-    endpoint,
+    endpoint: endpointOf({ endpoint, profile: rules.profile }, env),
     model,
     contextWindow,
-    ...rulesOf(endpoint, vendorAt(endpoint) ? undefined : provider?.profile, api),
-    ...keyIn(env, variables),
+    ...rules,
+    ...(keyIn(env, variables) ?? signedBy(vendorAt(endpoint), endpoint, env)),
     ...(!settings.endpoint && endpoint === localEndpoint && { suggestion: suggestionIn(env) }),
   };
 }

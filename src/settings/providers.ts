@@ -41,8 +41,7 @@ function variable(env: Env, names: readonly string[], form: RegExp): string | un
 }
 
 function missing(profile: ProfileName, what: string, name: string): never {
-  const hint = `Set ${name}, or add a provider with "profile": "${profile}" and an "endpoint" to your settings.`;
-  throw new ProfferError("usage", `The provider ${profile} needs ${what}.`, hint);
+  throw new ProfferError("usage", `The provider ${profile} needs ${what}.`, `Set ${name}.`);
 }
 
 const label = /^[\w-]+$/;
@@ -54,9 +53,12 @@ function azureEndpoint(env: Env): string {
   return `https://${resource ?? missing("azure", "your resource's URL", "AZURE_OPENAI_ENDPOINT")}.openai.azure.com`;
 }
 
-function bedrockEndpoint(env: Env): string {
-  const region = variable(env, ["AWS_REGION", "AWS_DEFAULT_REGION"], label);
-  return `https://bedrock-mantle.${region ?? missing("bedrock", "a region", "AWS_REGION")}.api.aws/anthropic`;
+/** The region in the endpoint's name, or else that of the usual variables. */
+export function awsRegion(env: Env, endpoint = ""): string {
+  const named = /\bbedrock-(?:mantle|runtime)\.([a-z]+(?:-[a-z]+)+-\d+)\./.exec(endpoint)?.[1];
+  return (
+    named ?? variable(env, ["AWS_REGION", "AWS_DEFAULT_REGION"], label) ?? missing("bedrock", "a region", "AWS_REGION")
+  );
 }
 
 /** The path of a Google Cloud project in its region, after `base` or else after the region's own host. */
@@ -82,6 +84,6 @@ export function endpointOf({ endpoint, profile }: Provider, env: Env): string {
   if (profile === "vertex" && !endpoint?.includes("/projects/")) return vertexEndpoint(env, endpoint);
   if (endpoint || !profile) return endpoint ?? "";
   if (profile === "azure") return azureEndpoint(env);
-  if (profile === "bedrock") return bedrockEndpoint(env);
+  if (profile === "bedrock") return `https://bedrock-mantle.${awsRegion(env)}.api.aws/anthropic`;
   return (profile === "ollama" && ollamaEndpoint(env)) || (profiles[profile].endpoint ?? "");
 }

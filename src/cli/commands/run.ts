@@ -1,5 +1,6 @@
 import { ProfferError } from "../../base/errors.ts";
 import { runHeadless } from "../../headless/headless.ts";
+import { type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
 import type { Origin } from "../../run/history.ts";
 import { allSettings } from "../../settings/table.ts";
 import { type Command, type Invocation, textFlag } from "../command.ts";
@@ -24,14 +25,21 @@ export function originOf(invocation: Invocation): Origin {
   throw new ProfferError("usage", "--continue, --resume and --fork each pick a session.", "Pass only one of them.");
 }
 
+/** What a provider needs, where that is not just its key variable. */
+const needs: Partial<Record<ProfileName, string>> = {
+  ollama: "Ollama on port 11434, or at OLLAMA_HOST",
+  llamacpp: "llama.cpp's server on port 8080",
+  cliproxy: "CLIProxyAPI on port 8317, and its key in PROFFER_API_KEY (the default)",
+  azure: "AZURE_OPENAI_ENDPOINT, and AZURE_OPENAI_API_KEY or `az login`",
+  bedrock: "AWS_REGION, and AWS_BEARER_TOKEN_BEDROCK or your AWS credentials",
+  vertex: "GOOGLE_CLOUD_PROJECT, and `gcloud auth application-default login`",
+};
+
 const gatewayHelp = `Piped input is appended to the task; \`-p -\` waits for it. @FILE attaches a text file or an image.
 
-Setting up a gateway (a key goes in PROFFER_API_KEY, never on the command line):
-  Anthropic     export ANTHROPIC_API_KEY=… PROFFER_MODEL=…
-  CLIProxyAPI   export PROFFER_API_KEY=… PROFFER_MODEL=…          (port 8317 is the default)
-  Ollama        export PROFFER_ENDPOINT=http://127.0.0.1:11434 PROFFER_MODEL=…
-  llama.cpp     export PROFFER_ENDPOINT=http://127.0.0.1:8080 PROFFER_MODEL=local
-  OpenAI-style  export PROFFER_API=openai PROFFER_ENDPOINT=… PROFFER_API_KEY=… PROFFER_MODEL=…
+Setting up a gateway: pass --provider NAME --model M, or set PROFFER_PROVIDER and PROFFER_MODEL. Each provider needs:
+${profileNames.map((name) => `  ${name.padEnd(12)}${needs[name] ?? profiles[name].keyVariables[0]}`).join("\n")}
+For any other: export PROFFER_ENDPOINT=… PROFFER_API_KEY=… PROFFER_MODEL=…, and PROFFER_API=openai for Chat Completions.
 \`proffer models\` lists what it offers, and \`proffer workspace doctor\` checks everything.`;
 
 export const headlessCommand: Command = {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { externalPrompt, promptModes } from "../../agent/prompt.ts";
 import { ProfferError } from "../../base/errors.ts";
 import { print, printJson, printTable, remark, stdout } from "../../headless/terminal.ts";
-import { listModels } from "../../model/catalogue.ts";
+import { listModels, listsModels } from "../../model/catalogue.ts";
 import { Customisations } from "../../run/customisations.ts";
 import { redactorFor } from "../../run/reporter.ts";
 import { gatewayOf, isSecretName } from "../../settings/gateways.ts";
@@ -20,6 +20,7 @@ export const setUpCommands: Command[] = [
       const gateway = gatewayOf(context().settings, env);
       const models = await listModels(gateway, AbortSignal.timeout(15_000));
       if (flags.json) printJson(models);
+      else if (!listsModels(gateway)) print(`${gateway.profile} has no list of models: its console shows their names`);
       else if (models.length === 0) print(`no models at ${gateway.endpoint}`);
       else printTable(models.map(({ id, context_window }) => [id, context_window ? `${context_window} tokens` : ""]));
     },

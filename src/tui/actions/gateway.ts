@@ -2,7 +2,7 @@
 import { withTimeout } from "../../base/concurrency.ts";
 import { toProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
-import { listModels, type ModelInfo } from "../../model/catalogue.ts";
+import { listModels, listsModels, type ModelInfo } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
 import type { Desk } from "../desk.ts";
@@ -31,11 +31,8 @@ export async function check({ dialogs, sitting }: Desk, gateway: Gateway): Promi
   }
 }
 
-export function pickModel(
-  { dialogs }: Desk,
-  { endpoint, model }: Gateway,
-  checked: Checked,
-): Promise<string | undefined> {
+export function pickModel({ dialogs }: Desk, gateway: Gateway, checked: Checked): Promise<string | undefined> {
+  const { endpoint, model } = gateway;
   const models = "models" in checked ? checked.models : [];
   const choices = models.map(({ id, context_window }) => ({
     value: id,
@@ -44,8 +41,10 @@ export function pickModel(
       .filter(Boolean)
       .join(" · "),
   }));
-  const words =
-    "problem" in checked ? checked : { about: `${endpoint} answers, and offers ${count(models.length, "model")}.` };
+  const about = listsModels(gateway)
+    ? `${endpoint} answers, and offers ${count(models.length, "model")}.`
+    : `${gateway.profile} has no list of models, so type the name.`;
+  const words = "problem" in checked ? checked : { about };
   return dialogs.pick({ title: "Pick a model", open: true, ...words }, choices, model);
 }
 

@@ -1,6 +1,9 @@
 /** The part of `/setup` that leads from nothing to a checked gateway and a picked model. */
 import type { Gateway } from "../../model/gateway.ts";
-import { gatewayOf } from "../../settings/gateways.ts";
+import { type Api, type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
+import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
+import { endpointOf, providerNamed } from "../../settings/providers.ts";
+import type { Layer, Provider } from "../../settings/table.ts";
 import type { Desk } from "../desk.ts";
 import { untilTaken } from "../dialogs.ts";
 import { tell } from "../transcript.ts";
@@ -8,24 +11,78 @@ import { check, pickModel, presentGateway } from "./gateway.ts";
 import { checkedLayer, save } from "./settings.ts";
 import type { SettingChange } from "./settings-file.ts";
 
-const presets: ReadonlyArray<readonly [label: string, endpoint: string, api: Gateway["api"]]> = [
-  ["Anthropic", "https://api.anthropic.com", "anthropic"],
-  ["OpenAI", "https://api.openai.com", "openai"],
-  ["OpenRouter", "https://openrouter.ai/api", "openai"],
-  ["CLIProxyAPI", "http://127.0.0.1:8317", "anthropic"],
-  ["Ollama", "http://127.0.0.1:11434", "anthropic"],
-  ["llama.cpp", "http://127.0.0.1:8080", "anthropic"],
-  ["Another, with the Messages API", "", "anthropic"],
-  ["Another, with Chat Completions", "", "openai"],
-];
+/** One row of the menu. Its endpoint is empty where the user has to give one. */
+interface Kind {
+  label: string;
+  endpoint: string;
+  profile?: ProfileName;
+  api?: Api;
+}
 
-async function askForGateway(
-  desk: Desk,
-  api: Gateway["api"],
-  url: string,
-): Promise<(Gateway & { typedKey: string }) | undefined> {
+/** What would be saved, and the gateway that it makes. */
+interface Draft {
+  gateway: Gateway;
+  layer: Layer;
+  changes: SettingChange[];
+}
+
+const labels: Partial<Record<ProfileName, string>> = { llamacpp: "llama.cpp", cliproxy: "CLIProxyAPI" };
+
+/** For what the settings cannot give yet, such as a cloud's endpoint without its region. */
+function ifKnown<T>(find: () => T): T | undefined {
+  try {
+    return find();
+  } catch {
+    return undefined;
+  }
+}
+
+function kindsOf({ sitting }: Desk): Kind[] {
+  const { settings, env } = sitting.context;
+  const builtIn = (profile: ProfileName): Kind => {
+    const variable = profiles[profile].keyVariables.find((name) => env[name]?.trim());
+    const label = `${labels[profile] ?? profile}${variable ? ` (${variable} is set)` : ""}`;
+    return { label, endpoint: ifKnown(() => endpointOf({ profile }, env)) ?? "", profile };
+  };
+  const isSet = settings.endpoint ?? settings.provider ?? ifKnown(() => gatewayOf(settings, env).apiKey);
+  const endpoint = isSet && ifKnown(() => endpointIn(settings, env));
+  const { profile } = settings.provider ? providerNamed(settings.providers, settings.provider) : {};
+  return [
+    ...(endpoint ? [{ label: "The present one", endpoint, api: settings.api, profile }] : []),
+    ...profileNames.map(builtIn),
+    { label: "Another, with the Messages API", endpoint: "", api: "anthropic" },
+    { label: "Another, with Chat Completions", endpoint: "", api: "openai" },
+    { label: "Another, with the Responses API", endpoint: "", api: "responses" },
+  ];
+}
+
+/** An entry of `providers` is made only for a typed key, or for a built-in provider at another URL. */
+function draftOf({ sitting }: Desk, { profile, api }: Kind, url: string, typedKey: string): Draft {
+  const { settings, env } = sitting.context;
+  const { providers, provider: present = "" } = settings;
+  const isAt = (entry?: Provider): boolean => entry !== undefined && ifKnown(() => endpointOf(entry, env)) === url;
+  const existing = [present, ...Object.keys(providers)].find((name) => isAt(providers[name]));
+  const isUsual = isAt(profile && { profile });
+  const unused = [(isUsual && profile) || "", new URL(url).host, url].find(
+    (name) => name && !Object.hasOwn(providers, name),
+  );
+  const provider = existing ?? (typedKey || profile ? unused : undefined);
+  const added: Provider = {
+    ...(!existing && { profile, endpoint: isUsual ? undefined : url, api }),
+    ...(typedKey && { apiKey: typedKey, apiKeyEnv: undefined, apiKeyCommand: undefined }),
+  };
+  const entry = { ...providers[existing ?? ""], ...added };
+  const layer = { provider, endpoint: entry.endpoint, api: api ?? entry.api };
+  const isStored = provider !== undefined && (typedKey !== "" || provider !== profile);
+  return {
+    gateway: gatewayOf({ ...settings, ...layer, providers: { ...providers, [provider ?? ""]: entry } }, env),
+    layer,
+    changes: isStored ? Object.entries(added).map(([name, value]) => [["providers", provider, name], value]) : [],
+  };
+}
+
+async function askForGateway(desk: Desk, kind: Kind, url: string): Promise<Draft | undefined> {
   const { dialogs, sitting } = desk;
-  const { settings, env, folders } = sitting.context;
   let endpoint = url;
   const hasUrl = await untilTaken(
     (problem, last = url) => dialogs.ask({ title: "The gateway's URL", problem }, last),
@@ -34,38 +91,30 @@ async function askForGateway(
     },
   );
   if (!hasUrl) return undefined;
-  const known = gatewayOf({ ...settings, endpoint, api, provider: providerAt(desk, endpoint) }, env);
-  const blank = known.apiKey ? "use the key that proffer already has" : "go without one";
-  const about = `It is stored in ${folders.settingsFile}, which only you can read. Leave it empty to ${blank}.`;
-  let typedKey = "";
-  const hasKey = await untilTaken(
+  const source = ifKnown(() => draftOf(desk, kind, endpoint, "").gateway.keySource);
+  const blank = source ? `use ${source}` : "go without one";
+  const about = `It is stored in ${sitting.context.folders.settingsFile}, which only you can read. Leave it empty to ${blank}.`;
+  let draft: Draft | undefined;
+  await untilTaken(
     (problem) => dialogs.ask({ title: "Its key", about, problem, secret: true }),
     (answer) => {
       if (!/^[!-~]*$/.test(answer)) throw new Error("A key has no spaces or accents. Paste it again.");
-      typedKey = answer;
+      draft = draftOf(desk, kind, endpoint, answer);
     },
   );
-  return hasKey ? { ...known, apiKey: typedKey || known.apiKey, typedKey } : undefined;
-}
-
-function providerAt({ sitting }: Desk, endpoint: string): string | undefined {
-  const { providers, provider = "" } = sitting.context.settings;
-  return [provider, ...Object.keys(providers)].find((name) => providers[name]?.endpoint === endpoint);
+  return draft;
 }
 
 /** Nothing is saved until a model is picked. */
 export async function setUpGateway(desk: Desk): Promise<boolean> {
-  const { state, dialogs, sitting } = desk;
-  const { settings, env } = sitting.context;
-  const present = gatewayOf({ ...settings, provider: undefined }, env);
-  const isSet = settings.endpoint !== undefined || present.apiKey !== undefined;
-  const kinds = isSet ? [["The present one", present.endpoint, present.api] as const, ...presets] : presets;
-  const choices = kinds.map(([label, detail], at) => ({ value: `${at}`, label, detail }));
+  const { state, dialogs } = desk;
+  const kinds = kindsOf(desk);
+  const choices = kinds.map(({ label, endpoint }, at) => ({ value: `${at}`, label, detail: endpoint }));
   const kind =
     kinds[Number(await dialogs.pick({ title: "Set up a gateway", about: "Where does your model run?" }, choices))];
   if (!kind) return false;
-  for (let gateway = await askForGateway(desk, kind[2], kind[1]); gateway; ) {
-    const { endpoint, api, typedKey } = gateway;
+  for (let draft = await askForGateway(desk, kind, kind.endpoint); draft; ) {
+    const { gateway, layer, changes } = draft;
     const checked = await check(desk, gateway);
     if (!checked) return false;
     const ways = [
@@ -74,19 +123,13 @@ export async function setUpGateway(desk: Desk): Promise<boolean> {
     ];
     const way = "problem" in checked ? await dialogs.pick({ title: "The check failed", ...checked }, ways) : "on";
     if (way === "again") {
-      gateway = await askForGateway(desk, api, endpoint);
+      draft = await askForGateway(desk, kind, gateway.endpoint);
       continue;
     }
     const model = way && (await pickModel(desk, gateway, checked));
     if (!model) return false;
-    const unused = [new URL(endpoint).host, endpoint].find((name) => !Object.hasOwn(settings.providers, name));
-    const provider = providerAt(desk, endpoint) ?? (typedKey ? unused : undefined);
-    const entry = typedKey && provider ? { endpoint, api, apiKey: typedKey, apiKeyEnv: undefined } : {};
-    const stored = Object.entries(entry).map(
-      ([name, value]): SettingChange => [["providers", provider ?? "", name], value],
-    );
-    save(desk, { provider, endpoint, api, model }, stored);
-    tell(state, `Saved: ${model} at ${endpoint}.`, "good", "/setup changes this and more.");
+    save(desk, { ...layer, model }, changes);
+    tell(state, `Saved: ${model} at ${gateway.endpoint}.`, "good", "/setup changes this and more.");
     return true;
   }
   return false;

@@ -3,7 +3,7 @@ import { themeFiles } from "../../customising/sources.ts";
 import { tierFor } from "../../run/context.ts";
 import { tierNames } from "../../sandbox/tiers.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
-import { gatewayOf } from "../../settings/gateways.ts";
+import { endpointIn } from "../../settings/gateways.ts";
 import { type Layer, type SettingName, settingsTable } from "../../settings/table.ts";
 import type { Desk } from "../desk.ts";
 import { untilTaken } from "../dialogs.ts";
@@ -93,7 +93,7 @@ function menuOf(desk: Desk): Choice[] {
     return choices?.(desk).find((choice) => choice.value === value)?.label ?? (value || usual(desk));
   };
   return [
-    { value: "gateway", label: "Gateway", detail: gatewayOf({ ...settings, provider: undefined }, env).endpoint },
+    { value: "gateway", label: "Gateway", detail: settings.endpoint ?? settings.provider ?? endpointIn(settings, env) },
     { value: "model", label: "Model", detail: settings.model ?? "none" },
     ...items.map((item) => ({ value: item.name, label: item.label, detail: shown(item) })),
     { value: "embeddings", label: "Embeddings", detail: embeddingsAreOn(desk) ? "on" : "off" },
