@@ -67,7 +67,7 @@ test("a project's apiKeyCommand runs only once the project is trusted, and in it
 
 test("a full URL with a query is used as given", async () => {
   const w = await world({ gateway: { profile: "azure" } });
-  const path = "/openai/deployments/d/chat/completions?api-version=2024-10-21";
+  const path = "/openai/responses?api-version=2025-04-01-preview";
   const run = await w.useProvider({ endpoint: w.gateway.url + path }).run([done()]);
   expect([run.status, run.requests[0]?.url]).toEqual([0, path]);
 });

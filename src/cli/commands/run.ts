@@ -1,6 +1,7 @@
 import { ProfferError } from "../../base/errors.ts";
 import { runHeadless } from "../../headless/headless.ts";
 import { type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
+import { warmUpClients } from "../../model/transport.ts";
 import type { Origin } from "../../run/history.ts";
 import { allSettings } from "../../settings/table.ts";
 import { type Command, type Invocation, textFlag } from "../command.ts";
@@ -27,6 +28,7 @@ export function originOf(invocation: Invocation): Origin {
 
 /** What a provider needs, where that is not just its key variable. */
 const needs: Partial<Record<ProfileName, string>> = {
+  anthropic: "ANTHROPIC_API_KEY, which also makes Anthropic the default",
   ollama: "Ollama on port 11434, or at OLLAMA_HOST",
   llamacpp: "llama.cpp's server on port 8080",
   cliproxy: "CLIProxyAPI on port 8317, and its key in PROFFER_API_KEY (the default)",
@@ -48,5 +50,9 @@ export const headlessCommand: Command = {
   about: "do a task unattended and print the proposal",
   ...runFlags,
   more: gatewayHelp,
-  run: (invocation) => runHeadless(invocation.words, originOf(invocation), invocation.context()),
+  run(invocation) {
+    // By then the run is waiting for its first git commands.
+    setImmediate(warmUpClients);
+    return runHeadless(invocation.words, originOf(invocation), invocation.context());
+  },
 };
