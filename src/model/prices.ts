@@ -7,7 +7,7 @@ import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Gateway } from "./gateway.ts";
 import { inputTokens, noUsage, type Usage } from "./messages.ts";
-import { type ProfileName, profileNames, profiles } from "./profiles.ts";
+import type { ProfileName } from "./profiles.ts";
 
 /** The package's name for each built-in provider. A local server and a subscription's proxy do not bill by the token. */
 const vendors: Record<ProfileName, string | null> = {
@@ -32,11 +32,9 @@ const vendors: Record<ProfileName, string | null> = {
 
 /** A model's name alone says nothing of who bills for it, so any other gateway has no vendor. */
 function vendorOf({ profile, endpoint }: Gateway): string | null {
-  const { origin, pathname } = new URL(endpoint);
   // Vendors serve their flat-rate coding plans under this path.
-  if (pathname.split("/").includes("coding")) return null;
-  const name = profile ?? profileNames.find((one) => `${profiles[one].endpoint}/`.startsWith(`${origin}/`));
-  return name ? vendors[name] : null;
+  const isPlan = new URL(endpoint).pathname.split("/").includes("coding");
+  return profile && !isPlan ? vendors[profile] : null;
 }
 
 /** The table is loaded only for a gateway that it can know. */

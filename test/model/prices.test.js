@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { costOf, knownWindow, requirePrices } from "../../src/model/prices.ts";
 import { profileNames, profiles } from "../../src/model/profiles.ts";
 
-const sonnet = { endpoint: "https://api.anthropic.com", api: "anthropic", model: "claude-sonnet-4-5" };
+const sonnet = { endpoint: "https://api.anthropic.com", profile: "anthropic", model: "claude-sonnet-4-5" };
 const usage = (input, output, cache_read = 0, cache_write = 0) => ({ input, output, cache_read, cache_write });
 const some = usage(1000, 100);
 
@@ -36,9 +36,9 @@ test.each([
 });
 
 test.each([
-  { endpoint: "http://127.0.0.1:8317" },
+  { endpoint: "https://gateway.example", profile: undefined },
   { endpoint: "https://gateway.example", profile: "cliproxy" },
-  { endpoint: "https://api.anthropic.com.example" },
+  { endpoint: "http://127.0.0.1:11434", profile: "ollama" },
   { endpoint: "https://api.z.ai/api/coding/paas/v4", profile: "zai", model: "glm-5.2" },
   { model: "unheard-of" },
 ])("nothing is known of %j", async (change) => {
