@@ -15,6 +15,7 @@ import { folderNotices } from "../settings/folders.ts";
 import type { Preview, ToolResult } from "../tools/tool-process.ts";
 import { Agent } from "./agent.ts";
 import { type Context, modelFor, tierFor } from "./context.ts";
+import { ratesForCap } from "./cost-cap.ts";
 import { Customisations } from "./customisations.ts";
 import { History, type Origin } from "./history.ts";
 import { type InPlaceTools, type Site, startInPlaceTools } from "./in-place-tools.ts";
@@ -106,7 +107,9 @@ export class InPlaceSession {
     const { maxTurns, deadlineSecs } = this.context.settings;
     const text = await this.customisations.expand(task, signal);
     if (text === null) return { kind: "finished" };
-    const { conversation } = this.agent.budget;
+    const { conversation, model } = this.agent.budget;
+    const meter = new Meter(this.meter, this.context.settings);
+    meter.rates = await ratesForCap(this.context, model, this.customisations);
     if (conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
     conversation.addTask(
       { role: "user", source, content: [{ type: "text", text }, ...attachments] },
@@ -116,7 +119,7 @@ export class InPlaceSession {
     const { intercept, notes } = this.customisations.hooksFor({ tools: this.bench.tools, conversation });
     const { ending } = await this.agent.work({
       bench: this.bench,
-      meter: new Meter(this.meter, this.context.settings),
+      meter,
       signal,
       maxTurns,
       deadline: deadlineSecs === undefined ? undefined : Date.now() + deadlineSecs * 1000,

@@ -10,6 +10,7 @@ import { folderNotices } from "../settings/folders.ts";
 import { Agent, type Outcome, ownCallNumber } from "./agent.ts";
 import { afterSaving, patchText, resultOf } from "./conclude.ts";
 import { type Context, modelFor, tierFor } from "./context.ts";
+import { ratesForCap } from "./cost-cap.ts";
 import { Customisations } from "./customisations.ts";
 import type { RunResult } from "./events.ts";
 import { handOver } from "./hand-over.ts";
@@ -76,6 +77,7 @@ export class Session {
       // A new session's file is opened while the snapshot is taken.
       if (history.source) await stored;
       const customisations = await Customisations.open({ context: options, mode, reporter, project: repository });
+      await ratesForCap(options, model, customisations);
       const agent = new Agent(model, history.conversation(), customisations.system, reporter.emit);
       const plan = { context: options, title, tier, history, reporter, twinOf };
       const runs = new Runs({ ...plan, gateway: () => agent.budget.model.gateway }, repository);
@@ -163,6 +165,7 @@ export class Session {
     const { maxTurns, deadlineSecs, verify: command } = this.options.settings;
     const text = await this.customisations.expand(task, signal);
     if (text === null) return answered(null);
+    meter.rates = await ratesForCap(this.options, this.agent.budget.model, this.customisations);
     const place = await this.runs.present(signal);
     const { conversation, model } = this.agent.budget;
     if (!this.options.title && conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
