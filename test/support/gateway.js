@@ -20,7 +20,8 @@ const sendJson = (response, status, body) =>
 /**
  * `script` is a list of steps, used up in order, or one function for every request. A reply may also have `delayMs`,
  * `usage`, `hang` (never end the stream), `reset` (break the connection) or `respond(response)`.
- * `requests` are those that it accepted, `rejections` its complaints. A token is four bytes of the body.
+ * `requests` are those that it accepted, `rejections` its complaints, and `overflows` those among them that are about
+ * the window. A token is four bytes of the body.
  *
  * With a `profile` it plays that vendor (see vendors/), at `gateway.endpoint`. It takes any model id, and
  * `gateway.model` is a current one. Models that think unasked do so unless a reply has `thinking: false`. If `key` is
@@ -33,7 +34,7 @@ export async function startGateway(script = [], options = {}) {
   if (!vendor) throw new Error(`There is no profile named ${profile}.`);
   const { window = vendor.window, models = ["scripted", vendor.model ?? []].flat().map((id) => ({ id })) } = options;
   const state = { window, models, workspace, loaded: new Set() };
-  const gateway = { script, requests: [], rejections: [], lookups: [], count: 0 };
+  const gateway = { script, requests: [], rejections: [], overflows: [], lookups: [], count: 0 };
   Object.assign(gateway, { profile, key, model: vendor.model, env: vendor.env, apis: Object.keys(vendor.wires) });
 
   const asFault = (fault) => ({ status: 400, ...(typeof fault === "string" ? { message: fault } : fault) });
@@ -65,9 +66,13 @@ export async function startGateway(script = [], options = {}) {
     const fault =
       accessFault(headers) ??
       (rules.replacesBasicCheck ? undefined : basicFaults[api](body, raw, headers)) ??
-      rules.fault?.(request, model) ??
-      (wanted > window ? vendor.overflow(profile ? wanted : tokens, window, api) : undefined);
+      rules.fault?.(request, model);
     if (fault) return reject(fault);
+    if (wanted > window) {
+      const overflow = vendor.overflow(profile ? wanted : tokens, window, api);
+      gateway.overflows.push(asFault(overflow).message);
+      return reject(overflow);
+    }
     const step = Array.isArray(gateway.script) ? gateway.script.shift() : gateway.script;
     if (!step) return reject("the script has ended");
     if (keep) gateway.requests.push(request);

@@ -6,5 +6,6 @@ const works = (program, ...args) => Boolean(process.env.PROFFER_SKIP_NO_TEST) ||
 
 export const has = (...programs) => programs.every((program) => works("sh", "-c", 'command -v "$0"', program));
 export const hasNamespaces = works("unshare", "-Urm", "mount", "-t", "tmpfs", "none", "/dev");
+export const hasOwnNetwork = works("unshare", "-rn", "sh", "-c", "PATH=$PATH:/usr/sbin:/sbin ip link set lo up");
 /** Those that this machine has. */
 export const linuxTiers = process.platform !== "linux" ? [] : hasNamespaces ? ["namespace", "landlock"] : ["landlock"];

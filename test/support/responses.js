@@ -12,7 +12,7 @@ export const itemsOf = ({ input = [] }) =>
   }));
 
 /** Each output item as it is when announced, the events that fill it, and the item when it is complete. */
-function outputOf({ text, thinking, calls = [], name = "proffer", encrypts = true }, piecesOf) {
+function outputOf({ text, thinking, calls = [], name = "proffer" }, piecesOf) {
   const output = [];
   const deltas = (type, whole, more) => piecesOf(whole).map((delta) => ({ type: `${type}.delta`, delta, ...more }));
   const reasoningId = typeof thinking === "string" && newId("rs");
@@ -28,7 +28,7 @@ function outputOf({ text, thinking, calls = [], name = "proffer", encrypts = tru
       { type: "reasoning_summary_text.done", text: thinking, ...at },
       { type: "reasoning_summary_part.done", part, ...at },
     ];
-    const encrypted = encrypts && { encrypted_content: seal({ id: reasoningId }) };
+    const encrypted = { encrypted_content: seal({ id: reasoningId }) };
     output.push([start, thinking ? events : [], { ...start, summary: thinking ? [part] : [], ...encrypted }]);
   }
   if (text !== undefined) {

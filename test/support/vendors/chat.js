@@ -25,40 +25,56 @@ export const openAiChat = {
   reply: (reply) => ({ ...reply, thinking: undefined }),
 };
 
-/** Reasoning models always reason, and give a summary and encrypted content only on request (the `openai` package's types). */
+/** Reasoning models reason unasked, and give a summary only on request (the `openai` package's types). */
 export const openAiResponses = {
   reply(reply, { body }) {
     const reasons = body.reasoning?.effort !== "none" && !/^gpt-[34]/.test(body.model) && reply.thinking !== false;
     const summary = body.reasoning?.summary ? thought(reply) : "";
-    const encrypts = body.include?.includes("reasoning.encrypted_content") ?? false;
-    return { ...reply, thinking: reasons ? summary : undefined, encrypts };
+    return { ...reply, thinking: reasons ? summary : undefined };
   },
 };
 
-/** `reasoning_details` must come back unchanged with the calls that they led to (openrouter.ai/docs, "Reasoning tokens"; pi). */
+const isClaude = ({ model }) => model.startsWith("anthropic/");
+/** What a Claude model's thinking is bound to: the tools and the earlier messages, without their own reasoning. */
+const prefixOf = ({ tools, messages }, end) =>
+  digest([tools, messages.slice(0, end).map(({ role, content, tool_calls }) => [role, textOf(content), tool_calls])]);
+const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join("") : (content ?? ""));
+
+/**
+ * `reasoning_details` must come back unchanged (pi). Gemini, and here any model but Claude, needs them with each call
+ * since the last user message (OpenRouterTeam/typescript-sdk#120). Claude's are its thinking blocks, which may be left
+ * out but not replayed after a change (see claude.js).
+ */
 export const openRouter = {
   fault({ body }) {
+    const current = sinceLastUser(body.messages).map(([at]) => at);
     for (const [at, { tool_calls, reasoning_details = [] }] of assistantTurns(body.messages)) {
-      const text = reasoning_details.map((detail) => detail.text ?? "").join("");
-      const signature = reasoning_details.find((detail) => detail.signature)?.signature;
-      const isCurrent = sinceLastUser(body.messages).some(([index]) => index === at);
-      const needed = isCurrent && tool_calls?.[0]?.id.startsWith("call_reasoned");
+      const needed = !isClaude(body) && current.includes(at) && tool_calls?.[0]?.id.startsWith("call_reasoned");
       if (!needed && reasoning_details.length === 0) continue;
-      if (unseal(signature)?.text === digest(text)) continue;
-      const cause = `messages.${at}: reasoning_details must be passed back unchanged`;
-      return { message: cause, upstream: true };
+      const signed = unseal(reasoning_details.find((detail) => detail.signature)?.signature);
+      const upstream = (cause) => ({ message: `messages.${at}: ${cause}`, upstream: true });
+      if (signed?.text !== digest(reasoning_details.map((detail) => detail.text ?? "").join(""))) {
+        return upstream("reasoning_details must be passed back unchanged");
+      }
+      if (isClaude(body) && signed.prefix !== prefixOf(body, at)) {
+        return upstream("Invalid `signature` in `thinking` block. The block is bound to a different conversation.");
+      }
     }
   },
-  reply(reply) {
+  reply(reply, { body }) {
     const text = thought(reply);
     if (!text) return reply;
-    const detail = { type: "reasoning.text", format: "anthropic-claude-v1", index: 0 };
+    const detail = {
+      type: "reasoning.text",
+      format: isClaude(body) ? "anthropic-claude-v1" : "google-gemini-v1",
+      index: 0,
+    };
     const thinkingDeltas = [
       ...[text.slice(0, 4), text.slice(4)].map((piece) => ({
         reasoning: piece,
         reasoning_details: [{ ...detail, text: piece }],
       })),
-      { reasoning_details: [{ ...detail, signature: seal({ text: digest(text) }) }] },
+      { reasoning_details: [{ ...detail, signature: seal({ text: digest(text), prefix: prefixOf(body) }) }] },
     ];
     return { ...reply, thinkingDeltas, callFields: () => ({ id: `call_reasoned_${process.pid}_${++lastId}` }) };
   },

@@ -81,7 +81,7 @@ function dropOldest(body, window, tokensOf) {
   return { ...body, messages };
 }
 
-/** Ollama's own API (its docs/api.md). Only /api/ps has the window in use, and only once the model is loaded. */
+/** Ollama's own API. Only /api/ps has the window in use, and only once the model is loaded. */
 function ollamaPage(path, body, state) {
   const names = state.models.map(({ id }) => ({ name: id, model: id }));
   if (path === "/api/version") return { version: "0.0.0" };
@@ -130,7 +130,7 @@ export const vendors = {
   openrouter: openAiLike("/api/v1", {
     model: "anthropic/claude-opus-5.5",
     wires: { openai: chat.openRouter },
-    // The cause of an upstream error is only in `metadata.raw` (openrouter.ai/docs, "Errors").
+    // The cause of an upstream error is only in `metadata.raw` (pi-ai reads it there).
     errorBody: ({ status, message, upstream }) => ({
       error: upstream
         ? {
@@ -208,7 +208,7 @@ export const vendors = {
     model: "model.gguf",
     wires: { openai: {}, responses: {} },
     keyOf: undefined,
-    // ggml-org/llama.cpp, tools/server/README.md
+    // As llama-server's clients read it.
     errorBody: ({ status, message, type = "invalid_request_error", more }) => ({
       error: { code: status, message, type, ...more },
     }),
