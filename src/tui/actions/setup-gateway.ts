@@ -73,11 +73,13 @@ function draftOf({ sitting }: Desk, { profile, api }: Kind, url: string, typedKe
   };
   const entry = { ...providers[existing ?? ""], ...added };
   const layer = { provider, endpoint: entry.endpoint, api: api ?? entry.api };
+  // Only an existing entry has anything to remove.
+  const stored = Object.entries(added).filter(([, value]) => existing || value !== undefined);
   const isStored = provider !== undefined && (typedKey !== "" || provider !== profile);
   return {
     gateway: gatewayOf({ ...settings, ...layer, providers: { ...providers, [provider ?? ""]: entry } }, env),
     layer,
-    changes: isStored ? Object.entries(added).map(([name, value]) => [["providers", provider, name], value]) : [],
+    changes: isStored ? stored.map(([name, value]) => [["providers", provider, name], value]) : [],
   };
 }
 
