@@ -90,6 +90,7 @@ function providerGateway(provider: Provider, model: string, env: Env): Gateway {
     prices: (provider.model ?? model) === model ? provider.prices : undefined,
     ...rulesOf(endpoint, provider.profile, provider.api),
     ...(auth && { auth }),
+    apiKey: undefined,
     ...accessOf(provider, endpoint, env),
   };
 }
@@ -134,6 +135,7 @@ export function gatewayOf(settings: Settings, env: Env): Gateway {
     model,
     contextWindow,
     ...rules,
+    apiKey: undefined,
     ...(keyIn(env, variables) ?? signedBy(vendorAt(endpoint), endpoint, env)),
     ...(!settings.endpoint && endpoint === localEndpoint && { suggestion: suggestionIn(env) }),
   };

@@ -56,7 +56,7 @@ describe.each(["anthropic", "openai"])("with --api %s", (api) => {
     const bare = await w.run([done()], { env: { PROFFER_API_KEY: undefined } });
     expect(Object.keys(bare.requests[0].headers).join()).not.toMatch(/key|authorization/);
     expect(JSON.stringify([keyed, bare])).not.toContain("stray");
-    expect(bare.stderr).toMatch(/^session: \w+\n$/);
+    expect(bare.stderr).toMatch(/^session: \w+\nusage: .*\n$/);
   });
 
   test("the key does not follow a redirect to another origin", async () => {

@@ -41,7 +41,7 @@ test.each([
   "https://api.openai.com:8443",
   "https://api.openai.co",
 ])("%s is not OpenAI", (endpoint) =>
-  expect(gateway({ endpoint }, { env: { OPENAI_API_KEY: "k" } })).not.toHaveProperty("apiKey"),
+  expect(gateway({ endpoint }, { env: { OPENAI_API_KEY: "k" } }).apiKey).toBeUndefined(),
 );
 
 test("the user's own entry wins over a built-in provider", () => {
