@@ -80,7 +80,7 @@ export function replayOf(message: Message, folder: string): SessionUpdate[] {
   if (message.role === "user") return message.source ? message.content.map(userChunk) : [];
   return message.content.flatMap((part): SessionUpdate[] => {
     if (part.type === "text") return [chunk("agent_message", part.text)];
-    if (part.type === "thinking") return [chunk("agent_thought", part.thinking)];
+    if (part.type === "thinking") return part.thinking ? [chunk("agent_thought", part.thinking)] : [];
     return part.type === "call"
       ? [{ sessionUpdate: "tool_call", ...describeCall(part.id, part.input.args, folder) }]
       : [];

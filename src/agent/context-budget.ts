@@ -15,8 +15,8 @@ const comfortableWindow = 32_000;
 const maxOverflows = 5;
 
 /** Servers word an overflow in many ways. It can hide behind any rejection, and behind status 500. */
-const mayBeOverflow = ({ fault, message }: GatewayError): boolean =>
-  fault === "invalid" || (fault === "transient" && message.startsWith("HTTP 500"));
+const mayBeOverflow = ({ fault, details }: GatewayError): boolean =>
+  fault === "invalid" || (fault === "transient" && details.status === 500);
 
 /** Asks the model with as much of the conversation as its window holds, and finds out how large that window is. */
 export class ContextBudget {

@@ -83,7 +83,8 @@ export class Adaptation {
     const { fault, details } = error;
     const words = error.message.replaceAll(this.gateway.model, "");
     // A passing fault says nothing about the request. llama.cpp, though, refuses what it cannot do with status 500.
-    const refused = ["invalid", "overflow", "denied"].includes(fault) || /^HTTP 500.*not supported/.test(words);
+    const refused =
+      ["invalid", "overflow", "denied"].includes(fault) || (details.status === 500 && /not supported/.test(words));
     if (!refused) return undefined;
     if (details.outputLimit && details.outputLimit < request.maxOutputTokens) {
       this.#outputLimit = details.outputLimit;

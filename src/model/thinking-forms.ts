@@ -38,7 +38,9 @@ function formsOf(level: ThinkingLevel, model: string, capabilities: unknown): Th
 
 /** The forms to try for a level, best first. Those that the model list rules out are left out. */
 export function thinkingForms(level: ThinkingLevel, model: string, capabilities: unknown): ThinkingForm[] {
+  const isListed = supports(capabilities, "thinking", "types", "adaptive") !== undefined;
   return formsOf(level, model, capabilities).filter(
-    ({ type }) => supports(capabilities, "thinking", "types", type) !== false,
+    // Lists that know nothing of `between_tools` come from servers that do not take it.
+    ({ type }) => supports(capabilities, "thinking", "types", type) ?? !(isListed && type === "between_tools"),
   );
 }

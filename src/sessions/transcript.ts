@@ -22,7 +22,8 @@ function passagesOfMessage(message: Message): Passage[] {
   }
   return message.content.flatMap((part): Passage[] => {
     if (part.type === "text") return [{ kind: "answer", heading: message.model, body: part.text }];
-    if (part.type === "thinking") return [{ kind: "thinking", heading: "thinking", body: part.thinking }];
+    if (part.type === "thinking" && part.thinking)
+      return [{ kind: "thinking", heading: "thinking", body: part.thinking }];
     if (part.type !== "call") return [];
     const { args } = part.input;
     const body = Array.isArray(args) ? args.join("\n") : JSON.stringify(part.input);

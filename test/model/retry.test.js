@@ -6,7 +6,7 @@ const now = { headers: { "retry-after": "0" } };
 const retriesOf = ({ events }) => events.filter(({ type }) => type === "retry");
 const halfAnEdit = (more) => ({ text: "Half a message ", ...call("write", "half.txt", "x"), ...more });
 
-describe.each(["anthropic", "openai"])("with --api %s", (api) => {
+describe.each(["anthropic", "openai", "responses"])("with --api %s", (api) => {
   const open = (options) => world({ ...options, env: { PROFFER_API: api, ...options?.env } });
 
   test("a 429 is retried after the time that it names", async () => {

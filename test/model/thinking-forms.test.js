@@ -54,8 +54,9 @@ test("without a model list, a refused form gives way to the next, which is then 
 
 test("a level that the model cannot take is left out, and the user is told", async () => {
   const w = await world({ env: { PROFFER_API: "openai" } });
-  const run = await w.run([fail(400, '"scripted" does not support thinking'), done()], { args: ["--thinking", "low"] });
-  expect(run.requests.map(({ body }) => body.reasoning_effort)).toEqual(["low", undefined]);
+  const script = ({ body }) => (body.reasoning_effort ? fail(400, '"scripted" does not support thinking') : done());
+  const run = await w.run(script, { args: ["--thinking", "low"] });
+  expect([run.status, run.requests[0].body.reasoning_effort]).toEqual([0, "low"]);
   expect(run.events).toContainEqual({ type: "notice", message: expect.stringContaining("--thinking low") });
 });
 
