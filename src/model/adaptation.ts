@@ -90,7 +90,7 @@ export class Adaptation {
       this.#outputLimit = details.outputLimit;
       return {};
     }
-    if (/image|multimodal|\bvision/i.test(words) && request.messages.some((one) => withoutImages(one) !== one)) {
+    if (details.aboutImages && request.messages.some((one) => withoutImages(one) !== one)) {
       // The image stays in the history, where it would fail every later request too.
       this.#takesImages = false;
       return { notice: "The gateway refused an image, so the model gets none from here on." };

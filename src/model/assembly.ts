@@ -42,9 +42,13 @@ export interface CallPieces {
   extra?: unknown;
 }
 
-/** Input that is no whole JSON object becomes an empty one, which no verb accepts: it is never repaired and run. */
+/**
+ * Input that is not whole JSON becomes an empty object, which no verb accepts, so a cut call never runs. A whole list
+ * or string is taken for the value of `args`, since the APIs only take an object back.
+ */
 export function finishCall({ id, name, json, extra }: CallPieces): Call {
-  const input = parseJson(json);
+  const parsed = parseJson(json);
+  const input = Array.isArray(parsed) || typeof parsed === "string" ? { args: parsed } : parsed;
   // A lone surrogate would make every later request invalid.
   const wellFormed = /\\ud[89a-f]|\p{Surrogate}/iu.test(json)
     ? JSON.parse(JSON.stringify(input ?? {}, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)))

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { onAbort } from "../base/concurrency.ts";
+import { inBackground, onAbort } from "../base/concurrency.ts";
 import { newId } from "../base/ids.ts";
 import { Adaptation } from "./adaptation.ts";
 import { explain } from "./explain.ts";
 import { GatewayError, toGatewayError } from "./faults.ts";
 import type { Gateway } from "./gateway.ts";
 import { type AssistantContent, type AssistantMessage, callsOf, type Message } from "./messages.ts";
-import { costOf } from "./prices.ts";
+import { costOf, loadPrices } from "./prices.ts";
 import { replaysThinking, withDigest } from "./replay.ts";
 import type { ModelRequest, Question, Reply } from "./wire.ts";
 import { sendRequest } from "./wires.ts";
@@ -41,6 +41,8 @@ export class Model {
   adaptation: Adaptation;
   readonly #fallbacks: Gateway[];
   #answered = false;
+  /** The price table is loaded while the first reply streams, so that no turn waits for it. */
+  #pricesLoaded: Promise<unknown> | undefined;
 
   constructor(private readonly options: ModelOptions) {
     const [first, ...fallbacks] = options.gateways;
@@ -102,7 +104,10 @@ export class Model {
         signal: stop.signal,
         onText: (text) => emit({ type: "text", text }),
         onThinking: (text) => emit({ type: "thinking", text }),
-        onProgress: () => timer.refresh(),
+        onProgress: () => {
+          timer.refresh();
+          this.#pricesLoaded ??= inBackground(loadPrices(this.gateway));
+        },
       });
     } catch (error) {
       throw stop.signal.aborted ? stop.signal.reason : error;

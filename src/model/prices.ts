@@ -52,6 +52,8 @@ async function lookUp(gateway: Gateway, usage: Usage): Promise<PriceCalculation 
   return calcPrice(tokens, gateway.model.replace(/^models\//, ""), { providerId });
 }
 
+export const loadPrices = async (gateway: Gateway): Promise<unknown> => gateway.prices ?? lookUp(gateway, noUsage());
+
 /** Of one request, in US dollars. Undefined if the model's prices are unknown, or the gateway counted no tokens. */
 export async function costOf(gateway: Gateway, usage: Usage): Promise<number | undefined> {
   if (inputTokens(usage) + usage.output === 0) return undefined;

@@ -1,5 +1,6 @@
 import { type Message, wordsOf } from "../model/messages.ts";
 import { summarise } from "../tools/definition.ts";
+import { repaired } from "../tools/repair.ts";
 import type { SessionRecord } from "./records.ts";
 
 /** One thing that happened in a session, ready for a terminal or a page. Its text is not yet made printable. */
@@ -25,9 +26,10 @@ function passagesOfMessage(message: Message): Passage[] {
     if (part.type === "thinking" && part.thinking)
       return [{ kind: "thinking", heading: "thinking", body: part.thinking }];
     if (part.type !== "call") return [];
-    const { args } = part.input;
-    const body = Array.isArray(args) ? args.join("\n") : JSON.stringify(part.input);
-    return [{ kind: "call", heading: summarise(part.input), body }];
+    const { input } = repaired(part);
+    const { args } = input;
+    const body = Array.isArray(args) ? args.join("\n") : JSON.stringify(input);
+    return [{ kind: "call", heading: summarise(input), body }];
   });
 }
 

@@ -4,6 +4,7 @@ import { publishedLine } from "../headless/report.ts";
 import type { Message } from "../model/messages.ts";
 import type { RunEvent } from "../run/events.ts";
 import { summarise } from "../tools/definition.ts";
+import { repaired } from "../tools/repair.ts";
 import type { CallEntry, Entry, State } from "./state.ts";
 import type { Role } from "./theme.ts";
 
@@ -111,8 +112,9 @@ export function entriesOf(messages: readonly Message[]): Entry[] {
     if (message.role !== "assistant") continue;
     for (const part of message.content) {
       if (part.type === "text") entries.push({ kind: "answer", text: part.text });
-      if (part.type === "call")
-        entries.push({ kind: "call", id: part.id, summary: summarise(part.input), args: wordsIn(part.input.args) });
+      if (part.type !== "call") continue;
+      const { input } = repaired(part);
+      entries.push({ kind: "call", id: part.id, summary: summarise(input), args: wordsIn(input.args) });
     }
   }
   return entries;

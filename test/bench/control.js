@@ -55,7 +55,7 @@ async function runWatchedBy(watchers) {
     for (const socket of sockets) socket.write(attach);
     for (const socket of sockets.slice(1)) socket.resume();
     await until(async () => (await peer.result("status")).attached === watchers);
-    const turn = { ...bash("date >>log.txt"), text: "Eight b ".repeat(1000) };
+    const turn = { ...bash("date +%N | tee -a log.txt"), text: "Eight b ".repeat(1000) };
     world.gateway.script = [...Array(40).fill(turn), done()];
     ({ ms } = await timed(() => prompt("Work")));
     for (const socket of sockets) socket.destroy();
