@@ -1,4 +1,4 @@
-/** `workspace doctor --live`: three small requests that show whether the user's provider can carry a session. */
+/** `workspace doctor --live`: a few small requests that show whether the user's provider can carry a session. */
 import { randomInt } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -67,10 +67,6 @@ class Probe {
       ({ name, input }) => name === toolDefinition.name && inputSchema.safeParse(input).success,
     );
     if (calls.length === 0 || !sound) throw this.#unexpected("make a valid tool call", reply);
-    for (const [at, { id }] of calls.entries()) {
-      const text = `The number is ${this.#number}.`;
-      this.#messages.push({ role: "tool", callId: id, number: at + 1, text, failed: false });
-    }
     return "The model called the tool.";
   }
 
@@ -102,22 +98,32 @@ class Probe {
     });
   }
 
-  async #ask(step: LiveStep): Promise<AssistantMessage> {
+  /** Every call in the reply gets the number as its result. */
+  async #ask(step: LiveStep, mayCall = true): Promise<AssistantMessage> {
     const emit = (event: ModelEvent): void => {
       if (event.type === "retry") step.notes.push(`Tried again after: ${event.reason}`);
       if (event.type === "notice") step.notes.push(event.message);
     };
     // A run asks for the window first, and what the gateway then says of the model shapes the requests.
     await this.#model.window(this.signal);
-    const question = { system, tool: toolDefinition, messages: [...this.#messages], mayCall: true };
+    const question = { system, tool: toolDefinition, messages: [...this.#messages], mayCall };
     const reply = await this.#model.ask(question, this.signal, emit);
-    step.tokens = { input: inputTokens(reply.usage), output: reply.usage.output };
+    step.tokens.input += inputTokens(reply.usage);
+    step.tokens.output += reply.usage.output;
     this.#messages.push(reply);
+    for (const { id } of callsOf(reply)) {
+      const number = this.#messages.filter(({ role }) => role === "tool").length + 1;
+      this.#messages.push({ role: "tool", callId: id, number, text: `The number is ${this.#number}.`, failed: false });
+    }
     return reply;
   }
 
   async #expectNumber(step: LiveStep): Promise<void> {
-    const reply = await this.#ask(step);
+    let reply = await this.#ask(step);
+    if (callsOf(reply).length > 0) {
+      step.notes.push("The model called the tool again, so it was asked once more with calls forbidden.");
+      reply = await this.#ask(step, false);
+    }
     const repeated = wordsOf(reply).replaceAll(",", "").includes(this.#number);
     if (!repeated || callsOf(reply).length > 0) throw this.#unexpected("answer with the tool's result", reply);
   }

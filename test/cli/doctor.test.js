@@ -84,6 +84,12 @@ test("--live needs no repository, answers every call, and shows a retry", async 
   expect(live.steps.map(({ notes }) => notes)).toEqual([[], [expect.stringContaining("busy")], []]);
 });
 
+test("a model that calls the tool again is asked once more, with calls forbidden", async () => {
+  const { w, status, live } = await check([read, read, repeat, repeat]);
+  expect([status, live.steps[1].notes]).toEqual([0, [expect.stringContaining("called the tool again")]]);
+  expect(w.gateway.requests.map(({ mayCall }) => mayCall)).toEqual([true, true, false, true]);
+});
+
 test.each([
   ["call", "no call", [say("I cannot.")], /valid tool call.*I cannot/],
   ["call", "a call with other arguments", [{ calls: ['{"path":"x"}'] }], /valid tool call.*"path"/],

@@ -1,5 +1,6 @@
 // Ollama at its default window, which drops what does not fit and answers 200. Its own log shows when it did.
 import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -31,8 +32,10 @@ beforeAll(async () => {
 afterAll(() => server?.stop());
 
 const truncations = () => server.log().match(/truncating input/g)?.length ?? 0;
-/** About three tokens for each repeat. */
-const filler = (repeats) => "Count these. ".repeat(repeats);
+const words = "file test line change build error value name list read write check small first after with".split(" ");
+/** Text of about this many tokens that does not repeat itself, as real text does not. */
+const filler = (tokens) =>
+  [...createHash("shake256", { outputLength: tokens }).digest()].map((byte) => words[byte % words.length]).join(" ");
 
 const withProfile = async (api) =>
   useProvider(await world(), { profile: "ollama", endpoint: server.url, api, model: "smol" }, settings);
@@ -51,7 +54,7 @@ async function prompt(w, task, ...args) {
 test("Ollama does drop the first message without an error, and its log says so", async () => {
   const before = truncations();
   const messages = [
-    { role: "user", content: filler(2000) },
+    { role: "user", content: filler(6000) },
     { role: "assistant", content: "Done." },
     { role: "user", content: "Say hello." },
   ];
@@ -75,14 +78,14 @@ test.each(["openai", "anthropic", "responses"])(
 );
 
 test("a task that is longer than the window ends with an error", async () => {
-  const { status, said } = await prompt(await withProfile("openai"), filler(2000));
+  const { status, said } = await prompt(await withProfile("openai"), filler(6000));
   expect([status, said]).toEqual([3, expect.stringContaining("OLLAMA_CONTEXT_LENGTH")]);
 });
 
 test("a session that outgrows the window is shrunk before Ollama drops anything", async () => {
   const w = await withProfile("openai");
   for (const more of [[], ["--continue"], ["--continue"], ["--continue"]]) {
-    const { status, truncated } = await prompt(w, filler(330), ...more);
+    const { status, truncated } = await prompt(w, filler(1000), ...more);
     expect([[0, 5].includes(status), truncated]).toEqual([true, false]);
   }
 });
@@ -90,7 +93,7 @@ test("a session that outgrows the window is shrunk before Ollama drops anything"
 test("as a plain endpoint, whatever Ollama drops is reported", async () => {
   const w = await world({ env: { PROFFER_API: "openai", PROFFER_ENDPOINT: server.url, PROFFER_MODEL: "smol" } });
   w.settings(settings);
-  const runs = [await prompt(w, filler(600)), await prompt(w, filler(600), "--continue")];
+  const runs = [await prompt(w, filler(1800)), await prompt(w, filler(1800), "--continue")];
   expect(runs.map(({ truncated }) => truncated)).toEqual([false, true]);
   expect(runs[1].said).toMatch(/window/);
 });

@@ -47,7 +47,7 @@ export const doctorCommand: Command = {
     live: { about: "also spend a few hundred tokens to prove a tool call, a replay and a resume" },
     ...jsonFlag,
   },
-  more: `--live sends three small requests, with nothing of your repository in them, and uses no fallback. If a step fails,
+  more: `--live sends a few small requests, with nothing of your repository in them, and uses no fallback. If a step fails,
 it prints what to report and exits 3.`,
   async run({ flags, context: load }) {
     const context = load();
