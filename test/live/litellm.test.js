@@ -8,8 +8,13 @@ import { expected, throughProxy } from "./through-proxy.js";
 let [behind, server] = [];
 beforeAll(async () => {
   behind = await startGateway();
-  // hosted_vllm is LiteLLM's name for any server that speaks only Chat Completions.
-  const litellm_params = { model: "hosted_vllm/scripted", api_base: `${behind.url}/v1`, api_key: dummyKey };
+  // With these two settings LiteLLM translates every wire to Chat Completions.
+  const litellm_params = {
+    model: "hosted_vllm/scripted",
+    api_base: `${behind.url}/v1`,
+    api_key: dummyKey,
+    use_chat_completions_api: true,
+  };
   const config = { model_list: [{ model_name: "scripted", litellm_params }], router_settings: { num_retries: 0 } };
   server = await serve(`${installed()}/python/bin/litellm`, "/health/liveliness", (port, home) => {
     writeFileSync(join(home, "config.yaml"), JSON.stringify(config));

@@ -1,10 +1,12 @@
 // Ollama at its default window, which drops what does not fit and answers 200. Its own log shows when it did.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { until, world } from "../support/index.js";
 import { installed, serve, useProvider } from "./servers.js";
 
@@ -90,10 +92,27 @@ test("a session that outgrows the window is shrunk before Ollama drops anything"
   }
 });
 
-test("as a plain endpoint, whatever Ollama drops is reported", async () => {
-  const w = await world({ env: { PROFFER_API: "openai", PROFFER_ENDPOINT: server.url, PROFFER_MODEL: "smol" } });
-  w.settings(settings);
+/** A gateway in front of Ollama that passes on only Chat Completions, so the window cannot be looked up. */
+async function behindProxy() {
+  const proxy = createServer((incoming, response) => {
+    if (incoming.url !== "/v1/chat/completions") return response.writeHead(404).end();
+    const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    incoming.pipe(request(server.url + incoming.url, { method: "POST" }, relay));
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => proxy.close());
+  const endpoint = `http://127.0.0.1:${proxy.address().port}`;
+  return useProvider(await world(), { endpoint, api: "openai", model: "smol" }, settings);
+}
+
+test("behind a proxy, the token counts show that Ollama dropped the first task", async () => {
+  const w = await behindProxy();
   const runs = [await prompt(w, filler(1800)), await prompt(w, filler(1800), "--continue")];
   expect(runs.map(({ truncated }) => truncated)).toEqual([false, true]);
-  expect(runs[1].said).toMatch(/window/);
+  expect(runs[1].said).toContain("dropped part of the conversation");
+});
+
+test("behind a proxy, a task that is longer than the window ends with an error", async () => {
+  const { status, said } = await prompt(await behindProxy(), filler(6000));
+  expect([status, said]).toEqual([3, expect.stringContaining("dropped part of the conversation")]);
 });
