@@ -3,7 +3,7 @@ import { toProfferError } from "../base/errors.ts";
 import { runProgram } from "../base/programs.ts";
 import { Git } from "../git/git.ts";
 import { openRepository, refuseUnfinishedOperation } from "../git/repository.ts";
-import { listModels } from "../model/catalogue.ts";
+import { listModels, listsModels } from "../model/catalogue.ts";
 import type { Api } from "../model/profiles.ts";
 import { gapsOf, requireNetworkControl } from "../sandbox/tiers.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
@@ -45,7 +45,7 @@ export async function doctor(context: Context): Promise<Diagnosis> {
   const gateway = gatewayOf(settings, env);
   const { endpoint, profile: provider = null, api } = gateway;
   const model = gateway.model || null;
-  const asked = provider !== "bedrock" && provider !== "vertex";
+  const asked = listsModels(gateway);
   const sandbox: Diagnosis["sandbox"] = { tier: null, why: null, problem: null, gaps: [] };
   const git: Diagnosis["git"] = { version: null, repository: null, problem: null };
   const folder = ensureDataFolder(folders);
@@ -62,9 +62,7 @@ export async function doctor(context: Context): Promise<Diagnosis> {
       git.repository = repository.root;
       refuseUnfinishedOperation(repository);
     }),
-    problemOf(async () => {
-      if (asked) await listModels(gateway, AbortSignal.timeout(5000));
-    }),
+    problemOf(async () => void (await listModels(gateway, AbortSignal.timeout(5000)))),
     runProgram("du", ["-sk", folder], { env }),
   ]);
   const problem = gatewayProblem ?? (model ? null : "No model is set. Set PROFFER_MODEL.");

@@ -41,6 +41,7 @@ export interface LiveCheck {
 }
 
 const system = 'Use the tool to read a file, as in {"args":["read","PATH"]}. Answer in a few words.';
+const question = "Now answer without the tool: what is the number?";
 /** Leaves room for thinking, and limits what a model that never stops can cost. */
 const maxOutputTokens = 4096;
 
@@ -82,7 +83,7 @@ class Probe {
   async resume(step: LiveStep): Promise<string> {
     this.#messages = await storedAndRead(this.#messages, this.redactor, this.context.env);
     this.#model = this.#newModel();
-    this.#messages.push(note("What was the number? Do not read the file again."));
+    this.#messages.push(note(question));
     await this.#expectNumber(step);
     return "The model went on from a stored session.";
   }
@@ -106,14 +107,16 @@ class Probe {
     };
     // A run asks for the window first, and what the gateway then says of the model shapes the requests.
     await this.#model.window(this.signal);
-    const question = { system, tool: toolDefinition, messages: [...this.#messages], mayCall };
-    const reply = await this.#model.ask(question, this.signal, emit);
+    const asked = { system, tool: toolDefinition, messages: [...this.#messages], mayCall };
+    const reply = await this.#model.ask(asked, this.signal, emit);
     step.tokens.input += inputTokens(reply.usage);
     step.tokens.output += reply.usage.output;
     this.#messages.push(reply);
     for (const { id } of callsOf(reply)) {
       const number = this.#messages.filter(({ role }) => role === "tool").length + 1;
-      this.#messages.push({ role: "tool", callId: id, number, text: `The number is ${this.#number}.`, failed: false });
+      // Without the question, small models read the file again and again.
+      const text = `The number is ${this.#number}.\n${question}`;
+      this.#messages.push({ role: "tool", callId: id, number, text, failed: false });
     }
     return reply;
   }

@@ -11,6 +11,7 @@ beforeAll(async () => {
   const args = [
     "-m",
     `${folder}/SmolLM2-360M-Instruct.gguf`,
+    ...["--chat-template-file", `${import.meta.dirname}/tools.jinja`],
     ...`--alias smol -c ${window} -t 1 -np 1 --temp 0 -n ${longestReply}`.split(" "),
   ];
   server = await serve(`${folder}/llama/bin/llama-server`, "/health", (port) => ({
@@ -45,6 +46,11 @@ describe.each(["anthropic", "openai", "responses"])("llama-server with --api %s"
       expect(run.events.some(({ type }) => type === "text" || type === "tool_start")).toBe(true);
     }
     expect(w.fingerprint()).toEqual(before);
+  });
+
+  test("`doctor --live` proves a tool call, a replay and a resume", async () => {
+    const { stdout } = await (await open()).proffer(["workspace", "doctor", "--live", "--json"]);
+    expect(JSON.parse(stdout).live).toMatchObject({ ok: true, report: null });
   });
 
   test("`proffer models` reads its list", async () => {
