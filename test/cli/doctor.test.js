@@ -39,7 +39,6 @@ test.each(["anthropic", "openai", "responses"])(
 );
 
 const unlisted = Object.keys(vendors).filter((name) => !vendors[name].list);
-const listed = Object.keys(vendors).filter((name) => vendors[name].list);
 
 test.each(unlisted)("doctor finds no fault in %s, which has no model list", async (profile) => {
   const w = await world({ gateway: { profile } });
@@ -49,7 +48,7 @@ test.each(unlisted)("doctor finds no fault in %s, which has no model list", asyn
   expect([status, stdout]).toEqual([0, expect.stringContaining("It has no model list, so only --live can check it.")]);
 });
 
-test.each(listed)("doctor and --live pass under the rules of %s", async (profile) => {
+test.each(Object.keys(vendors))("doctor and --live pass under the rules of %s", async (profile) => {
   const w = await world({ gateway: { profile, key: dummyKey } });
   const { endpoint, model, env } = w.gateway;
   w.settings({ providers: { mine: { profile, endpoint, model, apiKey: dummyKey } } });
@@ -57,7 +56,7 @@ test.each(listed)("doctor and --live pass under the rules of %s", async (profile
   const unset = { PROFFER_ENDPOINT: undefined, PROFFER_MODEL: undefined, PROFFER_API_KEY: undefined };
   const { status, stdout } = await w.proffer([...live, "--json", "--provider", "mine"], { env: { ...env, ...unset } });
   expect(JSON.parse(stdout)).toMatchObject({
-    gateway: { provider: profile, asked: true, problem: null },
+    gateway: { provider: profile, asked: !unlisted.includes(profile), problem: null },
     live: { report: null, steps: [{ notes: [] }, { notes: [] }, { notes: [] }] },
   });
   expect([status, w.gateway.rejections]).toEqual([0, []]);
