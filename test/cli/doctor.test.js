@@ -83,6 +83,12 @@ test("--live needs no repository, answers every call, and shows a retry", async 
   expect(live.steps.map(({ notes }) => notes)).toEqual([[], [expect.stringContaining("busy")], []]);
 });
 
+test("--live does not claim a replay of thinking that was refused", async () => {
+  const { live } = await check([read, refuse(400, "invalid signature in thinking block"), repeat, repeat]);
+  expect(live.steps[1].notes.join()).toContain("invalid signature");
+  expect(live.steps[1].detail).not.toContain("thinking went with it");
+});
+
 test("a model that calls the tool again is asked once more, with calls forbidden", async () => {
   const { w, status, live } = await check([read, read, repeat, repeat]);
   expect([status, live.steps[1].notes]).toEqual([0, [expect.stringContaining("called the tool again")]]);
@@ -92,9 +98,9 @@ test("a model that calls the tool again is asked once more, with calls forbidden
 test.each([
   ["call", "no call", [say("I cannot.")], /valid tool call.*I cannot/],
   ["call", "a call with other arguments", [{ calls: ['{"path":"x"}'] }], /valid tool call.*"path"/],
-  ["replay", "a refusal", [read, refuse(400, "no such field")], /HTTP 400: no such field/],
+  ["replay", "a refusal", [read, refuse(403, "not allowed")], /HTTP 403: not allowed/],
   ["replay", "a guess", [read, say("It is 7.")], /tool's result.*It is 7/],
-  ["resume", "a refusal", [read, repeat, refuse(400, "wrong order")], /HTTP 400: wrong order/],
+  ["resume", "a refusal", [read, repeat, refuse(403, "not allowed")], /HTTP 403: not allowed/],
   ["resume", "a lost history", [read, repeat, say("Which number?")], /Which number/],
 ])("--live fails at the %s on %s", async (step, _, script, cause) => {
   const { status, ok, live } = await check(script);
