@@ -1,13 +1,12 @@
 // No registry that this project uses has CLIProxyAPI, so it comes from PROFFER_LIVE_CLIPROXY or PATH.
-import { execFile, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { join, resolve } from "node:path";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { runOffline } from "../support/offline.js";
 import { expected } from "./through-proxy.js";
 
 const onPath = spawnSync("sh", ["-c", "command -v cli-proxy-api"], { encoding: "utf8" }).stdout.trim();
 const program = process.env.PROFFER_LIVE_CLIPROXY || onPath;
-const isolate = [process.getuid() === 0 ? "-n" : "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
 const pairs = ["anthropic", "openai", "responses"].flatMap((api) => [
   [api, "openai"],
   [api, "anthropic"],
@@ -15,16 +14,12 @@ const pairs = ["anthropic", "openai", "responses"].flatMap((api) => [
 
 test.for(pairs)("with --api %s, a session passes through CLIProxyAPI to %s", async ([api, upstreamApi], { skip }) => {
   if (!program) skip("cli-proxy-api is not on PATH, and PROFFER_LIVE_CLIPROXY is not set");
-  if (spawnSync("unshare", [...isolate, "true"]).status !== 0) skip("it needs a network namespace, unshare and ip");
-  const session = [
-    process.execPath,
+  if (spawnSync("unshare", ["-rn", "true"]).status !== 0) skip("it needs a network namespace");
+  const outcome = await runOffline(
     join(import.meta.dirname, "cliproxy-session.js"),
     resolve(program),
     api,
     upstreamApi,
-  ];
-  const { stdout } = await promisify(execFile)("unshare", [...isolate, ...session], {
-    env: { PATH: process.env.PATH },
-  });
-  expect(JSON.parse(stdout)).toMatchObject({ ...expected, upstreamApi });
+  );
+  expect(outcome).toMatchObject({ ...expected, upstreamApi });
 });

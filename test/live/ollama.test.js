@@ -112,7 +112,7 @@ test("behind a proxy, the token counts show that Ollama dropped the first task",
   expect(runs[1].said).toContain("dropped part of the conversation");
 });
 
-test("behind a proxy, a task that is longer than the window ends with an error", async () => {
-  const { status, said } = await prompt(await behindProxy(), filler(6000));
-  expect([status, said]).toEqual([3, expect.stringContaining("dropped part of the conversation")]);
+test("behind a proxy, the user is told when the task itself was cut", async () => {
+  const { truncated, said } = await prompt(await behindProxy(), filler(6000));
+  expect([truncated, said]).toEqual([true, expect.stringContaining("dropped part of the conversation")]);
 });
