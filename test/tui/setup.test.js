@@ -82,7 +82,7 @@ test("what /setup changes is saved, and reaches a session that is under way", as
   });
   t.send("two");
   await t.sees("Zwei.");
-  expect(w.gateway.requests.at(-1).system).toContain("German");
+  expect(w.gateway.requests.at(-1).said.join()).toContain("Answer in German");
 });
 
 test("a data folder that cannot be used is refused, and one that can gets the next session", async () => {
