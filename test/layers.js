@@ -18,8 +18,9 @@ const layers = [
     "settings",
     "customising",
   ],
-  ["run"],
-  ["cli", "headless", "tui", "control", "acp", "mcp", "library"],
+  ["operations"],
+  ["session"],
+  ["cli", "headless", "terminal", "rpc", "tui", "control", "acp", "mcp", "library"],
 ];
 const root = join(import.meta.dirname, "..", "src");
 const folderOf = (file) => file.split("/")[0];

@@ -4,8 +4,8 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { ProfferError } from "../base/errors.ts";
 import { imageTypeOf, maxImageBytes } from "../base/images.ts";
 import { byteSize } from "../base/text.ts";
-import { maxLineBytes } from "../control/json-rpc.ts";
 import type { UserContent } from "../model/messages.ts";
+import { maxLineBytes } from "../rpc/json-rpc.ts";
 
 function refusal(message: string): ProfferError {
   return new ProfferError("usage", message, "Put it in the folder, and name the file in the prompt.");

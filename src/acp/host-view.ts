@@ -8,11 +8,11 @@ import type {
 import { onAbort } from "../base/concurrency.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine } from "../base/text.ts";
-import { remark } from "../headless/terminal.ts";
 import type { Call, Message } from "../model/messages.ts";
-import type { RunEvent } from "../run/events.ts";
-import type { InPlaceSession } from "../run/in-place.ts";
+import type { InPlaceSession } from "../session/backends/in-place.ts";
+import type { RunEvent } from "../session/events.ts";
 import type { Redactor } from "../sessions/redact.ts";
+import { remark } from "../terminal/print.ts";
 import type { Preview } from "../tools/tool-process.ts";
 import { chunk, contentOf, describeCall, finished, literal, planOf, replayOf } from "./updates.ts";
 

@@ -1,5 +1,5 @@
 import type { Env } from "../base/programs.ts";
-import type { Context } from "../run/context.ts";
+import type { Context } from "../settings/context.ts";
 import type { Layer, SettingName } from "../settings/table.ts";
 
 export interface Flag {

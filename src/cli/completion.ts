@@ -1,8 +1,8 @@
 import { ProfferError } from "../base/errors.ts";
 import { openRepository } from "../git/repository.ts";
-import { print } from "../headless/terminal.ts";
+import { projectSessions } from "../operations/sessions.ts";
 import { allProposals } from "../proposal/refs.ts";
-import { projectSessions } from "../run/sessions.ts";
+import { print } from "../terminal/print.ts";
 import type { Command, Flag, Invocation } from "./command.ts";
 import { wordsAfter } from "./misspelling.ts";
 import { flagsOf, pickCommand } from "./parse.ts";

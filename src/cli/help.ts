@@ -1,5 +1,5 @@
 import type { Argv } from "yargs";
-import { stdout } from "../headless/terminal.ts";
+import { stdout } from "../terminal/print.ts";
 import type { Command } from "./command.ts";
 import { flagsOf, usageOf } from "./parse.ts";
 

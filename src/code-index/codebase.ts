@@ -9,8 +9,8 @@ import { Parsers, type Source } from "./parse/parsers.ts";
 import { sourceText } from "./parse/source-text.ts";
 import { SourceFile } from "./source-file.ts";
 import { settledTime, statOf } from "./stat.ts";
+import { recordKey, type Shelf } from "./store/index-store.ts";
 import { FileRecord, skipped } from "./store/record.ts";
-import { recordKey, type Shelf } from "./store/shelf.ts";
 
 export interface Progress {
   stage: "parsing" | "embedding";

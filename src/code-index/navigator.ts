@@ -11,7 +11,7 @@ import { Listing } from "./listing.ts";
 import type { Answer, Format, Progress, Question, Setup, Summary } from "./protocol.ts";
 import { rankByWords } from "./search/ranking.ts";
 import { Vectors } from "./search/vectors.ts";
-import { Shelf } from "./store/shelf.ts";
+import { Shelf } from "./store/index-store.ts";
 
 /** Decoded facts take ten times the room of their records, so no more than this many are kept between questions. */
 const maxDecodedFiles = 3000;

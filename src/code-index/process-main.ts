@@ -4,7 +4,7 @@ import { Git } from "../git/git.ts";
 import { Navigator } from "./navigator.ts";
 import type { Message, Progress, Request, Requests, Setup } from "./protocol.ts";
 import { indexTree } from "./store/baseline.ts";
-import { Shelf } from "./store/shelf.ts";
+import { Shelf } from "./store/index-store.ts";
 
 // A normal exit would wait for the compiler to finish optimising the grammars, which takes seconds.
 const end = (): void => void process.kill(process.pid, "SIGKILL");

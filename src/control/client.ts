@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import { exitCodes, ProfferError } from "../base/errors.ts";
 import { byteSize, jsonLine } from "../base/text.ts";
+import { type Incoming, type Message, maxLineBytes, readMessages } from "../rpc/json-rpc.ts";
 import { sessionUri } from "../sessions/records.ts";
 import { findSession } from "../sessions/store.ts";
-import { type Incoming, type Message, maxLineBytes, readMessages } from "./json-rpc.ts";
 import type { Answers, HostEvent } from "./protocol.ts";
 import { connectTo } from "./sockets.ts";
 

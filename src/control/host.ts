@@ -1,10 +1,10 @@
 import { inBackground } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { firstBytes, jsonLine } from "../base/text.ts";
-import type { RunEvent, RunResult, SessionEvent } from "../run/events.ts";
-import { PromptQueue, type Queued, type Request } from "../run/prompt-queue.ts";
-import { Reporter } from "../run/reporter.ts";
-import { Session, type SessionOptions } from "../run/session.ts";
+import type { RunEvent, RunResult, SessionEvent } from "../session/events.ts";
+import { PromptQueue, type Queued, type Request } from "../session/prompt-queue.ts";
+import { Reporter } from "../session/reporter.ts";
+import { Session, type SessionOptions } from "../session/session.ts";
 import { EventLog } from "./event-log.ts";
 import type { Outbox } from "./outbox.ts";
 import { type HostEvent, type Interrupted, protocolVersion, type Sent, type Status } from "./protocol.ts";

@@ -3,8 +3,8 @@ import type { Writable } from "node:stream";
 import * as z from "zod";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
+import { errorCodes, failure, type Message, readMessages, rpcErrorOf } from "../rpc/json-rpc.ts";
 import type { Host } from "./host.ts";
-import { errorCodes, failure, type Message, readMessages, rpcErrorOf } from "./json-rpc.ts";
 import { Outbox } from "./outbox.ts";
 import type { Answers } from "./protocol.ts";
 

@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
 import { jsonLine } from "../base/text.ts";
+import type { Message } from "../rpc/json-rpc.ts";
 import type { EventLog } from "./event-log.ts";
-import type { Message } from "./json-rpc.ts";
 
 /** What is still to be written to one client. It writes only as fast as the client reads. */
 export class Outbox {

@@ -1,7 +1,7 @@
 /** What a host and its clients say to each other. docs/control.md describes it, and it changes only by addition. */
 import type { Usage } from "../model/messages.ts";
-import type { RunEvent, RunResult } from "../run/events.ts";
-import type { Queued, QueueEvent } from "../run/prompt-queue.ts";
+import type { RunEvent, RunResult } from "../session/events.ts";
+import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
 
 export const protocolVersion = 1;
 

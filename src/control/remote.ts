@@ -1,8 +1,8 @@
 /** What `status`, `send`, `attach`, `interrupt` and `quit` do with a connection. */
 import { exitCodes } from "../base/errors.ts";
 import { count } from "../base/text.ts";
-import { print, printJson, remark, stdout } from "../headless/terminal.ts";
-import { blankResult } from "../run/events.ts";
+import { blankResult } from "../session/events.ts";
+import { print, printJson, remark, stdout } from "../terminal/print.ts";
 import type { Client } from "./client.ts";
 import type { HostEvent } from "./protocol.ts";
 import { exitCodeOf, showEnd, showStatus, showWithResults } from "./report.ts";

@@ -2,11 +2,11 @@
 import { basename } from "node:path";
 import { exitCodes } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
-import { showProgress, showResult } from "../headless/report.ts";
-import { printTable, remark } from "../headless/terminal.ts";
-import { blankResult } from "../run/events.ts";
-import type { Queued, QueueEvent } from "../run/prompt-queue.ts";
-import { leftUnsaved } from "../run/unsaved.ts";
+import { blankResult } from "../session/events.ts";
+import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
+import { leftUnsaved } from "../session/unsaved.ts";
+import { printTable, remark } from "../terminal/print.ts";
+import { showProgress, showResult } from "../terminal/report.ts";
 import type { HostEvent, Status } from "./protocol.ts";
 
 const named = ({ prompt_id, source, text }: Queued): string => `${prompt_id} from ${source}: ${oneLine(text, 100)}`;

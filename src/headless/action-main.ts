@@ -13,9 +13,10 @@ import type { Env } from "../base/programs.ts";
 import { firstBytes, oneLine } from "../base/text.ts";
 import { block, code } from "../forge/description.ts";
 import { openRepository } from "../git/repository.ts";
-import { type ErrorEvent, failedStart, type Published, type RunEvent, type RunResult } from "../run/events.ts";
-import { publishedLine, showProgress, showResult } from "./report.ts";
-import { print, printError, remark } from "./terminal.ts";
+import type { Published } from "../operations/publish.ts";
+import { type ErrorEvent, failedStart, type RunEvent, type RunResult } from "../session/events.ts";
+import { print, printError, remark } from "../terminal/print.ts";
+import { publishedLine, showProgress, showResult } from "../terminal/report.ts";
 
 const input = (name: string): string => process.env[`PROFFER_INPUT_${name.toUpperCase()}`]?.trim() ?? "";
 const flags = (...names: string[]): string[] =>

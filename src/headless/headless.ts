@@ -1,13 +1,13 @@
 import { toProfferError } from "../base/errors.ts";
-import type { Context } from "../run/context.ts";
-import { failedStart, type RunEvent } from "../run/events.ts";
-import type { Origin } from "../run/history.ts";
-import { patchBytes } from "../run/proposals.ts";
-import { run } from "../run/run.ts";
-import { gatherTask } from "./input.ts";
-import { showProgress, showResult, showUsage } from "./report.ts";
-import { cancelOnSignals } from "./signals.ts";
-import { printJson } from "./terminal.ts";
+import { patchBytes } from "../operations/proposals.ts";
+import { failedStart, type RunEvent } from "../session/events.ts";
+import type { Origin } from "../session/history.ts";
+import { run } from "../session/one-shot.ts";
+import type { Context } from "../settings/context.ts";
+import { gatherTask } from "../terminal/input.ts";
+import { printJson } from "../terminal/print.ts";
+import { showProgress, showResult, showUsage } from "../terminal/report.ts";
+import { cancelOnSignals } from "../terminal/signals.ts";
 
 function showAsJson(event: RunEvent): void {
   printJson(event);

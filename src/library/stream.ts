@@ -1,5 +1,5 @@
 import { toProfferError } from "../base/errors.ts";
-import { blankResult, type Emit, errorEvent, type RunEvent, type RunResult } from "../run/events.ts";
+import { blankResult, type Emit, errorEvent, type RunEvent, type RunResult } from "../session/events.ts";
 import type * as Api from "./proffer.d.ts";
 
 /** The compiler checks here that each published event is what a run emits. */

@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/server";
 import { version } from "../base/installation.ts";
-import { Stdio } from "../control/stdio.ts";
+import { Stdio } from "../rpc/stdio.ts";
 import { McpServer, serveStdio } from "./sdk.ts";
 import { addTools, type Serving } from "./tools.ts";
 

@@ -4,11 +4,11 @@ import type { CallToolResult, McpServer, ServerContext } from "@modelcontextprot
 import * as z from "zod";
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { accessOf, type Context } from "../run/context.ts";
-import type { Emit, RunEvent } from "../run/events.ts";
-import type { Origin } from "../run/history.ts";
-import { applyProposal, showProposal } from "../run/proposals.ts";
-import { run } from "../run/run.ts";
+import { applyProposal, showProposal } from "../operations/proposals.ts";
+import type { Emit, RunEvent } from "../session/events.ts";
+import type { Origin } from "../session/history.ts";
+import { run } from "../session/one-shot.ts";
+import { accessOf, type Context } from "../settings/context.ts";
 
 export interface Serving extends Pick<Context, "cwd" | "env"> {
   /** Reads the settings anew, so that a fault in them reaches the caller and can be mended without a restart. */

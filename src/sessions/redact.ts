@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import type { Env } from "../base/programs.ts";
 import { obtainedSecrets } from "../base/secrets.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
+import type { Context } from "../settings/context.ts";
+import { providerKeys } from "../settings/gateways.ts";
 
 const mask = "[redacted]";
 /** A shorter value is a word such as "true", and hiding it everywhere would garble the text. */
@@ -89,4 +91,8 @@ export class Redactor {
     );
     return cut?.index ?? end;
   }
+}
+
+export function redactorFor({ env, settings }: Context): Redactor {
+  return new Redactor(env, providerKeys(settings, env));
 }

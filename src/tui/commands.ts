@@ -11,7 +11,7 @@ import { exportPage, fork, pickSession, rename, switchSession } from "./actions/
 import { reload } from "./actions/settings.ts";
 import { hasModel, setUp } from "./actions/setup.ts";
 import { goBack } from "./actions/tree.ts";
-import type { Desk } from "./desk.ts";
+import type { Desk } from "./command-context.ts";
 import { type Action, actions, keysFor } from "./input/bindings.ts";
 import { handBack } from "./input/editor.ts";
 import type { Choice, PageRow } from "./state.ts";

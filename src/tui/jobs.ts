@@ -1,6 +1,6 @@
 /** The visible queue. Prompts and the commands that need the session run one at a time, in the order typed. */
-import { Queue } from "../run/queue.ts";
-import type { Desk } from "./desk.ts";
+import { Queue } from "../session/queue.ts";
+import type { Desk } from "./command-context.ts";
 import { handBack } from "./input/editor.ts";
 import { tell } from "./transcript.ts";
 

@@ -1,8 +1,8 @@
 /** Keeps the state in step with the sitting: its events, its transcript, its proposal and its figures. */
 import type { Gateway } from "../model/gateway.ts";
 import { inputTokens } from "../model/messages.ts";
-import type { RunEvent } from "../run/events.ts";
-import type { Sitting } from "../run/sitting.ts";
+import type { RunEvent } from "../session/events.ts";
+import type { Sitting } from "../session/interactive-session.ts";
 import type { Entry, State } from "./state.ts";
 import { applyEvent, clearTranscript, entriesOf, wasTold } from "./transcript.ts";
 

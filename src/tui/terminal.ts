@@ -1,6 +1,6 @@
 /** The real terminal: its modes, its input, and giving it back as it was. */
 import { oneLine } from "../base/text.ts";
-import { stdout } from "../headless/terminal.ts";
+import { stdout } from "../terminal/print.ts";
 import { Canvas } from "./canvas.ts";
 import { type Input, KeyDecoder } from "./input/keys.ts";
 import { type Frame, margin, type Window } from "./view/frame.ts";

@@ -1,8 +1,8 @@
 /** How a run's events, and the messages of a stored session, become entries. */
 import { oneLine } from "../base/text.ts";
-import { publishedLine } from "../headless/report.ts";
 import type { Message } from "../model/messages.ts";
-import type { RunEvent } from "../run/events.ts";
+import type { RunEvent } from "../session/events.ts";
+import { publishedLine } from "../terminal/report.ts";
 import { summarise } from "../tools/definition.ts";
 import { repaired } from "../tools/repair.ts";
 import type { CallEntry, Entry, State } from "./state.ts";

@@ -11,6 +11,8 @@ import { modeOfNewFolder } from "./folders.ts";
 const poolSize = 4;
 
 export const runsFolder = (data: string): string => join(data, "workspace", "runs");
+/** Holds the scratch files of sessions that edit a folder in place. */
+export const inPlaceFolder = (data: string): string => join(data, "in-place");
 export const poolFolder = (data: string): string => join(data, "workspace", "pool");
 export const poolOf = (data: string, repository: Repository): string => join(poolFolder(data), projectKey(repository));
 

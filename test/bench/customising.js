@@ -13,7 +13,7 @@ const rounds = Number(process.argv[2] ?? 41);
 const stubs = {
   "src/cli/commands/customising.ts": "export const customisingCommands = [];",
   "src/settings/project.ts": "export const projectLayer = () => ({});",
-  "src/run/customisations.ts": `
+  "src/session/customisations.ts": `
     import { buildPrompt } from "../agent/prompt.ts";
     import { verbsFor } from "../tools/verb-table.ts";
     export const projectAround = () => {};

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { Customisations } from "../../src/run/customisations.ts";
+import { Customisations } from "../../src/session/customisations.ts";
 import { findFolders } from "../../src/settings/folders.ts";
 import { loadSettings } from "../../src/settings/settings.ts";
 import { bash, call, calls, done, say, until, world } from "../support/index.js";

@@ -3,8 +3,7 @@ import { byteSize, oneLine } from "../../base/text.ts";
 import { collect } from "../../customising/collection.ts";
 import { type Installed, installedPackages } from "../../customising/installed.ts";
 import { Memory } from "../../customising/memory.ts";
-import { print, printJson, printTable, remark } from "../../headless/terminal.ts";
-import { projectAround } from "../../run/customisations.ts";
+import { projectAround } from "../../session/customisations.ts";
 import { findFolders } from "../../settings/folders.ts";
 import { parseJsonFile } from "../../settings/json-file.ts";
 import {
@@ -16,6 +15,7 @@ import {
   revokeTrust,
   standingOf,
 } from "../../settings/trust.ts";
+import { print, printJson, printTable, remark } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
 async function memoryOf({ cwd, env, context }: Invocation): Promise<Memory> {
@@ -46,7 +46,7 @@ const listPackages = (invocation: Invocation): Promise<undefined> =>
 /** Ctrl+C waits for npm or git, so that no half-installed package stays. */
 async function install(sources: readonly string[], invocation: Invocation): Promise<undefined> {
   const { addPackage } = await import("../../customising/packages.ts");
-  const { cancelOnSignals } = await import("../../headless/signals.ts");
+  const { cancelOnSignals } = await import("../../terminal/signals.ts");
   const installer = { ...invocation, folders: invocation.context().folders, signal: cancelOnSignals() };
   const added: Installed[] = [];
   try {

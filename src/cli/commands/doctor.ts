@@ -1,9 +1,9 @@
 import { exitCodes } from "../../base/errors.ts";
 import { byteSize } from "../../base/text.ts";
-import { cancelOnSignals } from "../../headless/signals.ts";
-import { print, printJson, printTable } from "../../headless/terminal.ts";
-import { type Diagnosis, doctor } from "../../run/doctor.ts";
-import { checkLive, type LiveCheck, type LiveStep } from "../../run/live-check.ts";
+import { type Diagnosis, doctor } from "../../operations/doctor.ts";
+import { checkLive, type LiveCheck, type LiveStep } from "../../operations/live-check.ts";
+import { print, printJson, printTable } from "../../terminal/print.ts";
+import { cancelOnSignals } from "../../terminal/signals.ts";
 import { type Command, jsonFlag } from "../command.ts";
 
 function printDiagnosis({ sandbox, git, gateway, disk }: Diagnosis): void {

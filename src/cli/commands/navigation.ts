@@ -1,7 +1,7 @@
 import { exitCodes, ProfferError } from "../../base/errors.ts";
 import { byteSize, count } from "../../base/text.ts";
-import { print, printJson, remark } from "../../headless/terminal.ts";
-import type { Progress } from "../../run/navigation.ts";
+import type { Progress } from "../../operations/navigation.ts";
+import { print, printJson, remark } from "../../terminal/print.ts";
 import { type Verb, verbsFor } from "../../tools/verb-table.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
@@ -46,7 +46,7 @@ function commandFor(verb: Verb): Command {
     more: verb.usesIndex ? navigationHelp(verb) : undefined,
     raw: true,
     async run({ words, context }) {
-      const { runVerb } = await import("../../run/navigation.ts");
+      const { runVerb } = await import("../../operations/navigation.ts");
       try {
         const { text, failed, json } = await withBar(
           (onProgress) => runVerb(context(), verb, words, onProgress),
@@ -76,20 +76,21 @@ const index: Command = {
   },
   async run(invocation) {
     const { flags, context } = invocation;
-    const { buildIndex } = await import("../../run/navigation.ts");
+    const { buildIndex } = await import("../../operations/navigation.ts");
     const modelFolder = textFlag(invocation, "model-folder");
     const options = {
       semantic: Boolean(flags.semantic || modelFolder),
       modelFolder,
-      agentWorktree: Boolean(flags["agent-worktree"]),
     };
     const { peakBytes, ...built } = await withBar(
       (onProgress) => buildIndex(context(), { ...options, onProgress, notify: remark }),
       0,
     );
-    if (flags.json) return void printJson({ ...built, peak_bytes: peakBytes });
+    const { setUp } = await import("../../session/backends/warm-up.ts");
+    const worktree = flags["agent-worktree"] ? (await setUp(context())).worktree : null;
+    if (flags.json) return void printJson({ ...built, worktree, peak_bytes: peakBytes });
 
-    const { files, definitions, parsed, languages, flaws, embedded, worktree } = built;
+    const { files, definitions, parsed, languages, flaws, embedded } = built;
     const listed = (counts: Partial<Record<string, number>>): string =>
       Object.entries(counts)
         .map(([name, amount]) => `${amount} ${name}`)

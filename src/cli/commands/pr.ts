@@ -1,7 +1,7 @@
 import { toProfferError } from "../../base/errors.ts";
-import { publishedLine } from "../../headless/report.ts";
-import { print, printJson, remark } from "../../headless/terminal.ts";
-import { errorEvent } from "../../run/events.ts";
+import { errorEvent } from "../../session/events.ts";
+import { print, printJson, remark } from "../../terminal/print.ts";
+import { publishedLine } from "../../terminal/report.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
 export const prCommand: Command = {
@@ -21,7 +21,7 @@ export const prCommand: Command = {
 For a server of your own, set GITHUB_API_URL=https://HOST/api/v3 or CI_API_V4_URL=https://HOST/api/v4.`,
   async run(invocation) {
     const { words, flags, cwd, env } = invocation;
-    const { publishProposal } = await import("../../run/publish.ts");
+    const { publishProposal } = await import("../../operations/publish.ts");
     const [remote, target, branch] = ["remote", "target", "branch"].map((name) => textFlag(invocation, name)?.trim());
     const published = await publishProposal({
       ...{ ref: words[0] ?? "", cwd, env, remote, target, branch },

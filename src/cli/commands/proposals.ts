@@ -1,8 +1,8 @@
 import { ProfferError } from "../../base/errors.ts";
 import { count, oneLine, someOf } from "../../base/text.ts";
-import { print, printBytes, printJson, printTable, remark } from "../../headless/terminal.ts";
-import { applyProposal, dropProposals, type Listed, listProposals, showProposal } from "../../run/proposals.ts";
-import { countUnsaved } from "../../run/worktrees.ts";
+import { countUnsaved } from "../../operations/gc.ts";
+import { applyProposal, dropProposals, type Listed, listProposals, showProposal } from "../../operations/proposals.ts";
+import { print, printBytes, printJson, printTable, remark } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
 const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`.";

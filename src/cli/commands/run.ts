@@ -2,7 +2,7 @@ import { ProfferError } from "../../base/errors.ts";
 import { runHeadless } from "../../headless/headless.ts";
 import { type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
 import { warmUpClients } from "../../model/transport.ts";
-import type { Origin } from "../../run/history.ts";
+import type { Origin } from "../../session/history.ts";
 import { allSettings } from "../../settings/table.ts";
 import { type Command, type Invocation, textFlag } from "../command.ts";
 

@@ -3,12 +3,12 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, ProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
-import { print, printJson, printTable, stdout } from "../../headless/terminal.ts";
-import { exportSession, projectSessions } from "../../run/sessions.ts";
+import { exportSession, projectSessions } from "../../operations/sessions.ts";
 import { branchTo, readRecords } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
 import { findSession, listSessions, type SessionInfo } from "../../sessions/store.ts";
 import { type Passage, passagesOf } from "../../sessions/transcript.ts";
+import { print, printJson, printTable, stdout } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag, textFlag } from "../command.ts";
 
 const shortResultLines = 5;

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { externalPrompt, promptModes } from "../../agent/prompt.ts";
 import { ProfferError } from "../../base/errors.ts";
-import { print, printJson, printTable, remark, stdout } from "../../headless/terminal.ts";
 import { listModels, listsModels } from "../../model/catalogue.ts";
-import { Customisations } from "../../run/customisations.ts";
-import { redactorFor } from "../../run/reporter.ts";
+import { Customisations } from "../../session/customisations.ts";
+import { redactorFor } from "../../sessions/redact.ts";
 import { gatewayOf, isSecretName } from "../../settings/gateways.ts";
+import { print, printJson, printTable, remark, stdout } from "../../terminal/print.ts";
 import { toolDefinition } from "../../tools/definition.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 

@@ -2,8 +2,8 @@ import { isatty } from "node:tty";
 import { inBackground } from "../../base/concurrency.ts";
 import { ProfferError } from "../../base/errors.ts";
 import { openRepository } from "../../git/repository.ts";
-import { splitAttachments } from "../../headless/input.ts";
-import { refuseNesting } from "../../run/preconditions.ts";
+import { refuseNesting } from "../../session/preconditions.ts";
+import { splitAttachments } from "../../terminal/input.ts";
 import type { Command } from "../command.ts";
 import { originOf, runFlags } from "./run.ts";
 

@@ -1,6 +1,6 @@
 import { count, oneLine } from "../../base/text.ts";
-import { print, printJson, printTable, remark } from "../../headless/terminal.ts";
 import type { Total } from "../../sessions/usage.ts";
+import { print, printJson, printTable, remark } from "../../terminal/print.ts";
 import { type Command, jsonFlag } from "../command.ts";
 
 const heading = (name: string): string[] => [name, "REQUESTS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "COST"];

@@ -1,8 +1,8 @@
 import { count } from "../../base/text.ts";
-import { print, printJson, printTable } from "../../headless/terminal.ts";
-import { setUp } from "../../run/maintenance.ts";
-import { pruneSessions } from "../../run/prune.ts";
-import { collectGarbage, listWorktrees } from "../../run/worktrees.ts";
+import { collectGarbage, listWorktrees } from "../../operations/gc.ts";
+import { pruneSessions } from "../../operations/prune.ts";
+import { setUp } from "../../session/backends/warm-up.ts";
+import { print, printJson, printTable } from "../../terminal/print.ts";
 import { type Command, jsonFlag } from "../command.ts";
 import { doctorCommand } from "./doctor.ts";
 

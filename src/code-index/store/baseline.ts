@@ -4,7 +4,7 @@ import { maxSourceBytes } from "../facts.ts";
 import { type Language, languageOf } from "../languages.ts";
 import { isThirdParty } from "../listing.ts";
 import { Parsers, type Source } from "../parse/parsers.ts";
-import { recordKey, type Shelf } from "./shelf.ts";
+import { recordKey, type Shelf } from "./index-store.ts";
 
 interface Blob {
   id: string;

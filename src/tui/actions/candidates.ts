@@ -1,7 +1,7 @@
 /** Looks up what the word at the cursor could become: the user's own commands, or the checkout's files. */
 import { textOf } from "../../git/paths.ts";
+import type { Desk } from "../command-context.ts";
 import { commandChoices } from "../commands.ts";
-import type { Desk } from "../desk.ts";
 import { updateCompletion, wordToComplete } from "../input/completion.ts";
 
 const filesFreshMs = 5000;

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { count } from "../../base/text.ts";
 import { forgetEmbedder } from "../../code-index/search/install.ts";
 import { indexLocation } from "../../code-index/store/location.ts";
-import { buildIndex } from "../../run/navigation.ts";
-import type { Desk } from "../desk.ts";
+import { buildIndex } from "../../operations/navigation.ts";
+import type { Desk } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { reopen } from "./settings.ts";
 
@@ -35,7 +35,6 @@ export async function setUpEmbeddings(desk: Desk): Promise<void> {
       if (answer === "on") {
         const built = buildIndex(sitting.context, {
           semantic: true,
-          agentWorktree: false,
           notify,
           onProgress: () => {},
         });

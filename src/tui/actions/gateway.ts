@@ -5,7 +5,7 @@ import { count } from "../../base/text.ts";
 import { listModels, listsModels, type ModelInfo } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
-import type { Desk } from "../desk.ts";
+import type { Desk } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { amount } from "../view/panels.ts";
 import { checkedLayer, takeEffect } from "./settings.ts";

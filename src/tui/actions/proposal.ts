@@ -1,8 +1,8 @@
 /** Reviewing and applying the proposal. */
 import { ProfferError } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
-import { applyProposal, showProposal } from "../../run/proposals.ts";
-import type { Desk } from "../desk.ts";
+import { applyProposal, showProposal } from "../../operations/proposals.ts";
+import type { Desk } from "../command-context.ts";
 import { splitPatch } from "../text/diff.ts";
 import { tell } from "../transcript.ts";
 

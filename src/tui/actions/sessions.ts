@@ -2,11 +2,11 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, ProfferError } from "../../base/errors.ts";
-import type { Origin } from "../../run/history.ts";
-import { exportSession } from "../../run/sessions.ts";
-import type { Left } from "../../run/sitting.ts";
+import { exportSession } from "../../operations/sessions.ts";
+import type { Origin } from "../../session/history.ts";
+import type { Left } from "../../session/interactive-session.ts";
 import { findSession, listSessions } from "../../sessions/store.ts";
-import type { Desk } from "../desk.ts";
+import type { Desk } from "../command-context.ts";
 import type { Entry } from "../state.ts";
 import { tell } from "../transcript.ts";
 

@@ -1,7 +1,7 @@
 /** How a changed setting reaches the settings file, the screen and the session. */
 import { objectLayer } from "../../settings/layers.ts";
 import { type Layer, type Setting, type SettingName, settingsTable } from "../../settings/table.ts";
-import type { Desk } from "../desk.ts";
+import type { Desk } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { showSwitch } from "./sessions.ts";
 import { type SettingChange, saveSettings } from "./settings-file.ts";

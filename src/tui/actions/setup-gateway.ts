@@ -4,7 +4,7 @@ import { type Api, type ProfileName, profileNames, profiles } from "../../model/
 import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
 import { endpointOf, providerNamed } from "../../settings/providers.ts";
 import type { Layer, Provider } from "../../settings/table.ts";
-import type { Desk } from "../desk.ts";
+import type { Desk } from "../command-context.ts";
 import { untilTaken } from "../dialogs.ts";
 import { tell } from "../transcript.ts";
 import { check, pickModel, presentGateway } from "./gateway.ts";

@@ -1,11 +1,11 @@
 /** `/setup`: a menu of the settings that people change. */
 import { themeFiles } from "../../customising/sources.ts";
-import { tierFor } from "../../run/context.ts";
 import { tierNames } from "../../sandbox/tiers.ts";
+import { tierFor } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { endpointIn } from "../../settings/gateways.ts";
 import { type Layer, type SettingName, settingsTable } from "../../settings/table.ts";
-import type { Desk } from "../desk.ts";
+import type { Desk } from "../command-context.ts";
 import { untilTaken } from "../dialogs.ts";
 import type { Choice } from "../state.ts";
 import { builtInThemes, loadTheme } from "../theme.ts";

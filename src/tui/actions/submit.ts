@@ -1,10 +1,10 @@
 /** Where what was typed goes, on the command line or in the editor. */
 import { toProfferError } from "../../base/errors.ts";
 import type { UserContent } from "../../model/messages.ts";
-import type { Origin } from "../../run/history.ts";
-import { storePrompt } from "../../run/prompt-history.ts";
+import type { Origin } from "../../session/history.ts";
+import { storePrompt } from "../../sessions/prompt-history.ts";
+import type { Desk } from "../command-context.ts";
 import { isSlashCommand, runSlashCommand } from "../commands.ts";
-import type { Desk } from "../desk.ts";
 import { handBack } from "../input/editor.ts";
 import { runCommand, send } from "./prompts.ts";
 import { switchTo } from "./sessions.ts";

@@ -2,7 +2,7 @@
 import { oneLine } from "../../base/text.ts";
 import { branchTo } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
-import type { Desk } from "../desk.ts";
+import type { Desk } from "../command-context.ts";
 import { handBack } from "../input/editor.ts";
 import { taskOf, tell } from "../transcript.ts";
 import { ago } from "./sessions.ts";

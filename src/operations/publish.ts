@@ -1,0 +1,159 @@
+/** From a proposal to a branch on a remote and a pull request. Any step can be run again without doing harm. */
+import { ProfferError, toProfferError } from "../base/errors.ts";
+import type { Env } from "../base/programs.ts";
+import { oneLine, someOf } from "../base/text.ts";
+import * as branches from "../forge/branch.ts";
+import { refuseLosing } from "../forge/earlier-work.ts";
+import { refuseAgentsHooks } from "../forge/hooks.ts";
+import { lentFiles } from "../forge/lent.ts";
+import { type Located, locateForge } from "../forge/locate.ts";
+import { type Address, findRemote, Remote } from "../forge/remote.ts";
+import { openRequest, submit } from "../forge/submit.ts";
+import { transplant } from "../forge/transplant.ts";
+import { showPath } from "../git/paths.ts";
+import { openRepository } from "../git/repository.ts";
+import { diffTrees } from "../git/trees.ts";
+import { flagChanges } from "../proposal/flags.ts";
+import { trailerOf, verdictOf } from "../proposal/message.ts";
+import { findProposal } from "../proposal/refs.ts";
+import { readProposal } from "../proposal/stored.ts";
+import { Redactor } from "../sessions/redact.ts";
+
+/** Where a proposal went. With `--push-only` the last four are null. */
+export interface Published {
+  ref: string;
+  remote: string;
+  branch: string;
+  /** The commit that was pushed. It is not the proposal's own if the baseline had uncommitted work. */
+  commit: string;
+  outcome: "pushed" | "created" | "updated";
+  target: string | null;
+  url: string | null;
+  number: number | null;
+  draft: boolean | null;
+}
+
+interface PublishOptions {
+  ref: string;
+  cwd: string;
+  env: Env;
+  remote?: string;
+  target?: string;
+  branch?: string;
+  draft?: boolean;
+  pushOnly?: boolean;
+  pushHistory?: boolean;
+  signal?: AbortSignal;
+  notify?(message: string): void;
+}
+
+const refusal = (message: string, hint: string): ProfferError => new ProfferError("refused", message, hint);
+
+function forgeFor(address: Address, { env, signal, pushOnly }: PublishOptions): Partial<Located> {
+  try {
+    const located = locateForge(address, env, signal);
+    return pushOnly ? { pushToken: located.pushToken } : located;
+  } catch (error) {
+    if (pushOnly) return {};
+    throw error;
+  }
+}
+
+async function publish(options: PublishOptions, progress: { next: string }): Promise<Published> {
+  const { env, signal, notify } = options;
+  const repository = await openRepository(options.cwd, env);
+  const { git } = repository;
+  for (const name of [options.branch, options.target])
+    if (name !== undefined) await branches.checkBranchName(git, name);
+  const proposal = await findProposal(git, options.ref);
+  const { ref, message, runId } = proposal;
+  const { baseline, changes } = await readProposal(git, proposal);
+  const pinned = trailerOf(message, "Base")?.match(/^[0-9a-f]{40,64}$/)?.[0];
+  if (!pinned)
+    throw refusal(`${ref} starts from no commit.`, "Make a first commit and push it, then run the task again.");
+  const session = trailerOf(message, "Session")?.match(/^\w+$/)?.[0] ?? runId;
+  const owner = branches.ownerOf(message) ?? runId;
+  // A subagent's records lie among its session's, and are removed with them.
+  const records = owner === session ? session : `${session}/${owner}`;
+  const title = oneLine(message.split("\n", 1).join(), 240);
+
+  const address = await findRemote(repository, options.remote);
+  const { forge, pushToken } = forgeFor(address, options);
+  const [lastBranch, lastCommit] = (await branches.lastPush(git, records, address.name)) ?? [];
+  const sessions = new Set([owner, ...(lastCommit ? await branches.sessionsIn(git, lastCommit) : [])]);
+  const commit = await transplant(
+    git,
+    proposal,
+    pinned,
+    lastCommit ? sessions : new Set(),
+    await lentFiles(repository),
+  );
+
+  const remote = await Remote.open(repository, address, { env, token: pushToken, signal });
+  const tips = await remote.tips();
+  const namesake = [...tips.branches.keys()].find((name) => name.startsWith("proffer/") && name.endsWith(`-${owner}`));
+  const branch = options.branch ?? lastBranch ?? namesake ?? branches.branchFor(title, owner);
+  const pushedTo = { repository, remote, tips, branch };
+  if (branch === tips.defaultBranch || branch === options.target) {
+    throw refusal(`${branch} is a branch to merge into, and proffer does not push to it.`, "Pick another --branch.");
+  }
+  await remote.fetch([branch, options.target ?? ""], tips);
+  const target = options.target ?? (await branches.targetFor(pushedTo, pinned));
+  if (!options.pushHistory) await branches.refuseUnpushedHistory(pushedTo, pinned, owner);
+  await branches.refuseOverwriting(pushedTo, commit, sessions);
+  await refuseLosing(pushedTo, { proposal, pinned, commit }, sessions);
+  if (forge && !tips.branches.has(target ?? "")) {
+    const hint = `Name one with --target: ${someOf([...tips.branches.keys()]) || "push a first branch"}.`;
+    throw refusal(`${remote.name} has no branch ${target ? `${target} ` : ""}to merge into.`, hint);
+  }
+
+  // Asked first, so that a token that does not work leaves no branch behind.
+  const old = forge && (await openRequest(forge, branch, commit));
+  if (tips.branches.get(branch) !== commit) {
+    await refuseAgentsHooks(repository, await remote.hooksFolder());
+    await remote.push(commit, branch, tips.branches.get(branch));
+  }
+  await branches.recordPush(git, records, remote.name, branch, commit);
+  const stored = new Set((await diffTrees(git, baseline, proposal.commit)).map(({ path }) => path));
+  const lacking = changes.flatMap(({ path }) => (stored.has(path) ? [] : showPath(path)));
+  if (lacking.length > 0) notify?.(`Git stores no change to ${someOf(lacking)}, so the branch has none.`);
+  const pushed = { ref, remote: remote.name, branch, commit };
+  if (!forge || !target) return { ...pushed, outcome: "pushed", target: null, url: null, number: null, draft: null };
+
+  progress.next = `The branch is pushed, and \`proffer agent pr ${runId}\` goes on from there.`;
+  const sound = verdictOf(message) === "done" && (trailerOf(message, "Verify")?.startsWith("passed:") ?? true);
+  const draft = options.draft === true || !sound;
+  const sawMore = (await diffTrees(git, commit, proposal.commit)).length > 0;
+  const wish = { title, message, flags: await flagChanges(git, changes), sawMore, branch, commit, target, draft };
+  const [request, created] = await submit(forge, old, wish, options);
+  if (draft && !request.draft) notify?.("It should be a draft, but the forge did not make it one.");
+  if (!draft && request.draft) notify?.("It is still a draft. Mark it as ready on its page.");
+  const { url, number } = request;
+  const outcome = created ? "created" : "updated";
+  return { ...pushed, outcome, target: request.target ?? target, url, number, draft: request.draft };
+}
+
+/** Git and forges may echo a credential in what they answer, so errors are redacted here. */
+export async function publishProposal(options: PublishOptions): Promise<Published> {
+  const progress = { next: "" };
+  try {
+    return await publish(options, progress);
+  } catch (cause) {
+    if (options.signal?.aborted)
+      throw new ProfferError("cancelled", "Cancelled while publishing.", "Run it again to finish.");
+    const { message, hint, exitCode } = toProfferError(cause);
+    const redactor = new Redactor(options.env);
+    const kind = ({ 2: "usage", 64: "noProposal" } as const)[exitCode] ?? "refused";
+    throw new ProfferError(kind, redactor.text(message), redactor.text(`${hint} ${progress.next}`.trim()));
+  }
+}
+
+/** What already stands in the way of `--pr`, so that it can be said before the work and not after. */
+export async function obstacleToPublishing(cwd: string, env: Env): Promise<string | undefined> {
+  try {
+    locateForge(await findRemote(await openRepository(cwd, env)), env);
+    return undefined;
+  } catch (error) {
+    return toProfferError(error).message;
+  }
+}

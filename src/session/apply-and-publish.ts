@@ -1,0 +1,78 @@
+import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
+import { someOf } from "../base/text.ts";
+import { applyProposal } from "../operations/proposals.ts";
+import type { Context } from "../settings/context.ts";
+import { type Emit, errorEvent, type RunResult } from "./events.ts";
+
+function doubtAbout({ exit_code, verdict }: RunResult): string | undefined {
+  if (exit_code === exitCodes.unverified) return "--verify fails";
+  if (exit_code !== exitCodes.ok) return "the run did not finish";
+  return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
+}
+
+function refuseUnprovenPass({ verify, run_id }: RunResult): void {
+  if (!verify?.undelivered) return;
+  const message = `Nothing was applied: --verify passed with changes that the proposal lacks: ${someOf(verify.undelivered)}.`;
+  throw new ProfferError("refused", message, `If it does not need them, run \`proffer agent apply ${run_id}\`.`);
+}
+
+/** `--apply` takes only work that the model finished and stands behind. */
+async function applyIfAsked(
+  result: RunResult,
+  { cwd, env, settings }: Context,
+  emit: Emit,
+): Promise<Partial<RunResult>> {
+  if (!settings.apply || !result.proposal_ref) return {};
+  const doubt = doubtAbout(result);
+  if (doubt) {
+    emit({ type: "notice", message: `Not applied: ${doubt}.` });
+    return {};
+  }
+  try {
+    refuseUnprovenPass(result);
+    await applyProposal({ ref: result.proposal_ref, cwd, env });
+    return { applied: true };
+  } catch (cause) {
+    const error = toProfferError(cause);
+    emit(errorEvent(error));
+    return { apply_error: error.message, exit_code: error.exitCode };
+  }
+}
+
+async function publishIfAsked(
+  { proposal_ref: ref, status }: RunResult,
+  { cwd, env, settings }: Context,
+  signal: AbortSignal,
+  emit: Emit,
+): Promise<Partial<RunResult>> {
+  const notify = (message: string): void => emit({ type: "notice", message });
+  if (!settings.pr || !ref) return {};
+  if (status === "cancelled" || signal.aborted) {
+    notify("Not published: the run was cancelled.");
+    return {};
+  }
+  try {
+    const { publishProposal } = await import("../operations/publish.ts");
+    return { pr: await publishProposal({ ref, cwd, env, signal, notify }) };
+  } catch (cause) {
+    const error = toProfferError(cause);
+    emit(errorEvent(error));
+    return { pr_error: error.message, exit_code: error.exitCode };
+  }
+}
+
+/**
+ * What `--pr` and `--apply` ask for, once the proposal is saved. It never rejects. The push comes first, since it runs
+ * the user's hooks in the checkout, where they must not meet the agent's files.
+ */
+export async function handOver(
+  saved: RunResult,
+  context: Context,
+  signal: AbortSignal,
+  emit: Emit,
+): Promise<RunResult> {
+  const published = await publishIfAsked(saved, context, signal, emit);
+  // Ctrl+C during the push calls off the apply too. A refusal does not.
+  const standing = published.exit_code === exitCodes.cancelled ? { ...saved, ...published } : saved;
+  return { ...saved, ...(await applyIfAsked(standing, context, emit)), ...published };
+}

@@ -1,0 +1,124 @@
+/** `--attempts`: one task in several sessions at once, from one baseline and on one budget. */
+import { utimesSync } from "node:fs";
+import { Meter } from "../agent/meter.ts";
+import { together } from "../base/concurrency.ts";
+import { exitCodes } from "../base/errors.ts";
+import { ifPresent } from "../base/files.ts";
+import { handDownPushes } from "../forge/branch.ts";
+import { updateRefs } from "../git/refs.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
+import { lostRef } from "../proposal/refs.ts";
+import { sessionFile } from "../sessions/store.ts";
+import type { Context } from "../settings/context.ts";
+import { ensureDataFolder } from "../settings/folders.ts";
+import { handOver } from "./apply-and-publish.ts";
+import type { Attempt, Emit, RunResult } from "./events.ts";
+import { History, type Origin } from "./history.ts";
+import { refuseNesting } from "./preconditions.ts";
+import { Reporter } from "./reporter.ts";
+import { afterSaving } from "./result.ts";
+import { type Prompt, Session, type SessionOptions } from "./session.ts";
+
+const endings: readonly number[] = [exitCodes.ok, exitCodes.unverified, exitCodes.limit, exitCodes.cancelled];
+
+/** Compared from the left; lower is better. To change nothing is the smallest diff, so that must not win by size. */
+function rankOf({ exit_code, verdict, verify, proposal_ref, flags, size }: Attempt): number[] {
+  return [
+    Number(exit_code !== exitCodes.ok || verdict === "blocked"),
+    Number(proposal_ref === null),
+    endings.includes(exit_code) ? endings.indexOf(exit_code) : endings.length,
+    Number(verify?.undelivered !== undefined),
+    ["partial", "blocked"].indexOf(verdict ?? "done"),
+    flags.length,
+    size ? size.added + size.removed : 0,
+    size?.files ?? 0,
+  ];
+}
+
+function better(one: Attempt, other: Attempt): Attempt {
+  const theirs = rankOf(other);
+  const lead = rankOf(one).map((value, at) => value - (theirs[at] ?? 0));
+  return (lead.find(Boolean) ?? 0) <= 0 ? one : other;
+}
+
+/** Says whose each event is, and keeps back the attempt's result: only one may end the stream. */
+function labelled(emit: Emit, attempt_number: number): Emit {
+  let run_id: string | undefined;
+  return (event) => {
+    if (event.type === "session") run_id = event.run_id;
+    if (event.type !== "result") emit({ ...event, attempt_number, ...(run_id && { run_id }) });
+  };
+}
+
+/** All of the sessions or none. No attempt starts before the last has its baseline, since that is the first one's. */
+async function openSessions(options: SessionOptions & { emit: Emit }, amount: number): Promise<Session[]> {
+  const sessions: Session[] = [];
+  const open = async (at: number): Promise<void> => {
+    const settings = {
+      ...options.settings,
+      apply: false,
+      pr: false,
+      notices: at === 0 ? options.settings.notices : [],
+    };
+    const reporter = new Reporter(options, labelled(options.emit, at + 1));
+    sessions[at] = await Session.open({ ...options, settings, twinOf: sessions[0]?.place }, reporter);
+  };
+  try {
+    await open(0);
+    await together(Array.from({ length: amount - 1 }, (_, at) => open(at + 1)));
+    return sessions;
+  } catch (error) {
+    await Promise.allSettled(sessions.map((session) => session.close()));
+    throw error;
+  }
+}
+
+/** Makes `last` and `--continue` mean the winner, whichever attempt ended last. */
+async function prefer(winner: Attempt, all: Attempt[], repository: Repository, { folders }: Context): Promise<void> {
+  const file = sessionFile(ensureDataFolder(folders), repository.project, winner.session_id ?? "");
+  const now = new Date(Date.now() + 1);
+  ifPresent(() => utimesSync(file, now, now));
+  const losers = all.filter((attempt) => attempt !== winner && attempt.commit);
+  await updateRefs(repository.git, new Map(losers.map(({ run_id, commit }) => [lostRef(run_id ?? ""), commit])));
+}
+
+/** It rejects only if the attempts cannot start. */
+export async function runAttempts(
+  options: Context & { origin: Origin; emit: Emit },
+  prompt: Prompt,
+  reporter: Reporter,
+): Promise<RunResult> {
+  refuseNesting(options);
+  const { settings, cwd, env, emit } = options;
+  const { signal, task } = prompt;
+  const repository = await openRepository(cwd, env);
+  const { source } = new History(options, repository, options.origin, reporter.redactor);
+  const origin: Origin = source ? { kind: "fork", id: source.id } : { kind: "new" };
+  const budget = new Meter(undefined, settings);
+  const shared = { ...options, mode: "one-shot", origin, title: task, signal, budget } as const;
+  const sessions = await openSessions(shared, settings.attempts ?? 1);
+
+  const results: RunResult[] = [];
+  const attempts = await together(
+    sessions.map(async (session, at): Promise<Attempt> => {
+      results[at] = await session.prompt(prompt);
+      const { type, patch, applied, apply_error, pr, pr_error, attempts, ...own } = results[at];
+      const attempt = { attempt_number: at + 1, ...own, size: session.proposal?.size ?? null };
+      emit({ type: "attempt_finish", ...attempt });
+      return attempt;
+    }),
+  );
+  const winner = attempts.reduce(better);
+  await prefer(winner, attempts, repository, options).catch(afterSaving(reporter.emit));
+  const heirs = sessions.map(({ history }) => history.id);
+  if (source) await handDownPushes(repository.git, source.id, heirs).catch(afterSaving(reporter.emit));
+  const result: RunResult = {
+    ...(results[winner.attempt_number - 1] as RunResult),
+    ...(signal.aborted && { status: "cancelled", exit_code: exitCodes.cancelled }),
+    turns: attempts.reduce((sum, { turns }) => sum + turns, 0),
+    usage: budget.usage,
+    cost: budget.cost,
+    attempts,
+  };
+  return reporter.emit(await handOver(result, options, signal, reporter.emit));
+}

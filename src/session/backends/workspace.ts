@@ -1,0 +1,214 @@
+import { inBackground, together } from "../../base/concurrency.ts";
+import { messageOf, ProfferError } from "../../base/errors.ts";
+import { indexLocation } from "../../code-index/store/location.ts";
+import { type GitPath, textOf, toGitPath } from "../../git/paths.ts";
+import { isPartialClone, type Repository } from "../../git/repository.ts";
+import type { Change } from "../../git/trees.ts";
+import { withoutReinstalled } from "../../lending/choose.ts";
+import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
+import { carryChanges } from "../../proposal/carry.ts";
+import { type Account, type Delivery, deliver } from "../../proposal/deliver.ts";
+import { pin, unpin } from "../../proposal/pin.ts";
+import type { Tier } from "../../sandbox/tiers.ts";
+import type { Context } from "../../settings/context.ts";
+import { ensureDataFolder } from "../../settings/folders.ts";
+import { ToolProcess } from "../../tools/tool-process.ts";
+import { fillWorktree } from "../../workspace/fill.ts";
+import { type Mark, markFiles } from "../../workspace/mark.ts";
+import { rawGit } from "../../workspace/private-git.ts";
+import { type RunRecord, writeRecord } from "../../workspace/record.ts";
+import { copySnapshot } from "../../workspace/shared-baseline.ts";
+import { poolOf, Slot } from "../../workspace/slot.ts";
+import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/snapshot.ts";
+import { undoVerification } from "../../workspace/verify-mark.ts";
+import { type Surroundings, surroundingsFor } from "../confinement/sandbox-setup.ts";
+import { selfCheck } from "../confinement/self-check.ts";
+import { runSetup } from "./setup-command.ts";
+import { SharedIndex } from "./shared-index.ts";
+
+export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task">;
+
+interface Plan {
+  context: Context;
+  repository: Repository;
+  tier: Tier;
+  identity: Identity;
+  /** A workplace whose baseline to start from, in place of a new snapshot. It stays open until this one is. */
+  twinOf?: Workplace;
+  /** Earlier work, to be merged into the worktree before any tool runs. */
+  inherited?: readonly Change[];
+  signal: AbortSignal;
+  notify(message: string): void;
+}
+
+/** One run's worktree and tool process, from the snapshot to their release. */
+export class Workplace {
+  /** Settles when tools may run. The worktree fills while the model reads its first request. */
+  readonly ready: Promise<void>;
+  /** Once it is ready: where inherited work lost to the user's later edits. */
+  conflicts: GitPath[] = [];
+  /** What edit verbs wrote before the last delivery. */
+  readonly #writtenEarlier = new Set<GitPath>();
+  /** On the new files of the setup command that no rule of the user's ignores. */
+  #watchMade: Watch | undefined;
+  /** With `--verify`, on all that was lent or that the setup command made. */
+  #watchGiven: Watch | undefined;
+
+  private constructor(
+    readonly plan: Plan,
+    readonly slot: Slot,
+    private readonly pool: string,
+    private readonly record: RunRecord,
+    readonly snapshot: Snapshot,
+    readonly tools: ToolProcess,
+    private readonly around: Surroundings,
+    private readonly index: SharedIndex,
+  ) {
+    this.ready = inBackground(this.prepare());
+  }
+
+  /** Resolves once the baseline is fixed: nothing that the user does from then on reaches the run. */
+  static async open(plan: Plan): Promise<Workplace> {
+    const { context, repository, tier, identity, twinOf } = plan;
+    const { project, root, commonDir, objectFormat } = repository;
+    const data = ensureDataFolder(context.folders);
+    const pool = poolOf(data, repository);
+    const slot = await Slot.claim(data, pool, identity.runId, context.env);
+    const record: RunRecord = {
+      version: 1,
+      ...identity,
+      ...{ project, root, commonDir, objectFormat, partialClone: isPartialClone(repository) },
+      ...{ baseline: null, delivered: false, keptAt: null },
+    };
+    const index = new SharedIndex(indexLocation(data, repository), context.env);
+    let tools: ToolProcess | undefined;
+    try {
+      writeRecord(slot, record);
+      const base = twinOf?.snapshot.baseline.pinned ?? context.settings.base;
+      const arrangeTools = async (): Promise<[ToolProcess, Surroundings]> => {
+        const around = await surroundingsFor(context, tier, repository, slot, identity.runId);
+        tools = new ToolProcess({ ...around.tools, index });
+        return [tools, around];
+      };
+      const steps = [
+        twinOf ? copySnapshot(twinOf, slot) : takeSnapshot(repository, slot, base),
+        arrangeTools(),
+        pin(repository, identity.runId, base),
+      ] as const;
+      const [snapshot, started] = await together(steps);
+      return new Workplace(plan, slot, pool, record, snapshot, ...started, index);
+    } catch (error) {
+      await together([tools?.stop(), unpin(record, context.env)]);
+      slot.discard();
+      throw error;
+    }
+  }
+
+  private async prepare(): Promise<void> {
+    const { slot, snapshot, tools } = this;
+    const { context, repository, tier, signal, notify, inherited = [] } = this.plan;
+    const { setup, verify, readOnly, skipSelfcheck } = context.settings;
+    const { baseline } = snapshot;
+    await afterFirstRequest();
+    tools.start();
+    (await this.around.loan.lend(fillWorktree(slot, repository, snapshot), signal)).forEach(notify);
+    if (tier.name !== "off" && !skipSelfcheck) await selfCheck(tools, slot, readOnly, signal);
+    // Earlier work goes first, since it may change what the setup command installs.
+    if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
+    // So that those which the user has come to ignore are named.
+    for (const { path } of inherited) tools.written.add(textOf(path));
+    const listing = setup && verify ? await listInWorktree(slot, await outsideBaseline(slot)) : undefined;
+    if (setup && !readOnly) {
+      this.#watchMade = await watchFiles(slot, await runSetup(setup, { tools, slot, baseline }, this.plan));
+    }
+    if (verify) {
+      const watch = await watchFiles(slot, await outsideBaseline(slot), { checkout: repository.root, listing });
+      const carried = new Set(inherited.map(({ path }) => path));
+      this.#watchGiven = async () => (await watch()).filter((path) => !carried.has(path));
+    }
+    // Only now is a difference from the baseline the agent's work, and all of it.
+    this.note({ baseline });
+    this.index.offer(rawGit(slot), baseline.rawTree);
+  }
+
+  private note(change: Partial<RunRecord>): void {
+    writeRecord(this.slot, Object.assign(this.record, change));
+  }
+
+  get runId(): string {
+    return this.record.runId;
+  }
+
+  /** Whether it ever had its files. Until then, it says nothing about the work of a session. */
+  get filled(): boolean {
+    return this.record.baseline !== null;
+  }
+
+  /** Ends every tool process, so that the host can read or write the files. The next call starts the tools again. */
+  async atRest<T>(action: () => Promise<T>): Promise<T> {
+    await Promise.allSettled([this.ready]);
+    await this.tools.stop();
+    return action();
+  }
+
+  /** Ends every tool process and marks the deliverable files. Also gives the changes that no proposal would hold. */
+  markForCheck(): Promise<Mark & { undelivered: GitPath[] }> {
+    return this.atRest(async () => {
+      const written = [...this.#writtenEarlier, ...[...this.tools.written].map(toGitPath)];
+      const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
+      const delivered = new Set(changes.map(({ path }) => path));
+      const altered = (await this.#watchGiven?.())?.filter((path) => !delivered.has(path)) ?? [];
+      const paths = [...leftOut.map(({ path }) => path), ...withoutReinstalled(altered, [...delivered])];
+      return { rawTree, undelivered: [...new Set(paths)] };
+    });
+  }
+
+  /** Ends every tool process and saves what the worktree holds. If that fails, the worktree is kept and named. */
+  async deliver(account: Omit<Account, "written">, model = this.record.model): Promise<Delivery> {
+    try {
+      return await this.atRest(async () => {
+        const { slot, record, tools } = this;
+        if (!record.baseline) return { proposal: null, leftOut: [] };
+        const written = [...tools.written].map(toGitPath);
+        tools.written.clear();
+        for (const path of written) this.#writtenEarlier.add(path);
+        // Also for a verification that could not be undone at the time: no mark may stay with a pooled slot.
+        await undoVerification(slot, record.baseline);
+        const delivery = await deliver(slot, { ...record, model }, record.baseline, { ...account, written });
+        const made = new Set(await this.#watchMade?.());
+        const leftOut = [
+          ...delivery.leftOut.filter(({ path }) => !made.has(path)),
+          ...[...made].map((path) => ({ path, reason: "made by the setup command" })),
+        ];
+        return { ...delivery, leftOut };
+      });
+    } catch (cause) {
+      try {
+        this.note({ keptAt: Date.now() });
+      } catch {
+        // On a full disk the older record stays, and that is enough for a rescue.
+      }
+      this.slot.lock.release();
+      const message = `The proposal could not be saved: ${messageOf(cause)}\nThe work is kept in ${this.slot.tree}`;
+      throw new ProfferError("failed", message, "Mend the cause, then run `proffer workspace gc` to save it.", {
+        cause,
+      });
+    }
+  }
+
+  /** Follows a delivery that succeeded. */
+  async release(keep: boolean): Promise<void> {
+    try {
+      await this.atRest(() => this.index.stop());
+      if (keep) this.note({ delivered: true, keptAt: Date.now() });
+      else if (this.record.baseline) this.note({ delivered: true });
+      await unpin(this.record, this.slot.env);
+      if (keep) return;
+      if (!this.filled) return this.slot.discard();
+      this.around.clear();
+      this.slot.recycle(this.pool);
+    } finally {
+      this.slot.lock.release();
+    }
+  }
+}

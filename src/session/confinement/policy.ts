@@ -1,0 +1,82 @@
+/** What tools may write, may not read and find in their environment, in a worktree and in a folder of the user's alike. */
+import { existsSync, mkdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { existing, isWithin } from "../../base/files.ts";
+import { packageFile } from "../../base/installation.ts";
+import type { Env } from "../../base/programs.ts";
+import { objectFolders, type Repository } from "../../git/repository.ts";
+import { credentialStores, serviceSockets } from "../../sandbox/credentials.ts";
+import { type EnvironmentOptions, toolEnvironment } from "../../sandbox/environment.ts";
+import type { Mount } from "../../sandbox/policy.ts";
+import type { Confinement } from "../../sandbox/spawn.ts";
+import type { Tier } from "../../sandbox/tiers.ts";
+import type { Context } from "../../settings/context.ts";
+import { ensureDataFolder } from "../../settings/folders.ts";
+
+interface Layout extends Omit<EnvironmentOptions, "passed"> {
+  repository?: Repository;
+  env: Env;
+  /** The files to work on, as the host sees them. */
+  files: string;
+  /** The host's folder for this run. */
+  own: string;
+  /** Beside the files and the scratch folder. */
+  writable: string[];
+  mounts: Mount[];
+}
+
+/** Credential stores, and what proffer knows of other sessions. */
+function hiddenPaths({ env, folders, settings }: Context, data: string, tier: Tier): string[] {
+  const privateIn = (folder: string): string[] =>
+    ["agent-sessions", "logs", "memory", "sockets"].map((name) => join(folder, name));
+  const own = privateIn(data);
+  if (env.XDG_RUNTIME_DIR && existsSync(env.XDG_RUNTIME_DIR)) own.push(join(env.XDG_RUNTIME_DIR, "proffer"));
+  // Only what exists can be hidden, or be allowed beside it, and another run may create these while this one goes on.
+  for (const folder of [...own, join(data, "index")]) {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    } catch (error) {
+      // After `su`, the runtime folder is another user's.
+      if (isWithin(folder, data)) throw error;
+    }
+  }
+  const unpassed = Object.fromEntries(Object.entries(env).filter(([name]) => !settings.passEnv.includes(name)));
+  return [
+    ...credentialStores(folders.home, unpassed),
+    ...existing([folders.settingsFile, ...own, `/tmp/proffer-${process.getuid?.()}`]),
+    ...existing(folders.unwritable ? privateIn(folders.unwritable) : []),
+    ...(tier.name === "namespace" ? serviceSockets(unpassed) : []),
+  ];
+}
+
+/** Proffer's own files with those of its dependencies, which an installer may have put beside them. */
+export function installation(): string {
+  const folder = packageFile();
+  return /^.*?\/node_modules(?=\/)/.exec(folder)?.[0] ?? folder;
+}
+
+/** The paths in variables. A toolchain's `bin` is of no use without the folders beside it. */
+function pathsNamedIn({ GIT_CEILING_DIRECTORIES: _, ...env }: Env): string[] {
+  const paths = Object.values(env).flatMap((value) => value?.split(":") ?? []);
+  const inTmp = paths.filter((path) => /^\/(tmp|dev\/shm)\/./.test(path));
+  return existing([...inTmp, ...inTmp.filter((path) => basename(path) === "bin").map(dirname)]);
+}
+
+export function confinementFor(context: Context, tier: Tier, layout: Layout): Omit<Confinement, "lockFd"> {
+  const { folders, settings } = context;
+  const { repository, files, scratch, mounts } = layout;
+  const data = ensureDataFolder(folders);
+  const seenScratch = tier.name === "namespace" ? "/tmp" : scratch;
+  const env = toolEnvironment(layout.env, { ...layout, scratch: seenScratch, passed: settings.passEnv });
+  const hidden = hiddenPaths(context, data, tier);
+  const borrowed = repository ? objectFolders(repository).filter((path) => !isWithin(path, repository.commonDir)) : [];
+  const kept = [...existing([folders.home, join(data, "index")]), ...borrowed, ...pathsNamedIn(env)];
+  const policy = {
+    writable: [...(settings.readOnly ? [] : [files]), scratch, ...layout.writable],
+    needed: existing([layout.own, repository?.root ?? files, repository?.commonDir, installation(), process.execPath]),
+    hidden,
+    noNetwork: settings.noNetwork,
+    view: { tmp: scratch, kept, mounts },
+  };
+  return { tier, policy, env };
+}

@@ -1,0 +1,108 @@
+import { mkdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { together } from "../../base/concurrency.ts";
+import { existing, isWithin, removeTree } from "../../base/files.ts";
+import { textOf } from "../../git/paths.ts";
+import { projectKey, type Repository } from "../../git/repository.ts";
+import { arrangeCaches, overlayable, userCaches } from "../../lending/caches.ts";
+import { chooseLent } from "../../lending/choose.ts";
+import { Loan } from "../../lending/loan.ts";
+import { type Move, repointEnvironment } from "../../lending/repoint.ts";
+import { linkMounts, throughLink } from "../../sandbox/checkout-link.ts";
+import { canMount } from "../../sandbox/launcher.ts";
+import type { Mount } from "../../sandbox/policy.ts";
+import { requireNetworkControl, type Tier } from "../../sandbox/tiers.ts";
+import { accessOf, type Context } from "../../settings/context.ts";
+import { ensureDataFolder } from "../../settings/folders.ts";
+import type { ToolProcessOptions } from "../../tools/tool-process.ts";
+import { agentGitConfig } from "../../workspace/agent-git.ts";
+import type { Slot } from "../../workspace/slot.ts";
+import { confinementFor, installation } from "./policy.ts";
+
+/** They travel in one argument of the tool process, and only serve to word a refusal. */
+const maxNamedLent = 500;
+
+/** What a run has around its worktree. */
+export interface Surroundings {
+  tools: ToolProcessOptions;
+  loan: Loan;
+  /** Call it once no tool runs, before the slot goes back to the pool. */
+  clear(): void;
+}
+
+/** Overlays for the user's caches, or none where the file systems do not allow them. */
+async function overlaysFor(tier: Tier, slot: Slot, folders: () => string[]): Promise<Mount[]> {
+  if (tier.name !== "namespace") return [];
+  removeTree(slot.path("overlays"));
+  const overlays = folders().map((target, index): Mount => {
+    const source = slot.path("overlays", String(index));
+    mkdirSync(source, { recursive: true });
+    return { kind: "overlay", source, target };
+  });
+  return overlays.length > 0 && (await canMount(tier.launcher, overlays)) ? overlays : [];
+}
+
+/** Root loses its privileges in the sandbox, and with them the way through another user's closed folder. */
+async function isReachable(launcher: string, folder: string): Promise<boolean> {
+  const isRoots = (path: string): boolean => statSync(path).uid === 0 && (path === "/" || isRoots(dirname(path)));
+  if (process.geteuid?.() !== 0 || isRoots(folder)) return true;
+  return canMount(launcher, [{ kind: "bind", source: folder, target: folder }]);
+}
+
+/** Works out what the tools of one run may write, may not read, are lent, and find in their environment. */
+export async function surroundingsFor(
+  context: Context,
+  tier: Tier,
+  repository: Repository,
+  slot: Slot,
+  runId: string,
+): Promise<Surroundings> {
+  const { env, folders, settings } = context;
+  if (settings.noNetwork) requireNetworkControl(tier);
+  const { root: checkout } = repository;
+  const data = ensureDataFolder(folders);
+  const essential = existing([data, installation(), process.execPath]);
+  const home = existing([folders.home]);
+  const caches = tier.name === "off" ? [] : userCaches(folders.home, env, checkout);
+  const plainCopies = settings.worktreeBackend === "copy";
+  const [chosen, overlays] = await together([
+    settings.noLend ? { paths: [], submodules: [] } : chooseLent(repository, slot.path("include")),
+    overlaysFor(tier, slot, () => (plainCopies ? [] : overlayable(caches, checkout, [data, ...home, "/tmp"]))),
+  ]);
+  const lent = chosen.paths.filter((path) => !isWithin(data, join(checkout, textOf(path))));
+  const own = join(data, "caches", projectKey(repository));
+  const overlaid = overlays.map(({ target }) => target);
+  const arranged = arrangeCaches(caches, overlaid, { own, home: folders.home, env });
+
+  // The worktree takes the checkout's path, unless that would cover something that the run cannot do without.
+  const covers = [...essential, ...home, "/tmp"].some((path) => isWithin(path, checkout));
+  const atCheckout = tier.name === "namespace" && !covers && (await isReachable(tier.launcher, checkout));
+  const root = atCheckout ? checkout : slot.tree;
+  const moves: Move[] = atCheckout ? arranged.moves : [[checkout, root], ...arranged.moves];
+  const worktree: Mount = { kind: settings.readOnly ? "ro-bind" : "bind", source: slot.tree, target: checkout };
+  const confinement = confinementFor(context, tier, {
+    ...{ runId, repository, worktree: root, gitConfig: agentGitConfig(slot) },
+    ...{ files: slot.tree, own: slot.folder, scratch: slot.scratch, writable: [slot.outputs, ...arranged.writable] },
+    env: { ...(atCheckout ? env : repointEnvironment(env, checkout, root)), ...arranged.env },
+    mounts: [...overlays, ...(atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
+  });
+  const { policy } = confinement;
+  if (atCheckout) policy.hidden = policy.hidden.map((path) => throughLink(slot.folder, checkout, path));
+  const loan = new Loan(slot, checkout, { ...chosen, paths: lent }, moves, plainCopies);
+  return {
+    tools: {
+      confinement: { ...confinement, lockFd: slot.lock.fd },
+      root,
+      // Of the two paths, the one that is not the root is taken to mean the root.
+      checkout: atCheckout ? slot.tree : checkout,
+      outputs: slot.outputs,
+      access: accessOf(settings),
+      lent: lent.slice(0, maxNamedLent).map(textOf),
+    },
+    loan,
+    clear: (): void => {
+      loan.takeBack();
+      removeTree(slot.path("overlays"));
+    },
+  };
+}

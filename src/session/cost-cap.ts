@@ -1,0 +1,18 @@
+import type { Model } from "../model/model.ts";
+import { type Rates, requirePrices } from "../model/prices.ts";
+import type { Context } from "../settings/context.ts";
+import { gatewaysOf } from "../settings/gateways.ts";
+import type { Customisations } from "./customisations.ts";
+
+/**
+ * With `--max-cost`, the rates of every model that the work may use. It throws if one is unknown. The model and the
+ * subagents can change during a session, so each prompt asks again.
+ */
+export async function ratesForCap(
+  { settings, env }: Context,
+  { gateway }: Model,
+  { collection }: Customisations,
+): Promise<Rates | undefined> {
+  if (settings.maxCost === undefined) return undefined;
+  return requirePrices([gateway, ...gatewaysOf(settings, env).slice(1)], collection.agents.values());
+}

@@ -1,0 +1,104 @@
+/** The `delegate` verb: which subagents run, in what order, and what their parent is told. */
+import type { Meter } from "../../agent/meter.ts";
+import { inLanes } from "../../base/concurrency.ts";
+import { count, oneLine } from "../../base/text.ts";
+import { type AgentDefinition, worker } from "../../customising/agents.ts";
+import type { Model } from "../../model/model.ts";
+import { wrongCall } from "../../tools/arguments.ts";
+import type { ToolResult } from "../../tools/tool-process.ts";
+import { captureChanges } from "../../workspace/capture.ts";
+import type { Workplace } from "../backends/workspace.ts";
+import type { Customisations } from "../customisations.ts";
+import { type Report, Subagent } from "./subagent.ts";
+
+/** The agent that delegates, as of its present prompt. */
+export interface Parent {
+  place: Workplace;
+  model: Model;
+  meter: Meter;
+  /** In epoch milliseconds. */
+  deadline?: number;
+}
+
+export interface Delegation {
+  customisations: Customisations;
+  parent: Parent;
+  callId: string;
+  signal: AbortSignal;
+}
+
+export interface Assignment {
+  /** Counts the tasks of one call from 1. */
+  number: number;
+  agent: AgentDefinition;
+  task: string;
+}
+
+const maxTasks = 8;
+const maxAtOnce = 4;
+
+/** `--agent` holds for the tasks that follow it, or for all of them if it comes last. */
+function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): Assignment[] {
+  const words = args.flatMap((arg) => (arg.startsWith("--agent=") ? ["--agent", arg.slice("--agent=".length)] : arg));
+  if (words.indexOf("--agent") === words.length - 2) words.unshift(...words.splice(-2));
+  const assignments: Assignment[] = [];
+  let agent = agents.get(worker.name) ?? worker;
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (word === "--agent") {
+      const name = words.shift() ?? "";
+      const named = agents.get(name);
+      if (!named)
+        throw wrongCall(`There is no agent "${oneLine(name, 64)}".`, `Agents: ${[...agents.keys()].join(", ")}`);
+      if (words.length === 0) throw wrongCall("A TASK must follow --agent NAME.");
+      agent = named;
+    } else if (/^--[\w-]*$/.test(word)) throw wrongCall(`Unknown option ${word}.`);
+    else if (!word.trim()) throw wrongCall("A TASK cannot be empty.");
+    else assignments.push({ number: assignments.length + 1, agent, task: word });
+  }
+  if (assignments.length === 0 || assignments.length > maxTasks) {
+    throw wrongCall(`Expected 1 to ${maxTasks} tasks, each as one item of args.`);
+  }
+  return assignments;
+}
+
+/** All start from the parent's present files. They are merged in their order, so timing decides no conflict. */
+async function sideBySide(
+  assignments: readonly Assignment[],
+  delegation: Delegation,
+  handover = "",
+): Promise<Report[]> {
+  const { place } = delegation.parent;
+  const { changes } = await place.atRest(() => captureChanges(place.slot, place.snapshot.baseline, []));
+  const subagents = assignments.map((assignment) => new Subagent(assignment, delegation));
+  await inLanes(subagents, maxAtOnce, (subagent) => subagent.work(changes, handover));
+  const reports: Report[] = [];
+  for (const subagent of subagents) reports.push(await subagent.handBack());
+  return reports;
+}
+
+async function inTurn(assignments: readonly Assignment[], delegation: Delegation): Promise<Report[]> {
+  const reports: Report[] = [];
+  for (const assignment of assignments) {
+    const last = reports.at(-1);
+    if (last?.failed) break;
+    reports.push(
+      ...(await sideBySide([assignment], delegation, last && `The step before yours reported:\n${last.text}`)),
+    );
+  }
+  return reports;
+}
+
+export async function delegate(args: readonly string[], delegation: Delegation): Promise<ToolResult> {
+  const tasks = args.filter((arg) => arg !== "--chain" && arg !== "--");
+  const assignments = parse(tasks, delegation.customisations.collection.agents);
+  const reports = await (args.includes("--chain") ? inTurn : sideBySide)(assignments, delegation);
+  const skipped = assignments.length - reports.length;
+  const closing = [
+    skipped > 0 && `The chain stopped there, and ${count(skipped, "task")} did not start.`,
+    "Background jobs of yours, if any, have ended.",
+  ];
+  // How each one ended comes first, since long reports are paged.
+  const parts = [reports.map(({ headline }) => headline).join("\n"), closing.filter(Boolean).join(" ")];
+  const told = reports.flatMap(({ text }, at) => (text ? `Report ${at + 1}:\n${text}` : []));
+  return { text: [parts.join("\n"), ...told].join("\n\n"), failed: reports.some(({ failed }) => failed) };
+}

@@ -1,0 +1,223 @@
+import { join } from "node:path";
+import { Conversation } from "../../agent/conversation.ts";
+import { inBackground } from "../../base/concurrency.ts";
+import { messageOf, toProfferError } from "../../base/errors.ts";
+import { childRunId } from "../../base/ids.ts";
+import { oneLine, someOf } from "../../base/text.ts";
+import { editTree } from "../../git/edit-tree.ts";
+import { type GitPath, showPath, toGitPath } from "../../git/paths.ts";
+import { type Change, diffTrees } from "../../git/trees.ts";
+import { Model } from "../../model/model.ts";
+import { carryChanges } from "../../proposal/carry.ts";
+import { sessionFile } from "../../sessions/store.ts";
+import { SessionWriter } from "../../sessions/writer.ts";
+import { gatewaysOf } from "../../settings/gateways.ts";
+import { summarise } from "../../tools/definition.ts";
+import { markFiles } from "../../workspace/mark.ts";
+import { rawGit } from "../../workspace/private-git.ts";
+import { shareObjects } from "../../workspace/shared-baseline.ts";
+import { Workplace } from "../backends/workspace.ts";
+import { Agent, type Outcome } from "../engines/loop-engine.ts";
+import type { RunEvent, SubagentEvent } from "../events.ts";
+import { cutShortBy } from "../result.ts";
+import type { Assignment, Delegation } from "./delegate.ts";
+
+export interface Report {
+  /** How it ended, and what became of its changes. */
+  headline: string;
+  text: string;
+  failed: boolean;
+}
+
+interface Merge {
+  summary: string;
+  /** The changes that did not get into the parent's files. */
+  diff?: string;
+}
+
+const maxDiffBytes = 200_000;
+const paths = (list: readonly GitPath[]): string => someOf(list.map(showPath), 30);
+
+/** The worktree's deliverable files, in which nothing may be running. */
+function filesOf({ slot, snapshot, tools }: Workplace): ReturnType<typeof markFiles> {
+  return markFiles(slot, snapshot.baseline, [...tools.written].map(toGitPath));
+}
+
+/** One delegated task. It is a run of its own, so if proffer is killed its worktree is rescued as any other is. */
+export class Subagent {
+  #outcome: Outcome = { ending: { kind: "cancelled" }, turns: 0, answer: null, verify: null };
+  #place: Workplace | undefined;
+  /** Its files before its first call. */
+  #startTree: string | undefined;
+
+  constructor(
+    private readonly assignment: Assignment,
+    private readonly delegation: Delegation,
+  ) {}
+
+  /** Never rejects. `inherited` is how the parent's files differ from the baseline. */
+  async work(inherited: readonly Change[], handover: string): Promise<void> {
+    const { agent, task } = this.assignment;
+    const { customisations, parent, signal } = this.delegation;
+    const { deadline, meter } = parent;
+    if (signal.aborted) return;
+    if (meter.reachedCap !== undefined || Date.now() >= (deadline ?? Number.POSITIVE_INFINITY)) {
+      this.#outcome.ending = { kind: "limit", reason: "the run's budget was spent before it started" };
+      return;
+    }
+    this.#tell("started", task);
+    const writer = new SessionWriter(customisations.options.reporter.redactor);
+    try {
+      const model = this.#model();
+      const place = await this.#open(inherited, model);
+      const ready = place.ready.then(async () => {
+        this.#startTree = (await filesOf(place)).rawTree;
+      });
+      const conversation = await this.#conversation(place, writer);
+      const text = [task, handover].filter(Boolean).join("\n\n");
+      const system = customisations.systemOf(agent);
+      conversation.addTask({ role: "user", source: "parent", content: [{ type: "text", text }] }, system);
+      const { tools } = place;
+      const { intercept, notes } = customisations.hooksFor({ tools, conversation, worktree: place.slot.tree, agent });
+      const { maxTurns } = customisations.options.context.settings;
+      const job = { bench: { ready: inBackground(ready), tools }, meter, signal, maxTurns, deadline, intercept, notes };
+      const worker = new Agent(model, conversation, system, (event) => this.#hear(event));
+      this.#outcome = await worker.work(job);
+      await tools.stop();
+    } catch (error) {
+      this.#outcome.ending = { kind: "failed", error: toProfferError(error) };
+    }
+    writer.close();
+  }
+
+  /** Merges its changes into the parent's files, however its work ended. It never rejects. */
+  async handBack(): Promise<Report> {
+    const { number, agent } = this.assignment;
+    const place = this.#place;
+    const cutShort = cutShortBy(this.#outcome);
+    const merge = await this.#merge().catch(
+      (error): Merge => ({ summary: `NOT MERGED: ${messageOf(error)}`, diff: "" }),
+    );
+    const kept = place && (merge.diff === undefined ? await this.#release(place) : await this.#keep(place));
+    const ending = cutShort ? `stopped early (${oneLine(cutShort)})` : "finished";
+    const summary = [`${ending}; ${merge.summary}`, kept].filter(Boolean).join(". ");
+    const failed = cutShort !== null || merge.diff !== undefined;
+    this.#tell("finished", summary, failed);
+    const text = [this.#outcome.answer, merge.diff && `Its changes that were not merged:\n${merge.diff}`];
+    return { headline: `Task ${number} (${agent.name}): ${summary}`, text: text.filter(Boolean).join("\n\n"), failed };
+  }
+
+  #model(): Model {
+    const { customisations, parent } = this.delegation;
+    const { settings, env } = customisations.options.context;
+    const { gateway } = parent.model;
+    const { model = gateway.model } = this.assignment.agent;
+    const own = model === gateway.model ? gateway : { ...gateway, model, contextWindow: undefined, prices: undefined };
+    return new Model({ ...settings, gateways: [own, ...gatewaysOf(settings, env).slice(1)] });
+  }
+
+  async #open(inherited: readonly Change[], { gateway }: Model): Promise<Workplace> {
+    const { agent, task } = this.assignment;
+    const { customisations, parent, signal } = this.delegation;
+    const { plan } = parent.place;
+    const settings = { ...plan.context.settings, ...(agent.readOnly && { readOnly: true }) };
+    const identity = {
+      runId: childRunId(parent.place.runId),
+      sessionId: plan.identity.sessionId,
+      model: gateway.model,
+      task: oneLine(customisations.options.reporter.redactor.text(task), 72),
+    };
+    const own = { context: { ...plan.context, settings }, identity, inherited, signal, notify: () => {} };
+    this.#place = await Workplace.open({ ...plan, ...own, twinOf: parent.place });
+    return this.#place;
+  }
+
+  /** It is stored beside the parent's session, as a record: nobody can resume it. */
+  async #conversation({ runId, plan }: Workplace, writer: SessionWriter): Promise<Conversation> {
+    const { context, repository, identity } = plan;
+    const { project, commonDir: common_dir } = repository;
+    const parentFile = sessionFile(context.folders.data, project, identity.sessionId);
+    if (!context.settings.noSession)
+      await writer.open(join(parentFile.replace(/\.jsonl$/, ".subagents"), `${runId}.jsonl`), context.env);
+    writer.append({ type: "session", session_id: runId, project, common_dir, title: identity.task, forked_from: null });
+    return new Conversation({
+      message: (message) => writer.append({ type: "message", message }),
+      shrinkage: (shrinkage) => writer.append({ type: "context", ...shrinkage }),
+    });
+  }
+
+  async #merge(): Promise<Merge> {
+    const [place, start, home] = [this.#place, this.#startTree, this.delegation.parent.place];
+    if (!place || !start) return { summary: "no changes" };
+    const { rawTree: tree, leftOut } = await place.atRest(() => filesOf(place));
+    const git = rawGit(place.slot);
+    const changes = await diffTrees(git, start, tree);
+    if (changes.length > 0) shareObjects(place.slot, home.slot);
+    const conflicts = await home.atRest(() => carryChanges(home.slot, changes));
+    const merged = changes.map(({ path }) => path).filter((path) => !conflicts.includes(path));
+    const summary = [
+      changes.length === 0 && "no changes",
+      merged.length > 0 && `merged: ${paths(merged)}`,
+      conflicts.length > 0 && `CONFLICT, not merged: ${paths(conflicts)}`,
+      leftOut.length > 0 && `left out: ${someOf(leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`))}`,
+    ]
+      .filter(Boolean)
+      .join("; ");
+    if (conflicts.length === 0) return { summary };
+    const lost = changes.filter(({ path }) => conflicts.includes(path));
+    const unmerged = await editTree(
+      git,
+      start,
+      lost.map(({ path, after }) => [path, after]),
+    );
+    const { stdout } = await git.attempt(["diff-tree", "-p", start, unmerged], { outputLimit: maxDiffBytes });
+    return { summary, diff: stdout.toString() };
+  }
+
+  async #release(place: Workplace): Promise<undefined> {
+    await place
+      .release(false)
+      .catch((error) => this.delegation.customisations.options.reporter.debug(toProfferError(error)));
+  }
+
+  /** Work that did not get into the parent's files becomes a proposal of its own. Says where it is. */
+  async #keep(place: Workplace): Promise<string | undefined> {
+    const { customisations } = this.delegation;
+    const account = { answer: this.#outcome.answer, cutShort: "a subagent's changes could not all be merged" };
+    let where: string | undefined;
+    try {
+      const { proposal } = await place.deliver(customisations.options.reporter.redactor.data(account));
+      await this.#release(place);
+      where = proposal ? `Its files are kept as ${proposal.ref}` : undefined;
+    } catch (error) {
+      where = oneLine(messageOf(error));
+    }
+    if (where)
+      customisations.notify(`The changes of subagent ${this.assignment.number} could not all be merged. ${where}`);
+    return where;
+  }
+
+  #hear(event: RunEvent): void {
+    const { redactor } = this.delegation.customisations.options.reporter;
+    // A secret that a summary cuts in two would no longer be found.
+    if (event.type === "tool_start") this.#tell("working", summarise({ args: redactor.data(event.args) }));
+    if (event.type === "retry") this.#tell("working", `retry: ${event.reason}`);
+    if (event.type === "notice")
+      this.delegation.customisations.notify(`Subagent ${this.assignment.number}: ${event.message}`);
+  }
+
+  #tell(state: SubagentEvent["state"], words: string, failed = false): void {
+    const { number, agent } = this.assignment;
+    const { reporter } = this.delegation.customisations.options;
+    const summary = oneLine(reporter.redactor.text(words), 300);
+    reporter.emit({
+      type: "subagent",
+      call_id: this.delegation.callId,
+      number,
+      agent: agent.name,
+      state,
+      summary,
+      failed,
+    });
+  }
+}

@@ -1,0 +1,139 @@
+import type { LoopEvent } from "../agent/loop.ts";
+import { exitCodes, type ProfferError } from "../base/errors.ts";
+import type { TasksEvent } from "../customising/tasks.ts";
+import { noUsage, type Usage } from "../model/messages.ts";
+import type { Published } from "../operations/publish.ts";
+import type { Size } from "../proposal/diff.ts";
+import type { Flag } from "../proposal/flags.ts";
+import type { Verdict } from "../proposal/message.ts";
+import type { TierName } from "../sandbox/tiers.ts";
+
+export interface SessionEvent {
+  type: "session";
+  session_id: string;
+  uri: string;
+  run_id: string;
+  project: string;
+  worktree: string;
+  model: string;
+  endpoint: string;
+  sandbox: TierName;
+  resumed: boolean;
+}
+
+export interface ErrorEvent {
+  type: "error";
+  message: string;
+  hint: string;
+}
+
+/** What proffer saw when it ran the `--verify` command. The exit code is null if the command was stopped. */
+export interface Verification {
+  command: string;
+  passed: boolean;
+  exit_code: number | null;
+  /** Only with a pass: up to 20 changed files that the command could see and that the proposal lacks. */
+  undelivered?: string[];
+}
+
+export type VerifyEvent =
+  { type: "verify_start"; command: string } | ({ type: "verify_finish"; output: string } & Verification);
+
+/** What a subagent is doing: its task, then each of its calls, then how it ended. */
+export interface SubagentEvent {
+  type: "subagent";
+  /** The id of the `delegate` call, whose tasks `number` counts from 1. */
+  call_id: string;
+  number: number;
+  agent: string;
+  state: "started" | "working" | "finished";
+  summary: string;
+  failed: boolean;
+}
+
+export interface RunResult {
+  type: "result";
+  status: "clean" | "proposal" | "incomplete" | "cancelled" | "error";
+  exit_code: number;
+  session_id: string | null;
+  run_id: string | null;
+  turns: number;
+  usage: Usage;
+  /** In US dollars, where the provider has prices. */
+  cost: number | null;
+  proposal_ref: string | null;
+  commit: string | null;
+  stat: string | null;
+  patch: string | null;
+  applied: boolean;
+  apply_error: string | null;
+  pr: Published | null;
+  pr_error: string | null;
+  final_answer: string | null;
+  verdict: Verdict | null;
+  verify: Verification | null;
+  flags: Flag[];
+  /** Where the worktree is, if it was kept. */
+  worktree: string | null;
+  /** With `--attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */
+  attempts: Attempt[] | null;
+}
+
+export interface Attempt
+  extends Omit<RunResult, "type" | "patch" | "applied" | "apply_error" | "pr" | "pr_error" | "attempts"> {
+  attempt_number: number;
+  size: Size | null;
+}
+
+/** With `--attempts`, the events of each attempt say whose they are. `attempt` alone is taken, by `retry`. */
+type OfAttempt = { attempt_number?: number; run_id?: string | null };
+
+/** All that a run tells its front end. `session` comes first, unless the run cannot start, and `result` last. */
+export type RunEvent = OfAttempt &
+  (
+    | SessionEvent
+    | LoopEvent
+    | TasksEvent
+    | SubagentEvent
+    | VerifyEvent
+    | ErrorEvent
+    | ({ type: "attempt_finish" } & Attempt)
+    | RunResult
+  );
+export type Emit = (event: RunEvent) => void;
+
+export function errorEvent({ message, hint }: ProfferError): ErrorEvent {
+  return { type: "error", message, hint };
+}
+
+/** The result of a run that did nothing. */
+export function blankResult(exitCode: number): RunResult {
+  return {
+    type: "result",
+    status: exitCode === exitCodes.cancelled ? "cancelled" : "error",
+    exit_code: exitCode,
+    session_id: null,
+    run_id: null,
+    turns: 0,
+    usage: noUsage(),
+    cost: null,
+    proposal_ref: null,
+    commit: null,
+    stat: null,
+    patch: null,
+    applied: false,
+    apply_error: null,
+    pr: null,
+    pr_error: null,
+    final_answer: null,
+    verdict: null,
+    verify: null,
+    flags: [],
+    worktree: null,
+    attempts: null,
+  };
+}
+
+export function failedStart(error: ProfferError): RunEvent[] {
+  return [errorEvent(error), blankResult(error.exitCode)];
+}

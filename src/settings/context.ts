@@ -1,0 +1,37 @@
+import { join, resolve } from "node:path";
+import type { Env } from "../base/programs.ts";
+import { Model } from "../model/model.ts";
+import { chooseTier, type Tier } from "../sandbox/tiers.ts";
+import type { Access } from "../tools/verb-table.ts";
+import { ensureDataFolder, type Folders, findFolders } from "./folders.ts";
+import { gatewaysOf } from "./gateways.ts";
+import { loadSettings, type Settings } from "./settings.ts";
+import type { Layer } from "./table.ts";
+
+/** What a front end knows of its process and hands down. */
+export interface Context {
+  cwd: string;
+  env: Env;
+  folders: Folders;
+  settings: Settings;
+}
+
+/** Reads the settings that are in force in `cwd`, below those that are `given`. */
+export function loadContext(given: Layer, cwd: string, env: Env): Context {
+  const usual = findFolders(env);
+  const settings = loadSettings(given, env, usual, cwd);
+  const data = settings.dataFolder?.replace(/^~/, () => usual.home);
+  return { cwd, env, settings, folders: data ? { ...usual, data: resolve(data), unwritable: undefined } : usual };
+}
+
+export function accessOf({ readOnly, noRun }: Settings): Access {
+  return readOnly ? "read-only" : noRun ? "no-run" : "full";
+}
+
+export function modelFor({ settings, env }: Context): Model {
+  return new Model({ ...settings, gateways: gatewaysOf(settings, env) });
+}
+
+export async function tierFor({ env, folders, settings }: Context): Promise<Tier> {
+  return chooseTier(settings.sandbox, join(ensureDataFolder(folders), "bin"), env);
+}

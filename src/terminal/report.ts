@@ -1,0 +1,89 @@
+/** Draws a run's events for a person: progress on stderr, the outcome on stdout. */
+import { count, oneLine } from "../base/text.ts";
+import { inputTokens } from "../model/messages.ts";
+import type { Published } from "../operations/publish.ts";
+import { verifyTrailer } from "../session/backends/verify.ts";
+import type { Attempt, RunEvent, RunResult } from "../session/events.ts";
+import { print, printBytes, printError, printTable, remark } from "./print.ts";
+
+const lastLinesOfCheck = 10;
+
+export function showProgress(event: RunEvent): void {
+  const tag = event.attempt_number === undefined ? "" : `[${event.attempt_number}] `;
+  const say: typeof remark = (text, style) => remark(tag + text, style);
+  // Scripts read the id from the first line, with attempts too.
+  if (event.type === "session") (event.attempt_number === 1 ? remark : say)(`session: ${event.session_id}`);
+  if (event.type === "tool_start") say(`> ${event.summary}`, "dim");
+  if (event.type === "subagent")
+    say(`  ${event.number} ${event.agent}${event.state === "working" ? " >" : ":"} ${event.summary}`, "dim");
+  if (event.type === "verify_start") say(`verify: ${oneLine(event.command, 160)}`, "dim");
+  if (event.type === "verify_finish" && !event.passed) {
+    const [ending = "", ...lines] = event.output.trimEnd().split("\n");
+    say(`verify failed: ${oneLine(ending, 160)}`, "yellow");
+    for (const line of lines.slice(-lastLinesOfCheck)) say(`  ${line.slice(0, 300)}`, "dim");
+  }
+  if (event.type === "retry") say(`retry in ${(event.wait_ms / 1000).toFixed(1)} s: ${event.reason}`, "yellow");
+  if (event.type === "notice") say(`note: ${event.message}`, "yellow");
+  if (event.type === "attempt_finish") say(`ended: ${event.status}`, "dim");
+  if (event.type === "error") printError({ ...event, message: tag + event.message });
+}
+
+function showAttempts(attempts: readonly Attempt[], winner: string | null): void {
+  const rows = attempts.map(({ attempt_number, run_id, status, verdict, verify, flags, size, turns, usage }) => [
+    `${run_id === winner ? "*" : " "} ${attempt_number}`,
+    run_id ?? "-",
+    status,
+    verdict ?? "-",
+    verify ? (verify.undelivered ? "passed (undelivered)" : verify.passed ? "passed" : "FAILED") : "-",
+    String(flags.length),
+    size ? `${count(size.files, "file")} +${size.added} -${size.removed}` : "-",
+    String(turns),
+    String(inputTokens(usage) + usage.output),
+  ]);
+  printTable([["", "RUN", "STATUS", "VERDICT", "VERIFY", "FLAGS", "SIZE", "TURNS", "TOKENS"], ...rows]);
+  for (const { attempt_number, run_id, worktree } of attempts) {
+    if (worktree && run_id !== winner) print(`worktree of attempt ${attempt_number}: ${worktree}`);
+  }
+  print("");
+}
+
+export function publishedLine({ outcome, remote, branch, url, draft }: Published): string {
+  if (outcome === "pushed") return `Pushed ${branch} to ${remote}.`;
+  return `${outcome === "created" ? "Opened" : "Updated"}${draft ? " the draft" : ""} ${url}`;
+}
+
+/** The last line of every run. It goes to stderr, so that stdout ends as scripts expect. */
+export function showUsage({ turns, usage, cost }: RunResult): void {
+  const input = inputTokens(usage);
+  const cache = `${usage.cache_read} read from the cache, ${usage.cache_write} written to it`;
+  const isUncounted = turns > 0 && input + usage.output === 0;
+  const tokens = isUncounted ? "no tokens reported" : `${count(input, "token")} in (${cache}), ${usage.output} out`;
+  remark(`usage: ${count(turns, "turn")}, ${tokens}${cost === null ? "" : `, $${cost.toFixed(4)}`}`, "dim");
+}
+
+/** `patch` is printed between the stat and the ref. */
+export function showResult(result: RunResult, patch?: Buffer): void {
+  const { final_answer, proposal_ref: ref, run_id, stat, flags, verify, worktree, usage, cost, turns } = result;
+  if (result.attempts) showAttempts(result.attempts, run_id);
+  if (final_answer) print(`${final_answer.trim()}\n`);
+  if (stat) print(`${stat}\n`);
+  if (patch) printBytes(Buffer.concat([patch, Buffer.from("\n")]));
+  for (const { path, reason } of flags) print(`look at:  ${oneLine(path)} (${reason})`, "yellow");
+  if (verify?.undelivered) print(`verify:   ${oneLine(verifyTrailer(verify))}`, "yellow");
+  else if (verify)
+    print(
+      `verify:   ${verify.passed ? "passed" : "FAILED"}: ${oneLine(verify.command)}`,
+      verify.passed ? "green" : "red",
+    );
+  if (cost !== null)
+    print(`cost:     $${cost.toFixed(4)} for ${inputTokens(usage) + usage.output} tokens in ${count(turns, "turn")}`);
+  if (worktree) print(`worktree: ${worktree}`);
+  if (!ref) {
+    if (result.status !== "error") print("No changes.");
+    return;
+  }
+  print(`proposal: ${ref}`, "bold");
+  print(`review:   git show ${ref}`);
+  print(result.applied ? "Applied to your checkout." : `apply:    proffer agent apply ${run_id}`);
+  if (result.pr) print(publishedLine(result.pr), "bold");
+}
