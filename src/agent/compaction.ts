@@ -4,7 +4,7 @@ import { count, oneLine } from "../base/text.ts";
 import { type AssistantMessage, callsOf, type Message, note, wordsOf } from "../model/messages.ts";
 import { gatewayErrorIn, type Model, type ModelEvent } from "../model/model.ts";
 import type { Question } from "../model/wire.ts";
-import { type Conversation, isTask, type Shrinkage } from "./conversation.ts";
+import { type CompactionState, type Conversation, isTask } from "./conversation.ts";
 import type { Meter } from "./meter.ts";
 import { bytesOf, bytesPerToken, sizeOf, type TokenEstimate } from "./token-estimate.ts";
 
@@ -31,14 +31,14 @@ export class Compactor {
   ) {}
 
   /** The request that shows the messages before `end` in this state. */
-  viewOf(shrinkage: Shrinkage = this.conversation.shrinkage, end?: number): Omit<Question, "mayCall"> {
+  viewOf(compaction: CompactionState = this.conversation.compaction, end?: number): Omit<Question, "mayCall"> {
     const { conversation, asking } = this;
-    const system = conversation.system(shrinkage) ?? asking.system;
-    return { system, tool: asking.tool, messages: conversation.view(shrinkage, end) };
+    const system = conversation.system(compaction) ?? asking.system;
+    return { system, tool: asking.tool, messages: conversation.view(compaction, end) };
   }
 
-  tokensWith(shrinkage?: Shrinkage): number {
-    return this.estimate.of(bytesOf(this.viewOf(shrinkage)));
+  tokensWith(compaction?: CompactionState): number {
+    return this.estimate.of(bytesOf(this.viewOf(compaction)));
   }
 
   /** The window, less what is kept for the reply. */
@@ -50,7 +50,7 @@ export class Compactor {
   async shrink(urgently: boolean): Promise<boolean> {
     const { conversation } = this;
     const room = await this.room();
-    const before = conversation.shrinkage;
+    const before = conversation.compaction;
     const recent = this.#recentStart(share.recent * room);
     const blank = { ...before, blankBefore: Math.max(before.blankBefore, recent) };
     const left = this.tokensWith(blank);
@@ -74,7 +74,7 @@ export class Compactor {
   /** Replaces the messages before `from` by a summary. False when there is nothing to summarise. */
   async summarise(from: number): Promise<boolean> {
     const { conversation } = this;
-    const before = conversation.shrinkage;
+    const before = conversation.compaction;
     const dropped = conversation.messages.slice(before.from, from);
     const present = conversation.messages.findLast(isTask);
     if (!dropped.some((one) => one.role === "assistant" || (isTask(one) && one !== present))) return false;
@@ -99,7 +99,7 @@ export class Compactor {
   /** Undefined if the request does not fit, or is rejected. */
   async #askForSummary(from: number, room: number): Promise<AssistantMessage | undefined> {
     const { signal, emit, meter } = this.asking;
-    const before = this.conversation.shrinkage;
+    const before = this.conversation.compaction;
     // Unchanged, these messages are a prefix of the last request, and so still in the cache.
     const views = [before, { ...before, blankBefore: from }].map((one) => this.viewOf(one, from));
     const view = views.find((one) => this.estimate.of(bytesOf(one)) <= room);
@@ -119,15 +119,15 @@ export class Compactor {
 
   /** Where the recent turns start: at a reply, so that no call is parted from its result. The last turn always counts. */
   #recentStart(tokens: number): number {
-    const { messages, shrinkage } = this.conversation;
+    const { messages, compaction } = this.conversation;
     let start: number | undefined;
-    for (let at = messages.length - 1, bytes = 0; at >= shrinkage.from; at--) {
+    for (let at = messages.length - 1, bytes = 0; at >= compaction.from; at--) {
       const message = messages[at] as Message;
       bytes += sizeOf(message);
       if (start !== undefined && this.estimate.of(bytes) > tokens) break;
       if (message.role === "assistant") start = at;
     }
-    return start ?? shrinkage.from;
+    return start ?? compaction.from;
   }
 }
 

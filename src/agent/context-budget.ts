@@ -25,7 +25,7 @@ export class ContextBudget {
   #answeredBytes = 0;
   #watch = new TruncationWatch();
   /** What the last request was made from, to tell whether the next one extends it. */
-  #watched: { adaptation?: unknown; conversation?: unknown; shrinkage?: unknown } = {};
+  #watched: { adaptation?: unknown; conversation?: unknown; compaction?: unknown } = {};
   #toldOfWindow = false;
   /** Of the last request and its reply. */
   tokensInUse = 0;
@@ -118,9 +118,9 @@ export class ContextBudget {
     const { conversation } = this;
     const { adaptation } = this.model;
     const before = this.#watched;
-    this.#watched = { adaptation, conversation, shrinkage: conversation.shrinkage };
+    this.#watched = { adaptation, conversation, compaction: conversation.compaction };
     if (before.adaptation !== adaptation) this.#watch = new TruncationWatch();
-    const extendsLast = before.conversation === conversation && before.shrinkage === conversation.shrinkage;
+    const extendsLast = before.conversation === conversation && before.compaction === conversation.compaction;
     // Some servers leave the tool out of the prompt when it may not be called.
     if (!extendsLast || !question.mayCall || reply.earlierThinkingDropped) this.#watch.restart();
     const shown = await this.#watch.windowShownBy(question, inputTokens(reply.usage));
@@ -143,9 +143,9 @@ export class ContextBudget {
   #undoPoint(): () => void {
     const { conversation } = this;
     const { adaptation } = this.model;
-    const [shrinkage, window, measured] = [conversation.shrinkage, adaptation.window, this.#estimate.measured];
+    const [compaction, window, measured] = [conversation.compaction, adaptation.window, this.#estimate.measured];
     return () => {
-      if (conversation.shrinkage !== shrinkage) conversation.shrink(shrinkage);
+      if (conversation.compaction !== compaction) conversation.shrink(compaction);
       adaptation.window = window;
       this.#estimate.measured = measured;
     };

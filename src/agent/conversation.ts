@@ -10,7 +10,7 @@ import {
 import { describeChange } from "./instructions.ts";
 
 /** How much of a conversation's start the model no longer sees. Both marks are indexes of messages. */
-export interface Shrinkage {
+export interface CompactionState {
   /** Tool results before this are blanked. */
   blankBefore: number;
   /** Messages before this are replaced by the summary. */
@@ -20,7 +20,7 @@ export interface Shrinkage {
   clipFirst?: boolean;
 }
 
-export const unshrunk: Shrinkage = { blankBefore: 0, from: 0, summary: "" };
+export const uncompacted: CompactionState = { blankBefore: 0, from: 0, summary: "" };
 
 /** What the request for a summary used. */
 export type Spent = Pick<AssistantMessage, "model" | "usage" | "cost">;
@@ -28,7 +28,7 @@ export type Spent = Pick<AssistantMessage, "model" | "usage" | "cost">;
 /** Is told of each change before the conversation goes on. */
 export interface Recorder {
   message(message: Message): void;
-  shrinkage(shrinkage: Shrinkage & Partial<Spent>): void;
+  compaction(compaction: CompactionState & Partial<Spent>): void;
 }
 
 export const isTask = (message: Message): message is UserMessage =>
@@ -53,7 +53,7 @@ export class Conversation {
   constructor(
     private readonly recorder: Recorder,
     readonly messages: Message[] = [],
-    public shrinkage: Shrinkage = unshrunk,
+    public compaction: CompactionState = uncompacted,
   ) {}
 
   add(message: Message): void {
@@ -70,7 +70,7 @@ export class Conversation {
   }
 
   /** The system prompt that goes with a view: the first one, or the one in force where the summary ends. */
-  system({ from }: Shrinkage = this.shrinkage): string | undefined {
+  system({ from }: CompactionState = this.compaction): string | undefined {
     return this.#instructionsBefore(from) ?? this.messages.find(hasInstructions)?.instructions;
   }
 
@@ -78,13 +78,16 @@ export class Conversation {
     return this.messages.slice(0, end).findLast(hasInstructions)?.instructions;
   }
 
-  shrink(shrinkage: Shrinkage, spent?: Spent): void {
-    this.recorder.shrinkage({ ...shrinkage, ...spent });
-    this.shrinkage = shrinkage;
+  shrink(compaction: CompactionState, spent?: Spent): void {
+    this.recorder.compaction({ ...compaction, ...spent });
+    this.compaction = compaction;
   }
 
   /** What the model is shown of the messages before `end`. The first and the present task are always in it. */
-  view({ blankBefore, from, summary, clipFirst }: Shrinkage = this.shrinkage, end = this.messages.length): Message[] {
+  view(
+    { blankBefore, from, summary, clipFirst }: CompactionState = this.compaction,
+    end = this.messages.length,
+  ): Message[] {
     const recent = this.messages
       .slice(from, end)
       .map((message, at) => (message.role === "tool" && from + at < blankBefore ? blanked(message) : message));

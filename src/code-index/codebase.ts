@@ -9,7 +9,7 @@ import { Parsers, type Source } from "./parse/parsers.ts";
 import { sourceText } from "./parse/source-text.ts";
 import { SourceFile } from "./source-file.ts";
 import { settledTime, statOf } from "./stat.ts";
-import { recordKey, type Shelf } from "./store/index-store.ts";
+import { type IndexStore, recordKey } from "./store/index-store.ts";
 import { FileRecord, skipped } from "./store/record.ts";
 
 export interface Progress {
@@ -49,7 +49,7 @@ export class Codebase {
 
   constructor(
     readonly root: string,
-    readonly shelf: Shelf,
+    readonly store: IndexStore,
     private readonly listing: Listing,
   ) {}
 
@@ -84,7 +84,7 @@ export class Codebase {
     let done = 0;
     const advance = (): void => report({ stage: "parsing", done: ++done, total: stale.size });
     await this.#parsers.parse(this.#unknownAmong(stale, advance), ({ entry, ctime, key, bytes }, record, lasting) => {
-      this.#set(entry, key, lasting ? this.shelf.records.add(key, record) : record);
+      this.#set(entry, key, lasting ? this.store.records.add(key, record) : record);
       entry.ctime = ctime;
       this.parsed.files++;
       this.parsed.bytes += bytes.length;
@@ -96,7 +96,7 @@ export class Codebase {
     this.files = [...this.#entries.values()].flatMap(({ file }) => file ?? []);
     this.flaws = {};
     for (const { record } of this.files) if (record.flaw) this.flaws[record.flaw] = (this.flaws[record.flaw] ?? 0) + 1;
-    if (this.shelf.writable) this.shelf.records.save(new Set(this.files.map(({ key }) => key)));
+    if (this.store.writable) this.store.records.save(new Set(this.files.map(({ key }) => key)));
   }
 
   #relist(paths: string[], stale: Set<Entry>): void {
@@ -136,7 +136,7 @@ export class Codebase {
       if (typeof bytes === "string") this.#set(entry, bytes, skipped(bytes));
       else {
         const key = recordKey(this.#blobId(bytes), language);
-        const record = this.shelf.records.get(key);
+        const record = this.store.records.get(key);
         if (!record) {
           // It is up to date only once it is parsed, which may fail.
           const { ctime } = entry;
@@ -151,7 +151,7 @@ export class Codebase {
   }
 
   #blobId(bytes: Buffer): string {
-    return createHash(this.shelf.location.objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+    return createHash(this.store.location.objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
   }
 
   #set(entry: Entry, key: string, record: Uint8Array): void {

@@ -11,7 +11,7 @@ import { Listing } from "./listing.ts";
 import type { Answer, Format, Progress, Question, Setup, Summary } from "./protocol.ts";
 import { rankByWords } from "./search/ranking.ts";
 import { Vectors } from "./search/vectors.ts";
-import { Shelf } from "./store/index-store.ts";
+import { IndexStore } from "./store/index-store.ts";
 
 /** Decoded facts take ten times the room of their records, so no more than this many are kept between questions. */
 const maxDecodedFiles = 3000;
@@ -28,7 +28,7 @@ export class Navigator {
     env: Env,
     private readonly report: (progress: Progress) => void,
   ) {
-    this.#codebase = new Codebase(root, new Shelf(location, writable, use), new Listing(ripgrep, root, env));
+    this.#codebase = new Codebase(root, new IndexStore(location, writable, use), new Listing(ripgrep, root, env));
     this.#vectors = new Vectors(this.#codebase);
   }
 
@@ -57,8 +57,8 @@ export class Navigator {
 
   async index(semantic: boolean): Promise<Summary> {
     await this.#current();
-    const { files, parsed, shelf } = this.#codebase;
-    shelf.complete();
+    const { files, parsed, store } = this.#codebase;
+    store.complete();
     const embedded = semantic || this.#vectors.inUse ? await this.#vectors.build(this.report) : undefined;
     const languages: Summary["languages"] = {};
     for (const { language } of files) languages[language.name] = (languages[language.name] ?? 0) + 1;

@@ -4,7 +4,7 @@ import { Git } from "../git/git.ts";
 import { Navigator } from "./navigator.ts";
 import type { Message, Progress, Request, Requests, Setup } from "./protocol.ts";
 import { indexTree } from "./store/baseline.ts";
-import { Shelf } from "./store/index-store.ts";
+import { IndexStore } from "./store/index-store.ts";
 
 // A normal exit would wait for the compiler to finish optimising the grammars, which takes seconds.
 const end = (): void => void process.kill(process.pid, "SIGKILL");
@@ -25,7 +25,7 @@ function report(progress: Progress): void {
 async function answer(request: Request): Promise<Requests[keyof Requests]["gives"]> {
   if (request.type === "tree") {
     const git = Git.sealed(request.gitDir, {}).with(request.env);
-    await indexTree(git, request.tree, new Shelf(setup.location, true, "build"), request.urgent ? undefined : 1);
+    await indexTree(git, request.tree, new IndexStore(setup.location, true, "build"), request.urgent ? undefined : 1);
     return null;
   }
   navigator ??= new Navigator(

@@ -30,7 +30,7 @@ export interface Delivery {
   leftOut: LeftOut[];
 }
 
-export interface Account extends Pick<Report, "answer" | "cutShort"> {
+export interface ProposalMetadata extends Pick<Report, "answer" | "cutShort"> {
   /** What edit verbs wrote. */
   written: Iterable<GitPath>;
   /** The value of the trailer `Proffer-Verify`. */
@@ -55,15 +55,20 @@ export function wereDelivered(slot: Slot, changes: readonly Change[]): boolean {
  * Turns what the worktree holds into a proposal in the user's repository. Nothing may be running in it. A later call
  * moves the run's refs, or deletes them if nothing differs any more.
  */
-export async function deliver(slot: Slot, record: RunRecord, baseline: Baseline, account: Account): Promise<Delivery> {
+export async function deliver(
+  slot: Slot,
+  record: RunRecord,
+  baseline: Baseline,
+  metadata: ProposalMetadata,
+): Promise<Delivery> {
   const { runId, sessionId, model, task, root, commonDir, partialClone } = record;
-  const { changes, leftOut } = await captureChanges(slot, baseline, account.written);
+  const { changes, leftOut } = await captureChanges(slot, baseline, metadata.written);
   const message = (pinned: string | null, raw: string | null): string => {
-    const trailers = { Run: runId, Session: sessionId, Model: model, Base: pinned, Verify: account.verify ?? null };
-    return commitMessage({ ...account, task, trailers: { ...trailers, Carries: account.carries ?? null, Raw: raw } });
+    const trailers = { Run: runId, Session: sessionId, Model: model, Base: pinned, Verify: metadata.verify ?? null };
+    return commitMessage({ ...metadata, task, trailers: { ...trailers, Carries: metadata.carries ?? null, Raw: raw } });
   };
   const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
-  const composed = await compose({ slot, root, baseline, changes, message, date: account.date }, checkout);
+  const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);
   const whole = composed.get(top);
 
   async function save(): Promise<void> {
@@ -77,8 +82,8 @@ export async function deliver(slot: Slot, record: RunRecord, baseline: Baseline,
         [rawRef(runId), raw],
       ]);
       if (to !== checkout) refs.set(baselineRef(runId), whole && !commit && to.commit !== to.pinned ? to.commit : null);
-      if (to === checkout && commit && account.checkpoint) {
-        refs.set(checkpointRef(account.checkpoint), commit).set(checkpointRef(`${account.checkpoint}.raw`), raw);
+      if (to === checkout && commit && metadata.checkpoint) {
+        refs.set(checkpointRef(metadata.checkpoint), commit).set(checkpointRef(`${metadata.checkpoint}.raw`), raw);
       }
       await importCommits(slot, to, again ? refs : new Map([...refs].filter(([, oid]) => oid)));
     }

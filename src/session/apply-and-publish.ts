@@ -65,7 +65,7 @@ async function publishIfAsked(
  * What `--pr` and `--apply` ask for, once the proposal is saved. It never rejects. The push comes first, since it runs
  * the user's hooks in the checkout, where they must not meet the agent's files.
  */
-export async function handOver(
+export async function applyAndPublish(
   saved: RunResult,
   context: Context,
   signal: AbortSignal,

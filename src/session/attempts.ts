@@ -11,7 +11,7 @@ import { lostRef } from "../proposal/refs.ts";
 import { sessionFile } from "../sessions/store.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
-import { handOver } from "./apply-and-publish.ts";
+import { applyAndPublish } from "./apply-and-publish.ts";
 import type { Attempt, Emit, RunResult } from "./events.ts";
 import { History, type Origin } from "./history.ts";
 import { refuseNesting } from "./preconditions.ts";
@@ -61,7 +61,7 @@ async function openSessions(options: SessionOptions & { emit: Emit }, amount: nu
       notices: at === 0 ? options.settings.notices : [],
     };
     const reporter = new Reporter(options, labelled(options.emit, at + 1));
-    sessions[at] = await Session.open({ ...options, settings, twinOf: sessions[0]?.place }, reporter);
+    sessions[at] = await Session.open({ ...options, settings, shareBaselineWith: sessions[0]?.workspace }, reporter);
   };
   try {
     await open(0);
@@ -120,5 +120,5 @@ export async function runAttempts(
     cost: budget.cost,
     attempts,
   };
-  return reporter.emit(await handOver(result, options, signal, reporter.emit));
+  return reporter.emit(await applyAndPublish(result, options, signal, reporter.emit));
 }

@@ -14,7 +14,7 @@ import { accessOf, type Context } from "../settings/context.ts";
 import { checkoutAround } from "../settings/trust.ts";
 import { hostVerbs, type VerbSummary } from "../tools/host-verbs.ts";
 import { verbsFor } from "../tools/verb-table.ts";
-import { CallHooks, type Scene } from "./dispatch/dispatcher.ts";
+import { type DispatchContext, Dispatcher } from "./dispatch/dispatcher.ts";
 import type { RunResult } from "./events.ts";
 import { Reporter } from "./reporter.ts";
 
@@ -151,8 +151,8 @@ export class Customisations {
   }
 
   /** What a job needs, for one prompt. */
-  hooksFor(scene: Scene): Pick<CallHooks, "intercept" | "notes"> {
-    const { intercept, notes } = new CallHooks(this, scene);
+  hooksFor(scene: DispatchContext): Pick<Dispatcher, "intercept" | "notes"> {
+    const { intercept, notes } = new Dispatcher(this, scene);
     return { intercept, notes };
   }
 

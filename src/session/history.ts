@@ -1,4 +1,4 @@
-import { Conversation, type Shrinkage, unshrunk } from "../agent/conversation.ts";
+import { type CompactionState, Conversation, uncompacted } from "../agent/conversation.ts";
 import { ProfferError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine } from "../base/text.ts";
@@ -76,12 +76,12 @@ export class History {
   /** The present branch, fit to go on with even if the last writer was killed in the middle of a call. */
   conversation(): Conversation {
     const { writer, branch } = this;
-    const { blankBefore, from, summary, clipFirst }: Shrinkage =
-      branch.findLast((record) => record.type === "context") ?? unshrunk;
+    const { blankBefore, from, summary, clipFirst }: CompactionState =
+      branch.findLast((record) => record.type === "context") ?? uncompacted;
     const conversation = new Conversation(
       {
         message: (message) => writer.append({ type: "message", message }),
-        shrinkage: (shrinkage) => writer.append({ type: "context", ...shrinkage }),
+        compaction: (compaction) => writer.append({ type: "context", ...compaction }),
       },
       messagesIn(branch),
       { blankBefore, from, summary, clipFirst },

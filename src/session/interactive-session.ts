@@ -37,7 +37,7 @@ type Adoption = { kind: "whole" | "gateway-only" } | { kind: "new-session"; left
  * One person at one repository, going from session to session and changing settings on the way. A new session is opened
  * by its first prompt, so that its snapshot is as fresh as can be. The caller lets one async method end before the next.
  */
-export class Sitting {
+export class InteractiveSession {
   context: Context;
   redactor: Redactor;
   session: Session | undefined;
@@ -191,10 +191,10 @@ export class Sitting {
 
   async shell(command: string, signal: AbortSignal): ReturnType<Session["shell"]> {
     const session = await this.open(signal);
-    const worktree = session.place?.slot.tree;
+    const worktree = session.workspace?.slot.tree;
     const ran = await session.shell(command, signal).catch((error) => {
       // A save that fails leaves the worktree behind.
-      if (worktree && !session.place) this.#kept.set(worktree, true);
+      if (worktree && !session.workspace) this.#kept.set(worktree, true);
       throw error;
     });
     await this.findProposal();
@@ -216,7 +216,7 @@ export class Sitting {
   }
 
   /** Looks at the refs again. A proposal that was applied stands until there is another. */
-  async findProposal(): Promise<Sitting["proposal"]> {
+  async findProposal(): Promise<InteractiveSession["proposal"]> {
     const { session, proposal: earlier } = this;
     const { git } = this.repository;
     // A session that could not be reopened still has its proposal.

@@ -8,7 +8,7 @@ import { patchOf } from "../proposal/diff.ts";
 import { verdictOf } from "../proposal/message.ts";
 import { rawGit } from "../workspace/private-git.ts";
 import type { LeftOut } from "../workspace/survey.ts";
-import type { Workplace } from "./backends/workspace.ts";
+import type { Workspace } from "./backends/workspace.ts";
 import type { Outcome } from "./engines/loop-engine.ts";
 import { blankResult, type Emit, type RunResult } from "./events.ts";
 
@@ -57,8 +57,8 @@ export function afterSaving(emit: Emit): (error: unknown) => null {
   };
 }
 
-export async function patchText(place: Workplace, { ref, commit }: Proposal, emit: Emit): Promise<string | null> {
-  const patch = await patchOf(rawGit(place.slot), commit, maxPatchBytes);
+export async function patchText(workspace: Workspace, { ref, commit }: Proposal, emit: Emit): Promise<string | null> {
+  const patch = await patchOf(rawGit(workspace.slot), commit, maxPatchBytes);
   if (!patch) emit({ type: "notice", message: `The patch is over 32 MB. Read it with \`git show ${ref}\`.` });
   return patch?.toString() ?? null;
 }

@@ -9,10 +9,10 @@ import { tendQuota } from "../operations/quota.ts";
 import type { Proposal } from "../proposal/deliver.ts";
 import { type Context, modelFor, tierFor } from "../settings/context.ts";
 import { folderNotices } from "../settings/folders.ts";
-import { handOver } from "./apply-and-publish.ts";
+import { applyAndPublish } from "./apply-and-publish.ts";
 import { verify } from "./backends/verify.ts";
-import type { Workplace } from "./backends/workspace.ts";
-import { answered, Runs } from "./backends/worktree.ts";
+import type { Workspace } from "./backends/workspace.ts";
+import { answered, WorktreeBackend } from "./backends/worktree.ts";
 import { ratesForCap } from "./cost-cap.ts";
 import { Customisations } from "./customisations.ts";
 import { Agent, type Outcome, ownCallNumber } from "./engines/loop-engine.ts";
@@ -30,7 +30,7 @@ export interface SessionOptions extends Context {
   /** Cancels the preparation of the first worktree. */
   signal: AbortSignal;
   /** For a session of one prompt: another's workplace, whose baseline it shares. */
-  twinOf?: Workplace;
+  shareBaselineWith?: Workspace;
   /** Counts what this session uses too, and may cap it. */
   budget?: Meter;
 }
@@ -58,7 +58,7 @@ export class Session {
     readonly history: History,
     readonly customisations: Customisations,
     readonly agent: Agent,
-    private readonly runs: Runs,
+    private readonly runs: WorktreeBackend,
   ) {
     this.meter = new Meter(options.budget);
     history.writer.onFailure = reporter.notify;
@@ -66,7 +66,7 @@ export class Session {
 
   /** Resolves once the baseline is fixed, and has emitted `session` by then. */
   static async open(options: SessionOptions, reporter: Reporter): Promise<Session> {
-    const { cwd, env, folders, settings, mode, title, twinOf } = options;
+    const { cwd, env, folders, settings, mode, title, shareBaselineWith } = options;
     refuseNesting(options);
     const model = modelFor(options);
     const [repository, tier] = await together([openRepository(cwd, env), tierFor(options)]);
@@ -79,8 +79,8 @@ export class Session {
       const customisations = await Customisations.open({ context: options, mode, reporter, project: repository });
       await ratesForCap(options, model, customisations);
       const agent = new Agent(model, history.conversation(), customisations.system, reporter.emit);
-      const plan = { context: options, title, tier, history, reporter, twinOf };
-      const runs = new Runs({ ...plan, gateway: () => agent.budget.model.gateway }, repository);
+      const plan = { context: options, title, tier, history, reporter, shareBaselineWith };
+      const runs = new WorktreeBackend({ ...plan, gateway: () => agent.budget.model.gateway }, repository);
       await runs.start(options.signal, stored);
       [...folderNotices(folders), ...settings.notices].forEach(reporter.notify);
       customisations.announce();
@@ -92,8 +92,8 @@ export class Session {
     }
   }
 
-  get place(): Workplace | undefined {
-    return this.runs.place;
+  get workspace(): Workspace | undefined {
+    return this.runs.workspace;
   }
 
   /** As of the last prompt. */
@@ -119,8 +119,8 @@ export class Session {
     const saved = await this.#save(outcome, meter);
     if (prompt.last) saved.worktree = (await this.close()) ?? saved.worktree;
     // A worktree that could not be prepared is given up, so that the next prompt tries afresh.
-    else await runs.place?.ready.catch(() => runs.end(false));
-    const result = await handOver(saved, options, prompt.signal, reporter.emit);
+    else await runs.workspace?.ready.catch(() => runs.end(false));
+    const result = await applyAndPublish(saved, options, prompt.signal, reporter.emit);
     await this.customisations.finish(result);
     return reporter.emit(result);
   }
@@ -134,10 +134,10 @@ export class Session {
 
   /** Runs the user's own command in the sandbox. The model hears of it with the next prompt. */
   async shell(command: string, signal: AbortSignal): Promise<{ exitCode: number | null; text: string }> {
-    const place = await this.runs.present(signal);
-    await place.ready;
+    const workspace = await this.runs.present(signal);
+    await workspace.ready;
     const { conversation } = this.agent.budget;
-    const { exitCode, text } = await place.tools.shell(command, { number: ownCallNumber(conversation), signal });
+    const { exitCode, text } = await workspace.tools.shell(command, { number: ownCallNumber(conversation), signal });
     conversation.add(note(`The user ran \`${command}\`:\n${text}`));
     await this.runs.save();
     return { exitCode, text: this.reporter.redactor.text(text) };
@@ -166,7 +166,7 @@ export class Session {
     const text = await this.customisations.expand(task, signal);
     if (text === null) return answered(null);
     meter.rates = await ratesForCap(this.options, this.agent.budget.model, this.customisations);
-    const place = await this.runs.present(signal);
+    const workspace = await this.runs.present(signal);
     const { conversation, model } = this.agent.budget;
     if (!this.options.title && conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
     conversation.addTask(
@@ -175,28 +175,28 @@ export class Session {
     );
     if (this.runs.news.length > 0) conversation.add(note(`(${this.runs.news.splice(0).join(" ")})`));
     const deadline = deadlineSecs === undefined ? undefined : startedAt + deadlineSecs * 1000;
-    const parent = { place, model, meter, deadline };
+    const parent = { workspace, model, meter, deadline };
     return this.agent.work({
-      ...this.customisations.hooksFor({ tools: place.tools, conversation, worktree: place.slot.tree, parent }),
-      ...{ bench: place, meter, signal, maxTurns, deadline },
-      verify: command === undefined ? undefined : (call) => verify(place, command, call, this.reporter.emit),
+      ...this.customisations.hooksFor({ tools: workspace.tools, conversation, worktree: workspace.slot.tree, parent }),
+      ...{ runner: workspace, meter, signal, maxTurns, deadline },
+      verify: command === undefined ? undefined : (call) => verify(workspace, command, call, this.reporter.emit),
     });
   }
 
   async #save(outcome: Outcome, meter: Meter): Promise<RunResult> {
-    const { place, reporter } = this;
-    const names = { session_id: this.history.id, run_id: place?.runId ?? null };
+    const { workspace, reporter } = this;
+    const names = { session_id: this.history.id, run_id: workspace?.runId ?? null };
     try {
       // Without a turn no file has changed, and the proposal keeps its message.
       const proposal = outcome.turns > 0 ? await this.runs.save(outcome) : this.proposal;
-      const withPatch = place && proposal && this.options.settings.json;
+      const withPatch = workspace && proposal && this.options.settings.json;
       const patch = withPatch
-        ? await patchText(place, proposal, reporter.emit).catch(afterSaving(reporter.emit))
+        ? await patchText(workspace, proposal, reporter.emit).catch(afterSaving(reporter.emit))
         : null;
       return { ...resultOf(outcome, meter, proposal), ...names, patch };
     } catch (error) {
       reporter.fail(toProfferError(error));
-      const worktree = place?.slot.tree ?? null;
+      const worktree = workspace?.slot.tree ?? null;
       return { ...resultOf(outcome, meter, null), ...names, status: "error", exit_code: exitCodes.failed, worktree };
     }
   }

@@ -1,5 +1,5 @@
 import type { ProfferError } from "../base/errors.ts";
-import type { Sitting } from "../session/interactive-session.ts";
+import type { InteractiveSession } from "../session/interactive-session.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Presenter } from "./presenter.ts";
@@ -11,9 +11,9 @@ export interface Ending {
 }
 
 /** What a command works with. */
-export interface Desk {
+export interface CommandContext {
   readonly state: State;
-  readonly sitting: Sitting;
+  readonly interactive: InteractiveSession;
   readonly presenter: Presenter;
   readonly dialogs: Dialogs;
   readonly jobs: Jobs;

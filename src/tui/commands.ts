@@ -11,7 +11,7 @@ import { exportPage, fork, pickSession, rename, switchSession } from "./actions/
 import { reload } from "./actions/settings.ts";
 import { hasModel, setUp } from "./actions/setup.ts";
 import { goBack } from "./actions/tree.ts";
-import type { Desk } from "./command-context.ts";
+import type { CommandContext } from "./command-context.ts";
 import { type Action, actions, keysFor } from "./input/bindings.ts";
 import { handBack } from "./input/editor.ts";
 import type { Choice, PageRow } from "./state.ts";
@@ -23,22 +23,22 @@ interface SlashCommand {
   /** `TEXT` is required, `[TEXT]` optional. Without it the command takes none. */
   words?: string;
   about: string;
-  run(desk: Desk, words: string): unknown;
+  run(ui: CommandContext, words: string): unknown;
 }
 
 const usageOf = ({ name, words }: SlashCommand): string => `/${name} ${words ?? ""}`.trim();
 
 /** The user's own commands. One that has the name of a built-in command is hidden by it. */
-async function ownCommands({ sitting }: Desk): Promise<Choice[]> {
-  const { commands } = await sitting.customisations();
+async function ownCommands({ interactive }: CommandContext): Promise<Choice[]> {
+  const { commands } = await interactive.customisations();
   return commands
     .filter(({ name }) => !commandNamed(name))
     .map(({ name, about }) => ({ value: `/${name}`, label: `/${name} [words]`, detail: about }));
 }
 
-async function help(desk: Desk): Promise<void> {
-  const { state, dialogs } = desk;
-  const own = await ownCommands(desk);
+async function help(ui: CommandContext): Promise<void> {
+  const { state, dialogs } = ui;
+  const own = await ownCommands(ui);
   return dialogs.page("Help", [
     "Commands",
     ...slashCommands.map(
@@ -54,25 +54,25 @@ async function help(desk: Desk): Promise<void> {
   ]);
 }
 
-function compact({ state, sitting, jobs }: Desk): void {
+function compact({ state, interactive, jobs }: CommandContext): void {
   jobs.add({
     text: "/compact",
     label: "Summarising",
     async run(signal) {
-      if (await sitting.compact(signal))
+      if (await interactive.compact(signal))
         tell(state, "The model now sees a summary in place of the older messages.", "good");
       else tell(state, "There is nothing to summarise yet.");
     },
   });
 }
 
-async function copy(desk: Desk): Promise<void> {
-  const { state, sitting } = desk;
-  const last = desk.sitting.messages.findLast((message) => message.role === "assistant" && wordsOf(message));
+async function copy(ui: CommandContext): Promise<void> {
+  const { state, interactive } = ui;
+  const last = ui.interactive.messages.findLast((message) => message.role === "assistant" && wordsOf(message));
   if (last?.role !== "assistant") return tell(state, "There is no answer to copy yet.");
-  const text = sitting.redactor.text(wordsOf(last));
-  desk.copy(text);
-  if (await copyOnDesktop(text, sitting.context.env)) tell(state, "Copied the last answer.", "good");
+  const text = interactive.redactor.text(wordsOf(last));
+  ui.copy(text);
+  if (await copyOnDesktop(text, interactive.context.env)) tell(state, "Copied the last answer.", "good");
   else
     tell(
       state,
@@ -98,7 +98,7 @@ export const slashCommands: readonly SlashCommand[] = [
   { name: "setup", about: "edit and save the gateway, the model and other settings", run: setUp },
   { name: "sessions", words: "[ID]", about: "resume a session", run: pickSession },
   { name: "name", words: "TITLE", about: "rename this session", run: rename },
-  { name: "new", about: "start a new session", run: (desk) => switchSession(desk, "/new", () => ({ kind: "new" })) },
+  { name: "new", about: "start a new session", run: (ui) => switchSession(ui, "/new", () => ({ kind: "new" })) },
   { name: "fork", about: "go on in a copy of this session", run: fork },
   { name: "clear", about: "clear the screen and keep the context", run: ({ state }) => clearTranscript(state) },
   { name: "compact", about: "summarise older messages", run: compact },
@@ -107,21 +107,21 @@ export const slashCommands: readonly SlashCommand[] = [
   {
     name: "usage",
     about: "this session's tokens",
-    run: (desk) => desk.dialogs.page("Usage", usageRows(desk.sitting.meter, desk.sitting.messages, desk.state.footer)),
+    run: (ui) => ui.dialogs.page("Usage", usageRows(ui.interactive.meter, ui.interactive.messages, ui.state.footer)),
   },
   {
     name: "tools",
     about: "this session's tool calls",
-    run: (desk) => desk.dialogs.page("Tool calls", desk.sitting.redactor.data(toolRows(desk.sitting.messages))),
+    run: (ui) => ui.dialogs.page("Tool calls", ui.interactive.redactor.data(toolRows(ui.interactive.messages))),
   },
   { name: "reload", about: "read settings, instructions, skills and themes again", run: reload },
-  { name: "exit", aliases: ["quit", "q"], about: "leave, and print the proposal", run: (desk) => desk.leave() },
+  { name: "exit", aliases: ["quit", "q"], about: "leave, and print the proposal", run: (ui) => ui.leave() },
 ];
 
 const commandNamed = (name: string): SlashCommand | undefined =>
   slashCommands.find((one) => [one.name, ...(one.aliases ?? [])].includes(name.toLowerCase()));
 
-export async function commandChoices(desk: Desk): Promise<Choice[]> {
+export async function commandChoices(ui: CommandContext): Promise<Choice[]> {
   const builtIn = slashCommands.flatMap((command) =>
     [command.name, ...(command.aliases ?? [])].map((name) => ({
       value: `/${name}`,
@@ -129,19 +129,19 @@ export async function commandChoices(desk: Desk): Promise<Choice[]> {
       detail: command.about,
     })),
   );
-  return [...builtIn, ...(await ownCommands(desk))];
+  return [...builtIn, ...(await ownCommands(ui))];
 }
 
 /** A line such as `/etc/hosts is wrong` is a prompt. */
 export const isSlashCommand = (text: string): boolean => /^\/[\p{L}\p{N}_:.-]*(\s|$)/u.test(text.slice(0, 200));
 
-export async function runSlashCommand(desk: Desk, text: string): Promise<void> {
+export async function runSlashCommand(ui: CommandContext, text: string): Promise<void> {
   const [name = "", rest = ""] = text.slice(1).split(/\s(.*)/s);
   const words = rest.trim();
   const command = commandNamed(name);
   // The session expands these itself.
-  if (!command && (await ownCommands(desk)).some(({ value }) => value === `/${name}`))
-    return (await hasModel(desk)) ? send(desk, text) : handBack(desk.state.editor, [text]);
+  if (!command && (await ownCommands(ui)).some(({ value }) => value === `/${name}`))
+    return (await hasModel(ui)) ? send(ui, text) : handBack(ui.state.editor, [text]);
   if (!command)
     throw new ProfferError(
       "usage",
@@ -155,5 +155,5 @@ export async function runSlashCommand(desk: Desk, text: string): Promise<void> {
       `Type ${usageOf(command)}`,
     );
   }
-  await command.run(desk, words);
+  await command.run(ui, words);
 }

@@ -1,6 +1,6 @@
 /** The visible queue. Prompts and the commands that need the session run one at a time, in the order typed. */
 import { Queue } from "../session/queue.ts";
-import type { Desk } from "./command-context.ts";
+import type { CommandContext } from "./command-context.ts";
 import { handBack } from "./input/editor.ts";
 import { tell } from "./transcript.ts";
 
@@ -14,13 +14,13 @@ interface Job {
 
 export class Jobs {
   readonly #queue = new Queue<Job>((step, { label }) => {
-    const { state } = this.desk;
+    const { state } = this.ui;
     if (step === "start") state.activity = { label, since: Date.now() };
     if (step === "finish") Object.assign(state, { activity: null, streaming: null });
     this.#show();
   });
 
-  constructor(private readonly desk: Omit<Desk, "jobs">) {}
+  constructor(private readonly ui: Omit<CommandContext, "jobs">) {}
 
   get busy(): boolean {
     return this.#queue.busy;
@@ -29,8 +29,8 @@ export class Jobs {
   add(job: Job): void {
     void this.#queue.add(job, async (signal) => {
       const outcome = await job.run(signal).catch((error) => {
-        if (signal.aborted) tell(this.desk.state, "Cancelled.", "warning");
-        else this.desk.report(error);
+        if (signal.aborted) tell(this.ui.state, "Cancelled.", "warning");
+        else this.ui.report(error);
         return "failed";
       });
       if (outcome === "failed" || signal.aborted) this.takeBack(0);
@@ -40,7 +40,7 @@ export class Jobs {
   /** Returns what waits to the editor, from that place on. -1 is the last. */
   takeBack(from: number): void {
     const texts = this.#queue.clear(from).map(({ text }) => text);
-    handBack(this.desk.state.editor, texts);
+    handBack(this.ui.state.editor, texts);
   }
 
   cancel(): void {
@@ -53,8 +53,10 @@ export class Jobs {
   }
 
   #show(): void {
-    const { state, sitting, presenter } = this.desk;
-    state.queue = this.#queue.waiting.map(({ text, label }) => sitting.redactor.text(text.slice(0, 10_000)) || label);
+    const { state, interactive, presenter } = this.ui;
+    state.queue = this.#queue.waiting.map(
+      ({ text, label }) => interactive.redactor.text(text.slice(0, 10_000)) || label,
+    );
     state.cancelling = this.#queue.cancelling;
     presenter.refresh();
   }

@@ -2,7 +2,7 @@
 import type { Gateway } from "../model/gateway.ts";
 import { inputTokens } from "../model/messages.ts";
 import type { RunEvent } from "../session/events.ts";
-import type { Sitting } from "../session/interactive-session.ts";
+import type { InteractiveSession } from "../session/interactive-session.ts";
 import type { Entry, State } from "./state.ts";
 import { applyEvent, clearTranscript, entriesOf, wasTold } from "./transcript.ts";
 
@@ -12,13 +12,13 @@ export class Presenter {
 
   constructor(
     private readonly state: State,
-    private readonly sitting: Sitting,
+    private readonly interactive: InteractiveSession,
     private readonly changed: () => void,
   ) {}
 
   hear(event: RunEvent): void {
     const { state } = this;
-    const { session, messages, redactor } = this.sitting;
+    const { session, messages, redactor } = this.interactive;
     // What is said about the user's files when they are read is said once, however often that is.
     if (event.type === "notice" && !session && wasTold(state, event.message)) return;
     const heard = state.steering.splice(0, state.steering.length - (session?.agent.steering.length ?? 0));
@@ -32,14 +32,14 @@ export class Presenter {
 
   /** Shows the present branch of the session from its start, and then `notices`. */
   replay(notices: Entry[]): void {
-    const { messages, redactor } = this.sitting;
+    const { messages, redactor } = this.interactive;
     clearTranscript(this.state, [...redactor.data(entriesOf(messages), ["kind", "id"]), ...notices]);
     this.refresh();
   }
 
   refresh(): void {
     const { state } = this;
-    const { session, context, meter, proposal, title } = this.sitting;
+    const { session, context, meter, proposal, title } = this.interactive;
     Object.assign(state, { proposal, title });
     Object.assign(state.footer, {
       model: session?.agent.budget.model.gateway.model ?? context.settings.model ?? "",
@@ -52,7 +52,7 @@ export class Presenter {
   }
 
   #shareOfWindow(): number | null {
-    const budget = this.sitting.session?.agent.budget;
+    const budget = this.interactive.session?.agent.budget;
     if (!budget?.tokensInUse) return null;
     const { gateway } = budget.model;
     if (!this.#windows.has(gateway)) {

@@ -6,7 +6,7 @@ import type { Repository } from "../git/repository.ts";
 import { patchBytes } from "../operations/proposals.ts";
 import { statOf } from "../proposal/diff.ts";
 import { blankResult } from "../session/events.ts";
-import type { Sitting } from "../session/interactive-session.ts";
+import type { InteractiveSession } from "../session/interactive-session.ts";
 import type { Context } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { divert, print, printError, remark, stderr } from "../terminal/print.ts";
@@ -14,13 +14,13 @@ import { showResult } from "../terminal/report.ts";
 import type { Start } from "./actions/submit.ts";
 import { Ui } from "./ui.ts";
 
-async function printProposal(sitting: Sitting): Promise<void> {
-  const { proposal } = sitting;
-  const { cwd, env, settings } = sitting.context;
-  for (const ref of sitting.leftBehind) if (ref !== proposal?.ref) print(`earlier:  ${ref}`);
-  if (!proposal) return sitting.leftBehind.size > 0 || sitting.hasUnsaved ? undefined : print("No changes.");
+async function printProposal(interactive: InteractiveSession): Promise<void> {
+  const { proposal } = interactive;
+  const { cwd, env, settings } = interactive.context;
+  for (const ref of interactive.leftBehind) if (ref !== proposal?.ref) print(`earlier:  ${ref}`);
+  if (!proposal) return interactive.leftBehind.size > 0 || interactive.hasUnsaved ? undefined : print("No changes.");
   const { ref, runId, commit, flags, verify, applied } = proposal;
-  const { stat } = await statOf(sitting.repository.git, commit);
+  const { stat } = await statOf(interactive.repository.git, commit);
   const result = { ...blankResult(exitCodes.ok), proposal_ref: ref, run_id: runId, stat, flags, verify, applied };
   showResult(result, settings.diff ? await patchBytes(cwd, env, commit) : undefined);
 }
@@ -30,7 +30,7 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   // Frames make much short-lived garbage, for which V8 would grow its young generation by tens of MiB.
   setFlagsFromString("--semi-space-growth-factor=1");
   const ui = new Ui(repository, load);
-  const { sitting } = ui;
+  const { interactive } = ui;
   const cancelled = { exitCode: exitCodes.cancelled };
   // A terminal that closes can send more than one hang-up, and none of them is impatience.
   process.on("SIGHUP", () => ui.leave(cancelled));
@@ -47,19 +47,19 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   for (const name of ["stdout", "stderr"] as const) divert(name, printed);
   const { exitCode, error } = await ui.run(start);
   printed.removeAllListeners("data").pipe(stderr);
-  const { storedId } = sitting;
+  const { storedId } = interactive;
   // It may have been applied or dropped from another terminal. If git fails, what is known is still printed.
-  await sitting.findProposal().catch(() => {});
-  await sitting.close();
-  if (error) printError(sitting.redactor.data({ message: error.message, hint: error.hint }));
-  if (error?.cause instanceof Error && sitting.context.settings.log === "debug")
-    remark(sitting.redactor.text(error.cause.stack ?? ""));
-  for (const { worktree, unsaved } of sitting.kept) {
+  await interactive.findProposal().catch(() => {});
+  await interactive.close();
+  if (error) printError(interactive.redactor.data({ message: error.message, hint: error.hint }));
+  if (error?.cause instanceof Error && interactive.context.settings.log === "debug")
+    remark(interactive.redactor.text(error.cause.stack ?? ""));
+  for (const { worktree, unsaved } of interactive.kept) {
     print(`worktree: ${worktree}`);
     const hint = "Mend the cause, then run `proffer workspace gc` to save them.";
     if (unsaved) printError({ message: "The last changes could not be saved, and are only in that worktree.", hint });
   }
-  if (!error || sitting.proposal) await printProposal(sitting);
+  if (!error || interactive.proposal) await printProposal(interactive);
   if (storedId) print(`resume:   proffer agent --resume ${storedId}`);
-  return sitting.hasUnsaved ? exitCodes.failed : exitCode;
+  return interactive.hasUnsaved ? exitCodes.failed : exitCode;
 }

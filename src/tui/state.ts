@@ -1,7 +1,7 @@
 /** All that is on the screen, as plain data. Events and keys update it, and the view only reads it. */
 import type { Task } from "../customising/tasks.ts";
 import type { Flag } from "../proposal/flags.ts";
-import type { Sitting } from "../session/interactive-session.ts";
+import type { InteractiveSession } from "../session/interactive-session.ts";
 import { type Bindings, bind } from "./input/bindings.ts";
 import { type Editor, newEditor } from "./input/editor.ts";
 import type { FileDiff } from "./text/diff.ts";
@@ -112,7 +112,7 @@ export interface State {
   tasks: Task[];
   /** What each subagent is doing, by its name. */
   subagents: Map<string, string>;
-  proposal: Sitting["proposal"];
+  proposal: InteractiveSession["proposal"];
   footer: Footer;
   title: string;
   bindings: Bindings;

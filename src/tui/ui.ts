@@ -4,7 +4,7 @@ import { exitCodes, toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { themeFiles } from "../customising/sources.ts";
 import type { Repository } from "../git/repository.ts";
-import { Sitting } from "../session/interactive-session.ts";
+import { InteractiveSession } from "../session/interactive-session.ts";
 import { readPrompts } from "../sessions/prompt-history.ts";
 import { type Context, tierFor } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
@@ -13,7 +13,7 @@ import { findCandidates } from "./actions/candidates.ts";
 import { editOutside } from "./actions/outside.ts";
 import { review } from "./actions/proposal.ts";
 import { begin, remember, type Start, submit } from "./actions/submit.ts";
-import type { Desk, Ending } from "./command-context.ts";
+import type { CommandContext, Ending } from "./command-context.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Display } from "./display.ts";
 import { bind } from "./input/bindings.ts";
@@ -28,7 +28,7 @@ import { Terminal } from "./terminal.ts";
 import { colourless, loadTheme } from "./theme.ts";
 import { tell, wasTold } from "./transcript.ts";
 
-export class Ui implements Desk {
+export class Ui implements CommandContext {
   readonly state = newState();
   readonly #changed = (): void => this.#display.soon();
   readonly #terminal = new Terminal({
@@ -38,7 +38,7 @@ export class Ui implements Desk {
   });
   readonly #display: Display = new Display(this.state, this.#terminal);
   readonly dialogs = new Dialogs(this.state, this.#changed);
-  readonly sitting: Sitting;
+  readonly interactive: InteractiveSession;
   readonly presenter: Presenter;
   readonly jobs: Jobs = new Jobs(this);
   /** Inputs that wait for the one before them to take effect. */
@@ -49,13 +49,13 @@ export class Ui implements Desk {
   #lightTerminal: boolean;
 
   constructor(repository: Repository, load: (above: Layer) => Context) {
-    this.sitting = new Sitting(repository, {
+    this.interactive = new InteractiveSession(repository, {
       load,
       emit: (event) => this.presenter.hear(event),
       confirm: (question, signal) => this.dialogs.confirm(question, signal),
     });
-    this.presenter = new Presenter(this.state, this.sitting, this.#changed);
-    this.#lightTerminal = /;(7|15)$/.test(this.sitting.context.env.COLORFGBG ?? "");
+    this.presenter = new Presenter(this.state, this.interactive, this.#changed);
+    this.#lightTerminal = /;(7|15)$/.test(this.interactive.context.env.COLORFGBG ?? "");
   }
 
   get leaving(): boolean {
@@ -69,17 +69,17 @@ export class Ui implements Desk {
 
   /** Resolves when the user has left, the running work is saved and the terminal is as it was. */
   async run(start: Start): Promise<Ending> {
-    const { state, sitting } = this;
-    const { project } = sitting.repository;
+    const { state, interactive } = this;
+    const { project } = interactive.repository;
     const left = new Promise<Ending>((resolve) => {
       this.#end = resolve;
     });
-    state.entries.push({ kind: "welcome", version: version(), project, applies: sitting.context.settings.apply });
-    state.history.prompts = readPrompts(sitting.context.folders, project);
+    state.entries.push({ kind: "welcome", version: version(), project, applies: interactive.context.settings.apply });
+    state.history.prompts = readPrompts(interactive.context.folders, project);
     this.adoptSettings();
     this.#terminal.take();
     this.#display.now();
-    if (!sitting.context.env.NO_COLOR) this.#terminal.askForBackground();
+    if (!interactive.context.env.NO_COLOR) this.#terminal.askForBackground();
     this.#attempt(() => begin(this, start));
 
     const ending = await left;
@@ -106,13 +106,13 @@ export class Ui implements Desk {
 
   /** For what an extension or a library would print, which must not land in the middle of a frame. */
   showOutput(text: string): void {
-    if (text.trim()) tell(this.state, this.sitting.redactor.text(text.trimEnd()));
+    if (text.trim()) tell(this.state, this.interactive.redactor.text(text.trimEnd()));
     this.#changed();
   }
 
   report(cause: unknown): void {
     const { message, hint } = toProfferError(cause);
-    const { redactor } = this.sitting;
+    const { redactor } = this.interactive;
     tell(this.state, redactor.text(message), "bad", redactor.text(hint));
   }
 
@@ -122,7 +122,7 @@ export class Ui implements Desk {
 
   adoptSettings(): void {
     const { state } = this;
-    const { settings } = this.sitting.context;
+    const { settings } = this.interactive.context;
     const { bindings, problems } = bind(settings.keys);
     state.bindings = bindings;
     // Until the user's own commands are known too, Enter must not take one of them for the start of a built-in one.
@@ -141,11 +141,11 @@ export class Ui implements Desk {
 
   /** An open session has said which tier it got. */
   async #showTier(): Promise<void> {
-    if (!this.sitting.session) this.state.footer.tier = (await tierFor(this.sitting.context)).name;
+    if (!this.interactive.session) this.state.footer.tier = (await tierFor(this.interactive.context)).name;
   }
 
   #useTheme(name: string): void {
-    const { env, folders } = this.sitting.context;
+    const { env, folders } = this.interactive.context;
     this.#terminal.canvas.setTheme(
       env.NO_COLOR ? colourless : loadTheme(name, themeFiles(folders), this.#lightTerminal),
     );
@@ -183,7 +183,7 @@ export class Ui implements Desk {
   }
 
   async #carryOut(effect: Effect, typed: string): Promise<void> {
-    const { state, jobs, sitting } = this;
+    const { state, jobs, interactive } = this;
     switch (effect.kind) {
       case "submit":
         return submit(this, effect.text, typed);
@@ -203,7 +203,8 @@ export class Ui implements Desk {
       case "review":
         return review(this);
       case "externalEditor": {
-        const edit = (): Promise<string> => editOutside(fullText(state.editor), sitting.context.env, this.#left.signal);
+        const edit = (): Promise<string> =>
+          editOutside(fullText(state.editor), interactive.context.env, this.#left.signal);
         this.#editing = this.#terminal.lend(edit).then((text) => rewrite(state.editor, text));
         return this.#editing;
       }

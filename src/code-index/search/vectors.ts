@@ -31,7 +31,7 @@ export class Vectors {
   constructor(private readonly codebase: Codebase) {}
 
   get #stored(): Packs {
-    this.#packs ??= this.codebase.shelf.vectors();
+    this.#packs ??= this.codebase.store.vectors();
     return this.#packs;
   }
 
@@ -47,7 +47,7 @@ export class Vectors {
   }
 
   async #vectorOf(text: string): Promise<Float32Array> {
-    this.#embed ??= await loadEmbedder(this.codebase.shelf.location.embedder);
+    this.#embed ??= await loadEmbedder(this.codebase.store.location.embedder);
     return this.#embed(text);
   }
 

@@ -4,7 +4,7 @@ import { maxSourceBytes } from "../facts.ts";
 import { type Language, languageOf } from "../languages.ts";
 import { isThirdParty } from "../listing.ts";
 import { Parsers, type Source } from "../parse/parsers.ts";
-import { recordKey, type Shelf } from "./index-store.ts";
+import { type IndexStore, recordKey } from "./index-store.ts";
 
 interface Blob {
   id: string;
@@ -15,7 +15,7 @@ interface Blob {
 const batchBytes = 2 * 1024 * 1024;
 
 /** Indexes a tree from git's objects. It never reads a worktree, so nothing that a run writes reaches the shared index. */
-export async function indexTree(git: Git, tree: string, shelf: Shelf, maxThreads?: number): Promise<void> {
+export async function indexTree(git: Git, tree: string, store: IndexStore, maxThreads?: number): Promise<void> {
   const blobs = new Map<string, Blob>();
   for (const entry of await git.records(["ls-tree", "-r", "-l", "-z", tree])) {
     const [, mode, id = "", size, path = ""] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
@@ -23,12 +23,12 @@ export async function indexTree(git: Git, tree: string, shelf: Shelf, maxThreads
     if (!language || mode === symlinkMode || Number(size) > maxSourceBytes || isThirdParty(path)) continue;
     blobs.set(recordKey(id, language), { id, size: Number(size), language });
   }
-  const missing = [...blobs].flatMap(([key, blob]) => (shelf.records.get(key) ? [] : [blob]));
+  const missing = [...blobs].flatMap(([key, blob]) => (store.records.get(key) ? [] : [blob]));
   await new Parsers(maxThreads).parse(read(git, missing), ({ key }, record, lasting) => {
-    if (lasting) shelf.records.add(key, record);
+    if (lasting) store.records.add(key, record);
   });
-  shelf.records.save(new Set(blobs.keys()));
-  shelf.complete();
+  store.records.save(new Set(blobs.keys()));
+  store.complete();
 }
 
 async function* read(git: Git, blobs: Blob[]): AsyncGenerator<Source> {

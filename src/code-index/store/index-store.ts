@@ -23,7 +23,7 @@ function formatVersion(): string {
 }
 
 /** A project's stored records and vectors. */
-export class Shelf {
+export class IndexStore {
   readonly records: Packs;
   readonly #version = formatVersion();
 

@@ -58,7 +58,7 @@ export class InPlaceSession {
     readonly site: Site,
     readonly history: History,
     readonly customisations: Customisations,
-    private readonly bench: InPlaceTools,
+    private readonly runner: InPlaceTools,
     { emit }: Reporter,
   ) {
     this.agent = new Agent(modelFor(context), history.conversation(), customisations.system, emit);
@@ -116,9 +116,9 @@ export class InPlaceSession {
       this.agent.system,
     );
     if (this.#news.length > 0) conversation.add(note(`(${this.#news.splice(0).join(" ")})`));
-    const { intercept, notes } = this.customisations.hooksFor({ tools: this.bench.tools, conversation });
+    const { intercept, notes } = this.customisations.hooksFor({ tools: this.runner.tools, conversation });
     const { ending } = await this.agent.work({
-      bench: this.bench,
+      runner: this.runner,
       meter,
       signal,
       maxTurns,
@@ -130,7 +130,7 @@ export class InPlaceSession {
   }
 
   async close(): Promise<void> {
-    await this.bench.close();
+    await this.runner.close();
     this.history.writer.close();
   }
 
@@ -140,7 +140,7 @@ export class InPlaceSession {
     permit: InPlacePrompt["permit"],
     signal: AbortSignal,
   ): Promise<ToolResult> {
-    const preview = (): Promise<Preview | undefined> => this.bench.tools.preview(call.input, signal);
+    const preview = (): Promise<Preview | undefined> => this.runner.tools.preview(call.input, signal);
     const shown = await preview();
     const allowed = !signal.aborted && (await permit(call, shown, signal));
     // What was allowed is the diff that was shown, and the user may have saved the file since.

@@ -2,7 +2,7 @@ import { someOf } from "../../base/text.ts";
 import { showPath } from "../../git/paths.ts";
 import { beginVerification, undoVerification } from "../../workspace/verify-mark.ts";
 import type { Emit, Verification } from "../events.ts";
-import type { Workplace } from "./workspace.ts";
+import type { Workspace } from "./workspace.ts";
 
 export interface Checked extends Verification {
   output: string;
@@ -12,18 +12,18 @@ const maxUndelivered = 20;
 
 /** Runs the user's command in the worktree, and undoes what it writes to the files that would be delivered. */
 export async function verify(
-  place: Workplace,
+  workspace: Workspace,
   command: string,
   call: { number: number; signal: AbortSignal },
   emit: Emit,
 ): Promise<Checked> {
-  const { slot, snapshot, tools } = place;
+  const { slot, snapshot, tools } = workspace;
   emit({ type: "verify_start", command });
   // No job of the model's may change a file between the check and the proposal.
-  const mark = await place.markForCheck();
+  const mark = await workspace.markForCheck();
   beginVerification(slot, mark);
   const { exitCode, text } = await tools.shell(command, call);
-  const undone = await place.atRest(() => undoVerification(slot, snapshot.baseline));
+  const undone = await workspace.withToolsStopped(() => undoVerification(slot, snapshot.baseline));
   if (undone.length > 0) {
     emit({ type: "notice", message: `What --verify wrote is not in the proposal: ${someOf(undone.map(showPath))}` });
   }

@@ -5,7 +5,7 @@ import { openRepository, refuseUnfinishedOperation } from "../../git/repository.
 import { type Context, tierFor } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { poolOf } from "../../workspace/slot.ts";
-import { Workplace } from "./workspace.ts";
+import { Workspace } from "./workspace.ts";
 
 /** Builds the launcher if needed. In a repository, it also proves the sandbox and leaves a worktree in the pool. */
 export async function setUp(context: Context): Promise<{ sandbox: string; worktree: string | null }> {
@@ -15,11 +15,11 @@ export async function setUp(context: Context): Promise<{ sandbox: string; worktr
   refuseUnfinishedOperation(repository);
   const identity = { runId: newId(), sessionId: "", model: "", task: "" };
   const { signal } = new AbortController();
-  const place = await Workplace.open({ context, repository, tier, identity, signal, notify: () => {} });
+  const workspace = await Workspace.open({ context, repository, tier, identity, signal, notify: () => {} });
   try {
-    await place.ready;
+    await workspace.ready;
   } finally {
-    await place.release(false);
+    await workspace.release(false);
   }
   const pool = poolOf(ensureDataFolder(context.folders), repository);
   return { sandbox: tier.name, worktree: join(pool, namesIn(pool).at(-1) ?? identity.runId, "tree") };

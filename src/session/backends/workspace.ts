@@ -7,7 +7,7 @@ import type { Change } from "../../git/trees.ts";
 import { withoutReinstalled } from "../../lending/choose.ts";
 import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
-import { type Account, type Delivery, deliver } from "../../proposal/deliver.ts";
+import { type Delivery, deliver, type ProposalMetadata } from "../../proposal/deliver.ts";
 import { pin, unpin } from "../../proposal/pin.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import type { Context } from "../../settings/context.ts";
@@ -21,7 +21,7 @@ import { copySnapshot } from "../../workspace/shared-baseline.ts";
 import { poolOf, Slot } from "../../workspace/slot.ts";
 import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/snapshot.ts";
 import { undoVerification } from "../../workspace/verify-mark.ts";
-import { type Surroundings, surroundingsFor } from "../confinement/sandbox-setup.ts";
+import { type SandboxSetup, sandboxSetupFor } from "../confinement/sandbox-setup.ts";
 import { selfCheck } from "../confinement/self-check.ts";
 import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
@@ -34,7 +34,7 @@ interface Plan {
   tier: Tier;
   identity: Identity;
   /** A workplace whose baseline to start from, in place of a new snapshot. It stays open until this one is. */
-  twinOf?: Workplace;
+  shareBaselineWith?: Workspace;
   /** Earlier work, to be merged into the worktree before any tool runs. */
   inherited?: readonly Change[];
   signal: AbortSignal;
@@ -42,7 +42,7 @@ interface Plan {
 }
 
 /** One run's worktree and tool process, from the snapshot to their release. */
-export class Workplace {
+export class Workspace {
   /** Settles when tools may run. The worktree fills while the model reads its first request. */
   readonly ready: Promise<void>;
   /** Once it is ready: where inherited work lost to the user's later edits. */
@@ -61,15 +61,15 @@ export class Workplace {
     private readonly record: RunRecord,
     readonly snapshot: Snapshot,
     readonly tools: ToolProcess,
-    private readonly around: Surroundings,
+    private readonly sandbox: SandboxSetup,
     private readonly index: SharedIndex,
   ) {
     this.ready = inBackground(this.prepare());
   }
 
   /** Resolves once the baseline is fixed: nothing that the user does from then on reaches the run. */
-  static async open(plan: Plan): Promise<Workplace> {
-    const { context, repository, tier, identity, twinOf } = plan;
+  static async open(plan: Plan): Promise<Workspace> {
+    const { context, repository, tier, identity, shareBaselineWith } = plan;
     const { project, root, commonDir, objectFormat } = repository;
     const data = ensureDataFolder(context.folders);
     const pool = poolOf(data, repository);
@@ -84,19 +84,19 @@ export class Workplace {
     let tools: ToolProcess | undefined;
     try {
       writeRecord(slot, record);
-      const base = twinOf?.snapshot.baseline.pinned ?? context.settings.base;
-      const arrangeTools = async (): Promise<[ToolProcess, Surroundings]> => {
-        const around = await surroundingsFor(context, tier, repository, slot, identity.runId);
-        tools = new ToolProcess({ ...around.tools, index });
-        return [tools, around];
+      const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
+      const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup]> => {
+        const sandbox = await sandboxSetupFor(context, tier, repository, slot, identity.runId);
+        tools = new ToolProcess({ ...sandbox.tools, index });
+        return [tools, sandbox];
       };
       const steps = [
-        twinOf ? copySnapshot(twinOf, slot) : takeSnapshot(repository, slot, base),
+        shareBaselineWith ? copySnapshot(shareBaselineWith, slot) : takeSnapshot(repository, slot, base),
         arrangeTools(),
         pin(repository, identity.runId, base),
       ] as const;
       const [snapshot, started] = await together(steps);
-      return new Workplace(plan, slot, pool, record, snapshot, ...started, index);
+      return new Workspace(plan, slot, pool, record, snapshot, ...started, index);
     } catch (error) {
       await together([tools?.stop(), unpin(record, context.env)]);
       slot.discard();
@@ -111,7 +111,7 @@ export class Workplace {
     const { baseline } = snapshot;
     await afterFirstRequest();
     tools.start();
-    (await this.around.loan.lend(fillWorktree(slot, repository, snapshot), signal)).forEach(notify);
+    (await this.sandbox.loan.lend(fillWorktree(slot, repository, snapshot), signal)).forEach(notify);
     if (tier.name !== "off" && !skipSelfcheck) await selfCheck(tools, slot, readOnly, signal);
     // Earlier work goes first, since it may change what the setup command installs.
     if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
@@ -145,7 +145,7 @@ export class Workplace {
   }
 
   /** Ends every tool process, so that the host can read or write the files. The next call starts the tools again. */
-  async atRest<T>(action: () => Promise<T>): Promise<T> {
+  async withToolsStopped<T>(action: () => Promise<T>): Promise<T> {
     await Promise.allSettled([this.ready]);
     await this.tools.stop();
     return action();
@@ -153,7 +153,7 @@ export class Workplace {
 
   /** Ends every tool process and marks the deliverable files. Also gives the changes that no proposal would hold. */
   markForCheck(): Promise<Mark & { undelivered: GitPath[] }> {
-    return this.atRest(async () => {
+    return this.withToolsStopped(async () => {
       const written = [...this.#writtenEarlier, ...[...this.tools.written].map(toGitPath)];
       const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
       const delivered = new Set(changes.map(({ path }) => path));
@@ -164,9 +164,9 @@ export class Workplace {
   }
 
   /** Ends every tool process and saves what the worktree holds. If that fails, the worktree is kept and named. */
-  async deliver(account: Omit<Account, "written">, model = this.record.model): Promise<Delivery> {
+  async deliver(metadata: Omit<ProposalMetadata, "written">, model = this.record.model): Promise<Delivery> {
     try {
-      return await this.atRest(async () => {
+      return await this.withToolsStopped(async () => {
         const { slot, record, tools } = this;
         if (!record.baseline) return { proposal: null, leftOut: [] };
         const written = [...tools.written].map(toGitPath);
@@ -174,7 +174,7 @@ export class Workplace {
         for (const path of written) this.#writtenEarlier.add(path);
         // Also for a verification that could not be undone at the time: no mark may stay with a pooled slot.
         await undoVerification(slot, record.baseline);
-        const delivery = await deliver(slot, { ...record, model }, record.baseline, { ...account, written });
+        const delivery = await deliver(slot, { ...record, model }, record.baseline, { ...metadata, written });
         const made = new Set(await this.#watchMade?.());
         const leftOut = [
           ...delivery.leftOut.filter(({ path }) => !made.has(path)),
@@ -199,13 +199,13 @@ export class Workplace {
   /** Follows a delivery that succeeded. */
   async release(keep: boolean): Promise<void> {
     try {
-      await this.atRest(() => this.index.stop());
+      await this.withToolsStopped(() => this.index.stop());
       if (keep) this.note({ delivered: true, keptAt: Date.now() });
       else if (this.record.baseline) this.note({ delivered: true });
       await unpin(this.record, this.slot.env);
       if (keep) return;
       if (!this.filled) return this.slot.discard();
-      this.around.clear();
+      this.sandbox.clear();
       this.slot.recycle(this.pool);
     } finally {
       this.slot.lock.release();

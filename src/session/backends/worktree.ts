@@ -22,7 +22,7 @@ import { refuseReadOnlyRepository, refuseUnfitRepository } from "../precondition
 import type { Reporter } from "../reporter.ts";
 import { afterSaving, cutShortBy, noteLeftOut } from "../result.ts";
 import { verifyTrailer } from "./verify.ts";
-import { Workplace } from "./workspace.ts";
+import { Workspace } from "./workspace.ts";
 
 interface Plan {
   context: Context;
@@ -30,7 +30,7 @@ interface Plan {
   tier: Tier;
   history: History;
   reporter: Reporter;
-  twinOf?: Workplace;
+  shareBaselineWith?: Workspace;
   gateway(): Gateway;
 }
 
@@ -45,8 +45,8 @@ export const answered = (answer: string | null): Outcome => ({
  * A session's files, as one run after another. Each save updates the proposal of the present run. Once that is applied,
  * by anyone, the next run starts from a new snapshot, so that its proposal holds only what came after.
  */
-export class Runs {
-  place: Workplace | undefined;
+export class WorktreeBackend {
+  workspace: Workspace | undefined;
   /** As of the last save. */
   proposal: Proposal | null = null;
   /** The earlier proposal whose changes the present run was given. It stands until the first save. */
@@ -65,9 +65,9 @@ export class Runs {
   ) {}
 
   /** Snapshots the checkout and brings in the session's unapplied work. `stored` is the opening of the session's file. */
-  async start(signal: AbortSignal, stored?: Promise<unknown>): Promise<Workplace> {
+  async start(signal: AbortSignal, stored?: Promise<unknown>): Promise<Workspace> {
     const { repository } = this;
-    const { context, title, tier, history, reporter, twinOf } = this.plan;
+    const { context, title, tier, history, reporter, shareBaselineWith } = this.plan;
     const { branch } = history;
     const { deadlineSecs } = context.settings;
     const rescued = await rescueRunsOf(branch, context);
@@ -79,50 +79,50 @@ export class Runs {
     const task = oneLine(reporter.redactor.text(title || (history.source?.title ?? "")), 72);
     const named = context.settings.base;
     const base = named && this.#applied ? await baseAfter(repository, named, this.#applied) : named;
-    const place = await Workplace.open({
-      ...{ repository, tier, twinOf, inherited },
+    const workspace = await Workspace.open({
+      ...{ repository, tier, shareBaselineWith, inherited },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...context, settings: { ...context.settings, base }, env: withoutKeys(context.env, context.settings) },
       identity: { runId: newId(), sessionId: history.id, model, task },
       notify: reporter.notify,
     });
-    this.place = place;
+    this.workspace = workspace;
     await stored?.catch(async (error) => {
       await this.end(false);
       throw error;
     });
-    history.writer.append({ type: "run", run_id: place.runId, model, carries: inherited.length > 0 });
+    history.writer.append({ type: "run", run_id: workspace.runId, model, carries: inherited.length > 0 });
     reporter.emit({
       type: "session",
       session_id: history.id,
       uri: sessionUri(history.id),
-      run_id: place.runId,
+      run_id: workspace.runId,
       project: repository.project,
-      worktree: place.slot.tree,
+      worktree: workspace.slot.tree,
       model,
       endpoint,
       sandbox: tier.name,
       resumed: history.source !== undefined,
     });
     rescued.forEach(reporter.notify);
-    noteLeftOut("snapshot", place.snapshot.leftOut, reporter.emit);
+    noteLeftOut("snapshot", workspace.snapshot.leftOut, reporter.emit);
     if (repository.subfolder) this.news.push(`The user is in the subfolder ${repository.subfolder}.`);
     if (messagesIn(branch).length > 0) {
       const earlier =
         inherited.length > 0 ? "plus your earlier changes" : "with only those changes of yours that they took";
       this.news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
     }
-    if (inherited.length > 0 || context.settings.setup) await Promise.allSettled([place.ready]);
-    this.#tellOfConflicts(place.conflicts);
-    return place;
+    if (inherited.length > 0 || context.settings.setup) await Promise.allSettled([workspace.ready]);
+    this.#tellOfConflicts(workspace.conflicts);
+    return workspace;
   }
 
   /** The worktree to go on in. */
-  async present(signal: AbortSignal): Promise<Workplace> {
-    const { place } = this;
+  async present(signal: AbortSignal): Promise<Workspace> {
+    const { workspace } = this;
     const { context } = this.plan;
-    const applied = place && (await this.#appliedVersion(place));
-    if (place && !applied) return place;
+    const applied = workspace && (await this.#appliedVersion(workspace));
+    if (workspace && !applied) return workspace;
     if (applied) this.#applied = applied.commit;
     this.repository = await openRepository(context.cwd, context.env);
     refuseUnfitRepository(this.repository, context);
@@ -136,41 +136,42 @@ export class Runs {
    * the message stays, but for its verification, which no longer speaks for the files.
    */
   async save(outcome = this.#lastOutcome): Promise<Proposal | null> {
-    const { place } = this;
-    if (!place) return null;
+    const { workspace } = this;
+    if (!workspace) return null;
     const { context, history, reporter } = this.plan;
-    const account = reporter.redactor.data({
+    const metadata = reporter.redactor.data({
       answer: outcome.answer,
       cutShort: cutShortBy(outcome),
       verify: outcome.verify && verifyTrailer(outcome.verify),
     });
     const checkpoint = context.settings.noSession ? undefined : `${history.id}/${history.writer.records.length}`;
-    const carries = firstCarried(history.branch, place.runId);
-    const { proposal, leftOut } = await place
-      .deliver({ ...account, checkpoint, carries }, this.plan.gateway().model)
+    const carries = firstCarried(history.branch, workspace.runId);
+    const { proposal, leftOut } = await workspace
+      .deliver({ ...metadata, checkpoint, carries }, this.plan.gateway().model)
       .catch((error) => {
         this.proposal = null;
-        this.place = undefined;
+        this.workspace = undefined;
         throw error;
       });
     this.proposal = proposal;
     this.#saved ||= proposal !== null;
-    if (place.filled) this.inherited = null;
+    if (workspace.filled) this.inherited = null;
     this.#lastOutcome = { ...outcome, verify: null };
     noteLeftOut("proposal", leftOut, reporter.emit);
-    if (place.filled)
-      history.writer.append({ type: "checkpoint", run_id: place.runId, commit: proposal?.commit ?? null });
+    if (workspace.filled)
+      history.writer.append({ type: "checkpoint", run_id: workspace.runId, commit: proposal?.commit ?? null });
     return proposal;
   }
 
   /** Brings back the files as they were at the record `parent`, and has the session branch off there. */
   async rewindTo(parent: string, signal: AbortSignal): Promise<void> {
     const { writer } = this.plan.history;
-    const place = await this.present(signal);
+    const workspace = await this.present(signal);
     await this.save();
     const steps = await stepsBack(this.repository.git, writer.records, branchTo(writer.records, parent));
-    for (const changes of steps) this.#tellOfConflicts(await place.atRest(() => carryChanges(place.slot, changes)));
-    writer.append({ type: "run", run_id: place.runId, model: this.plan.gateway().model, carries: true }, parent);
+    for (const changes of steps)
+      this.#tellOfConflicts(await workspace.withToolsStopped(() => carryChanges(workspace.slot, changes)));
+    writer.append({ type: "run", run_id: workspace.runId, model: this.plan.gateway().model, carries: true }, parent);
     // The proposal is again what it was then, and so is its message.
     const last = messagesIn(branchTo(writer.records)).findLast((one) => one.role !== "user" || one.source);
     const answer = last?.role === "assistant" && callsOf(last).length === 0 && wordsOf(last);
@@ -179,14 +180,14 @@ export class Runs {
 
   /** Gives the worktree back. Returns where it is, if it is kept. */
   async end(keep: boolean): Promise<string | null> {
-    const { place } = this;
-    this.place = undefined;
-    await place?.release(keep).catch(afterSaving(this.plan.reporter.emit));
-    return place && keep ? place.slot.tree : null;
+    const { workspace } = this;
+    this.workspace = undefined;
+    await workspace?.release(keep).catch(afterSaving(this.plan.reporter.emit));
+    return workspace && keep ? workspace.slot.tree : null;
   }
 
   /** The user may also have applied a version that a prompt has replaced since. */
-  async #appliedVersion({ runId }: Workplace): Promise<ProposalName | undefined> {
+  async #appliedVersion({ runId }: Workspace): Promise<ProposalName | undefined> {
     const { git } = this.repository;
     // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
     const inherited = this.plan.context.settings.base ? null : this.inherited;

@@ -23,7 +23,7 @@ import { confinementFor, installation } from "./policy.ts";
 const maxNamedLent = 500;
 
 /** What a run has around its worktree. */
-export interface Surroundings {
+export interface SandboxSetup {
   tools: ToolProcessOptions;
   loan: Loan;
   /** Call it once no tool runs, before the slot goes back to the pool. */
@@ -50,13 +50,13 @@ async function isReachable(launcher: string, folder: string): Promise<boolean> {
 }
 
 /** Works out what the tools of one run may write, may not read, are lent, and find in their environment. */
-export async function surroundingsFor(
+export async function sandboxSetupFor(
   context: Context,
   tier: Tier,
   repository: Repository,
   slot: Slot,
   runId: string,
-): Promise<Surroundings> {
+): Promise<SandboxSetup> {
   const { env, folders, settings } = context;
   if (settings.noNetwork) requireNetworkControl(tier);
   const { root: checkout } = repository;

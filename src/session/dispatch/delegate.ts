@@ -7,13 +7,13 @@ import type { Model } from "../../model/model.ts";
 import { wrongCall } from "../../tools/arguments.ts";
 import type { ToolResult } from "../../tools/tool-process.ts";
 import { captureChanges } from "../../workspace/capture.ts";
-import type { Workplace } from "../backends/workspace.ts";
+import type { Workspace } from "../backends/workspace.ts";
 import type { Customisations } from "../customisations.ts";
 import { type Report, Subagent } from "./subagent.ts";
 
 /** The agent that delegates, as of its present prompt. */
 export interface Parent {
-  place: Workplace;
+  workspace: Workspace;
   model: Model;
   meter: Meter;
   /** In epoch milliseconds. */
@@ -67,8 +67,10 @@ async function sideBySide(
   delegation: Delegation,
   handover = "",
 ): Promise<Report[]> {
-  const { place } = delegation.parent;
-  const { changes } = await place.atRest(() => captureChanges(place.slot, place.snapshot.baseline, []));
+  const { workspace } = delegation.parent;
+  const { changes } = await workspace.withToolsStopped(() =>
+    captureChanges(workspace.slot, workspace.snapshot.baseline, []),
+  );
   const subagents = assignments.map((assignment) => new Subagent(assignment, delegation));
   await inLanes(subagents, maxAtOnce, (subagent) => subagent.work(changes, handover));
   const reports: Report[] = [];

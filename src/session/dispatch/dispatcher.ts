@@ -15,7 +15,7 @@ import { verbNamed } from "../../tools/verb-table.ts";
 import type { Customisations } from "../customisations.ts";
 import type { Parent } from "./delegate.ts";
 
-export interface Scene {
+export interface DispatchContext {
   tools: Pick<ToolProcess, "call">;
   conversation: Conversation;
   /** The worktree's own path, which the model may use for the root. */
@@ -31,14 +31,14 @@ const failure = (...lines: Array<string | false>): ToolResult => ({
   failed: true,
 });
 
-export class CallHooks {
+export class Dispatcher {
   readonly #touched = new Set<string>();
   /** The instructions of each folder that a call has worked in. */
   readonly #found = new Map<string, Instructions[]>();
 
   constructor(
     private readonly customisations: Customisations,
-    private readonly scene: Scene,
+    private readonly scene: DispatchContext,
   ) {}
 
   readonly intercept = async (

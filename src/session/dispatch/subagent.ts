@@ -16,7 +16,7 @@ import { summarise } from "../../tools/definition.ts";
 import { markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
 import { shareObjects } from "../../workspace/shared-baseline.ts";
-import { Workplace } from "../backends/workspace.ts";
+import { Workspace } from "../backends/workspace.ts";
 import { Agent, type Outcome } from "../engines/loop-engine.ts";
 import type { RunEvent, SubagentEvent } from "../events.ts";
 import { cutShortBy } from "../result.ts";
@@ -39,14 +39,14 @@ const maxDiffBytes = 200_000;
 const paths = (list: readonly GitPath[]): string => someOf(list.map(showPath), 30);
 
 /** The worktree's deliverable files, in which nothing may be running. */
-function filesOf({ slot, snapshot, tools }: Workplace): ReturnType<typeof markFiles> {
+function filesOf({ slot, snapshot, tools }: Workspace): ReturnType<typeof markFiles> {
   return markFiles(slot, snapshot.baseline, [...tools.written].map(toGitPath));
 }
 
 /** One delegated task. It is a run of its own, so if proffer is killed its worktree is rescued as any other is. */
 export class Subagent {
   #outcome: Outcome = { ending: { kind: "cancelled" }, turns: 0, answer: null, verify: null };
-  #place: Workplace | undefined;
+  #workspace: Workspace | undefined;
   /** Its files before its first call. */
   #startTree: string | undefined;
 
@@ -69,18 +69,31 @@ export class Subagent {
     const writer = new SessionWriter(customisations.options.reporter.redactor);
     try {
       const model = this.#model();
-      const place = await this.#open(inherited, model);
-      const ready = place.ready.then(async () => {
-        this.#startTree = (await filesOf(place)).rawTree;
+      const workspace = await this.#open(inherited, model);
+      const ready = workspace.ready.then(async () => {
+        this.#startTree = (await filesOf(workspace)).rawTree;
       });
-      const conversation = await this.#conversation(place, writer);
+      const conversation = await this.#conversation(workspace, writer);
       const text = [task, handover].filter(Boolean).join("\n\n");
       const system = customisations.systemOf(agent);
       conversation.addTask({ role: "user", source: "parent", content: [{ type: "text", text }] }, system);
-      const { tools } = place;
-      const { intercept, notes } = customisations.hooksFor({ tools, conversation, worktree: place.slot.tree, agent });
+      const { tools } = workspace;
+      const { intercept, notes } = customisations.hooksFor({
+        tools,
+        conversation,
+        worktree: workspace.slot.tree,
+        agent,
+      });
       const { maxTurns } = customisations.options.context.settings;
-      const job = { bench: { ready: inBackground(ready), tools }, meter, signal, maxTurns, deadline, intercept, notes };
+      const job = {
+        runner: { ready: inBackground(ready), tools },
+        meter,
+        signal,
+        maxTurns,
+        deadline,
+        intercept,
+        notes,
+      };
       const worker = new Agent(model, conversation, system, (event) => this.#hear(event));
       this.#outcome = await worker.work(job);
       await tools.stop();
@@ -93,12 +106,12 @@ export class Subagent {
   /** Merges its changes into the parent's files, however its work ended. It never rejects. */
   async handBack(): Promise<Report> {
     const { number, agent } = this.assignment;
-    const place = this.#place;
+    const workspace = this.#workspace;
     const cutShort = cutShortBy(this.#outcome);
     const merge = await this.#merge().catch(
       (error): Merge => ({ summary: `NOT MERGED: ${messageOf(error)}`, diff: "" }),
     );
-    const kept = place && (merge.diff === undefined ? await this.#release(place) : await this.#keep(place));
+    const kept = workspace && (merge.diff === undefined ? await this.#release(workspace) : await this.#keep(workspace));
     const ending = cutShort ? `stopped early (${oneLine(cutShort)})` : "finished";
     const summary = [`${ending}; ${merge.summary}`, kept].filter(Boolean).join(". ");
     const failed = cutShort !== null || merge.diff !== undefined;
@@ -116,24 +129,24 @@ export class Subagent {
     return new Model({ ...settings, gateways: [own, ...gatewaysOf(settings, env).slice(1)] });
   }
 
-  async #open(inherited: readonly Change[], { gateway }: Model): Promise<Workplace> {
+  async #open(inherited: readonly Change[], { gateway }: Model): Promise<Workspace> {
     const { agent, task } = this.assignment;
     const { customisations, parent, signal } = this.delegation;
-    const { plan } = parent.place;
+    const { plan } = parent.workspace;
     const settings = { ...plan.context.settings, ...(agent.readOnly && { readOnly: true }) };
     const identity = {
-      runId: childRunId(parent.place.runId),
+      runId: childRunId(parent.workspace.runId),
       sessionId: plan.identity.sessionId,
       model: gateway.model,
       task: oneLine(customisations.options.reporter.redactor.text(task), 72),
     };
     const own = { context: { ...plan.context, settings }, identity, inherited, signal, notify: () => {} };
-    this.#place = await Workplace.open({ ...plan, ...own, twinOf: parent.place });
-    return this.#place;
+    this.#workspace = await Workspace.open({ ...plan, ...own, shareBaselineWith: parent.workspace });
+    return this.#workspace;
   }
 
   /** It is stored beside the parent's session, as a record: nobody can resume it. */
-  async #conversation({ runId, plan }: Workplace, writer: SessionWriter): Promise<Conversation> {
+  async #conversation({ runId, plan }: Workspace, writer: SessionWriter): Promise<Conversation> {
     const { context, repository, identity } = plan;
     const { project, commonDir: common_dir } = repository;
     const parentFile = sessionFile(context.folders.data, project, identity.sessionId);
@@ -142,18 +155,18 @@ export class Subagent {
     writer.append({ type: "session", session_id: runId, project, common_dir, title: identity.task, forked_from: null });
     return new Conversation({
       message: (message) => writer.append({ type: "message", message }),
-      shrinkage: (shrinkage) => writer.append({ type: "context", ...shrinkage }),
+      compaction: (compaction) => writer.append({ type: "context", ...compaction }),
     });
   }
 
   async #merge(): Promise<Merge> {
-    const [place, start, home] = [this.#place, this.#startTree, this.delegation.parent.place];
-    if (!place || !start) return { summary: "no changes" };
-    const { rawTree: tree, leftOut } = await place.atRest(() => filesOf(place));
-    const git = rawGit(place.slot);
+    const [workspace, start, home] = [this.#workspace, this.#startTree, this.delegation.parent.workspace];
+    if (!workspace || !start) return { summary: "no changes" };
+    const { rawTree: tree, leftOut } = await workspace.withToolsStopped(() => filesOf(workspace));
+    const git = rawGit(workspace.slot);
     const changes = await diffTrees(git, start, tree);
-    if (changes.length > 0) shareObjects(place.slot, home.slot);
-    const conflicts = await home.atRest(() => carryChanges(home.slot, changes));
+    if (changes.length > 0) shareObjects(workspace.slot, home.slot);
+    const conflicts = await home.withToolsStopped(() => carryChanges(home.slot, changes));
     const merged = changes.map(({ path }) => path).filter((path) => !conflicts.includes(path));
     const summary = [
       changes.length === 0 && "no changes",
@@ -174,20 +187,20 @@ export class Subagent {
     return { summary, diff: stdout.toString() };
   }
 
-  async #release(place: Workplace): Promise<undefined> {
-    await place
+  async #release(workspace: Workspace): Promise<undefined> {
+    await workspace
       .release(false)
       .catch((error) => this.delegation.customisations.options.reporter.debug(toProfferError(error)));
   }
 
   /** Work that did not get into the parent's files becomes a proposal of its own. Says where it is. */
-  async #keep(place: Workplace): Promise<string | undefined> {
+  async #keep(workspace: Workspace): Promise<string | undefined> {
     const { customisations } = this.delegation;
-    const account = { answer: this.#outcome.answer, cutShort: "a subagent's changes could not all be merged" };
+    const metadata = { answer: this.#outcome.answer, cutShort: "a subagent's changes could not all be merged" };
     let where: string | undefined;
     try {
-      const { proposal } = await place.deliver(customisations.options.reporter.redactor.data(account));
-      await this.#release(place);
+      const { proposal } = await workspace.deliver(customisations.options.reporter.redactor.data(metadata));
+      await this.#release(workspace);
       where = proposal ? `Its files are kept as ${proposal.ref}` : undefined;
     } catch (error) {
       where = oneLine(messageOf(error));

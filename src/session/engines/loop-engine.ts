@@ -12,14 +12,14 @@ import type { Checked } from "../backends/verify.ts";
 import type { Emit, Verification } from "../events.ts";
 
 /** Where an agent's calls run. */
-export interface Bench {
+export interface ToolRunner {
   /** Calls wait for it, and if it rejects, the work fails. */
   ready: Promise<void>;
   tools: Pick<ToolProcess, "call">;
 }
 
 export interface Job {
-  bench: Bench;
+  runner: ToolRunner;
   meter: Meter;
   signal: AbortSignal;
   maxTurns?: number;
@@ -61,7 +61,7 @@ export class Agent {
   /** Works on the conversation as it stands. It never rejects. */
   async work(job: Job): Promise<Outcome> {
     const stop = new AbortController();
-    const ready = job.bench.ready.catch((error) => stop.abort({ kind: "failed", error: toProfferError(error) }));
+    const ready = job.runner.ready.catch((error) => stop.abort({ kind: "failed", error: toProfferError(error) }));
     const graceLeft = Math.min((job.deadline ?? Number.POSITIVE_INFINITY) + graceMs - Date.now(), 2 ** 31 - 1);
     const timer = job.deadline === undefined ? undefined : setTimeout(() => stop.abort(pastDeadline), graceLeft);
     const outcome: Outcome = { ending: { kind: "finished" }, turns: 0, answer: null, verify: null };
@@ -105,7 +105,7 @@ export class Agent {
   }
 
   #loopFor(
-    { bench, meter, signal, maxTurns, deadline, intercept, notes }: Job,
+    { runner, meter, signal, maxTurns, deadline, intercept, notes }: Job,
     ready: Promise<void>,
     progress: Progress,
   ): Loop {
@@ -117,7 +117,7 @@ export class Agent {
       call: async (call, number) => {
         await ready;
         const earlier = (wanted: number): string | undefined => conversation.resultOf(wanted);
-        const proceed = (): Promise<ToolResult> => bench.tools.call(call.input, { number, signal, earlier });
+        const proceed = (): Promise<ToolResult> => runner.tools.call(call.input, { number, signal, earlier });
         return intercept && !signal.aborted ? intercept(call, proceed, signal) : proceed();
       },
       hearUser: () =>

@@ -6,17 +6,17 @@ import { count } from "../../base/text.ts";
 import { forgetEmbedder } from "../../code-index/search/install.ts";
 import { indexLocation } from "../../code-index/store/location.ts";
 import { buildIndex } from "../../operations/navigation.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { reopen } from "./settings.ts";
 
-const folderOf = ({ sitting }: Desk): string =>
-  indexLocation(sitting.context.folders.data, sitting.repository).embedder;
+const folderOf = ({ interactive }: CommandContext): string =>
+  indexLocation(interactive.context.folders.data, interactive.repository).embedder;
 
-export const embeddingsAreOn = (desk: Desk): boolean => existsSync(join(folderOf(desk), "installed"));
+export const embeddingsAreOn = (ui: CommandContext): boolean => existsSync(join(folderOf(ui), "installed"));
 
-export async function setUpEmbeddings(desk: Desk): Promise<void> {
-  const { state, sitting, dialogs, jobs } = desk;
+export async function setUpEmbeddings(ui: CommandContext): Promise<void> {
+  const { state, interactive, dialogs, jobs } = ui;
   const choices = [
     { value: "off", label: "off", detail: "search by words; removes the model" },
     { value: "on", label: "on", detail: "downloads a small model, and its runtime with npm" },
@@ -25,7 +25,7 @@ export async function setUpEmbeddings(desk: Desk): Promise<void> {
     title: "Embeddings",
     about: "They let semantic-search find code by its meaning, on this machine.",
   };
-  const answer = await dialogs.pick(question, choices, embeddingsAreOn(desk) ? "on" : "off");
+  const answer = await dialogs.pick(question, choices, embeddingsAreOn(ui) ? "on" : "off");
   if (!answer) return;
   jobs.add({
     text: "",
@@ -33,7 +33,7 @@ export async function setUpEmbeddings(desk: Desk): Promise<void> {
     async run(signal) {
       const notify = (message: string): void => tell(state, message);
       if (answer === "on") {
-        const built = buildIndex(sitting.context, {
+        const built = buildIndex(interactive.context, {
           semantic: true,
           notify,
           onProgress: () => {},
@@ -42,10 +42,10 @@ export async function setUpEmbeddings(desk: Desk): Promise<void> {
         if (summary) tell(state, `Embeddings are on, for ${count(Number(summary.embedded), "definition")}.`, "good");
         else tell(state, "The embeddings are prepared in the background, until you leave.");
       } else {
-        forgetEmbedder(folderOf(desk));
+        forgetEmbedder(folderOf(ui));
         tell(state, "Embeddings are off.");
       }
-      await reopen(desk, signal);
+      await reopen(ui, signal);
     },
   });
 }

@@ -5,7 +5,7 @@ import { count } from "../../base/text.ts";
 import { listModels, listsModels, type ModelInfo } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { amount } from "../view/panels.ts";
 import { checkedLayer, takeEffect } from "./settings.ts";
@@ -14,10 +14,11 @@ type Checked = { models: ModelInfo[] } | { problem: string };
 
 const checkMs = 15_000;
 
-export const presentGateway = ({ sitting: { context } }: Desk): Gateway => gatewayOf(context.settings, context.env);
+export const presentGateway = ({ interactive: { context } }: CommandContext): Gateway =>
+  gatewayOf(context.settings, context.env);
 
 /** Undefined if the user does not wait for the answer. */
-export async function check({ dialogs, sitting }: Desk, gateway: Gateway): Promise<Checked | undefined> {
+export async function check({ dialogs, interactive }: CommandContext, gateway: Gateway): Promise<Checked | undefined> {
   try {
     const ask = (signal: AbortSignal): Promise<ModelInfo[]> => listModels(gateway, withTimeout(signal, checkMs));
     const models = await dialogs.waitFor(`Asking ${gateway.endpoint} for its models…`, ask);
@@ -26,12 +27,16 @@ export async function check({ dialogs, sitting }: Desk, gateway: Gateway): Promi
     // A gateway may quote a key that is not in the settings yet.
     const { message } = toProfferError(error);
     return {
-      problem: sitting.redactor.text(gateway.apiKey ? message.replaceAll(gateway.apiKey, "[the key]") : message),
+      problem: interactive.redactor.text(gateway.apiKey ? message.replaceAll(gateway.apiKey, "[the key]") : message),
     };
   }
 }
 
-export function pickModel({ dialogs }: Desk, gateway: Gateway, checked: Checked): Promise<string | undefined> {
+export function pickModel(
+  { dialogs }: CommandContext,
+  gateway: Gateway,
+  checked: Checked,
+): Promise<string | undefined> {
   const { endpoint, model } = gateway;
   const models = "models" in checked ? checked.models : [];
   const choices = models.map(({ id, context_window }) => ({
@@ -48,23 +53,23 @@ export function pickModel({ dialogs }: Desk, gateway: Gateway, checked: Checked)
   return dialogs.pick({ title: "Pick a model", open: true, ...words }, choices, model);
 }
 
-export async function changeModel(desk: Desk, typed: string): Promise<void> {
-  const gateway = presentGateway(desk);
-  const checked = typed ? undefined : await check(desk, gateway);
-  const model = checked ? await pickModel(desk, gateway, checked) : typed;
+export async function changeModel(ui: CommandContext, typed: string): Promise<void> {
+  const gateway = presentGateway(ui);
+  const checked = typed ? undefined : await check(ui, gateway);
+  const model = checked ? await pickModel(ui, gateway, checked) : typed;
   if (!model) return;
-  desk.sitting.configure({ model });
-  tell(desk.state, `The model is ${model}, until you leave. /setup saves a choice.`);
-  takeEffect(desk);
+  ui.interactive.configure({ model });
+  tell(ui.state, `The model is ${model}, until you leave. /setup saves a choice.`);
+  takeEffect(ui);
 }
 
-export async function changeEndpoint(desk: Desk, typed: string): Promise<void> {
-  const { state, sitting, dialogs } = desk;
-  const { settings, env } = sitting.context;
-  const url = typed || (await dialogs.ask({ title: "The gateway's URL" }, presentGateway(desk).endpoint));
+export async function changeEndpoint(ui: CommandContext, typed: string): Promise<void> {
+  const { state, interactive, dialogs } = ui;
+  const { settings, env } = interactive.context;
+  const url = typed || (await dialogs.ask({ title: "The gateway's URL" }, presentGateway(ui).endpoint));
   if (!url) return;
   const layer = checkedLayer({ endpoint: url });
-  const checked = await check(desk, gatewayOf({ ...settings, ...layer }, env));
+  const checked = await check(ui, gatewayOf({ ...settings, ...layer }, env));
   if (!checked) return;
   if ("problem" in checked)
     return tell(
@@ -73,7 +78,7 @@ export async function changeEndpoint(desk: Desk, typed: string): Promise<void> {
       "bad",
       "The endpoint stays as it was. /setup can also set a key and the wire format.",
     );
-  sitting.configure(layer);
+  interactive.configure(layer);
   const lacks = checked.models.some(({ id }) => id === settings.model)
     ? undefined
     : "It does not list the present model: pick one with /model.";
@@ -83,5 +88,5 @@ export async function changeEndpoint(desk: Desk, typed: string): Promise<void> {
     "good",
     lacks,
   );
-  takeEffect(desk);
+  takeEffect(ui);
 }

@@ -6,7 +6,7 @@ import { count, oneLine, someOf } from "../../base/text.ts";
 import type { UserContent } from "../../model/messages.ts";
 import { accessOf } from "../../settings/context.ts";
 import { attach } from "../../terminal/input.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { handBack } from "../input/editor.ts";
 import type { CallEntry } from "../state.ts";
 import { tell } from "../transcript.ts";
@@ -28,17 +28,17 @@ function attempt<T>(action: () => T): T | undefined {
  * Attaches the files that `@` names, as the checkout has them. The others stay names, which the model can read itself:
  * long or binary ones, and those that the proposal has changed since.
  */
-function attachmentsOf({ sitting }: Desk, task: string): Map<string, UserContent> {
-  const { root } = sitting.repository;
+function attachmentsOf({ interactive }: CommandContext, task: string): Map<string, UserContent> {
+  const { root } = interactive.repository;
   const found = new Map<string, UserContent>();
   for (const [, word = ""] of [...task.matchAll(mention)].slice(0, maxMentions)) {
     const names = word.startsWith('"')
       ? [attempt(() => String(JSON.parse(word))) ?? word]
       : [word, word.replace(/[.,;:!?)]+$/, "")];
-    const paths = names.flatMap((name) => [resolve(root, name), resolve(sitting.context.cwd, name)]);
+    const paths = names.flatMap((name) => [resolve(root, name), resolve(interactive.context.cwd, name)]);
     const path = paths.find((one) => attempt(() => statSync(one).isFile()));
     const name = path && relative(root, path);
-    if (!name || (sitting.proposal?.paths.includes(name) && !sitting.proposal.applied)) continue;
+    if (!name || (interactive.proposal?.paths.includes(name) && !interactive.proposal.applied)) continue;
     const content = attempt(() => attach(name.startsWith("../") ? path : name, root));
     if (content && (content.type === "image" || content.text.length <= maxAttachedText)) found.set(name, content);
   }
@@ -46,44 +46,45 @@ function attachmentsOf({ sitting }: Desk, task: string): Map<string, UserContent
 }
 
 /** Within a job: has the session open with the present settings, and then says what it is `doing`. */
-async function prepare(desk: Desk, doing: string, signal: AbortSignal, task?: string): Promise<void> {
-  const { state, sitting } = desk;
+async function prepare(ui: CommandContext, doing: string, signal: AbortSignal, task?: string): Promise<void> {
+  const { state, interactive } = ui;
   // A change of settings may have been dropped from the queue.
-  if (sitting.outdated && !sitting.context.settings.noSession) await reopen(desk, signal);
-  if (!sitting.session) state.activity = { label: "Taking a snapshot", since: Date.now() };
-  await sitting.open(signal, task);
+  if (interactive.outdated && !interactive.context.settings.noSession) await reopen(ui, signal);
+  if (!interactive.session) state.activity = { label: "Taking a snapshot", since: Date.now() };
+  await interactive.open(signal, task);
   state.activity = { label: doing, since: Date.now() };
 }
 
 /** `typed` is the part that the user wrote key by key: an `@` within a paste names no file. */
-export function send(desk: Desk, task: string, { typed = task, attachments = [] as UserContent[] } = {}): void {
-  const { state, sitting, jobs } = desk;
+export function send(ui: CommandContext, task: string, { typed = task, attachments = [] as UserContent[] } = {}): void {
+  const { state, interactive, jobs } = ui;
   jobs.add({
     text: task,
     label: "Thinking",
     async run(signal) {
-      const mentioned = attachmentsOf(desk, typed);
-      state.entries.push({ kind: "prompt", text: sitting.redactor.text(task) });
+      const mentioned = attachmentsOf(ui, typed);
+      state.entries.push({ kind: "prompt", text: interactive.redactor.text(task) });
       if (mentioned.size > 0) tell(state, `Attached ${someOf([...mentioned.keys()])}`);
-      await prepare(desk, "Thinking", signal, task).catch((error) => {
+      await prepare(ui, "Thinking", signal, task).catch((error) => {
         handBack(state.editor, [task]);
         throw error;
       });
       const prompt = { task, attachments: [...attachments, ...mentioned.values()], signal };
-      const { status, applied, unheard } = await sitting.prompt(prompt);
+      const { status, applied, unheard } = await interactive.prompt(prompt);
       state.steering = [];
-      if (applied) tell(state, `Applied ${count(sitting.proposal?.size.files ?? 0, "file")} to your checkout.`, "good");
+      if (applied)
+        tell(state, `Applied ${count(interactive.proposal?.size.files ?? 0, "file")} to your checkout.`, "good");
       const failed = status === "error" || status === "cancelled";
       if (failed) handBack(state.editor, unheard);
-      else if (unheard.length > 0) send(desk, unheard.join("\n\n"));
+      else if (unheard.length > 0) send(ui, unheard.join("\n\n"));
       return failed && "failed";
     },
   });
 }
 
-export function runCommand(desk: Desk, command: string): void {
-  const { state, sitting, jobs } = desk;
-  const access = accessOf(sitting.context.settings);
+export function runCommand(ui: CommandContext, command: string): void {
+  const { state, interactive, jobs } = ui;
+  const access = accessOf(interactive.context.settings);
   if (!command) throw new ProfferError("usage", "There is no command after the !.", "Try !git status");
   if (access !== "full")
     throw new ProfferError("usage", `No command runs with --${access}.`, "Start proffer without it.");
@@ -91,8 +92,8 @@ export function runCommand(desk: Desk, command: string): void {
     text: `!${command}`,
     label: "Running",
     async run(signal) {
-      const shown = sitting.redactor.text(command);
-      await prepare(desk, `Running ${oneLine(shown, 160)}`, signal);
+      const shown = interactive.redactor.text(command);
+      await prepare(ui, `Running ${oneLine(shown, 160)}`, signal);
       const call: CallEntry = {
         kind: "call",
         id: "user",
@@ -102,7 +103,7 @@ export function runCommand(desk: Desk, command: string): void {
       const startedAt = Date.now();
       state.entries.push(call);
       try {
-        const { exitCode, text } = await sitting.shell(command, signal);
+        const { exitCode, text } = await interactive.shell(command, signal);
         call.result = { text, failed: exitCode !== 0, elapsedMs: Date.now() - startedAt };
       } finally {
         call.result ??= { text: "", failed: true };
@@ -111,8 +112,8 @@ export function runCommand(desk: Desk, command: string): void {
   });
 }
 
-export function steer(desk: Desk, text: string): void {
-  const { state, sitting } = desk;
-  if (sitting.steer(text)) state.steering.push(sitting.redactor.text(text));
-  else send(desk, text);
+export function steer(ui: CommandContext, text: string): void {
+  const { state, interactive } = ui;
+  if (interactive.steer(text)) state.steering.push(interactive.redactor.text(text));
+  else send(ui, text);
 }

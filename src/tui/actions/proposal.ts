@@ -2,7 +2,7 @@
 import { ProfferError } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
 import { applyProposal, showProposal } from "../../operations/proposals.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { splitPatch } from "../text/diff.ts";
 import { tell } from "../transcript.ts";
 
@@ -12,7 +12,7 @@ const noProposal = (): ProfferError =>
   new ProfferError("noProposal", "There is no proposal yet.", "It appears when a prompt that changes files is done.");
 
 /** With `reviewed`, only that commit is applied. */
-export function apply({ state, sitting, jobs }: Desk, words: string, reviewed?: string): void {
+export function apply({ state, interactive, jobs }: CommandContext, words: string, reviewed?: string): void {
   const flags = words.split(/\s+/).filter(Boolean);
   if (flags.some((flag) => flag !== "--3way" && flag !== "--strict")) {
     throw new ProfferError("usage", "/apply takes only --3way and --strict.", "It applies this session's proposal.");
@@ -21,7 +21,7 @@ export function apply({ state, sitting, jobs }: Desk, words: string, reviewed?: 
     text: `/apply ${words}`.trim(),
     label: "Applying",
     async run() {
-      const proposal = await sitting.findProposal();
+      const proposal = await interactive.findProposal();
       if (!proposal) throw noProposal();
       if (reviewed && reviewed !== proposal.commit) {
         throw new ProfferError(
@@ -31,7 +31,7 @@ export function apply({ state, sitting, jobs }: Desk, words: string, reviewed?: 
         );
       }
       const how = { threeWay: flags.includes("--3way"), strict: flags.includes("--strict") };
-      const applied = await applyProposal({ ...sitting.context, ...how, ref: proposal.ref }).catch((error) => {
+      const applied = await applyProposal({ ...interactive.context, ...how, ref: proposal.ref }).catch((error) => {
         const mergeable = error instanceof ProfferError && error.hint.includes("--3way") && !how.threeWay;
         throw mergeable
           ? new ProfferError("refused", error.message, "`/apply --3way` merges it with your edits.")
@@ -40,16 +40,16 @@ export function apply({ state, sitting, jobs }: Desk, words: string, reviewed?: 
       const merged = applied.merged.length > 0 ? ` Merged with your edits: ${someOf(applied.merged)}.` : "";
       if (applied.outcome === "already-applied") tell(state, "The proposal is already applied.");
       else tell(state, `Applied ${count(applied.files, "file")} to your checkout.${merged}`, "good");
-      await sitting.findProposal();
+      await interactive.findProposal();
     },
   });
 }
 
-export async function review(desk: Desk): Promise<void> {
-  const { state, sitting, dialogs } = desk;
+export async function review(ui: CommandContext): Promise<void> {
+  const { state, interactive, dialogs } = ui;
   if (!state.proposal) throw noProposal();
   const { ref } = state.proposal;
-  const { patch, subject, flags, commit } = await showProposal({ ...sitting.context, ref });
+  const { patch, subject, flags, commit } = await showProposal({ ...interactive.context, ref });
   if (!patch || patch.length > maxPatchBytes) {
     throw new ProfferError(
       "usage",
@@ -66,5 +66,5 @@ export async function review(desk: Desk): Promise<void> {
     index: 0,
     top: { item: 0, row: 0 },
   });
-  if (answer === "apply") apply(desk, "", commit);
+  if (answer === "apply") apply(ui, "", commit);
 }

@@ -6,7 +6,7 @@ import { exportSession } from "../../operations/sessions.ts";
 import type { Origin } from "../../session/history.ts";
 import type { Left } from "../../session/interactive-session.ts";
 import { findSession, listSessions } from "../../sessions/store.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import type { Entry } from "../state.ts";
 import { tell } from "../transcript.ts";
 
@@ -17,9 +17,9 @@ export function ago(time: string): string {
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
-function storedId({ sitting }: Desk): string {
-  if (sitting.storedId) return sitting.storedId;
-  const { noSession } = sitting.context.settings;
+function storedId({ interactive }: CommandContext): string {
+  if (interactive.storedId) return interactive.storedId;
+  const { noSession } = interactive.context.settings;
   throw new ProfferError(
     "usage",
     "Nothing of this session is stored.",
@@ -28,7 +28,7 @@ function storedId({ sitting }: Desk): string {
 }
 
 /** Shows the session that has taken the place of the one that was `left`. */
-export function showSwitch({ state, presenter }: Desk, { id, ref }: Left, notices: Entry[]): void {
+export function showSwitch({ state, presenter }: CommandContext, { id, ref }: Left, notices: Entry[]): void {
   state.tasks = [];
   presenter.replay(notices);
   if (id || ref)
@@ -36,22 +36,22 @@ export function showSwitch({ state, presenter }: Desk, { id, ref }: Left, notice
 }
 
 /** Within a job. */
-export async function switchTo(desk: Desk, origin: Origin, signal: AbortSignal): Promise<void> {
-  const told = desk.state.entries.length;
-  const left = await desk.sitting.switchTo(origin, signal);
-  showSwitch(desk, left, desk.state.entries.slice(told));
+export async function switchTo(ui: CommandContext, origin: Origin, signal: AbortSignal): Promise<void> {
+  const told = ui.state.entries.length;
+  const left = await ui.interactive.switchTo(origin, signal);
+  showSwitch(ui, left, ui.state.entries.slice(told));
 }
 
 /** `origin` is asked for when the job's turn has come. */
-export function switchSession(desk: Desk, text: string, origin: () => Origin): void {
-  const { state, sitting, jobs } = desk;
+export function switchSession(ui: CommandContext, text: string, origin: () => Origin): void {
+  const { state, interactive, jobs } = ui;
   jobs.add({
     text,
     label: "Opening the session",
     async run(signal) {
       const wanted = origin();
-      await switchTo(desk, wanted, signal);
-      const id = sitting.session?.history.id;
+      await switchTo(ui, wanted, signal);
+      const id = interactive.session?.history.id;
       tell(
         state,
         !id ? "This is a new session." : wanted.kind === "fork" ? `This is the fork, ${id}.` : `Resumed session ${id}.`,
@@ -60,31 +60,32 @@ export function switchSession(desk: Desk, text: string, origin: () => Origin): v
   });
 }
 
-export const fork = (desk: Desk): void => switchSession(desk, "/fork", () => ({ kind: "fork", id: storedId(desk) }));
+export const fork = (ui: CommandContext): void =>
+  switchSession(ui, "/fork", () => ({ kind: "fork", id: storedId(ui) }));
 
-export async function pickSession(desk: Desk, typed: string): Promise<void> {
-  const { state, sitting, dialogs } = desk;
-  const { data } = sitting.context.folders;
-  const choices = listSessions(data, sitting.repository).map(({ id, title, updated }) => ({
+export async function pickSession(ui: CommandContext, typed: string): Promise<void> {
+  const { state, interactive, dialogs } = ui;
+  const { data } = interactive.context.folders;
+  const choices = listSessions(data, interactive.repository).map(({ id, title, updated }) => ({
     value: id,
     label: title || "(no name)",
-    detail: `${ago(updated)} · ${id}${id === sitting.storedId ? " · this one" : ""}`,
+    detail: `${ago(updated)} · ${id}${id === interactive.storedId ? " · this one" : ""}`,
   }));
   if (!typed && choices.length === 0)
-    return tell(state, `There are no sessions for project ${sitting.repository.project}.`);
+    return tell(state, `There are no sessions for project ${interactive.repository.project}.`);
   const id = typed ? findSession(data, typed).id : await dialogs.pick({ title: "Resume a session" }, choices);
-  if (id && id !== sitting.storedId) switchSession(desk, `/sessions ${id}`, () => ({ kind: "resume", id }));
+  if (id && id !== interactive.storedId) switchSession(ui, `/sessions ${id}`, () => ({ kind: "resume", id }));
 }
 
-export function rename({ state, sitting, presenter }: Desk, title: string): void {
-  sitting.rename(title);
+export function rename({ state, interactive, presenter }: CommandContext, title: string): void {
+  interactive.rename(title);
   presenter.refresh();
-  tell(state, `The session is now called "${sitting.title}".`);
+  tell(state, `The session is now called "${interactive.title}".`);
 }
 
-export async function exportPage(desk: Desk, file: string): Promise<void> {
-  const { context } = desk.sitting;
-  const info = findSession(context.folders.data, storedId(desk));
+export async function exportPage(ui: CommandContext, file: string): Promise<void> {
+  const { context } = ui.interactive;
+  const info = findSession(context.folders.data, storedId(ui));
   // By default it lies beside the session: hidden from the sandbox, and out of the next snapshot.
   const path = file
     ? resolve(
@@ -102,5 +103,5 @@ export async function exportPage(desk: Desk, file: string): Promise<void> {
       "Name a new file in a folder that exists.",
     );
   }
-  tell(desk.state, `Wrote ${path}`, "good");
+  tell(ui.state, `Wrote ${path}`, "good");
 }

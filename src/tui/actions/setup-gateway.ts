@@ -4,7 +4,7 @@ import { type Api, type ProfileName, profileNames, profiles } from "../../model/
 import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
 import { endpointOf, providerNamed } from "../../settings/providers.ts";
 import type { Layer, Provider } from "../../settings/table.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { untilTaken } from "../dialogs.ts";
 import { tell } from "../transcript.ts";
 import { check, pickModel, presentGateway } from "./gateway.ts";
@@ -37,8 +37,8 @@ function ifKnown<T>(find: () => T): T | undefined {
   }
 }
 
-function kindsOf({ sitting }: Desk): Kind[] {
-  const { settings, env } = sitting.context;
+function kindsOf({ interactive }: CommandContext): Kind[] {
+  const { settings, env } = interactive.context;
   const builtIn = (profile: ProfileName): Kind => {
     const variable = profiles[profile].keyVariables.find((name) => env[name]?.trim());
     const label = `${labels[profile] ?? profile}${variable ? ` (${variable} is set)` : ""}`;
@@ -57,8 +57,8 @@ function kindsOf({ sitting }: Desk): Kind[] {
 }
 
 /** An entry of `providers` is made only for a typed key, or for a built-in provider at another URL. */
-function draftOf({ sitting }: Desk, { profile, api }: Kind, url: string, typedKey: string): Draft {
-  const { settings, env } = sitting.context;
+function draftOf({ interactive }: CommandContext, { profile, api }: Kind, url: string, typedKey: string): Draft {
+  const { settings, env } = interactive.context;
   const { providers, provider: present = "" } = settings;
   const isAt = (entry?: Provider): boolean => entry !== undefined && ifKnown(() => endpointOf(entry, env)) === url;
   const existing = [present, ...Object.keys(providers)].find((name) => isAt(providers[name]));
@@ -83,8 +83,8 @@ function draftOf({ sitting }: Desk, { profile, api }: Kind, url: string, typedKe
   };
 }
 
-async function askForGateway(desk: Desk, kind: Kind, url: string): Promise<Draft | undefined> {
-  const { dialogs, sitting } = desk;
+async function askForGateway(ui: CommandContext, kind: Kind, url: string): Promise<Draft | undefined> {
+  const { dialogs, interactive } = ui;
   let endpoint = url;
   const hasUrl = await untilTaken(
     (problem, last = url) => dialogs.ask({ title: "The gateway's URL", problem }, last),
@@ -93,31 +93,31 @@ async function askForGateway(desk: Desk, kind: Kind, url: string): Promise<Draft
     },
   );
   if (!hasUrl) return undefined;
-  const source = ifKnown(() => draftOf(desk, kind, endpoint, "").gateway.keySource);
+  const source = ifKnown(() => draftOf(ui, kind, endpoint, "").gateway.keySource);
   const blank = source ? `use ${source}` : "go without one";
-  const about = `It is stored in ${sitting.context.folders.settingsFile}, which only you can read. Leave it empty to ${blank}.`;
+  const about = `It is stored in ${interactive.context.folders.settingsFile}, which only you can read. Leave it empty to ${blank}.`;
   let draft: Draft | undefined;
   await untilTaken(
     (problem) => dialogs.ask({ title: "Its key", about, problem, secret: true }),
     (answer) => {
       if (!/^[!-~]*$/.test(answer)) throw new Error("A key has no spaces or accents. Paste it again.");
-      draft = draftOf(desk, kind, endpoint, answer);
+      draft = draftOf(ui, kind, endpoint, answer);
     },
   );
   return draft;
 }
 
 /** Nothing is saved until a model is picked. */
-export async function setUpGateway(desk: Desk): Promise<boolean> {
-  const { state, dialogs } = desk;
-  const kinds = kindsOf(desk);
+export async function setUpGateway(ui: CommandContext): Promise<boolean> {
+  const { state, dialogs } = ui;
+  const kinds = kindsOf(ui);
   const choices = kinds.map(({ label, endpoint }, at) => ({ value: `${at}`, label, detail: endpoint }));
   const kind =
     kinds[Number(await dialogs.pick({ title: "Set up a gateway", about: "Where does your model run?" }, choices))];
   if (!kind) return false;
-  for (let draft = await askForGateway(desk, kind, kind.endpoint); draft; ) {
+  for (let draft = await askForGateway(ui, kind, kind.endpoint); draft; ) {
     const { gateway, layer, changes } = draft;
-    const checked = await check(desk, gateway);
+    const checked = await check(ui, gateway);
     if (!checked) return false;
     const ways = [
       { value: "again", label: "Change the URL or the key" },
@@ -125,22 +125,22 @@ export async function setUpGateway(desk: Desk): Promise<boolean> {
     ];
     const way = "problem" in checked ? await dialogs.pick({ title: "The check failed", ...checked }, ways) : "on";
     if (way === "again") {
-      draft = await askForGateway(desk, kind, gateway.endpoint);
+      draft = await askForGateway(ui, kind, gateway.endpoint);
       continue;
     }
-    const model = way && (await pickModel(desk, gateway, checked));
+    const model = way && (await pickModel(ui, gateway, checked));
     if (!model) return false;
-    save(desk, { ...layer, model }, changes);
+    save(ui, { ...layer, model }, changes);
     tell(state, `Saved: ${model} at ${gateway.endpoint}.`, "good", "/setup changes this and more.");
     return true;
   }
   return false;
 }
 
-export async function setUpModel(desk: Desk): Promise<boolean> {
-  const gateway = presentGateway(desk);
-  const checked = await check(desk, gateway);
-  const model = checked && (await pickModel(desk, gateway, checked));
-  if (model) save(desk, { model });
+export async function setUpModel(ui: CommandContext): Promise<boolean> {
+  const gateway = presentGateway(ui);
+  const checked = await check(ui, gateway);
+  const model = checked && (await pickModel(ui, gateway, checked));
+  if (model) save(ui, { model });
   return Boolean(model);
 }

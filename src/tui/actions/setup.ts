@@ -5,7 +5,7 @@ import { tierFor } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { endpointIn } from "../../settings/gateways.ts";
 import { type Layer, type SettingName, settingsTable } from "../../settings/table.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { untilTaken } from "../dialogs.ts";
 import type { Choice } from "../state.ts";
 import { builtInThemes, loadTheme } from "../theme.ts";
@@ -17,23 +17,24 @@ interface Item {
   name: SettingName;
   label: string;
   /** What holds while it is not set. */
-  usual(desk: Desk): string;
+  usual(ui: CommandContext): string;
   /** Without them the value is typed. */
-  choices?(desk: Desk): Choice[];
+  choices?(ui: CommandContext): Choice[];
   /** Throws if the value cannot be used, before it is saved. */
-  prove?(desk: Desk, layer: Layer): unknown;
+  prove?(ui: CommandContext, layer: Layer): unknown;
 }
 
 const named = (values: readonly string[]): Choice[] => values.map((value) => ({ value, label: value }));
-const themesOf = ({ sitting }: Desk): ReadonlyMap<string, string> => themeFiles(sitting.context.folders);
+const themesOf = ({ interactive }: CommandContext): ReadonlyMap<string, string> =>
+  themeFiles(interactive.context.folders);
 
 const items: Item[] = [
   { name: "language", label: "Answer language", usual: () => "that of the task" },
   {
     name: "dataFolder",
     label: "Data folder",
-    usual: ({ sitting }) => sitting.context.folders.data,
-    prove: ({ sitting }, layer) => ensureDataFolder(sitting.contextWith(layer).folders),
+    usual: ({ interactive }) => interactive.context.folders.data,
+    prove: ({ interactive }, layer) => ensureDataFolder(interactive.contextWith(layer).folders),
   },
   { name: "quotaMb", label: "Quota in MB", usual: () => "10000" },
   {
@@ -41,7 +42,7 @@ const items: Item[] = [
     label: "Sandbox",
     usual: () => "auto",
     choices: () => named(["auto", ...tierNames]),
-    prove: ({ sitting }, layer) => tierFor(sitting.contextWith(layer)),
+    prove: ({ interactive }, layer) => tierFor(interactive.contextWith(layer)),
   },
   {
     name: "skipSelfcheck",
@@ -57,14 +58,14 @@ const items: Item[] = [
     name: "theme",
     label: "Theme",
     usual: () => "auto",
-    choices: (desk) => named([...builtInThemes, ...themesOf(desk).keys()]),
-    prove: (desk, { theme = "auto" }) => loadTheme(theme, themesOf(desk), false),
+    choices: (ui) => named([...builtInThemes, ...themesOf(ui).keys()]),
+    prove: (ui, { theme = "auto" }) => loadTheme(theme, themesOf(ui), false),
   },
 ];
 
-function setUpItem(desk: Desk, { name, label, choices, prove }: Item): Promise<boolean> {
-  const { dialogs, sitting } = desk;
-  const present = String(sitting.context.settings[name] ?? "");
+function setUpItem(ui: CommandContext, { name, label, choices, prove }: Item): Promise<boolean> {
+  const { dialogs, interactive } = ui;
+  const present = String(interactive.context.settings[name] ?? "");
   const about =
     name === "skipSelfcheck"
       ? undefined
@@ -72,54 +73,54 @@ function setUpItem(desk: Desk, { name, label, choices, prove }: Item): Promise<b
   return untilTaken(
     (problem, last = present) =>
       choices
-        ? dialogs.pick({ title: label, about, problem }, choices(desk), last)
+        ? dialogs.pick({ title: label, about, problem }, choices(ui), last)
         : dialogs.ask({ title: label, about, problem }, last),
     async (answer) => {
       // `noSandbox` is another name for the tier `off`, and would beat the choice.
       const layer = {
-        ...(name === "sandbox" && sitting.context.settings.noSandbox && { noSandbox: false }),
+        ...(name === "sandbox" && interactive.context.settings.noSandbox && { noSandbox: false }),
         ...(answer ? checkedLayer({ [name]: answer }) : { [name]: undefined }),
       };
-      await prove?.(desk, layer);
-      save(desk, layer);
+      await prove?.(ui, layer);
+      save(ui, layer);
     },
   );
 }
 
-function menuOf(desk: Desk): Choice[] {
-  const { settings, env } = desk.sitting.context;
+function menuOf(ui: CommandContext): Choice[] {
+  const { settings, env } = ui.interactive.context;
   const shown = ({ name, usual, choices }: Item): string => {
     const value = String(settings[name] ?? "");
-    return choices?.(desk).find((choice) => choice.value === value)?.label ?? (value || usual(desk));
+    return choices?.(ui).find((choice) => choice.value === value)?.label ?? (value || usual(ui));
   };
   return [
     { value: "gateway", label: "Gateway", detail: settings.endpoint ?? settings.provider ?? endpointIn(settings, env) },
     { value: "model", label: "Model", detail: settings.model ?? "none" },
     ...items.map((item) => ({ value: item.name, label: item.label, detail: shown(item) })),
-    { value: "embeddings", label: "Embeddings", detail: embeddingsAreOn(desk) ? "on" : "off" },
+    { value: "embeddings", label: "Embeddings", detail: embeddingsAreOn(ui) ? "on" : "off" },
   ];
 }
 
-export async function setUp(desk: Desk): Promise<void> {
-  const { dialogs, sitting } = desk;
+export async function setUp(ui: CommandContext): Promise<void> {
+  const { dialogs, interactive } = ui;
   try {
-    if (!sitting.context.settings.model) return void (await setUpGateway(desk));
-    const question = { title: "Setup", about: `Each change is saved in ${sitting.context.folders.settingsFile}` };
-    let name = await dialogs.pick(question, menuOf(desk));
+    if (!interactive.context.settings.model) return void (await setUpGateway(ui));
+    const question = { title: "Setup", about: `Each change is saved in ${interactive.context.folders.settingsFile}` };
+    let name = await dialogs.pick(question, menuOf(ui));
     while (name) {
       // Its work is shown where the menu would be.
-      if (name === "embeddings") return await setUpEmbeddings(desk);
+      if (name === "embeddings") return await setUpEmbeddings(ui);
       const item = items.find((one) => one.name === name);
-      await (item ? setUpItem(desk, item) : name === "gateway" ? setUpGateway(desk) : setUpModel(desk));
-      name = await dialogs.pick(question, menuOf(desk), name);
+      await (item ? setUpItem(ui, item) : name === "gateway" ? setUpGateway(ui) : setUpModel(ui));
+      name = await dialogs.pick(question, menuOf(ui), name);
     }
   } finally {
-    takeEffect(desk);
+    takeEffect(ui);
   }
 }
 
 /** If there is none, it asks for one first. */
-export async function hasModel(desk: Desk): Promise<boolean> {
-  if (!desk.sitting.context.settings.model) await setUp(desk);
-  return Boolean(desk.sitting.context.settings.model);
+export async function hasModel(ui: CommandContext): Promise<boolean> {
+  if (!ui.interactive.context.settings.model) await setUp(ui);
+  return Boolean(ui.interactive.context.settings.model);
 }

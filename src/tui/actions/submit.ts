@@ -3,7 +3,7 @@ import { toProfferError } from "../../base/errors.ts";
 import type { UserContent } from "../../model/messages.ts";
 import type { Origin } from "../../session/history.ts";
 import { storePrompt } from "../../sessions/prompt-history.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { isSlashCommand, runSlashCommand } from "../commands.ts";
 import { handBack } from "../input/editor.ts";
 import { runCommand, send } from "./prompts.ts";
@@ -19,35 +19,38 @@ export interface Start {
 }
 
 /** Keeps it for the Up key. */
-export function remember({ state, sitting: { context, repository, redactor } }: Desk, text: string): void {
+export function remember(
+  { state, interactive: { context, repository, redactor } }: CommandContext,
+  text: string,
+): void {
   const { prompts } = state.history;
   if (!text || text === prompts.at(-1) || /^\/(exit|quit|q)$/.test(text)) return;
   prompts.push(text);
   if (!context.settings.noSession) storePrompt(context.folders, repository.project, redactor.text(text));
 }
 
-export async function begin(desk: Desk, { task, attachments, line, origin }: Start): Promise<void> {
-  remember(desk, line);
-  const ready = await hasModel(desk);
-  if (desk.leaving) return;
+export async function begin(ui: CommandContext, { task, attachments, line, origin }: Start): Promise<void> {
+  remember(ui, line);
+  const ready = await hasModel(ui);
+  if (ui.leaving) return;
   if (origin.kind !== "new") {
     const refuse = (cause: unknown): void => {
       const error = toProfferError(cause);
-      desk.leave({ exitCode: error.exitCode, error });
+      ui.leave({ exitCode: error.exitCode, error });
     };
-    const run = (signal: AbortSignal): Promise<void> => switchTo(desk, origin, signal).catch(refuse);
-    desk.jobs.add({ text: "", label: "Opening the session", run });
+    const run = (signal: AbortSignal): Promise<void> => switchTo(ui, origin, signal).catch(refuse);
+    ui.jobs.add({ text: "", label: "Opening the session", run });
   }
-  if (!ready) handBack(desk.state.editor, [line]);
-  else if (attachments.length > 0) send(desk, task || "See the attached files.", { typed: "", attachments });
-  else if (task.trim()) send(desk, task);
+  if (!ready) handBack(ui.state.editor, [line]);
+  else if (attachments.length > 0) send(ui, task || "See the attached files.", { typed: "", attachments });
+  else if (task.trim()) send(ui, task);
 }
 
 /** `typed` is the editor's text, in which long pastes are still labels. */
-export async function submit(desk: Desk, text: string, typed: string): Promise<void> {
-  if (desk.leaving) return handBack(desk.state.editor, [text]);
-  remember(desk, text);
-  if (isSlashCommand(text)) return runSlashCommand(desk, text);
-  if (!(await hasModel(desk))) return handBack(desk.state.editor, [text]);
-  return text.startsWith("!") ? runCommand(desk, text.slice(1).trim()) : send(desk, text, { typed });
+export async function submit(ui: CommandContext, text: string, typed: string): Promise<void> {
+  if (ui.leaving) return handBack(ui.state.editor, [text]);
+  remember(ui, text);
+  if (isSlashCommand(text)) return runSlashCommand(ui, text);
+  if (!(await hasModel(ui))) return handBack(ui.state.editor, [text]);
+  return text.startsWith("!") ? runCommand(ui, text.slice(1).trim()) : send(ui, text, { typed });
 }

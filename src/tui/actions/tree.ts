@@ -2,7 +2,7 @@
 import { oneLine } from "../../base/text.ts";
 import { branchTo } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
-import type { Desk } from "../command-context.ts";
+import type { CommandContext } from "../command-context.ts";
 import { handBack } from "../input/editor.ts";
 import { taskOf, tell } from "../transcript.ts";
 import { ago } from "./sessions.ts";
@@ -37,12 +37,12 @@ function stopsIn(records: readonly SessionRecord[]): Stop[] {
   return stops.filter(({ before }) => before);
 }
 
-export async function goBack({ state, sitting, presenter, dialogs, jobs }: Desk): Promise<void> {
-  const stops = stopsIn(sitting.session?.history.writer.records ?? []);
+export async function goBack({ state, interactive, presenter, dialogs, jobs }: CommandContext): Promise<void> {
+  const stops = stopsIn(interactive.session?.history.writer.records ?? []);
   if (stops.length === 0) return tell(state, "There is no earlier prompt to go back to.");
   const choices = stops.map(({ prompt, time, left }, at) => ({
     value: `${at}`,
-    label: `${left ? "↳ " : ""}${oneLine(sitting.redactor.text(prompt).slice(0, 1000), 200)}`,
+    label: `${left ? "↳ " : ""}${oneLine(interactive.redactor.text(prompt).slice(0, 1000), 200)}`,
     detail: left ? "left behind: return to its result" : ago(time),
   }));
   const about = "The conversation and the agent's files go back to just before it. What you leave stays in this list.";
@@ -54,7 +54,7 @@ export async function goBack({ state, sitting, presenter, dialogs, jobs }: Desk)
     label: "Going back",
     async run(signal) {
       const told = state.entries.length;
-      await sitting.rewind(stop.before ?? "", signal).finally(() => presenter.replay(state.entries.slice(told)));
+      await interactive.rewind(stop.before ?? "", signal).finally(() => presenter.replay(state.entries.slice(told)));
       tell(state, "Went back. The agent's files are as they were then.");
       if (!stop.left) handBack(state.editor, [stop.prompt]);
     },
