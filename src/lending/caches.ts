@@ -18,7 +18,7 @@ export interface Cache {
   linked?: readonly string[];
 }
 
-export interface Caches {
+export interface CacheSetup {
   env: Env;
   /** Proffer's own folders that the run may write to. */
   writable: string[];
@@ -102,9 +102,9 @@ export function arrangeCaches(
   caches: readonly Cache[],
   overlaid: readonly string[],
   { own, home, env }: { own: string; home: string; env: Env },
-): Caches {
+): CacheSetup {
   const variables: Record<string, string | undefined> = { NPM_CONFIG_CACHE: undefined };
-  const arranged: Caches = { env: variables, writable: [], moves: [] };
+  const arranged: CacheSetup = { env: variables, writable: [], moves: [] };
   for (const { variable, folder, linked = [] } of caches) {
     const isOverlaid = overlaid.length > 0 && overlaid.some((overlay) => isWithin(realPath(folder), overlay));
     const place = isOverlaid ? folder : join(own, variable.toLowerCase());

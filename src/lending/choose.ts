@@ -99,15 +99,15 @@ async function submodulePaths({ git, root }: Repository): Promise<GitPath[]> {
 }
 
 /** What a run is lent, with paths from the top of the checkout. */
-export interface Chosen {
+export interface LentPaths {
   paths: GitPath[];
   submodules: GitPath[];
 }
 
 /** The ignored paths of the checkout and its submodules that a run gets. `rulesFile` is a place to write to. */
-export async function chooseLent(repository: Repository, rulesFile: string): Promise<Chosen> {
+export async function chooseLent(repository: Repository, rulesFile: string): Promise<LentPaths> {
   const [paths, gitlinks] = await together([chooseOwn(repository.git, rulesFile), submodulePaths(repository)]);
-  const chosen: Chosen = { paths, submodules: [] };
+  const chosen: LentPaths = { paths, submodules: [] };
   for (const at of gitlinks) {
     const submodule = await openSubmodule(repository, at);
     if (!submodule) continue;

@@ -15,10 +15,10 @@ import {
   toGitPath,
   top,
 } from "../git/paths.ts";
-import { isStraight } from "../workspace/folders.ts";
+import { hasRealParents } from "../workspace/folders.ts";
 import { stateOf } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
-import type { Chosen } from "./choose.ts";
+import type { LentPaths } from "./choose.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
 import { type Move, repoint } from "./repoint.ts";
 
@@ -38,13 +38,13 @@ export function exclude(slot: Slot, paths: readonly GitPath[], submodules: reado
           .replace(/[\r\n]/g, "?"),
       );
     const lines = Buffer.from(patterns.map((pattern) => `\n/${pattern}\n`).join(""), "latin1");
-    const hosts = join(at === top ? slot.path("raw.git") : stateOf(slot, at, "normal.git"), "info", "exclude");
+    const hostExcludes = join(at === top ? slot.path("raw.git") : stateOf(slot, at, "normal.git"), "info", "exclude");
     // A run from another commit may lack the submodule.
-    ifPresent(() => appendFileSync(hosts, lines));
+    ifPresent(() => appendFileSync(hostExcludes, lines));
     // The setup command may have put a link in its place.
-    const agents = joinPaths(at, toGitPath(".git/info/exclude"));
-    const file = onDisk(slot.tree, agents);
-    if (isStraight(slot.tree, agents) && entryAt(file)?.isFile()) appendFileSync(file, lines);
+    const agentExcludes = joinPaths(at, toGitPath(".git/info/exclude"));
+    const file = onDisk(slot.tree, agentExcludes);
+    if (hasRealParents(slot.tree, agentExcludes) && entryAt(file)?.isFile()) appendFileSync(file, lines);
   }
 }
 
@@ -56,7 +56,7 @@ export class Loan {
   constructor(
     private readonly slot: Slot,
     private readonly checkout: string,
-    private readonly chosen: Chosen,
+    private readonly chosen: LentPaths,
     private readonly moves: readonly Move[],
     private readonly plainCopies: boolean,
   ) {
@@ -69,14 +69,14 @@ export class Loan {
     const { paths, submodules } = this.chosen;
     if (paths.length === 0) return filling.then(() => []);
     const refresh = async (): ReturnType<typeof refreshMirror> => {
-      this.#dropOthers();
+      this.#removeUnusedCopies();
       return refreshMirror(this.#mirror, checkout, paths, { env: slot.env, signal, plainCopies: this.plainCopies });
     };
     const [{ listing, unreadable }] = await together([refresh(), filling]);
     const files = mirrorFiles(this.#mirror);
     // Another commit than the user's may track something in the same place.
     this.#placed = paths.filter(
-      (path) => entryAt(onDisk(files, path)) && isStraight(slot.tree, path) && !entryAt(onDisk(slot.tree, path)),
+      (path) => entryAt(onDisk(files, path)) && hasRealParents(slot.tree, path) && !entryAt(onDisk(slot.tree, path)),
     );
     exclude(slot, this.#placed, submodules);
     if (moves.length > 0) repoint(listing, files, checkout, moves);
@@ -88,7 +88,7 @@ export class Loan {
   takeBack(): void {
     for (const path of this.#placed.splice(0)) {
       try {
-        if (isStraight(this.slot.tree, path)) move(this.slot.tree, mirrorFiles(this.#mirror), path);
+        if (hasRealParents(this.slot.tree, path)) move(this.slot.tree, mirrorFiles(this.#mirror), path);
       } catch {
         // The run deleted it, or locked a folder on the way.
       }
@@ -96,7 +96,7 @@ export class Loan {
   }
 
   /** Removes the copies of paths that are no longer lent. One of them may be a link where a folder is needed now. */
-  #dropOthers(): void {
+  #removeUnusedCopies(): void {
     const record = join(this.#mirror, "paths");
     const lent = new Set(this.chosen.paths);
     for (const path of splitRecords(bytesOf(record))) {

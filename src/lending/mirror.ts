@@ -16,13 +16,13 @@ const isFolder = (record: string): boolean => record.startsWith("d");
 
 export const mirrorFiles = (mirror: string): string => join(mirror, "files-v1");
 
-export interface Refreshed {
+export interface RefreshedMirror {
   /** The user's files, as they were listed. */
   listing: Listing;
   unreadable: GitPath[];
 }
 
-interface Options {
+interface MirrorOptions {
   env: Env;
   signal: AbortSignal;
   /** Never clone. */
@@ -37,7 +37,7 @@ async function copyBytes(from: Buffer, to: Buffer, mode: number): Promise<void> 
 }
 
 /** Clones where the file system can. Never a hard link: a write through it would change the user's file. */
-async function copyEntry(from: Buffer, to: Buffer, { plainCopies }: Options): Promise<void> {
+async function copyEntry(from: Buffer, to: Buffer, { plainCopies }: MirrorOptions): Promise<void> {
   const stats = await lstat(from);
   if (stats.isFile() && plainCopies) await copyBytes(from, to, stats.mode);
   else if (stats.isFile()) await copyFile(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
@@ -48,7 +48,7 @@ async function copyEntry(from: Buffer, to: Buffer, { plainCopies }: Options): Pr
 }
 
 /** Returns the paths that the user cannot read. */
-async function copyAll(from: string, to: string, paths: GitPath[], options: Options): Promise<GitPath[]> {
+async function copyAll(from: string, to: string, paths: GitPath[], options: MirrorOptions): Promise<GitPath[]> {
   const { signal } = options;
   const unreadable: GitPath[] = [];
   await inLanes(paths, copiesAtOnce, async (path) => {
@@ -79,8 +79,8 @@ export async function refreshMirror(
   mirror: string,
   checkout: string,
   paths: readonly GitPath[],
-  options: Options,
-): Promise<Refreshed> {
+  options: MirrorOptions,
+): Promise<RefreshedMirror> {
   const { env } = options;
   const files = mirrorFiles(mirror);
   const [sourceList, copyList] = [join(mirror, "source"), join(mirror, "copy")];

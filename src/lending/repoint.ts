@@ -13,7 +13,7 @@ import { type Listing, pathOf } from "./listing.ts";
 export type Move = readonly [from: string, to: string];
 
 /** Scripts, Python's editable installs, and pnpm's notes on where its store and its projects are. */
-const namesPaths =
+const mayContainPaths =
   /\/(\.bin|bin)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(direct_url\.json|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
 const maxScriptBytes = 512 * 1024;
 
@@ -40,7 +40,7 @@ export function repoint(listing: Listing, tree: string, checkout: string, moves:
   const moved = oldRoot !== newRoot;
   for (const record of listing.toString("latin1").split("\0")) {
     const isLink = record.startsWith("l");
-    if (!(isLink ? moved : record.startsWith("f") && namesPaths.test(record))) continue;
+    if (!(isLink ? moved : record.startsWith("f") && mayContainPaths.test(record))) continue;
     const path = pathOf(record);
     const file = onDisk(tree, path);
     const entry = entryAt(file);

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { type GitPath, onDisk } from "../git/paths.ts";
-import { isStraight } from "../workspace/folders.ts";
+import { hasRealParents } from "../workspace/folders.ts";
 import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
@@ -34,8 +34,8 @@ function digestOf(root: string, path: GitPath): string | undefined {
 }
 
 export function listInWorktree({ tree, env }: Slot, paths: readonly GitPath[]): Promise<Listing> {
-  const straight = paths.filter((path) => isStraight(tree, path));
-  return straight.length > 0 ? list(tree, straight, env) : Promise.resolve(Buffer.alloc(0));
+  const reachable = paths.filter((path) => hasRealParents(tree, path));
+  return reachable.length > 0 ? list(tree, reachable, env) : Promise.resolve(Buffer.alloc(0));
 }
 
 /** The outermost paths of the worktree that the baseline lacks, ignored or not. */

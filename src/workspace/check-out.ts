@@ -25,7 +25,7 @@ export async function checkOutAll(slot: Slot, tree: string): Promise<Swept> {
     git.bytes(["read-tree", "-u", "--reset", "--no-recurse-submodules", tree]),
   ]);
   const inventory = new Inventory(slot);
-  inventory.note(folders);
+  inventory.record(folders);
   return { inventory, missing: [] };
 }
 
@@ -33,7 +33,7 @@ export async function checkOutAll(slot: Slot, tree: string): Promise<Swept> {
  * Before git writes an index, it reads every file that is no older than that index, in case it was changed within the
  * second. Nothing has run since these were checked, and a later date tells git so. The `write` must replace the index.
  */
-async function trustingFiles(slot: Slot, write: () => Promise<unknown>): Promise<void> {
+async function withoutRereadingFiles(slot: Slot, write: () => Promise<unknown>): Promise<void> {
   const index = slot.path("tree.index");
   const later = Math.ceil(Date.now() / 1000) + 60;
   utimesSync(index, later, later);
@@ -50,10 +50,12 @@ export async function checkOutChanges(slot: Slot, { inventory, missing }: Swept,
   const entries = [...[...gone].map((path) => [path, { mode: "0", oid: tree }] as const), ...sideOf(changes, "before")];
   for (const { path, after } of changes) if (after) removeInside(slot.tree, path);
   removeEmptyFolders(slot.tree, [...gone]);
-  if (entries.length > 0) await trustingFiles(slot, () => setEntries(git, entries));
+  if (entries.length > 0) await withoutRereadingFiles(slot, () => setEntries(git, entries));
   const touched = [...new Set([...missing, ...changes.map(({ path }) => path)])];
   const input = joinRecords(touched.filter((path) => !gone.has(path)));
-  await trustingFiles(slot, () => git.bytes(["checkout-index", "--force", "--index", "-z", "--stdin"], input));
+  await withoutRereadingFiles(slot, () => git.bytes(["checkout-index", "--force", "--index", "-z", "--stdin"], input));
   // A gitlink was a folder too.
-  inventory.note(new Set([...touched.flatMap(ancestorsOf), ...touched.filter((path) => inventory.folders.has(path))]));
+  inventory.record(
+    new Set([...touched.flatMap(ancestorsOf), ...touched.filter((path) => inventory.folders.has(path))]),
+  );
 }

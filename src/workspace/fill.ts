@@ -50,8 +50,10 @@ async function keepIgnoreRules(slot: Slot, { ignoreFiles, ignoredRules, baseline
 
 async function checkOut(slot: Slot, { cleared, baseline: { rawTree } }: Snapshot): Promise<void> {
   const swept = await cleared;
-  const afresh = (): Promise<Swept> => checkOutAll(slot, rawTree);
-  const { inventory } = await (swept ? checkOutChanges(slot, swept, rawTree).then(() => swept, afresh) : afresh());
+  const fromScratch = (): Promise<Swept> => checkOutAll(slot, rawTree);
+  const { inventory } = await (swept
+    ? checkOutChanges(slot, swept, rawTree).then(() => swept, fromScratch)
+    : fromScratch());
   inventory.save();
 }
 

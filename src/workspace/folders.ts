@@ -11,17 +11,17 @@ export function removeEmptyFolders(root: string, removed: readonly GitPath[]): v
 }
 
 /** Whether nothing but real folders lies on the way to `path`. The host must never follow a link that a run made. */
-export function isStraight(root: string, path: GitPath): boolean {
+export function hasRealParents(root: string, path: GitPath): boolean {
   return ancestorsOf(path).every((folder) => entryAt(onDisk(root, folder))?.isDirectory() ?? true);
 }
 
 export function isRealFolder(root: string, path: GitPath): boolean {
-  return isStraight(root, path) && Boolean(entryAt(onDisk(root, path))?.isDirectory());
+  return hasRealParents(root, path) && Boolean(entryAt(onDisk(root, path))?.isDirectory());
 }
 
 /** Where case is ignored, even the parent of a tracked file can be a tracked symlink. */
 export function removeInside(root: string, path: GitPath): void {
-  if (isStraight(root, path)) removeTree(onDisk(root, path));
+  if (hasRealParents(root, path)) removeTree(onDisk(root, path));
 }
 
 /** The mode that the umask, or a default ACL of `folder`, gives to a folder that is made in it. */

@@ -12,19 +12,24 @@ import type { Source } from "./source.ts";
 import { surveyCheckout, throughIndexCopy } from "./survey.ts";
 
 /** What the last snapshot's raw index knows, held against the checkout and the user's index as they are now. */
-interface Known {
+interface KnownFiles {
   /** Paths of the user's index whose files may not be the bytes of their entries. */
   suspects: GitPath[];
   /** Of the suspects and of the raw index's other paths: whether the raw index has the file as it is on disk. */
   current: Map<GitPath, boolean>;
 }
 
-async function recall(raw: Git, user: Git, tree: string, young: readonly GitPath[]): Promise<Known> {
+async function compareWithLastSnapshot(
+  raw: Git,
+  user: Git,
+  tree: string,
+  recent: readonly GitPath[],
+): Promise<KnownFiles> {
   // Git only warns of a file that it may not look at, and then takes it for unchanged.
   const [stale, differing] = await together([staleChanges(raw.failingOnWarnings()), diffIndex(user, tree)]);
   const current = new Map(differing.flatMap(({ path, before }) => (before ? [[path, true]] : [])));
   const suspects = new Set(differing.flatMap(({ path, after }) => (after ? [path] : [])));
-  for (const path of [...stale.map(({ path }) => path), ...young]) {
+  for (const path of [...stale.map(({ path }) => path), ...recent]) {
     if (!current.has(path)) suspects.add(path);
     current.set(path, false);
   }
@@ -44,22 +49,24 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
   const startedAt = Date.now();
 
   // Beside the raw index lie its tree, and the files that had only just changed when it took them.
-  let [lastTree, ...lastYoung] = entryAt(rawIndex) ? splitRecords(bytesOf(notes)) : [];
+  let [lastTree, ...lastRecent] = entryAt(rawIndex) ? splitRecords(bytesOf(notes)) : [];
   rmSync(notes, { force: true });
-  const forget = async (): Promise<Known> => {
+  const startOver = async (): Promise<KnownFiles> => {
     lastTree = undefined;
     removeIndex(rawIndex);
     return { suspects: await indexPaths(git), current: new Map() };
   };
   // The last tree may have borrowed objects that the user has pruned since.
-  const knowing = inBackground(lastTree ? recall(raw, git, lastTree, lastYoung).catch(forget) : forget());
-  const suspects = knowing.then(({ suspects }) => suspects);
+  const comparing = inBackground(
+    lastTree ? compareWithLastSnapshot(raw, git, lastTree, lastRecent).catch(startOver) : startOver(),
+  );
+  const suspects = comparing.then(({ suspects }) => suspects);
   const { staging, files, submodules, ignoreFiles, ...rest } = await surveyCheckout(repository, git, suspects);
 
-  const { current } = await knowing;
+  const { current } = await comparing;
   const add = [...files].filter((path) => !current.get(path));
-  // Git would take a young file for unchanged, unless it has lost its entry.
-  const remove = [...current.keys()].filter((path) => !files.has(path)).concat(lastTree ? lastYoung : []);
+  // Git would take a recent file for unchanged, unless it has lost its entry.
+  const remove = [...current.keys()].filter((path) => !files.has(path)).concat(lastTree ? lastRecent : []);
   const [tree, rawTree] = await together([
     stageTree(git, staging),
     lastTree && add.length + remove.length === 0 ? lastTree : stageTree(raw, { add, remove }),
@@ -68,8 +75,8 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
   if (lastTree && rawTree !== tree && (await raw.attempt(listObjects)).status !== 0) {
     return fromCheckout(repository, slot, at);
   }
-  const isYoung = (path: GitPath): boolean => (entryAt(onDisk(root, path))?.ctimeMs ?? 0) > startedAt - coarseTimeMs;
-  writeFileSync(notes, joinRecords([rawTree, ...staging.add.filter(isYoung)]));
+  const isRecent = (path: GitPath): boolean => (entryAt(onDisk(root, path))?.ctimeMs ?? 0) > startedAt - coarseTimeMs;
+  writeFileSync(notes, joinRecords([rawTree, ...staging.add.filter(isRecent)]));
 
   const gone = new Set(staging.remove);
   const rules = [...ignoreFiles.filter((path) => !gone.has(path)), ...staging.add.filter(isIgnoreFile)];

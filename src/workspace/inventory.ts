@@ -30,7 +30,7 @@ export class Inventory {
   }
 
   /** Takes these folders, parents first, as they are now. */
-  note(folders: Iterable<GitPath>): void {
+  record(folders: Iterable<GitPath>): void {
     for (const folder of folders) {
       // What stands where its parent was may be a symlink, and that must never be followed.
       const reachable = !folder.includes("/") || this.folders.has(dirname(folder) as GitPath);

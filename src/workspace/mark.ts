@@ -26,21 +26,21 @@ export async function markFiles(slot: Slot, baseline: Baseline, written: GitPath
 
 /**
  * Undoes every change to deliverable files since the mark, and returns their paths. Ignored files stay, and so do the
- * new files that `spare` picks.
+ * new files that `keep` picks.
  */
 export async function restoreFiles(
   slot: Slot,
   baseline: Baseline,
   mark: Mark,
-  spare: (added: GitPath[]) => GitPath[] = () => [],
+  keep: (added: GitPath[]) => GitPath[] = () => [],
 ): Promise<GitPath[]> {
-  const spared = new Set<GitPath>();
+  const kept = new Set<GitPath>();
   const restored = new Set<GitPath>();
   for (;;) {
     const { rawTree } = await markFiles(slot, baseline);
     const all = await diffTrees(rawGit(slot), mark.rawTree, rawTree);
-    for (const path of spare(all.filter(({ before }) => !before).map(({ path }) => path))) spared.add(path);
-    const changes = all.filter(({ path }) => !restored.has(path) && !spared.has(path));
+    for (const path of keep(all.filter(({ before }) => !before).map(({ path }) => path))) kept.add(path);
+    const changes = all.filter(({ path }) => !restored.has(path) && !kept.has(path));
     // Ignore rules go back first, since they decide which of the other files count.
     const rules = changes.filter(({ path }) => isIgnoreFile(path));
     const round = rules.length > 0 ? rules : changes;

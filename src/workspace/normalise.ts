@@ -40,7 +40,7 @@ async function storedBefore(slot: Slot, { rawTree }: Baseline, own: OwnChanges):
  * Runs the user's clean filter on a file of the worktree. Git is in the user's checkout and only reads the content, so
  * no attribute, setting or script of the agent's takes part. Null if the filter fails.
  */
-async function clean(asUser: Git, folder: string, path: GitPath): Promise<string | null> {
+async function runCleanFilter(asUser: Git, folder: string, path: GitPath): Promise<string | null> {
   const input = openSync(onDisk(folder, path), "r");
   try {
     const hash = ["hash-object", "-w", "--stdin", `--path=${textOf(path)}`];
@@ -84,7 +84,7 @@ export async function normaliseChanges(
   const toClean = changes.filter(({ path }) => filtered.has(path));
   await inLanes(toClean, filtersAtOnce, async (change) => {
     const { path } = change;
-    const oid = asUser && (await clean(asUser, git.cwd, path));
+    const oid = asUser && (await runCleanFilter(asUser, git.cwd, path));
     const mode = (change.before?.mode === change.after?.mode && before.get(path)?.mode) || change.after?.mode;
     if (oid && mode) entries.set(path, { mode, oid });
     else if (entries.delete(path)) unfiltered.push(path);

@@ -4,10 +4,10 @@ import { runProgram } from "../base/programs.ts";
 import { onDisk, splitRecords } from "../git/paths.ts";
 import type { Slot } from "./slot.ts";
 
-const openFolder = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
+const unlockFolder = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
 /** Only folders and rules are tested for their mode, which spares a stat of every file. */
-const lockedRules = ["-name", ".git?*", "!", "-perm", "-400"];
-const odd = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o", ...lockedRules, ")"];
+const unreadableRules = ["-name", ".git?*", "!", "-perm", "-400"];
+const unreadable = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o", ...unreadableRules, ")"];
 
 /**
  * Lets git list all that the tools left. A FIFO named `.gitignore` would block it for ever. find(1) is several times
@@ -15,7 +15,7 @@ const odd = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o",
  */
 export async function makeReadable(slot: Slot): Promise<void> {
   chmodSync(slot.tree, statSync(slot.folder).mode);
-  const args = [".", "-mindepth", "1", "(", ...openFolder, "-o", "-true", ")", "(", ...odd, ")", "-print0"];
+  const args = [".", "-mindepth", "1", "(", ...unlockFolder, "-o", "-true", ")", "(", ...unreadable, ")", "-print0"];
   const env = { PATH: slot.env.PATH };
   const { status, stdout, stderr } = await runProgram("find", args, { env, cwd: slot.tree });
   if (status !== 0) throw new Error(`Cannot list the worktree: ${stderr}`);

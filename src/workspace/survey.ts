@@ -20,7 +20,7 @@ import { isRealFolder } from "./folders.ts";
 
 const maxUntrackedBytes = 100 * 1024 * 1024;
 /** Past this many, git looks at all files sooner than Node looks at these. */
-const maxOwnLooks = 300;
+const maxPathsToStat = 300;
 
 export interface LeftOut {
   path: GitPath;
@@ -33,7 +33,7 @@ export interface IgnoredRules {
   bytes: Buffer;
 }
 
-export interface Survey {
+export interface CheckoutSurvey {
   /** What turns the index into a picture of the checkout. */
   staging: Staging;
   /** Of the suspects and the untracked files, those that are on disk and belong in a baseline. */
@@ -61,7 +61,7 @@ function reasonToLeaveOut(root: string, path: GitPath): string | undefined {
 }
 
 /** The entries of an index that need more than a comparison of ids. */
-interface OddEntries {
+interface SpecialEntries {
   /** Outside a sparse checkout. The other lists leave them out. */
   absent: Set<GitPath>;
   skipped: GitPath[];
@@ -72,7 +72,7 @@ interface OddEntries {
   ignoreFiles: GitPath[];
 }
 
-async function oddEntries(git: Git, { root, objectFormat }: Repository): Promise<OddEntries> {
+async function specialEntries(git: Git, { root, objectFormat }: Repository): Promise<SpecialEntries> {
   // "TAG MODE OID STAGE\tPATH": the tag is S for skip-worktree, and in lower case for assume-unchanged.
   const listing = `\0${(await git.bytes(["ls-files", "-z", "--stage", "-v"])).toString("latin1")}`;
   const matching = (start: string): GitPath[] =>
@@ -92,7 +92,7 @@ async function oddEntries(git: Git, { root, objectFormat }: Repository): Promise
 }
 
 /** What `staleEntries` would say of these paths, and of no others. `update-index` skips a file that is not stale. */
-function lookAt(root: string, paths: readonly GitPath[]): Staging {
+function stagingFor(root: string, paths: readonly GitPath[]): Staging {
   const isThere = (path: GitPath): boolean => isRealFolder(root, dirname(path) as GitPath) && isStorable(root, path);
   const add = new Set(paths.filter(isThere));
   return { add: [...add], remove: paths.filter((path) => !add.has(path)) };
@@ -122,20 +122,24 @@ export function throughIndexCopy({ git, root, gitDir }: Repository, indexFile: s
  * Compares the checkout with such a copy. That may run the user's clean filters.
  * `suspects` are the index's paths whose files may differ from their entries; the caller vouches for all others.
  */
-export async function surveyCheckout(repository: Repository, git: Git, suspects: Promise<GitPath[]>): Promise<Survey> {
+export async function surveyCheckout(
+  repository: Repository,
+  git: Git,
+  suspects: Promise<GitPath[]>,
+): Promise<CheckoutSurvey> {
   const { root } = repository;
-  const [odd, { untracked, ignoredRules }, given] = await together([
-    oddEntries(git, repository),
+  const [special, { untracked, ignoredRules }, given] = await together([
+    specialEntries(git, repository),
     otherFiles(git),
     suspects,
   ]);
-  const { gitlinks, ignoreFiles } = odd;
+  const { gitlinks, ignoreFiles } = special;
   // Either flag makes git look away from the file.
-  await updateIndex(git, ["--no-assume-unchanged"], odd.assumed);
-  await updateIndex(git, ["--no-skip-worktree"], odd.skipped);
-  const files = new Set([...given, ...odd.unfinished]);
-  for (const path of [...odd.absent, ...gitlinks]) files.delete(path);
-  const staging = files.size > maxOwnLooks ? await staleEntries(git) : lookAt(root, [...files]);
+  await updateIndex(git, ["--no-assume-unchanged"], special.assumed);
+  await updateIndex(git, ["--no-skip-worktree"], special.skipped);
+  const files = new Set([...given, ...special.unfinished]);
+  for (const path of [...special.absent, ...gitlinks]) files.delete(path);
+  const staging = files.size > maxPathsToStat ? await staleEntries(git) : stagingFor(root, [...files]);
 
   const leftOut: LeftOut[] = [];
   for (const path of untracked) {
@@ -144,7 +148,7 @@ export async function surveyCheckout(repository: Repository, git: Git, suspects:
     else staging.add.push(path);
   }
   const submodules = gitlinks.filter((path) => isRealFolder(root, path));
-  const replaced = lookAt(
+  const replaced = stagingFor(
     root,
     gitlinks.filter((path) => !submodules.includes(path)),
   );

@@ -56,6 +56,6 @@ export async function sweep(slot: Slot): Promise<Swept> {
   }
   const missing = (await staleChanges(git)).map(({ path }) => path);
   for (const path of missing) removeInside(slot.tree, path);
-  inventory.note(touched.slice(1));
+  inventory.record(touched.slice(1));
   return { inventory, missing };
 }
