@@ -1,6 +1,6 @@
 /**
- * Toolchain caches. Nothing that a run writes may later be run by the user's own tools, so it gets either an overlay on
- * the user's cache, which is thrown away, or a cache that only proffer's runs of this project use.
+ * Sets up toolchain caches. The user's own tools must never execute what a run wrote, so a run gets either a temporary
+ * overlay on the user's cache, or a cache that only proffer's runs of this project use.
  */
 import { existsSync, mkdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -10,9 +10,9 @@ import type { Env } from "../base/programs.ts";
 import type { Move } from "./repoint.ts";
 
 export interface Cache {
-  /** The variable that tells the tool where it is. */
+  /** The environment variable that tells the tool where its cache is. */
   variable: string;
-  /** The user's own. It may not exist. */
+  /** The user's cache folder, which may not exist. */
   folder: string;
   /** Settings and downloads in it that proffer's own cache links to. */
   linked?: readonly string[];
@@ -28,7 +28,7 @@ export interface CacheSetup {
 const pnpmStore = "npm_config_store_dir";
 const browsers = ["ms-playwright", "Cypress", "puppeteer"];
 
-/** Without a named store, pnpm makes one in the worktree. Only its projects get the variable, since npm warns of it. */
+/** Without this variable, pnpm creates a store in the worktree. It is set only in pnpm projects, since npm warns. */
 function pnpmCache(home: string, env: Env, checkout: string): Cache[] {
   if (!existsSync(join(checkout, "pnpm-lock.yaml"))) return [];
   const notes = bytesOf(join(checkout, "node_modules", ".modules.yaml")).toString();
@@ -37,7 +37,7 @@ function pnpmCache(home: string, env: Env, checkout: string): Cache[] {
   return [{ variable: pnpmStore, folder: used ?? env[pnpmStore] ?? usual }];
 }
 
-/** Where the user's tools keep their caches. One that lies inside another comes after it. */
+/** Lists the caches of the user's tools. A cache that lies inside another comes after it. */
 export function userCaches(home: string, env: Env, checkout: string): Cache[] {
   const cache = (variable: string, usual: string, linked?: readonly string[]): Cache => {
     const named = env[variable]?.split(":")[0];
@@ -62,11 +62,11 @@ export function userCaches(home: string, env: Env, checkout: string): Cache[] {
   ];
 }
 
-/** The real paths of the caches that an overlay can lie on. None may hold one of `apart` or lie in the checkout. */
+/** Returns the real paths of caches that can be overlaid. None may contain a path in `apart` or be in the checkout. */
 export function overlayable(caches: readonly Cache[], checkout: string, apart: readonly string[]): string[] {
   const fit = existing(caches.map(({ folder }) => folder)).filter((folder) => {
     const stats = statSync(folder);
-    // Only the user's own uid and gid exist in the namespace, and the kernel copies up no file of another.
+    // Only the user's uid and gid exist in the namespace, and overlayfs cannot copy up another owner's files.
     const mine = stats.isDirectory() && stats.uid === process.geteuid?.() && stats.gid === process.getegid?.();
     return mine && !isWithin(folder, checkout) && ![checkout, ...apart].some((path) => isWithin(path, folder));
   });
@@ -78,7 +78,7 @@ function realPath(path: string): string {
   return existing([path])[0] ?? join(realPath(dirname(path)), path.slice(dirname(path).length));
 }
 
-/** Go reads the user's downloaded modules as a proxy, ahead of the user's proxies. */
+/** Makes Go use the user's downloaded modules as a proxy, ahead of the user's own proxies. */
 function goProxy(modules: string, home: string, env: Env): Env {
   const downloads = join(modules, "cache", "download");
   if (!existsSync(downloads)) return {};
@@ -88,7 +88,7 @@ function goProxy(modules: string, home: string, env: Env): Env {
   return { GOPROXY: `${pathToFileURL(downloads).href},${proxies}` };
 }
 
-/** Maven takes its repository from a property. From 3.9 on it also reads a second one, the user's. */
+/** Maven takes its repository from a property. From 3.9 on, it can also read the user's as a second repository. */
 function mavenOptions(folder: string, users: string, env: Env): Env {
   const properties = [`-Dmaven.repo.local=${folder}/repository`];
   if (folder !== users && existsSync(users)) properties.push(`-Dmaven.repo.local.tail=${users}/repository`);
@@ -115,7 +115,7 @@ export function arrangeCaches(
 
     if (variable === "GOMODCACHE") Object.assign(variables, goProxy(folder, home, env));
     if (variable === pnpmStore) arranged.moves.push([folder, place]);
-    // Each is writable by itself, so no run can put a link in its place for the host to follow.
+    // Each cache is writable but its parent is not, so a run cannot replace it with a link for the host to follow.
     mkdirSync(place, { recursive: true });
     arranged.writable.push(place);
     for (const name of linked) linkOnce(join(folder, name), join(place, name));
@@ -129,6 +129,6 @@ function linkOnce(target: string, link: string): void {
   try {
     if (existsSync(target) && !entryAt(link)) symlinkSync(target, link);
   } catch {
-    // Another run was quicker.
+    // Another run created the link first.
   }
 }

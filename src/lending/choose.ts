@@ -15,7 +15,7 @@ const includeFile = ".worktreeinclude";
 const maxIncludeBytes = 64 * 1024;
 const python =
   /(^|\/)(pyproject\.toml|setup\.(py|cfg)|Pipfile(\.lock)?|(uv|poetry|pdm)\.lock|[^/]*requirements[^/]*(\/[^/]+)?\.(txt|in))$/;
-/** Each with the manifests and lock files that say what it holds. */
+/** Maps each dependency folder to the manifests and lock files that determine its content. */
 const dependencyFolders = new Map([
   [
     "node_modules",
@@ -44,13 +44,13 @@ function includePatterns(root: string): string[] {
   if (outside >= 0) {
     throw badInclude(`points outside the repository in line ${outside + 1}: ${oneLine(lines[outside] ?? "", 200)}`);
   }
-  // Git matches nothing with "./", which people write all the same.
+  // A pattern that starts with "./" matches nothing in git, but people write it, so it is turned into "/".
   return lines.filter((line) => line && !line.startsWith("#")).map((line) => line.replace(/^(!?)\.\//, "$1/"));
 }
 
 /**
- * The outermost untracked paths that the rules match. Git also lists a folder that merely has nothing else in it. That
- * one is dropped, since new files belong in it, unless it ignores itself as a virtualenv does.
+ * Lists the outermost untracked paths that the rules match. Git also lists a folder whose entries all match. Such a
+ * folder is dropped, since new files may belong in it, unless it has its own `.gitignore` as a virtualenv does.
  */
 async function matching(git: Git, rules: string): Promise<GitPath[]> {
   const listed = await git.records(["ls-files", "-z", "--others", "--ignored", "--directory", rules]);
@@ -64,19 +64,19 @@ function within(paths: readonly GitPath[], folders: readonly GitPath[]): GitPath
   return paths.filter((path) => [...ancestorsOf(path), path].some((one) => all.has(one)));
 }
 
-/** The outermost folder with a dependency folder's name that `path` lies in. */
+/** Returns the outermost dependency folder, such as `node_modules`, that contains `path`. */
 export function dependencyFolderOf(path: GitPath): GitPath | undefined {
   return ancestorsOf(path).find((folder) => dependencyFolders.has(basename(folder)));
 }
 
-/** Leaves out the paths in dependency folders that the `changed` files give reason to install again. */
+/** Drops the paths in dependency folders whose manifest or lock file is among the `changed` files. */
 export function withoutReinstalled(paths: readonly GitPath[], changed: readonly GitPath[]): GitPath[] {
   const stale = [...dependencyFolders].filter(([, manifest]) => changed.some((path) => manifest.test(path)));
   const names = new Set(stale.map(([name]) => name));
   return paths.filter((path) => !names.has(basename(dependencyFolderOf(path) ?? "")));
 }
 
-/** A dependency folder, or what is ignored right inside one that is partly tracked, such as `vendor/bundle`. */
+/** Whether `path` is a dependency folder, or is directly inside a partly tracked one, as `vendor/bundle` is. */
 function isDependency(path: GitPath): boolean {
   const name = basename(path);
   return dependencyFolders.has(name) || (dependencyFolders.has(basename(dirname(path))) && !name.startsWith(".env"));
@@ -98,13 +98,13 @@ async function submodulePaths({ git, root }: Repository): Promise<GitPath[]> {
   return entries.filter((line) => line.startsWith(gitlinkMode)).map((line) => line.replace(/^.*?\t/, "") as GitPath);
 }
 
-/** What a run is lent, with paths from the top of the checkout. */
+/** The paths that are lent to a run, relative to the top of the checkout. */
 export interface LentPaths {
   paths: GitPath[];
   submodules: GitPath[];
 }
 
-/** The ignored paths of the checkout and its submodules that a run gets. `rulesFile` is a place to write to. */
+/** Chooses the ignored paths of the checkout and its submodules that a run gets. `rulesFile` is a scratch file. */
 export async function chooseLent(repository: Repository, rulesFile: string): Promise<LentPaths> {
   const [paths, gitlinks] = await together([chooseOwn(repository.git, rulesFile), submodulePaths(repository)]);
   const chosen: LentPaths = { paths, submodules: [] };

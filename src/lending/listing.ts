@@ -3,14 +3,14 @@ import { type Env, runProgram } from "../base/programs.ts";
 import { type GitPath, joinRecords, onDisk } from "../git/paths.ts";
 
 /**
- * Records of `STAMP ./PATH`, each ended by NUL, a folder before what it holds. A folder's stamp is `d` and its mode.
- * Any other is the type (`f`, `l`), the inode and the ctime, which every change moves and no command can set.
+ * NUL-terminated records of `STAMP ./PATH`, with each folder before its content. A folder's stamp is `d` and its mode.
+ * Other stamps are the type (`f`, `l`), the inode and the ctime, which every change updates and no command can set.
  */
 export type Listing = Buffer;
 
 const findAll = String.raw`find "$@" -type d -printf 'd%m %p\0' -o -printf '%y%i:%C@ %p\0'`;
 
-/** The same records without GNU find, which is several times faster. */
+/** Produces the same records where GNU find is missing. This is several times slower. */
 function walk(folder: string, path: string): string[] {
   const file = onDisk(folder, path);
   const records: string[] = [];
@@ -47,8 +47,8 @@ function recordAt(listing: Listing, from: number): string {
 }
 
 /**
- * The records that only `before` has, and those that only `now` has. Listings are mostly alike and in the same order, so
- * it walks both in step and skips equal blocks: making a string of every record takes as long as listing them.
+ * Returns the records that only `before` has and those that only `now` has. Listings are mostly equal and in the same
+ * order, so it walks both together and skips equal blocks. Decoding every record would take as long as listing them.
  */
 export function differences(before: Listing, now: Listing): { lost: string[]; gained: string[] } {
   const [lost, gained] = [new Set<string>(), new Set<string>()];

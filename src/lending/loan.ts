@@ -27,7 +27,7 @@ function move(from: string, to: string, path: GitPath): void {
   renameSync(onDisk(from, path), onDisk(to, path));
 }
 
-/** Keeps paths out of the proposal, also out of one that is rescued, and out of the agent's `git status`. */
+/** Keeps paths out of the proposal (including a rescued one) and out of the agent's `git status`. */
 export function exclude(slot: Slot, paths: readonly GitPath[], submodules: readonly GitPath[]): void {
   for (const at of [top, ...submodules]) {
     const patterns = paths
@@ -41,14 +41,14 @@ export function exclude(slot: Slot, paths: readonly GitPath[], submodules: reado
     const hostExcludes = join(at === top ? slot.path("raw.git") : stateOf(slot, at, "normal.git"), "info", "exclude");
     // A run from another commit may lack the submodule.
     ifPresent(() => appendFileSync(hostExcludes, lines));
-    // The setup command may have put a link in its place.
+    // The setup command may have replaced the exclude file with a link.
     const agentExcludes = joinPaths(at, toGitPath(".git/info/exclude"));
     const file = onDisk(slot.tree, agentExcludes);
     if (hasRealParents(slot.tree, agentExcludes) && entryAt(file)?.isFile()) appendFileSync(file, lines);
   }
 }
 
-/** The user's ignored files in one run: copied, moved into the worktree, and taken back for the next run. */
+/** Copies the user's ignored files, moves the copies into the worktree, and moves them back for the next run. */
 export class Loan {
   readonly #mirror: string;
   #placed: GitPath[] = [];
@@ -63,7 +63,7 @@ export class Loan {
     this.#mirror = slot.path("lent");
   }
 
-  /** Copies while the worktree is `filling`, then puts the copies in it. Returns what the user should know. */
+  /** Makes the copies while the worktree is being filled, then moves them in. Returns notices for the user. */
   async lend(filling: Promise<void>, signal: AbortSignal): Promise<string[]> {
     const { slot, checkout, moves } = this;
     const { paths, submodules } = this.chosen;
@@ -74,7 +74,7 @@ export class Loan {
     };
     const [{ listing, unreadable }] = await together([refresh(), filling]);
     const files = mirrorFiles(this.#mirror);
-    // Another commit than the user's may track something in the same place.
+    // A run that starts from another commit may have a tracked file at the same path.
     this.#placed = paths.filter(
       (path) => entryAt(onDisk(files, path)) && hasRealParents(slot.tree, path) && !entryAt(onDisk(slot.tree, path)),
     );
@@ -84,13 +84,13 @@ export class Loan {
     return unreadable.length > 0 ? [`Not lent, since you cannot read them: ${someOf(unreadable.map(showPath))}`] : [];
   }
 
-  /** Call it once no tool runs. What cannot be taken back is cleaned away with the worktree, and copied anew. */
+  /** Moves the copies back. No tool may be running. Any that stay are removed with the worktree and copied again. */
   takeBack(): void {
     for (const path of this.#placed.splice(0)) {
       try {
         if (hasRealParents(this.slot.tree, path)) move(this.slot.tree, mirrorFiles(this.#mirror), path);
       } catch {
-        // The run deleted it, or locked a folder on the way.
+        // The run deleted the path, or made one of its parents inaccessible.
       }
     }
   }

@@ -25,18 +25,18 @@ export interface RefreshedMirror {
 interface MirrorOptions {
   env: Env;
   signal: AbortSignal;
-  /** Never clone. */
+  /** Copies the bytes even where the file system could clone them. */
   plainCopies?: boolean;
 }
 
-/** `copyFile` lets the kernel clone even when it is not asked to. */
+/** Copies through a stream, since `copyFile` lets the kernel clone even when it is not asked to. */
 async function copyBytes(from: Buffer, to: Buffer, mode: number): Promise<void> {
   const source = await open(from);
   await pipeline(source.createReadStream(), createWriteStream(to, { flags: "wx" }));
   await chmod(to, mode);
 }
 
-/** Clones where the file system can. Never a hard link: a write through it would change the user's file. */
+/** Clones where the file system can. It never makes a hard link, since a write would then change the user's file. */
 async function copyEntry(from: Buffer, to: Buffer, { plainCopies }: MirrorOptions): Promise<void> {
   const stats = await lstat(from);
   if (stats.isFile() && plainCopies) await copyBytes(from, to, stats.mode);
@@ -89,7 +89,7 @@ export async function refreshMirror(
   const [byUser, byRun] = [differences(bytesOf(sourceList), source), differences(bytesOf(copyList), copy)];
   const toCopy = [...byUser.lost, ...byUser.gained, ...byRun.lost];
   const stale = new Set(outermost([...toCopy, ...byRun.gained].map(pathOf)));
-  // Should proffer be killed from here on, the next run finds no list and starts from nothing.
+  // If proffer is killed after this point, the next run finds no list and copies everything again.
   if (toCopy.length > 0) rmSync(sourceList, { force: true });
   for (const path of stale) removeTree(onDisk(files, path));
   if (toCopy.length === 0) return { listing: source, unreadable: [] };

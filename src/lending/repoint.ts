@@ -1,6 +1,6 @@
 /**
- * Installers write the checkout's path into what they install. Where the worktree has another path, tests would follow
- * it, load the user's code and pass whatever the agent broke.
+ * Installers write the checkout's path into what they install. If the worktree has another path, tests would load the
+ * user's code instead of the agent's, and pass whatever the agent broke. This module rewrites those paths.
  */
 import { readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
@@ -12,7 +12,7 @@ import { type Listing, pathOf } from "./listing.ts";
 /** A folder, and the one that takes its place in the run. */
 export type Move = readonly [from: string, to: string];
 
-/** Scripts, Python's editable installs, and pnpm's notes on where its store and its projects are. */
+/** Matches scripts, Python's editable installs, and the files where pnpm records its store and project paths. */
 const mayContainPaths =
   /\/(\.bin|bin)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(direct_url\.json|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
 const maxScriptBytes = 512 * 1024;
@@ -27,7 +27,7 @@ function replacer(moves: readonly Move[]): (text: string) => string {
   return (text) => text.replace(pattern, (from) => targets.get(from) ?? from);
 }
 
-/** The kernel ends an interpreter's path at the first space. These lines are both a shell script and a Python string. */
+/** Wraps a shebang that has a space, where the kernel would cut it. The wrapper is valid as both shell and Python. */
 function withWorkingShebang(script: string, worktree: string): string {
   if (!/\s/.test(worktree) || !script.startsWith(`#!${worktree}/`)) return script;
   return script.replace(/^#!(.*\/(?:python|pypy)[\d.]*)$/m, `#!/bin/sh\n'''exec' "$1" "$0" "$@"\n' '''`);
@@ -48,7 +48,7 @@ export function repoint(listing: Listing, tree: string, checkout: string, moves:
       const target = readlinkSync(file, "latin1");
       const meant = resolve(oldRoot, dirname(path), target);
       const inside = isWithin(meant, oldRoot);
-      // A relative link that leaves the checkout, to a sibling project, has to go on finding it.
+      // A relative link that leaves the checkout, for example to a sibling project, must keep its target.
       const better = inside ? join(newRoot, relative(oldRoot, meant)) : meant;
       if (resolve(newRoot, dirname(path), target) === better) continue;
       rmSync(file);
@@ -63,7 +63,7 @@ export function repoint(listing: Listing, tree: string, checkout: string, moves:
   }
 }
 
-/** The folders of the checkout that an active Python environment elsewhere has as editable installs. */
+/** Lists the checkout's folders that are editable installs in a Python environment outside the checkout. */
 function editableSources(environment: string, checkout: string): string[] {
   const folders = namesIn(join(environment, "lib")).map((name) => join(environment, "lib", name, "site-packages"));
   return folders
@@ -79,7 +79,7 @@ function editableSources(environment: string, checkout: string): string[] {
     .filter((path) => isWithin(path, checkout));
 }
 
-/** The same environment for a worktree at another path: an activated virtualenv, `node_modules/.bin` on PATH. */
+/** Points environment variables at the worktree, such as an active virtualenv or `node_modules/.bin` on PATH. */
 export function repointEnvironment(env: Env, checkout: string, worktree: string): Env {
   const active = env.VIRTUAL_ENV || env.CONDA_PREFIX;
   const sources = active && !isWithin(active, checkout) ? editableSources(active, checkout) : [];

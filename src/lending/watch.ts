@@ -7,10 +7,10 @@ import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
 
-/** Gives the watched files that differ by now, or are gone. Nothing may be running in the worktree. */
+/** Returns the watched files that have changed or are gone. Nothing may be running in the worktree. */
 export type Watch = () => Promise<GitPath[]>;
 
-/** What tools rewrite in passing. */
+/** Matches the caches that tools rewrite as a side effect. */
 const toolCache =
   /(^|\/)(\.(cache|vite(-temp|st)?|tmp|turbo|gradle|git|\w+_cache)|__pycache__)\/|^target\/|\.tsbuildinfo$|\/\.(package-lock\.json|modules\.yaml|yarn-integrity|pnpm-workspace-state[^/]*)$/;
 const maxDigestBytes = 32 * 1024 * 1024;
@@ -46,8 +46,8 @@ export async function outsideBaseline(slot: Slot): Promise<GitPath[]> {
 }
 
 /**
- * Starts to watch the files at and below `paths`. One that is written again with the same bytes does not count. Those
- * that are still as in `lent.listing` are not read now, since the checkout has their bytes.
+ * Starts to watch the files at and below `paths`. A file that is rewritten with the same bytes counts as unchanged.
+ * Files that still match `lent.listing` are not read now, since the checkout has their bytes.
  */
 export async function watchFiles(
   slot: Slot,

@@ -9,7 +9,7 @@ import { stateOf, writeGitDir } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Part } from "./snapshot.ts";
 
-/** Stands in for the user's global git config inside the run. */
+/** The file that replaces the user's global git config inside the run. */
 export const agentGitConfig = (slot: Slot): string => slot.path("gitconfig");
 
 export function writeAgentConfig(slot: Slot, { config }: Repository): void {
@@ -25,7 +25,9 @@ export function writeAgentConfig(slot: Slot, { config }: Repository): void {
   );
 }
 
-/** Makes a `.git` in the worktree, with the baseline as HEAD. It is the agent's to break: the host never runs git with it. */
+/**
+ * Creates a `.git` in the worktree, with the baseline as HEAD. The agent may break it, since the host never uses it.
+ */
 export async function writeAgentGit(slot: Slot, { at, repository, commit, tree, rawTree }: Part): Promise<void> {
   const gitDir = join(slot.tree, textOf(at), ".git");
   const write = (name: string, content: string | Buffer): void => writeWithFolders(join(gitDir, name), content);
@@ -40,12 +42,12 @@ export async function writeAgentGit(slot: Slot, { at, repository, commit, tree, 
   const branch = `refs/heads/proffer-${basename(slot.folder)}`;
   write("HEAD", `ref: ${branch}\n`);
   write(branch, `${commit}\n`);
-  // The first borrows from the others anyway, but Git LFS looks for its objects only beside those that are listed.
+  // The first folder already refers to the others, but Git LFS looks only beside the folders that are listed here.
   write("objects/info/alternates", `${slot.path("objects")}\n${bytesOf(slot.path("objects", "info", "alternates"))}`);
-  // The worktree's own index has the files' stat data, which spares the first `git status` reading them all.
+  // The worktree's index has the files' stat data, so the first `git status` does not have to read them all.
   const index = at === top && tree === rawTree ? slot.path("tree.index") : stateOf(slot, at, "baseline.index");
   copyIndex(index, join(gitDir, "index"));
-  // Branches and tags, for `git diff main` and for builds that take their version from `git describe`.
+  // Branches and tags are copied for `git diff main` and for builds that take their version from `git describe`.
   const refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"];
   write("packed-refs", (await repository.git.attempt(refs)).stdout);
 }

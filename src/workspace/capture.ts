@@ -22,14 +22,14 @@ import { ownerOf } from "./submodules.ts";
 import type { LeftOut } from "./survey.ts";
 
 export interface Capture {
-  /** What differs from the baseline, in the bytes that are on disk. */
+  /** The files that differ from the baseline, compared as the bytes that are on disk. */
   changes: Change[];
   leftOut: LeftOut[];
 }
 
 /**
- * Files that the index lacks, also inside repositories that the agent made, of which `nested` are known already. Git
- * enters a nested repository only when the index has an entry in it, so each gets a placeholder.
+ * Lists untracked files, including those in repositories that the agent created (`nested` are the ones found so far).
+ * Git enters a nested repository only when the index has an entry in it, so each gets a placeholder.
  */
 async function newFiles(git: Git, anyOid: string, nested: readonly string[] = []): Promise<GitPath[]> {
   const entered = new Set(nested);
@@ -55,7 +55,7 @@ async function withoutIgnoredAtStart(slot: Slot, at: GitPath, paths: GitPath[]):
   return paths.filter((path) => !ignored.has(pathFrom(at, path)));
 }
 
-/** New files by the ignore rules of the submodule that they lie in. Those of the repository around it do not count. */
+/** Lists the new files in submodules. Only the submodule's own ignore rules apply, not those of its parent. */
 async function newInSubmodules(slot: Slot, baseline: Baseline, git: Git): Promise<GitPath[]> {
   const present = baseline.submodules.filter(({ path }) => isRealFolder(slot.tree, path));
   if (present.length === 0) return [];
@@ -89,7 +89,7 @@ async function listChanges(slot: Slot, baseline: Baseline): Promise<{ stale: Cha
   return { stale, found: (hidden.length > 0 ? await inTop(hidden.map(({ path }) => `${path}/`)) : own).concat(inner) };
 }
 
-/** Reads the worktree, in which nothing may be running. `written` are files to name if they are left out. */
+/** Finds the worktree's changes. Nothing may be running in it. Files in `written` are reported if they are left out. */
 export async function captureChanges(slot: Slot, baseline: Baseline, written: Iterable<GitPath>): Promise<Capture> {
   const { stale, found } = await listChanges(slot, baseline);
   const filledIn = baseline.emptySubmodules.filter((folder) => found.some((path) => liesBelow(path, folder)));
@@ -104,7 +104,7 @@ export async function captureChanges(slot: Slot, baseline: Baseline, written: It
     const entry = entryAt(file);
     if (entry?.isFile() && !(entry.mode & 0o400)) chmodSync(file, entry.mode | 0o400);
   }
-  // Git skips the other names that it refuses, but dies on this one.
+  // Git skips other names that it refuses, but it aborts on a `.gitmodules` that is not a regular file.
   const storable = present.filter(
     (path) => !/(^|\/)\.gitmodules(\/|$)/i.test(path) || entryAt(onDisk(slot.tree, path))?.isFile(),
   );

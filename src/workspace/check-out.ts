@@ -30,8 +30,9 @@ export async function checkOutAll(slot: Slot, tree: string): Promise<Swept> {
 }
 
 /**
- * Before git writes an index, it reads every file that is no older than that index, in case it was changed within the
- * second. Nothing has run since these were checked, and a later date tells git so. The `write` must replace the index.
+ * Runs `write`, which must replace the index. Before git writes an index, it rereads every file that is no older than
+ * the index, in case it changed within that second. Nothing has run since the files were checked, so the index is dated
+ * in the future to skip that work.
  */
 async function withoutRereadingFiles(slot: Slot, write: () => Promise<unknown>): Promise<void> {
   const index = slot.path("tree.index");
@@ -41,10 +42,10 @@ async function withoutRereadingFiles(slot: Slot, write: () => Promise<unknown>):
   if (statSync(index).mtimeMs === later * 1000) throw new Error("git did not write the index.");
 }
 
-/** Takes a swept worktree to `tree`. Unlike `read-tree`, it looks at no file that stays. */
+/** Updates a cleaned worktree to `tree`. Unlike `read-tree`, it does not look at files that stay the same. */
 export async function checkOutChanges(slot: Slot, { inventory, missing }: Swept, tree: string): Promise<void> {
   const git = worktreeGit(slot);
-  // `before` is the side of the tree.
+  // In each change, `before` is the entry in `tree` and `after` is the entry in the index.
   const changes = await diffIndex(git, tree);
   const gone = new Set(changes.filter(({ before }) => !before).map(({ path }) => path));
   const entries = [...[...gone].map((path) => [path, { mode: "0", oid: tree }] as const), ...sideOf(changes, "before")];
@@ -54,7 +55,7 @@ export async function checkOutChanges(slot: Slot, { inventory, missing }: Swept,
   const touched = [...new Set([...missing, ...changes.map(({ path }) => path)])];
   const input = joinRecords(touched.filter((path) => !gone.has(path)));
   await withoutRereadingFiles(slot, () => git.bytes(["checkout-index", "--force", "--index", "-z", "--stdin"], input));
-  // A gitlink was a folder too.
+  // A changed path can itself have been a folder, if it was a gitlink.
   inventory.record(
     new Set([...touched.flatMap(ancestorsOf), ...touched.filter((path) => inventory.folders.has(path))]),
   );

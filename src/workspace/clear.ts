@@ -8,9 +8,9 @@ import type { Slot } from "./slot.ts";
 import { type Swept, sweep } from "./sweep.ts";
 
 /**
- * Does the part of filling a worktree that needs no snapshot. A pooled one loses all that the last run left. A new one
- * gets the files of the commit `likely`, since most of them will be the snapshot's. Both are only shortcuts: null
- * means that the worktree has to be filled from nothing.
+ * Prepares a worktree before the snapshot is ready. A pooled worktree is cleaned of what the last run left. A new one
+ * gets the files of the commit `likely`, since most will match the snapshot. Both steps only save time. Returns null if
+ * the worktree has to be filled from scratch.
  */
 export async function clearWorktree(slot: Slot, repository: Repository, likely: string | null): Promise<Swept | null> {
   if (existsSync(slot.path("inventory"))) return sweep(slot).catch(() => null);

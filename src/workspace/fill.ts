@@ -12,7 +12,7 @@ import type { Slot } from "./slot.ts";
 import type { Part, Snapshot } from "./snapshot.ts";
 import type { Swept } from "./sweep.ts";
 
-/** Copies the borrowed objects that the pinned commit lacks, since the user may prune them while the run goes on. */
+/** Copies the user's objects that the baseline needs and the pinned commit lacks, since `git gc` may prune them. */
 async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree, rawTree }: Part): Promise<void> {
   const git = rawGit(slot);
   const added = async (from: string | null, to: string): Promise<string[]> => {
@@ -33,7 +33,7 @@ async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree, rawTree }
   );
 }
 
-/** Keeps the `.gitignore` files of the start where the agent cannot edit them. */
+/** Copies the snapshot's `.gitignore` files to a folder where the agent cannot edit them. */
 async function keepIgnoreRules(slot: Slot, { ignoreFiles, ignoredRules, baseline }: Snapshot): Promise<void> {
   removeTree(slot.path("rules"));
   for (const path of [top, ...baseline.submodules.map(({ path }) => path)]) {

@@ -10,7 +10,7 @@ export function removeEmptyFolders(root: string, removed: readonly GitPath[]): v
   }
 }
 
-/** Whether nothing but real folders lies on the way to `path`. The host must never follow a link that a run made. */
+/** Whether every existing parent of `path` is a real folder. The host must never follow a link that a run made. */
 export function hasRealParents(root: string, path: GitPath): boolean {
   return ancestorsOf(path).every((folder) => entryAt(onDisk(root, folder))?.isDirectory() ?? true);
 }
@@ -19,7 +19,7 @@ export function isRealFolder(root: string, path: GitPath): boolean {
   return hasRealParents(root, path) && Boolean(entryAt(onDisk(root, path))?.isDirectory());
 }
 
-/** Where case is ignored, even the parent of a tracked file can be a tracked symlink. */
+/** Removes `path` unless a parent is a link. On a case-insensitive disk, even a tracked file's parent can be one. */
 export function removeInside(root: string, path: GitPath): void {
   if (hasRealParents(root, path)) removeTree(onDisk(root, path));
 }

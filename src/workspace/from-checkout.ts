@@ -11,11 +11,11 @@ import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
 import { surveyCheckout, throughIndexCopy } from "./survey.ts";
 
-/** What the last snapshot's raw index knows, held against the checkout and the user's index as they are now. */
+/** The result of comparing the last snapshot's raw index with the current checkout and the user's index. */
 interface KnownFiles {
-  /** Paths of the user's index whose files may not be the bytes of their entries. */
+  /** Paths in the user's index whose files may differ from their entries. */
   suspects: GitPath[];
-  /** Of the suspects and of the raw index's other paths: whether the raw index has the file as it is on disk. */
+  /** Maps the suspects, and the paths that only the raw index has, to whether its entry matches the file on disk. */
   current: Map<GitPath, boolean>;
 }
 
@@ -25,7 +25,7 @@ async function compareWithLastSnapshot(
   tree: string,
   recent: readonly GitPath[],
 ): Promise<KnownFiles> {
-  // Git only warns of a file that it may not look at, and then takes it for unchanged.
+  // Git only warns about a file that it has no permission to look at, and then treats it as unchanged.
   const [stale, differing] = await together([staleChanges(raw.failingOnWarnings()), diffIndex(user, tree)]);
   const current = new Map(differing.flatMap(({ path, before }) => (before ? [[path, true]] : [])));
   const suspects = new Set(differing.flatMap(({ path, after }) => (after ? [path] : [])));
@@ -37,18 +37,18 @@ async function compareWithLastSnapshot(
 }
 
 /**
- * The staged, unstaged and untracked files of the repository `at`. A raw index that stays with the slot has the id of
- * each file's bytes. Where that is also the id in the user's index, the user's git is not asked about it.
+ * Captures the staged, unstaged and untracked files of the repository `at`. The slot keeps a raw index with the object
+ * id of each file's exact bytes. Files that have the same id in the user's index are not checked again.
  */
 export async function fromCheckout(repository: Repository, slot: Slot, at: GitPath): Promise<Source> {
   const { root } = repository;
   const [rawIndex, notes] = [stateOf(slot, at, "checkout.index"), stateOf(slot, at, "checkout.notes")];
   const git = writingToSlot(throughIndexCopy(repository, stateOf(slot, at, "baseline.index")), slot, at);
-  // Past that threshold, git writes a copy of a file before it sees that it has the blob.
+  // For a file above this threshold, git writes a copy before it notices that it already has the blob.
   const raw = rawGit(slot).over(root, rawIndex).setting("core.bigFileThreshold", "1024g");
   const startedAt = Date.now();
 
-  // Beside the raw index lie its tree, and the files that had only just changed when it took them.
+  // The notes hold the raw index's tree, and the files that had changed just before they were indexed.
   let [lastTree, ...lastRecent] = entryAt(rawIndex) ? splitRecords(bytesOf(notes)) : [];
   rmSync(notes, { force: true });
   const startOver = async (): Promise<KnownFiles> => {
@@ -56,7 +56,7 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
     removeIndex(rawIndex);
     return { suspects: await indexPaths(git), current: new Map() };
   };
-  // The last tree may have borrowed objects that the user has pruned since.
+  // The last tree may refer to objects that the user has pruned since.
   const comparing = inBackground(
     lastTree ? compareWithLastSnapshot(raw, git, lastTree, lastRecent).catch(startOver) : startOver(),
   );
@@ -65,7 +65,7 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
 
   const { current } = await comparing;
   const add = [...files].filter((path) => !current.get(path));
-  // Git would take a recent file for unchanged, unless it has lost its entry.
+  // Git can miss a second change to a file that had just changed, so its entry is removed and added again.
   const remove = [...current.keys()].filter((path) => !files.has(path)).concat(lastTree ? lastRecent : []);
   const [tree, rawTree] = await together([
     stageTree(git, staging),

@@ -27,7 +27,7 @@ async function refuseMissingBlobs({ git }: Repository, commit: string): Promise<
   throw new ProfferError("usage", `This partial clone lacks files of the commit ${commit}.`, hint);
 }
 
-/** The files that a checkout may write otherwise than they are stored: by a filter, or by git itself. */
+/** Lists the files that a checkout may convert: first those with a filter, then those that git converts itself. */
 async function conversions(git: Git, { config }: Repository, files: GitPath[]): Promise<[GitPath[], GitPath[]]> {
   const autocrlf = config.get("core.autocrlf") ?? "false";
   const crlf = (!isOff(autocrlf) && autocrlf !== "input") || config.get("core.eol") === "crlf";
@@ -51,7 +51,7 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   const [filtered, converted] = await conversions(git, repository, files);
   const checkOut = ["checkout-index", `--prefix=${folder}/`, "-z", "--stdin"];
   if (converted.length > 0) await git.bytes(checkOut, joinRecords(converted));
-  // From the user's own checkout, so that a filter that is a script there is never the commit's version of it.
+  // Filters run in the user's checkout, so a filter script is the user's version and never the commit's.
   const asUser = repository.git.with({ GIT_INDEX_FILE: indexFile });
   if (filtered.length > 0) await asUser.bytes(checkOut, joinRecords(filtered));
 

@@ -4,19 +4,19 @@ import { entryAt } from "../base/files.ts";
 import { type GitPath, joinRecords, onDisk, splitRecords } from "../git/paths.ts";
 import type { Slot } from "./slot.ts";
 
-/** Changes when a folder is moved or replaced, or gains or loses an entry. No command can set either part. */
+/** The stamp changes when a folder is moved or replaced, or gains or loses an entry. No command can forge it. */
 export const stampOf = ({ ino, ctimeMs }: Stats): string => `${ctimeMs} ${ino}`;
 
-/** For folders, what git's index is for files: those of the worktree as it was filled, each with its stamp. */
+/** Records each folder of a filled worktree with its stamp, much as git's index records files. */
 export class Inventory {
-  /** A folder comes before those in it. The root is not among them. */
+  /** A folder comes before its subfolders. The root is not included. */
   readonly folders = new Map<GitPath, string>();
   /** When it was saved, by the file system's clock. */
   savedAt = 0;
 
   constructor(private readonly slot: Slot) {}
 
-  /** Reads the saved one and removes it, since the worktree is about to change. */
+  /** Reads the saved inventory and deletes its file, since the worktree is about to change. */
   static take(slot: Slot): Inventory {
     const inventory = new Inventory(slot);
     const file = slot.path("inventory");
@@ -29,10 +29,10 @@ export class Inventory {
     return inventory;
   }
 
-  /** Takes these folders, parents first, as they are now. */
+  /** Records the current state of these folders. Parents must come first. */
   record(folders: Iterable<GitPath>): void {
     for (const folder of folders) {
-      // What stands where its parent was may be a symlink, and that must never be followed.
+      // Its parent may have been replaced by a symlink, which must never be followed.
       const reachable = !folder.includes("/") || this.folders.has(dirname(folder) as GitPath);
       const entry = reachable ? entryAt(onDisk(this.slot.tree, folder)) : undefined;
       if (entry?.isDirectory()) this.folders.set(folder, stampOf(entry));

@@ -8,12 +8,12 @@ import { rawGit, withScratchIndex } from "./private-git.ts";
 import type { Baseline } from "./record.ts";
 import type { Slot } from "./slot.ts";
 
-/** The worktree's deliverable files at one moment. It lasts as long as the run. */
+/** A checkpoint of the worktree's files that can go into a proposal. It is valid until the run ends. */
 export interface Mark {
   rawTree: string;
 }
 
-/** Nothing may be running in the worktree, here and in `restoreFiles`. */
+/** Takes a checkpoint. Nothing may be running in the worktree during this call or during `restoreFiles`. */
 export async function markFiles(slot: Slot, baseline: Baseline, written: GitPath[] = []): Promise<Mark & Capture> {
   const capture = await captureChanges(slot, baseline, written);
   const rawTree = await editTree(
@@ -25,8 +25,8 @@ export async function markFiles(slot: Slot, baseline: Baseline, written: GitPath
 }
 
 /**
- * Undoes every change to deliverable files since the mark, and returns their paths. Ignored files stay, and so do the
- * new files that `keep` picks.
+ * Undoes every change since the mark and returns the paths that it restored. Ignored files are left alone, and so are
+ * the new files that `keep` selects.
  */
 export async function restoreFiles(
   slot: Slot,
@@ -41,7 +41,7 @@ export async function restoreFiles(
     const all = await diffTrees(rawGit(slot), mark.rawTree, rawTree);
     for (const path of keep(all.filter(({ before }) => !before).map(({ path }) => path))) kept.add(path);
     const changes = all.filter(({ path }) => !restored.has(path) && !kept.has(path));
-    // Ignore rules go back first, since they decide which of the other files count.
+    // Ignore files are restored first, since they decide which of the other files count as changed.
     const rules = changes.filter(({ path }) => isIgnoreFile(path));
     const round = rules.length > 0 ? rules : changes;
     const added = round.filter(({ before }) => !before).map(({ path }) => path);

@@ -26,7 +26,7 @@ export interface OwnChanges {
   gitlinks: TreeEdits;
 }
 
-/** The entries that git has for the changed files in the baseline. Line ends and modes can depend on them. */
+/** Returns the changed files' baseline entries as git stores them. Line endings and modes can depend on them. */
 async function storedBefore(slot: Slot, { rawTree }: Baseline, own: OwnChanges): Promise<Map<GitPath, Entry>> {
   const files = new Map(sideOf(own.changes, "before"));
   if (files.size === 0 || own.tree === rawTree) return files;
@@ -37,8 +37,8 @@ async function storedBefore(slot: Slot, { rawTree }: Baseline, own: OwnChanges):
 }
 
 /**
- * Runs the user's clean filter on a file of the worktree. Git is in the user's checkout and only reads the content, so
- * no attribute, setting or script of the agent's takes part. Null if the filter fails.
+ * Runs the user's clean filter on a file of the worktree, and returns null if it fails. Git runs in the user's checkout
+ * and gets only the content, so the agent's attributes, settings and scripts have no effect.
  */
 async function runCleanFilter(asUser: Git, folder: string, path: GitPath): Promise<string | null> {
   const input = openSync(onDisk(folder, path), "r");
@@ -52,8 +52,8 @@ async function runCleanFilter(asUser: Git, folder: string, path: GitPath): Promi
 }
 
 /**
- * The baseline with the changed files as the user's git would store them: the tree for `git show`. A file whose filter
- * fails is `unfiltered`, and stays as it was there, since the filter may be what keeps its content secret.
+ * Builds the tree for `git show`: the baseline plus the changed files as the user's git would store them. A file whose
+ * filter fails is listed in `unfiltered` and keeps its old content, since the filter may be what keeps it secret.
  */
 export async function normaliseChanges(
   slot: Slot,
@@ -76,7 +76,7 @@ export async function normaliseChanges(
   const before =
     converted.length + filtered.size > 0 ? await storedBefore(slot, baseline, own) : new Map<GitPath, Entry>();
   await setEntries(git, [...before]);
-  // A file that breaks its `working-tree-encoding` cannot be converted. Its bytes are still the agent's work.
+  // A file that is invalid in its `working-tree-encoding` cannot be converted, so the raw bytes are kept.
   const stored = await storeFiles(git, converted).catch(() => undefined);
   if (stored) for (const path of converted) entries.set(path, stored.get(path) as Entry);
 

@@ -10,26 +10,26 @@ import { objectFolders, type Repository } from "../git/repository.ts";
 import { throughLink } from "../sandbox/checkout-link.ts";
 import type { Slot } from "./slot.ts";
 
-/** Sees files as the bytes and modes that are on disk. */
+/** Returns a git that treats files as the exact bytes and modes that are on disk. */
 export const rawGit = (slot: Slot): Git => sealed(slot, slot.path("raw.git"));
 
-/** The same, over the worktree and the index that it was filled from. */
+/** Returns `rawGit` for the worktree, with the index that the worktree was filled from. */
 export const worktreeGit = (slot: Slot): Git =>
   rawGit(slot).over(slot.tree, slot.path("tree.index")).setting("checkout.workers", "0");
 
 /**
- * Sees the files of the repository `at` (the top one or a submodule) as the user's git would store them, but has no
- * filter, hook or other program to run.
+ * Returns a git that stores the files of the repository `at` (the top one or a submodule) as the user's git would, but
+ * runs no filter, hook or other program.
  */
 export const normalGit = (slot: Slot, at: GitPath): Git => sealed(slot, stateOf(slot, at, "normal.git"));
 
-/** Where the host keeps `name` for one repository of the checkout. */
+/** The path of the host's state file or folder `name` for the repository `at`. */
 export function stateOf(slot: Slot, at: GitPath, name: string): string {
   if (at === top) return slot.path(name);
   return slot.path("submodules", createHash("sha256").update(at).digest("hex").slice(0, 16), name);
 }
 
-/** `git` over the worktree's repository `at`, with an empty index. Each call empties the last one's. */
+/** Points `git` at the worktree's repository `at` with an empty index. Calls for one repository share that file. */
 export function withScratchIndex(git: Git, slot: Slot, at: GitPath): Git {
   removeIndex(stateOf(slot, at, "scratch.index"));
   return git.over(join(slot.tree, textOf(at)), stateOf(slot, at, "scratch.index"));
@@ -48,7 +48,7 @@ const noConversion = "* -text -crlf -ident !eol !filter !working-tree-encoding\n
 const fileSystemSettings = ["core.ignorecase", "core.precomposeunicode"];
 const storageSettings = ["core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.checkroundtripencoding"];
 
-/** A file that the user's config names, or else the one in git's default place. */
+/** Reads the file that `setting` names in the user's config, or else the one in git's default location. */
 function globalFile({ config, git, root }: Repository, setting: string, name: string): Buffer {
   const home = git.env.HOME ?? "";
   const path = config.get(setting) ?? join(git.env.XDG_CONFIG_HOME || join(home, ".config"), "git", name);
@@ -60,12 +60,12 @@ function globalFile({ config, git, root }: Repository, setting: string, name: st
       ),
     );
   } catch {
-    // Git too goes on without a file that it cannot read.
+    // Git also ignores a file that it cannot read.
     return Buffer.alloc(0);
   }
 }
 
-/** Writes a git directory that knows the user's repository's format, history limits and ignore rules. */
+/** Writes a git directory with the object format, shallow commits and ignore rules of the user's repository. */
 export function writeGitDir(
   gitDir: string,
   repository: Repository,
@@ -74,7 +74,7 @@ export function writeGitDir(
 ): void {
   const { commonDir, config, objectFormat } = repository;
   const write = (name: string, content: string | Buffer): void => {
-    // In a pooled slot they are mostly there, and ext4 flushes a file that is rewritten.
+    // A pooled slot usually has the file already, and rewriting a file makes ext4 flush it to disk.
     const present = entryAt(join(gitDir, name)) && bytesOf(join(gitDir, name)).equals(Buffer.from(content));
     if (!present) writeWithFolders(join(gitDir, name), content);
   };
@@ -103,12 +103,12 @@ export function writeGitDir(
   else rmSync(join(gitDir, "shallow"), { force: true });
 }
 
-/** Whether the settings of the repository `at` can make git store any file otherwise than it is on disk. */
+/** Whether the config of the repository `at` can make git convert any file, whatever its attributes. */
 export function convertsEveryFile(slot: Slot, at: GitPath): boolean {
   return existsSync(stateOf(slot, at, "converts"));
 }
 
-/** Sets up the host's git directories for one repository, and lets the slot's object folder borrow from it. */
+/** Creates the host's git directories for one repository, and adds its object folders to the slot's alternates. */
 export function writeHostGitDirs(slot: Slot, repository: Repository, at: GitPath): void {
   writeGitDir(stateOf(slot, at, "normal.git"), repository, "normal");
   for (const name of ["lfs", "converts"]) removeTree(stateOf(slot, at, name));
@@ -119,7 +119,7 @@ export function writeHostGitDirs(slot: Slot, repository: Repository, at: GitPath
   if (at === top) writeGitDir(slot.path("raw.git"), repository, "raw");
   for (const name of ["info", "pack"]) mkdirSync(slot.path("objects", name), { recursive: true });
   const checkout = resolve(repository.root, at.replace(/[^/]+/g, ".."));
-  // Through that link, a relative symlink or alternate would lead nowhere.
+  // These are real paths, since a relative symlink or alternate would not resolve through the checkout link.
   const stores = objectFolders(repository).map((folder) => `${throughLink(slot.folder, checkout, folder)}\n`);
   writeFileSync(slot.path("objects", "info", "alternates"), stores.join(""), { flag: at === top ? "w" : "a" });
 }

@@ -5,13 +5,13 @@ import { onDisk, splitRecords } from "../git/paths.ts";
 import type { Slot } from "./slot.ts";
 
 const unlockFolder = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
-/** Only folders and rules are tested for their mode, which spares a stat of every file. */
+/** Only folders and files such as `.gitignore` have their mode tested, which avoids a stat of every file. */
 const unreadableRules = ["-name", ".git?*", "!", "-perm", "-400"];
 const unreadable = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f", "-o", ...unreadableRules, ")"];
 
 /**
- * Lets git list all that the tools left. A FIFO named `.gitignore` would block it for ever. find(1) is several times
- * faster at this than Node.
+ * Fixes permissions and removes special files so that git can list the worktree. A FIFO named `.gitignore` would block
+ * git for ever. find(1) is several times faster at this than Node.
  */
 export async function makeReadable(slot: Slot): Promise<void> {
   chmodSync(slot.tree, statSync(slot.folder).mode);

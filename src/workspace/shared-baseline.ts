@@ -11,12 +11,12 @@ import { type Part, resetWornStore, type Snapshot } from "./snapshot.ts";
 const wholeObject = /^([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-\w+\.(pack|idx))$/;
 
 /**
- * Gives `to` every object of `from`, so that each can be rescued or recycled without the other. Links will do: an
- * object never changes, and no tool can write to it.
+ * Gives `to` every object of `from`, so that each slot can be rescued or recycled without the other. Hard links are
+ * safe here, because an object never changes and no tool can write to it.
  */
 export function shareObjects(from: Slot, to: Slot): void {
   const names = readdirSync(from.path("objects"), { recursive: true, encoding: "utf8" });
-  // Backwards, a pack comes before its index, by which git finds it.
+  // In reverse order, a pack is linked before the index file through which git finds it.
   for (const name of names.sort().reverse()) {
     const link = to.path("objects", name);
     if (!wholeObject.test(name) || existsSync(link)) continue;
@@ -25,7 +25,7 @@ export function shareObjects(from: Slot, to: Slot): void {
   }
 }
 
-/** Gives a slot that was just claimed the snapshot of a live one, without another look at the checkout. */
+/** Copies the snapshot of a slot that is in use to a newly claimed one, without reading the checkout again. */
 export function copySnapshot({ slot: from, snapshot }: { slot: Slot; snapshot: Snapshot }, to: Slot): Snapshot {
   resetWornStore(to);
   for (const { repository, at } of snapshot.parts) {

@@ -4,7 +4,7 @@ import type { IgnoredRules, LeftOut } from "./survey.ts";
 
 /** One repository's own files, from its checkout or from a commit, once their objects are in the slot. */
 export interface Source {
-  /** Has the files as git stores them, in its index. */
+  /** A git whose index has the files in their stored form. */
   git: Git;
   /** The tree of that index. */
   tree: string;
@@ -12,7 +12,7 @@ export interface Source {
   rawTree: string;
   ignoreFiles: GitPath[];
   ignoredRules: IgnoredRules[];
-  /** `commit` is the one to take, where the submodule's own checkout does not count. */
+  /** `commit` is set when that commit is to be used instead of the submodule's checkout. */
   gitlinks: Array<{ path: GitPath; commit?: string }>;
   leftOut: LeftOut[];
 }

@@ -6,7 +6,7 @@ import { openRepository, type Repository } from "../git/repository.ts";
 import { isRealFolder } from "./folders.ts";
 import type { Baseline } from "./record.ts";
 
-/** Null if the user has not checked it out. */
+/** Opens the submodule at `path`. Returns null if the user has not checked it out. */
 export async function openSubmodule(parent: Repository, path: GitPath): Promise<Repository | null> {
   if (!isRealFolder(parent.root, path) || !entryAt(onDisk(parent.root, `${path}/.git`))) return null;
   const root = join(parent.root, textOf(path));

@@ -19,7 +19,7 @@ import { gitlinkMode } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
 
 const maxUntrackedBytes = 100 * 1024 * 1024;
-/** Past this many, git looks at all files sooner than Node looks at these. */
+/** With more paths than this, git checks every file faster than Node checks just those. */
 const maxPathsToStat = 300;
 
 export interface LeftOut {
@@ -27,18 +27,18 @@ export interface LeftOut {
   reason: string;
 }
 
-/** A `.gitignore` that is itself ignored. No baseline has it, but its rules count. */
+/** A `.gitignore` that is itself ignored. It is not part of the baseline, but its rules apply. */
 export interface IgnoredRules {
   path: GitPath;
   bytes: Buffer;
 }
 
 export interface CheckoutSurvey {
-  /** What turns the index into a picture of the checkout. */
+  /** The additions and removals that make the index match the checkout. */
   staging: Staging;
-  /** Of the suspects and the untracked files, those that are on disk and belong in a baseline. */
+  /** The suspects and untracked files that are on disk and belong in a baseline. */
   files: Set<GitPath>;
-  /** The gitlinks that have a folder, be it empty. */
+  /** The gitlinks that have a folder, even an empty one. */
   submodules: GitPath[];
   /** The index's `.gitignore` files. */
   ignoreFiles: GitPath[];
@@ -62,12 +62,12 @@ function reasonToLeaveOut(root: string, path: GitPath): string | undefined {
 
 /** The entries of an index that need more than a comparison of ids. */
 interface SpecialEntries {
-  /** Outside a sparse checkout. The other lists leave them out. */
+  /** Entries outside a sparse checkout. The other lists leave them out. */
   absent: Set<GitPath>;
   skipped: GitPath[];
   assumed: GitPath[];
   gitlinks: GitPath[];
-  /** Unmerged, or perhaps only intended to be added. */
+  /** Unmerged entries, and empty ones, which may come from `git add --intent-to-add`. */
   unfinished: GitPath[];
   ignoreFiles: GitPath[];
 }
@@ -91,14 +91,14 @@ async function specialEntries(git: Git, { root, objectFormat }: Repository): Pro
   };
 }
 
-/** What `staleEntries` would say of these paths, and of no others. `update-index` skips a file that is not stale. */
+/** Works like `staleEntries`, for these paths only. It may list unchanged files, which `update-index` skips. */
 function stagingFor(root: string, paths: readonly GitPath[]): Staging {
   const isThere = (path: GitPath): boolean => isRealFolder(root, dirname(path) as GitPath) && isStorable(root, path);
   const add = new Set(paths.filter(isThere));
   return { add: [...add], remove: paths.filter((path) => !add.has(path)) };
 }
 
-/** One walk finds both: a pattern on the command line outranks the user's. */
+/** Lists untracked files and ignored `.gitignore`s in one walk. A command-line pattern overrides the user's rules. */
 export async function otherFiles(git: Git): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
   const listed = await untrackedPaths(git, ["--exclude=!.gitignore"]);
   const ignored = await ignoredAmong(
@@ -112,15 +112,15 @@ export async function otherFiles(git: Git): Promise<{ untracked: GitPath[]; igno
   return { untracked: listed.filter((path) => !ignored.has(path)), ignoredRules };
 }
 
-/** The user's repository, seen through a copy of its index that this puts at `indexFile`. */
+/** Copies the user's index to `indexFile`, and returns a git for the user's repository that uses the copy. */
 export function throughIndexCopy({ git, root, gitDir }: Repository, indexFile: string): Git {
   copyIndex(join(gitDir, "index"), indexFile);
   return git.over(root, indexFile).with({ GIT_DIR: gitDir });
 }
 
 /**
- * Compares the checkout with such a copy. That may run the user's clean filters.
- * `suspects` are the index's paths whose files may differ from their entries; the caller vouches for all others.
+ * Compares the checkout with an index copy from `throughIndexCopy`, which may run the user's clean filters. `suspects`
+ * are the paths whose files may differ from their entries. The caller guarantees that all others match.
  */
 export async function surveyCheckout(
   repository: Repository,
@@ -134,7 +134,7 @@ export async function surveyCheckout(
     suspects,
   ]);
   const { gitlinks, ignoreFiles } = special;
-  // Either flag makes git look away from the file.
+  // Either flag makes git ignore changes to the file.
   await updateIndex(git, ["--no-assume-unchanged"], special.assumed);
   await updateIndex(git, ["--no-skip-worktree"], special.skipped);
   const files = new Set([...given, ...special.unfinished]);

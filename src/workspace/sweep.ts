@@ -8,22 +8,22 @@ import { Inventory, stampOf } from "./inventory.ts";
 import { worktreeGit } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 
-/** A worktree that holds nothing but files of its index, as they were checked out. */
+/** A cleaned worktree, which holds only unmodified files of its index. */
 export interface Swept {
   inventory: Inventory;
-  /** The files of the index that it lacks. */
+  /** The files of the index that are missing from the worktree. */
   missing: GitPath[];
 }
 
 /**
- * The folders that may hold something that git does not see, with their modes put back: those that changed, and those
- * that were filled so late that a change to a file in them can have the same time.
+ * Finds the folders that may hold changes that git does not see, and restores their modes. These are the folders that
+ * changed, and those filled so late that a later change to a file in them could have the same timestamp.
  */
 function openTouchedFolders(slot: Slot, { folders, savedAt }: Inventory): GitPath[] {
   const { mode } = statSync(slot.folder);
   const touched = [top];
   chmodSync(slot.tree, mode);
-  // From the top down, so that no symlink is followed.
+  // Parents come first, so no symlink is followed.
   for (const [folder, stamp] of folders) {
     const path = onDisk(slot.tree, folder);
     const entry = entryAt(path);
@@ -38,8 +38,8 @@ function openTouchedFolders(slot: Slot, { folders, savedAt }: Inventory): GitPat
 }
 
 /**
- * Removes from a pooled worktree all that has been added or touched since it was filled, also what `git clean` and
- * `git reset` miss: nested `.git`s, FIFOs, hard links, modes. It looks at each file once.
+ * Removes everything that was added or modified in a pooled worktree since it was filled. That includes what `git
+ * clean` and `git reset` miss: nested `.git`s, FIFOs, hard links and modes. It looks at each file once.
  */
 export async function sweep(slot: Slot): Promise<Swept> {
   const inventory = Inventory.take(slot);

@@ -1,4 +1,4 @@
-/** Remembers the files from before a verification. The mark is on disk, so that a rescue also undoes what the check wrote. */
+/** Saves a checkpoint before verification. It is kept on disk so that a rescue can also undo the check's writes. */
 import { rmSync } from "node:fs";
 import { bytesOf, writeAtomically } from "../base/files.ts";
 import type { GitPath } from "../git/paths.ts";
@@ -12,7 +12,7 @@ export function beginVerification(slot: Slot, { rawTree }: Mark): void {
   writeAtomically(slot.path(markFile), rawTree);
 }
 
-/** Undoes the writes of a verification that has begun, if one has. Returns their paths. */
+/** Undoes the writes of a verification, if one has begun, and returns their paths. */
 export async function undoVerification(slot: Slot, baseline: Baseline): Promise<GitPath[]> {
   const rawTree = bytesOf(slot.path(markFile)).toString();
   const undone = rawTree ? await restoreFiles(slot, baseline, { rawTree }) : [];
