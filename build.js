@@ -62,7 +62,7 @@ const vendorSource = (name) => `
   const all = require(${JSON.stringify(name)});
   module.exports = all.__esModule && all.default ? all.default : all;
   for (const key in all) if (!(key in module.exports)) module.exports[key] = all[key];`;
-const apart = {
+const separateLazyPackages = {
   name: "lazy packages",
   setup: (bundler) =>
     bundler.onResolve({ filter: /^[^.]/ }, ({ path }) =>
@@ -71,7 +71,7 @@ const apart = {
 };
 
 /** A folder's sdk.ts picks what it needs from a package, and is an entry of its own. */
-const sdksApart = {
+const separateSdks = {
   name: "sdk files",
   setup: (bundler) =>
     bundler.onResolve({ filter: /^\.\/sdk\.ts$/ }, ({ resolveDir }) => ({
@@ -128,7 +128,7 @@ function licencesOf(bundles) {
 
 fs.rmSync("dist", { recursive: true, force: true });
 const bundles = await Promise.all([
-  build({ ...common, entryPoints: entries, plugins: [apart, sdksApart, withoutGlobals] }),
+  build({ ...common, entryPoints: entries, plugins: [separateLazyPackages, separateSdks, withoutGlobals] }),
   ...lazyPackages.map((name) =>
     build({
       ...common,

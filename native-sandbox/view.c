@@ -35,7 +35,7 @@ static void set_layer(int context, const char *option, int folder) {
   if (syscall(CALL_FSCONFIG, context, SET_STRING, option, path, 0)) fail("set an overlay's", option);
 }
 
-static int take_overlay(const struct mount *wanted) {
+static int prepare_overlay(const struct mount *wanted) {
   char upper[PATH_MAX], work[PATH_MAX];
   snprintf(upper, sizeof upper, "%s/upper", wanted->source);
   /* "volatile" spares syncing the whole disk at the end, but then a work folder serves only once. */
@@ -59,9 +59,9 @@ static int take_overlay(const struct mount *wanted) {
 }
 
 /* A mount that is not attached anywhere yet, or -1 if it would show something that the user has removed meanwhile. */
-static int take(const struct mount *wanted) {
+static int prepare_mount(const struct mount *wanted) {
   if (wanted->kind != BIND && access(wanted->kind == OVERLAY ? wanted->target : wanted->source, F_OK)) return -1;
-  if (wanted->kind == OVERLAY) return take_overlay(wanted);
+  if (wanted->kind == OVERLAY) return prepare_overlay(wanted);
   int tree = syscall(CALL_OPEN_TREE, AT_FDCWD, wanted->source, CLONE_TREE | RECURSIVE | O_CLOEXEC);
   if (tree < 0) fail("bind", wanted->source);
   if (wanted->kind == READ_ONLY_BIND) make_read_only(tree, "");
@@ -98,7 +98,7 @@ static void mount_new(const char *type, const char *target, unsigned long flags,
   if (mount(type, target, type, flags | MS_NOSUID, options)) fail("mount", target);
 }
 
-static void cover(const char *path) {
+static void hide_path(const char *path) {
   struct stat info;
   if (lstat(path, &info)) return;
   if (S_ISDIR(info.st_mode)) mount_new("tmpfs", path, MS_RDONLY, "mode=0555");
@@ -110,7 +110,7 @@ void build_view(const struct policy *policy) {
   if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) fail("make private", "/");
   /* Every source is taken first, while it is still writable and nothing lies over it. */
   int trees[policy->mount_count + 1];
-  for (int i = 0; i < policy->mount_count; i++) trees[i] = take(&policy->mounts[i]);
+  for (int i = 0; i < policy->mount_count; i++) trees[i] = prepare_mount(&policy->mounts[i]);
 
   mount_new("proc", "/proc", MS_NODEV | MS_NOEXEC, NULL);
   make_read_only(AT_FDCWD, "/");
@@ -119,5 +119,5 @@ void build_view(const struct policy *policy) {
   mount_new("tmpfs", "/dev/shm", MS_NODEV, "mode=1777");
   for (int i = 0; i < policy->mount_count; i++)
     if (trees[i] >= 0) attach(trees[i], policy->mounts[i].target);
-  for (int i = 0; i < policy->hidden.count; i++) cover(policy->hidden.items[i]);
+  for (int i = 0; i < policy->hidden.count; i++) hide_path(policy->hidden.items[i]);
 }

@@ -9,10 +9,10 @@ export async function together<const T extends readonly unknown[]>(
 /** Works through `items`, `atOnce` at a time. */
 export async function inLanes<T>(items: readonly T[], atOnce: number, work: (item: T) => Promise<void>): Promise<void> {
   const queue = items.values();
-  const lane = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     for (const item of queue) await work(item);
   };
-  await together(Array.from({ length: atOnce }, lane));
+  await together(Array.from({ length: atOnce }, worker));
 }
 
 /** Marks a promise as one that is awaited later, so that an early failure is not an unhandled rejection. */
@@ -30,10 +30,10 @@ export function onAbort(signal: AbortSignal, action: () => void): () => void {
 
 /** Also aborts after `ms`. Node collects an `AbortSignal.timeout` that only `AbortSignal.any` holds, and it never fires. */
 export function withTimeout(signal: AbortSignal, ms: number): AbortSignal {
-  const late = new AbortController();
+  const timeout = new AbortController();
   setTimeout(
-    () => late.abort(new DOMException("It took too long.", "TimeoutError")),
+    () => timeout.abort(new DOMException("It took too long.", "TimeoutError")),
     Math.min(ms, 2 ** 31 - 1),
   ).unref();
-  return AbortSignal.any([signal, late.signal]);
+  return AbortSignal.any([signal, timeout.signal]);
 }

@@ -68,15 +68,15 @@ export function removeTree(path: string | Buffer): void {
   try {
     rmSync(path, { recursive: true, force: true });
   } catch {
-    openFolders(Buffer.from(path));
+    unlockFolders(Buffer.from(path));
     ifPresent(() => rmSync(path, { recursive: true, force: true }));
   }
 }
 
-function openFolders(path: Buffer): void {
+function unlockFolders(path: Buffer): void {
   if (!entryAt(path)?.isDirectory()) return;
   chmodSync(path, 0o700);
-  for (const name of readdirSync(path, "buffer")) openFolders(Buffer.concat([path, Buffer.from("/"), name]));
+  for (const name of readdirSync(path, "buffer")) unlockFolders(Buffer.concat([path, Buffer.from("/"), name]));
 }
 
 /** Whether `path` is `folder` or lies below it. Both are absolute and normalised. */

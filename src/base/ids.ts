@@ -2,8 +2,8 @@ import { randomInt } from "node:crypto";
 
 /** Twelve characters of base 36. Ids sort by the millisecond in which they were made. */
 export function newId(): string {
-  const chance = randomInt(36 ** 4).toString(36);
-  return Date.now().toString(36) + chance.padStart(4, "0");
+  const random = randomInt(36 ** 4).toString(36);
+  return Date.now().toString(36) + random.padStart(4, "0");
 }
 
 /** A subagent's run id sorts before all others, so that of two proposals of one second its parent's is `last`. */

@@ -10,7 +10,7 @@ import type { Command } from "./command.ts";
 import { impliedUi, uiCommand } from "./commands/ui.ts";
 import { commands } from "./commands.ts";
 import { commandHelp, overview } from "./help.ts";
-import { meantBy } from "./misspelling.ts";
+import { suggestCommand } from "./misspelling.ts";
 import { parseArguments, pickCommand, wrongUsage } from "./parse.ts";
 
 async function invoke(command: Command, args: string[]): Promise<number | undefined> {
@@ -24,7 +24,7 @@ async function invoke(command: Command, args: string[]): Promise<number | undefi
 
 /** Before a slip such as `agent aply last` is handed to a model as its task. */
 function refuseMisspelling(argv: readonly string[]): void {
-  const meant = meantBy(commands, argv);
+  const meant = suggestCommand(commands, argv);
   if (!meant) return;
   const message = `"${oneLine(argv.join(" "), 60)}" is not a command.`;
   throw new ProfferError(
@@ -35,7 +35,7 @@ function refuseMisspelling(argv: readonly string[]): void {
 }
 
 /** For a line that names no command: the version, help, or what is wrong with it. */
-async function guide(argv: readonly string[]): Promise<number | undefined> {
+async function showHelpOrVersion(argv: readonly string[]): Promise<number | undefined> {
   if (argv[0] === "--version" || argv[0] === "-v") return void print(version());
   const words = argv.filter((word) => !/^(-h|--help|help)$/.test(word));
   const picked = pickCommand(commands, words);
@@ -49,11 +49,11 @@ async function guide(argv: readonly string[]): Promise<number | undefined> {
   return asked ? 0 : 2;
 }
 
-async function exitCodeOf(argv: readonly string[]): Promise<number | undefined> {
+async function runCommandLine(argv: readonly string[]): Promise<number | undefined> {
   const picked = pickCommand(commands, argv) ?? impliedUi(argv);
   try {
     if (!picked || picked[0] === uiCommand) refuseMisspelling(argv);
-    return await (picked ? invoke(...picked) : guide(argv));
+    return await (picked ? invoke(...picked) : showHelpOrVersion(argv));
   } catch (cause) {
     if (picked?.[0].name === "-p") return refuseRun(cause, argv.includes("--json"));
     const error = toProfferError(cause);
@@ -68,7 +68,7 @@ export async function main(argv: readonly string[]): Promise<void> {
   const streams = [stdout, stderr].map((stream) => stream.on("error", () => {}));
   // What an extension prints must not end up among the answers, events or messages on stdout.
   divert("stdout", stderr);
-  const exitCode = await exitCodeOf(argv);
+  const exitCode = await runCommandLine(argv);
   await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
   process.exit(exitCode ?? 0);
 }

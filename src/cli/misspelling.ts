@@ -1,7 +1,7 @@
 import type { Command } from "./command.ts";
 
 /** Whether the two differ by at most one letter that is added, missing, wrong or swapped with the next. */
-export function isNear(typed: string, name: string): boolean {
+export function isWithinOneEdit(typed: string, name: string): boolean {
   let same = 0;
   while (same < name.length && typed[same] === name[same]) same++;
   const [one, other] = [typed.slice(same), name.slice(same)];
@@ -18,7 +18,7 @@ export function wordsAfter(commands: readonly Command[], words: readonly string[
 }
 
 /** The command, or group of commands, that a line misspells or names without its first word. */
-export function meantBy(commands: readonly Command[], argv: readonly string[]): string | undefined {
+export function suggestCommand(commands: readonly Command[], argv: readonly string[]): string | undefined {
   // `agent gc` and `agent show last` are no tasks.
   const isBare = /^agent \w+( last)?$/.test(argv.join(" ")) && !wordsAfter(commands, ["agent"]).includes(argv[1] ?? "");
   const misplaced = isBare && commands.find(({ name }) => name.endsWith(` ${argv[1]}`));
@@ -28,7 +28,8 @@ export function meantBy(commands: readonly Command[], argv: readonly string[]): 
     for (const typed of argv) {
       const names = wordsAfter(commands, meant);
       // Too many words are a letter away from `pr` or `ls`.
-      const name = names.find((one) => one === typed) ?? names.find((one) => one.length > 2 && isNear(typed, one));
+      const name =
+        names.find((one) => one === typed) ?? names.find((one) => one.length > 2 && isWithinOneEdit(typed, one));
       if (!name) break;
       meant.push(name);
     }

@@ -4,7 +4,7 @@ import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { flagName, type Setting, settingsTable, toggle } from "../settings/table.ts";
 import type { Command, Flag, Invocation } from "./command.ts";
-import { isNear, wordsAfter } from "./misspelling.ts";
+import { isWithinOneEdit, wordsAfter } from "./misspelling.ts";
 
 export function flagsOf(command: Command): Record<string, Flag> {
   const fromSettings = (command.settings ?? []).map((name): [string, Flag] => {
@@ -28,7 +28,7 @@ function noSuchFlag(command: Command, typed: string): ProfferError {
   const flag = typed.replace(/=.*/s, "");
   if (flag === "--api-key")
     return new ProfferError("usage", "A key never goes on a command line.", "Set PROFFER_API_KEY.");
-  const meant = Object.keys(flagsOf(command)).find((name) => isNear(flag, `--${name}`));
+  const meant = Object.keys(flagsOf(command)).find((name) => isWithinOneEdit(flag, `--${name}`));
   return wrongUsage(command, `There is no flag ${oneLine(flag, 60)}.${meant ? ` Did you mean --${meant}?` : ""}`);
 }
 

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { oneLine } from "../base/text.ts";
 import { badFile } from "../settings/bounded-files.ts";
 import { verbsFor } from "../tools/verb-table.ts";
-import { type Document, descriptionOf, nameFrom } from "./front-matter.ts";
+import { descriptionOf, type MarkdownDocument, nameFrom } from "./front-matter.ts";
 
 export interface AgentDefinition {
   name: string;
@@ -39,7 +39,7 @@ const verbsOfTool = new Map([
 const namesIn = (list: string): string[] => list.split(/[\s,]+/).filter(Boolean);
 
 /** `known` are the names of all verbs. A misspelt limit must not become no limit. */
-export function agentFrom(path: string, document: Document, known: readonly string[]): AgentDefinition {
+export function agentFrom(path: string, document: MarkdownDocument, known: readonly string[]): AgentDefinition {
   const { fields, body } = document;
   const name = nameFrom(fields.name ?? basename(path, ".md"));
   if (!name || !descriptionOf(document)) throw badFile(`${path}:1`, "an agent needs a name and a description");

@@ -9,11 +9,11 @@ import { hostVerbs } from "../tools/host-verbs.ts";
 import { verbsFor } from "../tools/verb-table.ts";
 import { type AgentDefinition, agentFrom, explorer, worker } from "./agents.ts";
 import type { Extensions } from "./extensions.ts";
-import { type Document, parseDocument } from "./front-matter.ts";
+import { type MarkdownDocument, parseDocument } from "./front-matter.ts";
 import { folderInstructions, foldersDownTo, type Instructions, userInstructions } from "./instructions.ts";
 import { findSkillFiles, readSkill, type Skill } from "./skills.ts";
-import { byName, orNotice, ownSources, pathsIn, projectSource, type Source } from "./sources.ts";
-import { type Bundle, entriesOf } from "./staging.ts";
+import { byName, type CustomisationSource, orNotice, ownSources, pathsIn, projectSource } from "./sources.ts";
+import { type ExtensionBundle, entriesOf } from "./staging.ts";
 import { type Template, templateFrom } from "./templates.ts";
 
 export interface Collection {
@@ -26,7 +26,7 @@ export interface Collection {
   extensions: Extensions | undefined;
 }
 
-interface Whereabouts {
+interface ProjectLocation {
   folders: Folders;
   root: string;
   subfolder: string;
@@ -37,7 +37,7 @@ type MarkdownFile = [path: string, text: string];
 const agentPattern = /^agents\/[^./][^/]*\.md$/;
 const isReadme = (path: string): boolean => basename(path).toLowerCase() === "readme.md";
 
-function markdownIn(sources: readonly Source[], name: string, notices: string[]): MarkdownFile[] {
+function markdownIn(sources: readonly CustomisationSource[], name: string, notices: string[]): MarkdownFile[] {
   return sources.flatMap(({ folder, boundary }) =>
     pathsIn(join(folder, name), boundary, notices).flatMap((path): MarkdownFile[] => {
       const text =
@@ -52,7 +52,7 @@ function activeFiles(content: Content): string[] {
   return [...entriesOf(content), ...[...content.keys()].filter((path) => agentPattern.test(path) && !isReadme(path))];
 }
 
-function trustedContent({ root, folders }: Whereabouts, notices: string[]): Content {
+function trustedContent({ root, folders }: ProjectLocation, notices: string[]): Content {
   const content = orNotice(notices, () => readContent(root)) ?? new Map();
   const active = activeFiles(content);
   const standing = standingOf(root, content, folders);
@@ -61,7 +61,7 @@ function trustedContent({ root, folders }: Whereabouts, notices: string[]): Cont
   return new Map();
 }
 
-function bundleOf({ kind, folder, boundary }: Source): Bundle[] {
+function bundleOf({ kind, folder, boundary }: CustomisationSource): ExtensionBundle[] {
   if (!existsSync(join(folder, "extensions"))) return [];
   // A package's extensions may import its other code. The settings folder may also be the data folder.
   const others = kind === "user" ? /^(?!extensions(\/|$))/ : /^(skills|prompts|agents|themes)$/;
@@ -78,7 +78,7 @@ function bundleOf({ kind, folder, boundary }: Source): Bundle[] {
 }
 
 /** Problems go to `notify`, as do the later ones of extensions. */
-export async function collect(where: Whereabouts, notify: (message: string) => void): Promise<Collection> {
+export async function collect(where: ProjectLocation, notify: (message: string) => void): Promise<Collection> {
   const { folders, root, subfolder } = where;
   const notices: string[] = [];
   const own = ownSources(folders);
@@ -122,7 +122,7 @@ export async function collect(where: Whereabouts, notify: (message: string) => v
       : undefined;
   const verbNames = [...taken, ...(extensions?.added.verbs ?? []).map(({ name }) => name)];
 
-  const each = <T>(files: MarkdownFile[], make: (path: string, document: Document) => T): T[] =>
+  const each = <T>(files: MarkdownFile[], make: (path: string, document: MarkdownDocument) => T): T[] =>
     files.flatMap(([path, text]) => orNotice(notices, () => make(path, parseDocument(path, text))) ?? []);
   const skills = byName(skillFiles.flatMap((file) => readSkill(file, notices)));
   const templates = byName(each(templateFiles, templateFrom));

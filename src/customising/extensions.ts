@@ -8,9 +8,9 @@ import { messageOf, ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { VerbSummary } from "../tools/host-verbs.ts";
 import type { Asking, ExtensionApi, ExtensionEvent, VerbContext, VerbResult } from "./extension-api.ts";
-import { type Bundle, entriesOf, importFrom, stage } from "./staging.ts";
+import { type ExtensionBundle, entriesOf, importFrom, stage } from "./staging.ts";
 
-interface Host {
+interface ExtensionHost {
   checkout: string;
   data: string;
   /** The names of the verbs that exist already. */
@@ -18,7 +18,7 @@ interface Host {
   notify(message: string): void;
 }
 
-interface Added {
+interface Registrations {
   verbs: Array<VerbSummary & { run(args: string[], context: VerbContext): Promise<VerbResult> }>;
   commands: Array<{ name: string; about: string; run(typed: string, context: Asking): Promise<unknown> }>;
   gates: Array<(args: readonly string[], context: Asking) => Promise<string | undefined>>;
@@ -44,16 +44,16 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
 }
 
 /** Tells whose timer or promise threw, since that would otherwise end the process. */
-const blame = new AsyncLocalStorage<(error: unknown) => void>();
+const errorReporter = new AsyncLocalStorage<(error: unknown) => void>();
 
 function onUncaught(error: unknown): void {
-  const report = blame.getStore();
+  const report = errorReporter.getStore();
   if (report) report(error);
   else if (process.listenerCount("uncaughtException") === 1) throw error;
 }
 
 /** An extension that ignores the signal holds up nothing. */
-function until<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const stopListening = onAbort(signal, () => reject(new Error("it was still running, and was given up")));
     work.then(resolve, reject).finally(stopListening);
@@ -61,24 +61,24 @@ function until<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
 }
 
 /** Unlike `AbortSignal.timeout`, this keeps the process alive for a promise that nothing will ever settle. */
-function within<T>(ms: number, work: Promise<T>): Promise<T> {
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), ms);
-  return until(late.signal, work).finally(() => clearTimeout(timer));
+function withTimeLimit<T>(ms: number, work: Promise<T>): Promise<T> {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), ms);
+  return unlessAborted(timeout.signal, work).finally(() => clearTimeout(timer));
 }
 
-const nothing = (): Added => ({ verbs: [], commands: [], gates: [], listeners: [] });
+const noRegistrations = (): Registrations => ({ verbs: [], commands: [], gates: [], listeners: [] });
 
 export class Extensions {
   /** The files that loaded. */
   readonly paths: string[] = [];
-  readonly added = nothing();
+  readonly added = noRegistrations();
   readonly #listening = new Set<Promise<unknown>>();
-  #speaking = false;
+  #notifying = false;
 
-  private constructor(private readonly host: Host) {}
+  private constructor(private readonly host: ExtensionHost) {}
 
-  static async load(bundles: readonly Bundle[], host: Host): Promise<Extensions> {
+  static async load(bundles: readonly ExtensionBundle[], host: ExtensionHost): Promise<Extensions> {
     const extensions = new Extensions(host);
     if (!process.listeners("uncaughtException").includes(onUncaught)) process.on("uncaughtException", onUncaught);
     for (const bundle of bundles) {
@@ -102,31 +102,31 @@ export class Extensions {
   }
 
   hear(event: ExtensionEvent): void {
-    if (this.#speaking) return;
+    if (this.#notifying) return;
     for (const listener of this.added.listeners) {
-      const heard = listener(event)?.finally(() => heard && this.#listening.delete(heard));
-      if (heard) this.#listening.add(heard);
+      const pending = listener(event)?.finally(() => pending && this.#listening.delete(pending));
+      if (pending) this.#listening.add(pending);
     }
   }
 
   /** Extensions do not hear notices from or about extensions, since they could answer them for ever. */
-  #say(message: string): void {
-    this.#speaking = true;
+  #notify(message: string): void {
+    this.#notifying = true;
     this.host.notify(message);
-    this.#speaking = false;
+    this.#notifying = false;
   }
 
   async listenersDone(): Promise<void> {
-    await within(listeningMs, Promise.all(this.#listening)).catch(() => {
+    await withTimeLimit(listeningMs, Promise.all(this.#listening)).catch(() => {
       this.#listening.clear();
-      this.#say(`An extension's listener was still running after ${listeningMs / 1000} s, and was given up.`);
+      this.#notify(`An extension's listener was still running after ${listeningMs / 1000} s, and was given up.`);
     });
   }
 
   async #loadOne(folder: string, copy: string, entry: string): Promise<void> {
     const { host, added } = this;
     const path = join(folder, entry);
-    const said = new Set<string>();
+    const reported = new Set<string>();
     const report = (error: unknown): string => {
       const asWritten = (text: string): string =>
         text
@@ -136,22 +136,22 @@ export class Extensions {
       const stack = asWritten((error instanceof Error && error.stack) || "");
       const place = path + (/^:\d+/.exec(stack.split(path)[1] ?? "")?.[0] ?? "");
       const message = `The extension ${place} failed: ${oneLine(asWritten(messageOf(error)), 500)}`;
-      if (!said.has(message)) this.#say(message);
-      said.add(message);
+      if (!reported.has(message)) this.#notify(message);
+      reported.add(message);
       return message;
     };
     const guarded = <T>(action: () => T | Promise<T>, signal?: AbortSignal): Promise<T> => {
-      const work = blame.run(report, async () => action());
-      return (signal ? until(signal, work) : work).catch((cause) => {
+      const work = errorReporter.run(report, async () => action());
+      return (signal ? unlessAborted(signal, work) : work).catch((cause) => {
         const message = signal?.aborted ? "Cancelled." : report(cause);
         throw new ProfferError(signal?.aborted ? "cancelled" : "failed", message, "Mend or remove it.", { cause });
       });
     };
 
-    const own = nothing();
+    const own = noRegistrations();
     const api: ExtensionApi = {
       checkout: host.checkout,
-      notify: (message) => this.#say(oneLine(String(message), 2000)),
+      notify: (message) => this.#notify(oneLine(String(message), 2000)),
       verb(given) {
         const { name, usage = name, about } = checked(addition, given, "the verb's");
         if ([...host.taken, ...[...added.verbs, ...own.verbs].map((verb) => verb.name)].includes(name)) {
@@ -189,7 +189,7 @@ export class Extensions {
     const start = async (): Promise<unknown> =>
       checked(callable, (await importFrom(copy, entry)).default, "its default export")(api);
     try {
-      await guarded(() => within(loadingMs, start()));
+      await guarded(() => withTimeLimit(loadingMs, start()));
     } catch {
       // It has been reported, and nothing that it added counts.
       return;

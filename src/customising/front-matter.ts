@@ -4,7 +4,7 @@
  */
 import { badFile } from "../settings/bounded-files.ts";
 
-export interface Document {
+export interface MarkdownDocument {
   /** Each top-level value as one line. A list is joined by commas. */
   fields: Record<string, string | undefined>;
   body: string;
@@ -39,7 +39,7 @@ function readValue(name: string, raw: string): string {
     : bare;
 }
 
-export function parseDocument(path: string, text: string): Document {
+export function parseDocument(path: string, text: string): MarkdownDocument {
   const opening = /^\s*---[ \t]*\n/.exec(text)?.[0];
   if (opening === undefined) return { fields: {}, body: text.trim() };
   const firstLine = opening.split("\n").length;
@@ -64,7 +64,7 @@ export function parseDocument(path: string, text: string): Document {
 }
 
 /** What a document is for: its `description`, else its first line of prose, else its heading. */
-export function descriptionOf({ fields, body }: Document): string {
+export function descriptionOf({ fields, body }: MarkdownDocument): string {
   return fields.description ?? /^[^#\s].*/m.exec(body)?.[0] ?? /[^#\s].*/.exec(body)?.[0] ?? "";
 }
 

@@ -18,7 +18,7 @@ interface Installer {
   signal: AbortSignal;
 }
 
-type Fetched = Omit<PackageRecord, "version">;
+type FetchedPackage = Omit<PackageRecord, "version">;
 
 const kinds = ["extensions", "skills", "prompts", "agents", "themes"];
 const npmFlags = [
@@ -50,7 +50,7 @@ async function run(program: string, args: readonly string[], cwd: string, env: E
 /** A path that the user typed must mean the same file when the package is updated from elsewhere. */
 const absolute = (place: string, cwd: string): string => (place.startsWith(".") ? resolve(cwd, place) : place);
 
-async function fromNpm(typed: string, draft: string, { cwd, env }: Installer): Promise<Fetched> {
+async function fromNpm(typed: string, draft: string, { cwd, env }: Installer): Promise<FetchedPackage> {
   const spec = absolute(typed, cwd);
   writeFileSync(join(draft, "package.json"), "{}");
   await run("npm", ["install", ...npmFlags, "--save", "--install-links", "--", spec], draft, env);
@@ -59,7 +59,7 @@ async function fromNpm(typed: string, draft: string, { cwd, env }: Installer): P
   return { name, source: `npm:${spec}`, revision: String(manifestOf(join(draft, path)).version), path };
 }
 
-async function fromGit(typed: string, draft: string, installer: Installer): Promise<Fetched> {
+async function fromGit(typed: string, draft: string, installer: Installer): Promise<FetchedPackage> {
   const [place = "", ref] = typed.split(/#(.+)/);
   const url = absolute(place, installer.cwd);
   const { env } = Git.asUser(draft, installer.env);
@@ -79,7 +79,7 @@ async function fromGit(typed: string, draft: string, installer: Installer): Prom
   return { name, source: `git:${url}${ref ? `#${ref}` : ""}`, revision, path: "package" };
 }
 
-function fetchPackage(source: string, draft: string, installer: Installer): Promise<Fetched> {
+function fetchPackage(source: string, draft: string, installer: Installer): Promise<FetchedPackage> {
   if (/^npm:./.test(source)) return fromNpm(source.slice("npm:".length), draft, installer);
   if (/^git(:(?!\/\/)|\+)./.test(source)) return fromGit(source.slice("git:".length), draft, installer);
   if (/^(\w+:\/\/|[\w.-]+@[\w.-]+:)/.test(source)) return fromGit(source, draft, installer);
@@ -88,7 +88,8 @@ function fetchPackage(source: string, draft: string, installer: Installer): Prom
 }
 
 /** The same package, whatever its version or ref. */
-const originOf = ({ source }: Fetched): string => (source.startsWith("npm:") ? "npm" : source.replace(/#.*/, ""));
+const originOf = ({ source }: FetchedPackage): string =>
+  source.startsWith("npm:") ? "npm" : source.replace(/#.*/, "");
 
 /** Installs a package, or replaces it with another version. If anything fails, all is as it was. */
 export async function addPackage(source: string, installer: Installer): Promise<Installed> {
@@ -137,7 +138,7 @@ export function packageNamed(name: string, folders: Folders): Installed {
 }
 
 export function removePackage({ home }: Installed, folders: Folders): void {
-  const bin = mkdtempSync(join(packagesFolder(folders), "."));
-  renameSync(home, join(bin, "old"));
-  removeTree(bin);
+  const trash = mkdtempSync(join(packagesFolder(folders), "."));
+  renameSync(home, join(trash, "old"));
+  removeTree(trash);
 }

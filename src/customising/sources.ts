@@ -9,21 +9,21 @@ import { hasProjectFolder, projectFolder } from "../settings/trust.ts";
 import { installedPackages } from "./installed.ts";
 
 /** A folder that may hold `skills/`, `prompts/`, `agents/`, `extensions/` and `themes/`. */
-export interface Source {
+export interface CustomisationSource {
   kind: "project" | "user" | "package";
   folder: string;
   boundary: Boundary;
 }
 
-export function ownSources(folders: Folders): Source[] {
-  const packages = installedPackages(folders).map(({ folder }): Source => {
+export function ownSources(folders: Folders): CustomisationSource[] {
+  const packages = installedPackages(folders).map(({ folder }): CustomisationSource => {
     return { kind: "package", folder, boundary: folder };
   });
   return [{ kind: "user", folder: folders.config, boundary: undefined }, ...packages];
 }
 
 /** `root` is the user's checkout, never a worktree: what an agent writes must not reach the host. */
-export function projectSource(root: string, folders: Folders): Source[] {
+export function projectSource(root: string, folders: Folders): CustomisationSource[] {
   return hasProjectFolder(root, folders)
     ? [{ kind: "project", folder: join(root, projectFolder), boundary: root }]
     : [];

@@ -14,7 +14,7 @@ import { parseJsonFile } from "../settings/json-file.ts";
 import { type Content, digestOf } from "../settings/trust.ts";
 
 /** A folder with `extensions/` in it, as it was read. */
-export interface Bundle {
+export interface ExtensionBundle {
   folder: string;
   content: Content;
   /** The `node_modules` folders that its imports may use, by their paths from the copy. */
@@ -40,7 +40,7 @@ async function withoutTypes(bytes: Buffer): Promise<string> {
   }
 }
 
-async function writeCopy({ folder, content, modules }: Bundle, to: string): Promise<void> {
+async function writeCopy({ folder, content, modules }: ExtensionBundle, to: string): Promise<void> {
   const write = (path: string, bytes: Buffer | string): void => {
     mkdirSync(dirname(join(to, path)), { recursive: true });
     writeFileSync(join(to, path), bytes, { mode: 0o700 });
@@ -62,7 +62,7 @@ async function writeCopy({ folder, content, modules }: Bundle, to: string): Prom
 }
 
 /** Returns the copy's folder. Earlier copies of the same bundle go. */
-export async function stage(bundle: Bundle, data: string): Promise<string> {
+export async function stage(bundle: ExtensionBundle, data: string): Promise<string> {
   const short = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 24);
   const copies = join(data, "extension-copies", short(bundle.folder));
   const name = short(JSON.stringify([1, digestOf(bundle.content), bundle.modules]));

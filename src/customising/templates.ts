@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { oneLine } from "../base/text.ts";
 import { badFile } from "../settings/bounded-files.ts";
-import { type Document, descriptionOf, nameFrom } from "./front-matter.ts";
+import { descriptionOf, type MarkdownDocument, nameFrom } from "./front-matter.ts";
 
 export interface Template {
   name: string;
@@ -10,7 +10,7 @@ export interface Template {
   body: string;
 }
 
-export function templateFrom(path: string, document: Document): Template {
+export function templateFrom(path: string, document: MarkdownDocument): Template {
   if (!document.body) throw badFile(`${path}:1`, "the template is empty");
   const about = [document.fields["argument-hint"], descriptionOf(document)].filter(Boolean).join(" ");
   return { name: nameFrom(basename(path, ".md")), about: oneLine(about, 200), body: document.body };

@@ -1,7 +1,7 @@
 import { codeOf, messageOf } from "../base/errors.ts";
 import { ancestorsOf, type GitPath, showPath, textOf } from "../git/paths.ts";
 import { type Change, type Entry, symlinkMode } from "../git/trees.ts";
-import { type Destination, type Found, filesBelow, lookAt, waysIn } from "./destination.ts";
+import { cachedParents, type Destination, type Found, filesBelow, inspectPath } from "./destination.ts";
 
 /** A change to make. `merged` stands in for the blob of `after`. */
 export interface Write extends Change {
@@ -12,7 +12,7 @@ export interface Obstacle {
   change: Change;
   /** A phrase that follows the path. */
   reason: string;
-  /** What is there instead, if that is all that stands in the way. */
+  /** What is there instead, if that is all that stands in the parents. */
   found?: Entry;
 }
 
@@ -30,7 +30,7 @@ function isGitFolder(name: string): boolean {
   return /^(\.git|git~1)[. ]*(:|\\|$)/i.test(name.replace(/\p{Default_Ignorable_Code_Point}/gu, ""));
 }
 
-function flawOf({ path, before, after }: Change, written: ReadonlyMap<string, number>): string | undefined {
+function whyInvalid({ path, before, after }: Change, written: ReadonlyMap<string, number>): string | undefined {
   const names = textOf(path).split("/");
   if (names.some((name) => name === "" || name === "." || name === "..")) return "leads outside the checkout";
   if (names.some(isGitFolder)) return "leads into .git";
@@ -50,13 +50,13 @@ export function planApply(
   const written = new Map<string, number>();
   for (const { path, after } of changes) if (after) written.set(path, (written.get(path) ?? 0) + 1);
   const removed = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
-  const wayTo = waysIn(root);
+  const parentsOf = cachedParents(root);
 
   function classify(change: Change): "before" | "after" | Omit<Obstacle, "change"> {
     const { path, before, after } = change;
-    const flaw = flawOf(change, written);
-    if (flaw) return { reason: flaw };
-    if (!seen.has(path)) seen.set(path, lookAt(root, path, wayTo(path), (before ?? after)?.oid ?? ""));
+    const invalid = whyInvalid(change, written);
+    if (invalid) return { reason: invalid };
+    if (!seen.has(path)) seen.set(path, inspectPath(root, path, parentsOf(path), (before ?? after)?.oid ?? ""));
     const { entry: found, isFolder, blocker } = seen.get(path) as Found;
     const sameBytes = (entry: Entry | null): boolean =>
       entry?.oid === found?.oid && (entry?.mode === symlinkMode) === (found?.mode === symlinkMode);

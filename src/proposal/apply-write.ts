@@ -9,7 +9,7 @@ import { type GitPath, onDisk, showPath } from "../git/paths.ts";
 import { type Change, type Entry, executableMode, symlinkMode } from "../git/trees.ts";
 import { removeEmptyFolders } from "../workspace/folders.ts";
 import { temporaryName, type Write } from "./apply-plan.ts";
-import { type Destination, folderOf, waysIn, wayTo } from "./destination.ts";
+import { cachedParents, type Destination, folderOf, parentsOf } from "./destination.ts";
 
 const fsync = promisify(fs.fsync);
 /** Files that are synced together share one commit of the file system's journal. */
@@ -20,8 +20,8 @@ const manyFiles = 500;
 const syncsWhole = [0xef53, 0x58465342, 0x9123683e];
 
 export function removeLeftovers(root: string, changes: readonly Change[]): void {
-  const wayOf = waysIn(root);
-  for (const folder of new Set(changes.flatMap(({ path }) => wayOf(path).folders))) {
+  const parentsFor = cachedParents(root);
+  for (const folder of new Set(changes.flatMap(({ path }) => parentsFor(path).folders))) {
     for (const name of fs.readdirSync(onDisk(root, folder), "latin1")) {
       if (temporaryName.test(name)) removeTree(onDisk(root, folder + name));
     }
@@ -35,7 +35,7 @@ function inheritMode(fd: number, old: fs.Stats, executable: boolean): void {
   fs.fchmodSync(fd, (Boolean(old.mode & 0o100) === executable ? old.mode : flipped) & 0o777);
 }
 
-interface Temporary {
+interface TemporaryFile {
   file: Buffer;
   entry: Entry;
   /** Null if it is too large to hold, and comes straight from git. */
@@ -44,7 +44,7 @@ interface Temporary {
   old: fs.Stats | undefined;
 }
 
-async function writeTemporary(git: Git, { file, entry, content, old }: Temporary, sync: boolean): Promise<void> {
+async function writeTemporary(git: Git, { file, entry, content, old }: TemporaryFile, sync: boolean): Promise<void> {
   if (entry.mode === symlinkMode) return fs.symlinkSync(content ?? "", file);
   const executable = entry.mode === executableMode;
   const fd = fs.openSync(file, "wx", executable ? 0o777 : 0o666);
@@ -72,8 +72,8 @@ async function syncWhole({ root, git }: Destination): Promise<void> {
 /** Does all that can fail for want of space or permission, and changes no file of the user's. */
 export async function prepareWrites(to: Destination, pending: readonly Write[]): Promise<Map<GitPath, Buffer>> {
   const { root, git, durable } = to;
-  const wayOf = waysIn(root);
-  const nearestFolder = (path: GitPath): string => wayOf(path).folders.at(-1) ?? "";
+  const parentsFor = cachedParents(root);
+  const nearestFolder = (path: GitPath): string => parentsFor(path).folders.at(-1) ?? "";
   const folders = [...new Set(pending.map(({ path }) => nearestFolder(path)))].map((folder) => onDisk(root, folder));
   for (const folder of folders) fs.accessSync(folder, fs.constants.W_OK);
   const writes = pending.filter((write): write is Write & { after: Entry } => write.after !== null);
@@ -84,7 +84,7 @@ export async function prepareWrites(to: Destination, pending: readonly Write[]):
   const start = async ({ path, after }: (typeof writes)[number], content: Buffer | null): Promise<void> => {
     const file = onDisk(root, `${nearestFolder(path)}.proffer-apply-${temporaries.size}.tmp`);
     temporaries.set(path, file);
-    const old = wayOf(path).blocker ? undefined : entryAt(onDisk(root, path));
+    const old = parentsFor(path).blocker ? undefined : entryAt(onDisk(root, path));
     writing.push(inBackground(writeTemporary(git, { file, entry: after, content, old }, durable && !whole)));
     if (writing.length === syncedTogether) await together(writing.splice(0));
   };
@@ -108,7 +108,7 @@ export function commitWrites(root: string, pending: readonly Change[], temporari
   for (const [path, temporary] of temporaries) {
     if (folderOf(path) !== folder) {
       // Where names fold case, a symlink that was just written can turn out to be an ancestor.
-      if (wayTo(root, path).blocker)
+      if (parentsOf(root, path).blocker)
         throw new Error(`${showPath(path)} lies below something that is not a real folder`);
       folder = folderOf(path);
       fs.mkdirSync(onDisk(root, folder), { recursive: true });

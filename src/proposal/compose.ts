@@ -11,7 +11,7 @@ import { commitToShow } from "./diff.ts";
 import type { Recipient } from "./import.ts";
 
 /** A proposal's commits for one repository, in the slot. */
-export interface Composed {
+export interface ComposedCommits {
   commit: string;
   /** The twin with the exact bytes, submodules' files included, where `commit` does not have them. */
   raw: string | null;
@@ -20,7 +20,7 @@ export interface Composed {
   unfiltered: GitPath[];
 }
 
-interface Material {
+interface ComposeInput {
   slot: Slot;
   root: string;
   baseline: Baseline;
@@ -30,12 +30,12 @@ interface Material {
 }
 
 function sameChanges(one: readonly Change[], other: readonly Change[]): boolean {
-  const twins = new Map(other.map((change) => [change.path, change]));
+  const byPath = new Map(other.map((change) => [change.path, change]));
   return (
     one.length === other.length &&
     one.every(({ path, before, after }) => {
-      const twin = twins.get(path);
-      return twin && sameEntry(before, twin.before) && sameEntry(after, twin.after);
+      const match = byPath.get(path);
+      return match && sameEntry(before, match.before) && sameEntry(after, match.after);
     })
   );
 }
@@ -54,11 +54,11 @@ async function commitRaw(slot: Slot, changes: readonly Change[]): Promise<string
 }
 
 /** Commits the changes in `to` and in the submodules below it. The result has each repository that changed. */
-export async function compose(material: Material, to: Recipient): Promise<Map<GitPath, Composed>> {
+export async function compose(material: ComposeInput, to: Recipient): Promise<Map<GitPath, ComposedCommits>> {
   const { slot, root, baseline } = material;
   const at = to.path;
   const below = material.changes.filter(({ path }) => liesBelow(path, at));
-  const composed = new Map<GitPath, Composed>();
+  const composed = new Map<GitPath, ComposedCommits>();
   if (below.length === 0) return composed;
 
   const gitlinks: Array<[GitPath, Entry | null]> = [];

@@ -22,7 +22,7 @@ export function checkoutOf({ root, git, config }: Repository): Destination {
 }
 
 /** What lies on disk above a path. */
-export interface Way {
+export interface Parents {
   /** The root ("") and the real folders from there, each with a closing slash. */
   folders: string[];
   /** The ancestor that is there but no real folder. Nothing is read or written through it. */
@@ -31,7 +31,7 @@ export interface Way {
 
 export const folderOf = (path: GitPath): string => path.slice(0, path.lastIndexOf("/") + 1);
 
-export function wayTo(root: string, path: GitPath): Way {
+export function parentsOf(root: string, path: GitPath): Parents {
   const folders = [""];
   for (const ancestor of ancestorsOf(path)) {
     const entry = entryAt(onDisk(root, ancestor));
@@ -41,13 +41,13 @@ export function wayTo(root: string, path: GitPath): Way {
   return { folders };
 }
 
-/** `wayTo` that looks once for all the files of a folder. Keep it only while no folder is made or removed. */
-export function waysIn(root: string): (path: GitPath) => Way {
-  const known = new Map<string, Way>();
+/** `parentsOf` that looks once for all the files of a folder. Keep it only while no folder is made or removed. */
+export function cachedParents(root: string): (path: GitPath) => Parents {
+  const known = new Map<string, Parents>();
   return (path) => {
-    const way = known.get(folderOf(path)) ?? wayTo(root, path);
-    known.set(folderOf(path), way);
-    return way;
+    const parents = known.get(folderOf(path)) ?? parentsOf(root, path);
+    known.set(folderOf(path), parents);
+    return parents;
   };
 }
 
@@ -68,7 +68,7 @@ export interface Found {
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
 /** Hashes as git would without conversions, in the object format that `likeOid` has. */
-export function lookAt(root: string, path: GitPath, { blocker }: Way, likeOid: string): Found {
+export function inspectPath(root: string, path: GitPath, { blocker }: Parents, likeOid: string): Found {
   const file = onDisk(root, path);
   const stats = blocker ? undefined : entryAt(file);
   if (!stats || stats.isDirectory()) return { entry: null, isFolder: Boolean(stats), blocker };

@@ -33,8 +33,8 @@ function sidesOf({ change: { before, after }, found }: Obstacle): [ours: Entry, 
 /** Like `planApply`, but a file that has moved on is merged, and is an obstacle only if that conflicts. */
 export async function planThreeWay(destination: Destination, changes: readonly Change[]): Promise<Plan> {
   const { git, root } = destination;
-  const { pending, obstacles: movedOn } = planApply(destination, changes);
-  const oids = movedOn.flatMap((obstacle) => sidesOf(obstacle)?.slice(1) ?? []).map(({ oid }) => oid);
+  const { pending, obstacles: blocked } = planApply(destination, changes);
+  const oids = blocked.flatMap((obstacle) => sidesOf(obstacle)?.slice(1) ?? []).map(({ oid }) => oid);
   const blobs = await readBlobs(git, oids);
 
   async function merge(obstacle: Obstacle): Promise<boolean> {
@@ -60,7 +60,7 @@ export async function planThreeWay(destination: Destination, changes: readonly C
   }
 
   const obstacles: Obstacle[] = [];
-  for (const obstacle of movedOn) {
+  for (const obstacle of blocked) {
     if (await merge(obstacle)) continue;
     obstacles.push(obstacle.found ? { ...obstacle, reason: `${obstacle.reason} and conflicts` } : obstacle);
   }

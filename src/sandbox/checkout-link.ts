@@ -24,10 +24,10 @@ export function throughLink(slotFolder: string, checkout: string, path: string):
 /** A folder cannot be mounted on a symlink, so the link's parent is first replaced by one that holds a folder. */
 export function linkMounts(slotFolder: string, checkout: string): Mount[] {
   const link = linkIn(slotFolder);
-  const standIn = join(slotFolder, "user-mount");
-  for (const folder of [dirname(link), join(standIn, "checkout")]) mkdirSync(folder, { recursive: true });
+  const replacement = join(slotFolder, "user-mount");
+  for (const folder of [dirname(link), join(replacement, "checkout")]) mkdirSync(folder, { recursive: true });
   return [
-    { kind: "ro-bind", source: standIn, target: dirname(link) },
+    { kind: "ro-bind", source: replacement, target: dirname(link) },
     { kind: "ro-bind", source: checkout, target: link },
   ];
 }

@@ -17,7 +17,7 @@ export interface Launcher {
 const name = `proffer-launcher-${process.platform}-${process.arch}`;
 
 /** Has the launcher report the Landlock ABI, from inside whatever `flags` set up. A string says why it could not. */
-async function ask(path: string, flags: readonly string[]): Promise<number | string> {
+async function queryAbi(path: string, flags: readonly string[]): Promise<number | string> {
   const args = flags.length > 0 ? [...flags, "--", path, "--abi"] : ["--abi"];
   const finished = await runProgram(path, args, { env: {} }).catch(() => undefined);
   if (finished?.status === 0 && /^\d+\n$/.test(finished.stdout.toString())) return Number(finished.stdout);
@@ -26,9 +26,9 @@ async function ask(path: string, flags: readonly string[]): Promise<number | str
 
 /** The probe is the whole set-up: Ubuntu allows a namespace and refuses its uid map, Docker a new /proc. */
 async function probe(path: string, withNamespaces: boolean): Promise<Launcher | null> {
-  const inside = withNamespaces ? await ask(path, ["--namespaces"]) : "the landlock tier was asked for";
+  const inside = withNamespaces ? await queryAbi(path, ["--namespaces"]) : "the landlock tier was asked for";
   if (typeof inside === "number") return { path, abi: inside, noNamespaces: null };
-  const abi = await ask(path, []);
+  const abi = await queryAbi(path, []);
   return typeof abi === "number" ? { path, abi, noNamespaces: inside } : null;
 }
 
@@ -54,5 +54,5 @@ export async function findLauncher(buildFolder: string, env: Env, withNamespaces
 /** Whether these mounts can be made. An overlay depends on the file systems on both of its sides. */
 export async function canMount(launcher: string, mounts: readonly Mount[]): Promise<boolean> {
   const flags = mounts.flatMap(({ kind, source, target }) => [`--${kind}`, source, target]);
-  return typeof (await ask(launcher, ["--namespaces", ...flags])) === "number";
+  return typeof (await queryAbi(launcher, ["--namespaces", ...flags])) === "number";
 }
