@@ -70,7 +70,7 @@ const separateLazyPackages = {
     ),
 };
 
-/** A folder's sdk.ts picks what it needs from a package, and is an entry of its own. */
+/** An sdk.ts re-exports what its folder needs from a package, and is bundled as a separate entry. */
 const separateSdks = {
   name: "sdk files",
   setup: (bundler) =>
@@ -149,7 +149,7 @@ const declarations = ["src/library/proffer.d.ts", "src/customising/extension-api
 fs.writeFileSync("dist/library.d.cts", declarations.map((file) => fs.readFileSync(file, "utf8")).join("\n"));
 fs.chmodSync("dist/proffer.cjs", 0o755);
 
-// The cache holds every function compiled. V8 takes it only under the flags that it was written with.
+// The cache includes the compiled code of every function. V8 accepts it only under the flags it was written with.
 const main = `(function (module, exports, require, __dirname, __filename) {${fs.readFileSync("dist/main.cjs", "utf8")}\n})`;
 setFlagsFromString("--no-lazy");
 const script = new Script(main);

@@ -40,7 +40,7 @@ static uint64_t rights_of(int abi) {
   return rights;
 }
 
-/* A symlink gets no rule: its target is judged where it lies. */
+/* A symlink gets no rule, since Landlock checks access at the target's own path. */
 static bool allow(int ruleset, const char *path, uint64_t rights) {
   struct path_beneath_attr rule = {.allowed = rights, .fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC)};
   if (rule.fd < 0) return false;
@@ -57,7 +57,7 @@ static bool is_within(const char *path, const char *folder) {
   return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
 }
 
-/* Lets the entries of a folder ("" for the root) be read, but for those that are, hold or lie in a hidden path. */
+/* Allows reading a folder's entries ("" is the root), except hidden paths, their parents and their content. */
 static void allow_entries(int ruleset, const char *folder, const struct list *hidden) {
   DIR *listing = opendir(*folder ? folder : "/");
   if (!listing) return;

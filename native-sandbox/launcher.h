@@ -39,10 +39,10 @@ void landlock_confine(const struct policy *policy);
 
 /* Enters new namespaces, with the same user and group. The next child is the first process of its pid namespace. */
 void enter_namespaces(const struct policy *policy);
-/* Makes all read-only, replaces /proc, /dev/pts and /dev/shm, makes the policy's mounts and covers what is hidden. */
+/* Makes everything read-only, replaces /proc, /dev/pts and /dev/shm, and applies the policy's mounts and hiding. */
 void build_view(const struct policy *policy);
 
-/* The host passes its lock on the worktree here. Holding it keeps a rescue away until the last writer is dead. */
+/* The host passes its worktree lock here. Holding it prevents a rescue until the last writer has exited. */
 #define LOCK_FD 3
 
 /* Forks. Returns in the child; the parent stays behind to end every descendant, and then exits. */

@@ -73,7 +73,7 @@ int main(int argc, char **argv) {
   if (policy.namespaces) enter_namespaces(&policy);
   supervise();
   if (policy.namespaces) {
-    /* The lock is a folder on the host's writable mount: a way out of the view. */
+    /* The lock's descriptor is a folder on the host's writable mount, so it could be used to escape. */
     if (locked) close(LOCK_FD);
     build_view(&policy);
     drop_privileges();

@@ -1,4 +1,4 @@
-/* A user namespace, and with it private mounts, pids, System V IPC and, if asked for, network. */
+/* Creates a user namespace with private mounts, pids, System V IPC and, on request, a private network. */
 #include "launcher.h"
 #include <fcntl.h>
 #include <net/if.h>
@@ -21,7 +21,7 @@ static void map_to_itself(const char *path, unsigned id) {
   write_file(path, line);
 }
 
-/* Tests that start a server and talk to it work without a network too. */
+/* Brings up loopback, so that tests which talk to their own server still work without a network. */
 static void raise_loopback(void) {
   struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
   int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);

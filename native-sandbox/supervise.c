@@ -36,7 +36,7 @@ static void kill_children(void) {
   closedir(listing);
 }
 
-/* A subreaper inherits the children of each process that dies, so killing its children until none is left ends all. */
+/* A subreaper inherits orphans, so killing its children until none is left kills every descendant. */
 static void kill_descendants(void) {
   for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
     if (reaped) continue;

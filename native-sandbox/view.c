@@ -1,4 +1,4 @@
-/* The file system as a run sees it. The mount API of Linux 5.12 through raw syscalls, which older C libraries lack. */
+/* Builds a run's file system. It calls the Linux 5.12 mount API by raw syscalls, since older C libraries lack it. */
 #include "launcher.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +28,7 @@ static int open_folder(const char *path) {
   return fd;
 }
 
-/* By descriptor, since overlayfs reads commas, colons and backslashes in a path as syntax. */
+/* Passes the folder by descriptor, since overlayfs treats commas, colons and backslashes in a path as syntax. */
 static void set_layer(int context, const char *option, int folder) {
   char path[32];
   snprintf(path, sizeof path, "/proc/self/fd/%d", folder);
@@ -38,7 +38,7 @@ static void set_layer(int context, const char *option, int folder) {
 static int prepare_overlay(const struct mount *wanted) {
   char upper[PATH_MAX], work[PATH_MAX];
   snprintf(upper, sizeof upper, "%s/upper", wanted->source);
-  /* "volatile" spares syncing the whole disk at the end, but then a work folder serves only once. */
+  /* "volatile" avoids syncing the whole disk at the end, but a work folder can then be used only once. */
   snprintf(work, sizeof work, "%s/work-XXXXXX", wanted->source);
   if ((mkdir(upper, 0700) && errno != EEXIST) || !mkdtemp(work)) fail("make folders in", wanted->source);
   int context = syscall(CALL_FSOPEN, "overlay", CLOSE_ON_EXEC);
@@ -58,7 +58,7 @@ static int prepare_overlay(const struct mount *wanted) {
   return tree;
 }
 
-/* A mount that is not attached anywhere yet, or -1 if it would show something that the user has removed meanwhile. */
+/* Returns a detached mount, or -1 if the user has since removed the path that it would show. */
 static int prepare_mount(const struct mount *wanted) {
   if (wanted->kind != BIND && access(wanted->kind == OVERLAY ? wanted->target : wanted->source, F_OK)) return -1;
   if (wanted->kind == OVERLAY) return prepare_overlay(wanted);
@@ -68,7 +68,7 @@ static int prepare_mount(const struct mount *wanted) {
   return tree;
 }
 
-/* Makes what is missing of the path. It follows no symlink: in /tmp, an earlier tool process may have planted one. */
+/* Creates the path's missing parts. It follows no symlink, since an earlier tool process may have put one in /tmp. */
 static int open_mount_point(const char *path, bool folder) {
   char names[PATH_MAX];
   snprintf(names, sizeof names, "%s", path);
@@ -108,7 +108,7 @@ static void hide_path(const char *path) {
 void build_view(const struct policy *policy) {
   /* Otherwise a disk that is mounted later on would show up writable. */
   if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) fail("make private", "/");
-  /* Every source is taken first, while it is still writable and nothing lies over it. */
+  /* All sources are opened first, while they are still writable and no mount covers them. */
   int trees[policy->mount_count + 1];
   for (int i = 0; i < policy->mount_count; i++) trees[i] = prepare_mount(&policy->mounts[i]);
 

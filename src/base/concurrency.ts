@@ -1,4 +1,4 @@
-/** `Promise.all` that lets every step end before it reports a failure, so that cleaning up races with none of them. */
+/** Like `Promise.all`, but waits for every step before it rejects, so that cleanup cannot race with any of them. */
 export async function together<const T extends readonly unknown[]>(
   steps: T,
 ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
@@ -6,7 +6,7 @@ export async function together<const T extends readonly unknown[]>(
   return Promise.all(steps);
 }
 
-/** Works through `items`, `atOnce` at a time. */
+/** Calls `work` for each item, with at most `atOnce` calls running at a time. */
 export async function inLanes<T>(items: readonly T[], atOnce: number, work: (item: T) => Promise<void>): Promise<void> {
   const queue = items.values();
   const worker = async (): Promise<void> => {
@@ -21,14 +21,17 @@ export function inBackground<T>(promise: Promise<T>): Promise<T> {
   return promise;
 }
 
-/** Calls `action` when `signal` aborts, at once if it has. Returns the way to stop listening. */
+/** Calls `action` when `signal` aborts, or immediately if it already has. Returns a function that unsubscribes. */
 export function onAbort(signal: AbortSignal, action: () => void): () => void {
   if (signal.aborted) action();
   else signal.addEventListener("abort", action, { once: true });
   return () => signal.removeEventListener("abort", action);
 }
 
-/** Also aborts after `ms`. Node collects an `AbortSignal.timeout` that only `AbortSignal.any` holds, and it never fires. */
+/**
+ * Returns a signal that aborts with `signal` or after `ms`. It avoids `AbortSignal.timeout`, which Node
+ * garbage-collects before it fires if only `AbortSignal.any` refers to it.
+ */
 export function withTimeout(signal: AbortSignal, ms: number): AbortSignal {
   const timeout = new AbortController();
   setTimeout(

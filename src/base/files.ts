@@ -36,7 +36,7 @@ export function entriesIn(folder: string): string[] {
   return namesIn(folder).map((name) => join(folder, name));
 }
 
-/** The real paths of those that exist. */
+/** Returns the real paths of the paths that exist, without duplicates. */
 export function existing(paths: ReadonlyArray<string | undefined>): string[] {
   const real = paths.flatMap((path) => {
     try {
@@ -57,7 +57,7 @@ export function writeWithFolders(path: string, content: string | Buffer): void {
   writeFileSync(path, content);
 }
 
-/** Readers see the old content or the new, never a part. */
+/** Replaces a file so that readers see either the old content or the new, never a partial write. */
 export function writeAtomically(path: string, content: string): void {
   writeFileSync(`${path}.new`, content, { mode: 0o600, flush: true });
   renameSync(`${path}.new`, path);

@@ -6,7 +6,7 @@ export function newId(): string {
   return Date.now().toString(36) + random.padStart(4, "0");
 }
 
-/** A subagent's run id sorts before all others, so that of two proposals of one second its parent's is `last`. */
+/** A subagent's run id sorts before all others, so `last` picks the parent's proposal if both share a second. */
 export const childRunId = (parentRunId: string): string => `child-${parentRunId}-${newId().slice(-6)}`;
 
 export const parentRunOf = (runId: string): string | undefined => /^child-(\w+)-/.exec(runId)?.[1];

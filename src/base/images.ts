@@ -1,10 +1,10 @@
 export const imageTypes = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export type ImageType = (typeof imageTypes)[number];
 
-/** Base64 makes this 5 MB, the most that the Messages API takes for one image. */
+/** This is 5 MB in Base64, which is the Messages API's limit for one image. */
 export const maxImageBytes = 3.75 * 1024 * 1024;
 
-/** By content, not by name: a gateway rejects the whole request when the declared type is wrong. */
+/** Detects the type from the content, since a gateway rejects the whole request if the declared type is wrong. */
 export function imageTypeOf(bytes: Buffer): ImageType | undefined {
   const start = bytes.toString("latin1", 0, 12);
   if (start.startsWith("\x89PNG\r\n\x1a\n")) return "image/png";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** A file of the installed package. The bundles lie in `dist`, one folder below its top. */
+/** Returns the path of a file in the installed package. The bundles run from `dist`, one level below its root. */
 export function packageFile(...path: string[]): string {
   return join(import.meta.dirname, "..", ...path);
 }

@@ -11,7 +11,7 @@ export class Lock {
 
   private constructor(readonly fd: number) {}
 
-  /** Null when someone else still holds the lock after `waitMs`. */
+  /** Takes the lock. Returns null if someone else still holds it after `waitMs`. */
   static async take(path: string, env: Env, waitMs = 0): Promise<Lock | null> {
     const giveUpAt = Date.now() + waitMs;
     for (;;) {

@@ -21,7 +21,7 @@ export interface ProgramOptions {
   outputLimit?: number;
 }
 
-/** A relative entry of PATH, such as `node_modules/.bin`, would run a file of the agent's when `cwd` is a worktree. */
+/** Drops relative PATH entries such as `node_modules/.bin`, which in a worktree would run the agent's files. */
 function withSafePath(env: Env): Env {
   const folders = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
   return { ...env, PATH: [...folders, "/usr/bin", "/bin"].join(":") };
@@ -45,7 +45,7 @@ export function runProgram(program: string, args: readonly string[], options: Pr
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-4000);
     });
-    // A program that exits without reading its input explains itself through its status.
+    // If the program exits without reading its input, the exit status reports the failure.
     child.stdin?.on("error", () => {}).end(input);
     child.on("error", (error) => {
       const hint = `Install ${program} and put it on PATH.`;

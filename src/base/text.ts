@@ -1,4 +1,4 @@
-/** Shows control characters (but tab and line feed) and direction overrides as escapes, so that text stays text. */
+/** Escapes control characters (except tab and line feed) and direction overrides, so a terminal cannot act on them. */
 export function printable(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
@@ -35,7 +35,7 @@ export function someOf(items: readonly string[], limit = 10): string {
   return items.slice(0, limit).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
-/** Undefined if it is not JSON. */
+/** Parses JSON. Returns undefined if the text is invalid. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

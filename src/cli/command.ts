@@ -14,26 +14,26 @@ export interface Flag {
 export interface Invocation {
   /** The arguments that are not flags, as they were typed. */
   words: string[];
-  /** By their names without dashes: text for a flag with a value, true for a switch. */
+  /** The flags by name, without dashes. The value is text for a flag that takes one, and a boolean for a switch. */
   flags: Record<string, string | boolean | undefined>;
   cwd: string;
   env: Env;
-  /** Reads the settings, so a command that needs none works when they are broken. `above` beats the flags. */
+  /** Loads the settings on demand, so a command that needs none works if they are broken. `above` overrides flags. */
   context(above?: Layer): Context;
 }
 
 export interface Command {
   /** The words that pick it, such as `agent apply`. */
   name: string;
-  /** Its own words: `REF` is required, `[FILE]` optional, and `…` stands for any number. */
+  /** Its positional arguments: `REF` is required, `[FILE]` is optional, and `…` allows any number. */
   words?: string;
   about: string;
   flags?: Record<string, Flag>;
   /** The settings that it takes as flags. */
   settings?: readonly SettingName[];
-  /** Follows the flags in `--help`. */
+  /** Extra text that `--help` prints after the flags. */
   more?: string;
-  /** It gets all its arguments as words, and parses them itself. */
+  /** If set, the command gets all its arguments as `words` and parses them itself. */
   raw?: boolean;
   /** Returns the exit code, 0 if none. A `ProfferError` that it throws is printed, and gives the exit code. */
   run(invocation: Invocation): Promise<number | undefined>;

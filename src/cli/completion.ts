@@ -24,7 +24,7 @@ compdef _proffer proffer`,
   ],
 ]);
 
-/** The proposals or sessions that a placeholder stands for. Where they cannot be listed, there are none. */
+/** Lists the proposals or sessions that can fill a placeholder. Returns none if they cannot be listed. */
 async function namesFor(placeholder: string | undefined, { cwd, env, context }: Invocation): Promise<string[]> {
   try {
     if (placeholder === "ID") return (await projectSessions(context())).sessions.map(({ id }) => id);
@@ -36,7 +36,7 @@ async function namesFor(placeholder: string | undefined, { cwd, env, context }: 
   }
 }
 
-/** What can follow the words `before`. With nothing, the shell offers files. */
+/** Lists what can follow the words `before`. If the list is empty, the shell offers file names. */
 async function candidates(
   commands: readonly Command[],
   before: string[],

@@ -22,7 +22,7 @@ async function invoke(command: Command, args: string[]): Promise<number | undefi
   return command.run({ words, flags, cwd, env, context });
 }
 
-/** Before a slip such as `agent aply last` is handed to a model as its task. */
+/** Rejects a typo such as `agent aply last`, which would otherwise be sent to a model as its task. */
 function refuseMisspelling(argv: readonly string[]): void {
   const meant = suggestCommand(commands, argv);
   if (!meant) return;
@@ -34,7 +34,7 @@ function refuseMisspelling(argv: readonly string[]): void {
   );
 }
 
-/** For a line that names no command: the version, help, or what is wrong with it. */
+/** Handles a command line that names no command: prints the version or help, or throws a usage error. */
 async function showHelpOrVersion(argv: readonly string[]): Promise<number | undefined> {
   if (argv[0] === "--version" || argv[0] === "-v") return void print(version());
   const words = argv.filter((word) => !/^(-h|--help|help)$/.test(word));
@@ -64,7 +64,7 @@ async function runCommandLine(argv: readonly string[]): Promise<number | undefin
 }
 
 export async function main(argv: readonly string[]): Promise<void> {
-  // A reader that goes away must not end a run: its proposal is still to be saved.
+  // A closed output pipe must not end a run, since its proposal still has to be saved.
   const streams = [stdout, stderr].map((stream) => stream.on("error", () => {}));
   // What an extension prints must not end up among the answers, events or messages on stdout.
   divert("stdout", stderr);

@@ -17,9 +17,9 @@ export function wordsAfter(commands: readonly Command[], words: readonly string[
   });
 }
 
-/** The command, or group of commands, that a line misspells or names without its first word. */
+/** Returns the command or command group that the arguments misspell, or name without its first word. */
 export function suggestCommand(commands: readonly Command[], argv: readonly string[]): string | undefined {
-  // `agent gc` and `agent show last` are no tasks.
+  // `agent gc` and `agent show last` are mistyped commands, not tasks.
   const isBare = /^agent \w+( last)?$/.test(argv.join(" ")) && !wordsAfter(commands, ["agent"]).includes(argv[1] ?? "");
   const misplaced = isBare && commands.find(({ name }) => name.endsWith(` ${argv[1]}`));
   if (misplaced) return misplaced.name;
@@ -27,7 +27,7 @@ export function suggestCommand(commands: readonly Command[], argv: readonly stri
     const meant = [...omitted];
     for (const typed of argv) {
       const names = wordsAfter(commands, meant);
-      // Too many words are a letter away from `pr` or `ls`.
+      // Names as short as `pr` or `ls` must match exactly, since too many words are one edit away from them.
       const name =
         names.find((one) => one === typed) ?? names.find((one) => one.length > 2 && isWithinOneEdit(typed, one));
       if (!name) break;

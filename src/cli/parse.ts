@@ -1,4 +1,4 @@
-/** From the command line to a command and its arguments. No word is ever turned into a number or split. */
+/** Parses the command line into a command and its arguments. It never splits a word or converts it to a number. */
 import { parseArgs } from "node:util";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -44,7 +44,7 @@ export function pickCommand(commands: readonly Command[], argv: readonly string[
   const [named] = commands
     .filter((command) => argv.slice(0, depth(command)).join("\0") === command.name.replaceAll(" ", "\0"))
     .sort((one, other) => depth(other) - depth(one));
-  // `agent sessions` names a group of commands and `agent help` a page. Neither is a task for `agent`.
+  // `agent sessions` names a group of commands and `agent help` asks for help. Neither is a task for `agent`.
   const isGroup = named && wordsAfter(commands, argv.slice(0, depth(named))).includes(argv[depth(named)] ?? "");
   if (isGroup || argv.join("\0") === "agent\0help") return undefined;
   if (named) return [named, argv.slice(depth(named))];
@@ -61,7 +61,7 @@ export function parseArguments(command: Command, args: readonly string[]): Pick<
     { type: value ? "string" : "boolean", ...(short && { short }) },
   ]);
   const takesTask = command.words?.includes("TASK");
-  // The parser would take "-1 is wrong" for a group of short flags, so what cannot be a flag is kept from it.
+  // The parser would read "-1 is wrong" as a group of short flags, so arguments that cannot be flags are masked.
   const masked = args.map((arg) =>
     /^(-(-\d?)?[a-z][\w-]*(=|$)|--$)/i.test(arg) || !arg.startsWith("-") ? arg : "text",
   );

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-/** The `proffer` command. It loads the main bundle, which the build made one function, through V8's code cache. */
+/** The `proffer` command. It loads the main bundle, which the build wraps in a function, with V8's code cache. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Script } from "node:vm";
@@ -13,8 +13,8 @@ const script = new Script(readFileSync(filename, "utf8"), {
 });
 const bundle = { exports: {} as typeof Main };
 script.runInThisContext()(bundle, bundle.exports, require, import.meta.dirname, filename);
-// Each request leaves a copy of the conversation behind, and V8 would let that garbage double a long run's memory.
-// Not at once, since other flags make V8 refuse the code caches of the modules that Node has yet to load.
+// Each request leaves a copy of the conversation as garbage, which by default would double a long run's memory. The
+// flags are set after a delay, since changing them makes V8 reject the code caches of modules that Node loads later.
 setTimeout(async () => {
   (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30");
 }, 1000).unref();

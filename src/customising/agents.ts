@@ -9,11 +9,11 @@ export interface AgentDefinition {
   name: string;
   about: string;
   prompt: string;
-  /** Else the parent's. */
+  /** Defaults to the parent's model. */
   model?: string;
-  /** Else all of the parent's. */
+  /** Defaults to all of the parent's verbs. */
   verbs?: readonly string[];
-  /** Its sandbox lets it write nothing. */
+  /** If set, the agent's sandbox allows no writes. */
   readOnly: boolean;
 }
 
@@ -25,7 +25,7 @@ export const explorer: AgentDefinition = {
   readOnly: true,
 };
 
-/** Definitions that were written for Claude Code name its tools. One without a counterpart grants nothing. */
+/** Maps the tool names in Claude Code's agent definitions to verbs. A tool without a counterpart grants nothing. */
 const verbsOfTool = new Map([
   ["Read", ["read", "ls"]],
   ["Glob", ["search", "ls"]],
@@ -38,7 +38,7 @@ const verbsOfTool = new Map([
 
 const namesIn = (list: string): string[] => list.split(/[\s,]+/).filter(Boolean);
 
-/** `known` are the names of all verbs. A misspelt limit must not become no limit. */
+/** Parses an agent definition. A name in `verbs` that is not `known` is an error, so a typo cannot lift the limit. */
 export function agentFrom(path: string, document: MarkdownDocument, known: readonly string[]): AgentDefinition {
   const { fields, body } = document;
   const name = nameFrom(fields.name ?? basename(path, ".md"));

@@ -18,7 +18,7 @@ import { type Template, templateFrom } from "./templates.ts";
 
 export interface Collection {
   instructions: Instructions[];
-  /** The folders whose instructions those are. */
+  /** The folders that were searched for `instructions`. */
   instructed: string[];
   skills: Map<string, Skill>;
   templates: Map<string, Template>;
@@ -47,7 +47,7 @@ function markdownIn(sources: readonly CustomisationSource[], name: string, notic
   );
 }
 
-/** What in a project's folder needs trust, besides its settings. */
+/** Lists the files in a project's folder that need trust, apart from its settings. */
 function activeFiles(content: Content): string[] {
   return [...entriesOf(content), ...[...content.keys()].filter((path) => agentPattern.test(path) && !isReadme(path))];
 }
@@ -63,7 +63,8 @@ function trustedContent({ root, folders }: ProjectLocation, notices: string[]): 
 
 function bundleOf({ kind, folder, boundary }: CustomisationSource): ExtensionBundle[] {
   if (!existsSync(join(folder, "extensions"))) return [];
-  // A package's extensions may import its other code. The settings folder may also be the data folder.
+  // A package's extensions may import its other code. Of the user's folder only `extensions/` is read, since it may
+  // also be the data folder.
   const others = kind === "user" ? /^(?!extensions(\/|$))/ : /^(skills|prompts|agents|themes)$/;
   const content = treeWithin(folder, boundary, new RegExp(`${others.source}|(^|/)(node_modules|\\.git)$`));
   const nested = entriesOf(content).flatMap((entry) => /^extensions\/[^/]+\//.exec(entry)?.[0] ?? []);
@@ -77,7 +78,7 @@ function bundleOf({ kind, folder, boundary }: CustomisationSource): ExtensionBun
   return [{ folder, content, modules: Object.fromEntries(modules.filter(([, target]) => existsSync(target ?? ""))) }];
 }
 
-/** Problems go to `notify`, as do the later ones of extensions. */
+/** Loads all customisations. Problems are reported to `notify`, including later failures of extensions. */
 export async function collect(where: ProjectLocation, notify: (message: string) => void): Promise<Collection> {
   const { folders, root, subfolder } = where;
   const notices: string[] = [];

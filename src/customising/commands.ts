@@ -1,4 +1,4 @@
-/** The user's own slash commands: those of extensions, templates and skills, in that order of rank. */
+/** The user's own slash commands. If names clash, extensions win over templates, and templates over skills. */
 import { ProfferError } from "../base/errors.ts";
 import type { Collection } from "./collection.ts";
 import type { Asking } from "./extension-api.ts";
@@ -10,7 +10,7 @@ export interface OwnCommand {
   /** Without the slash. */
   name: string;
   about: string;
-  /** Gets what was typed after the name. Text that it gives is the prompt. */
+  /** Receives the text typed after the name. If it returns text, that becomes the prompt. */
   run(typed: string, asking: Asking): unknown;
 }
 
@@ -35,7 +35,7 @@ export function commandsOf({ extensions, templates, skills }: Collection, root: 
   return [...byName(all).values()];
 }
 
-/** What the model is to get for a task, or null for nothing. Text that names no command stays as it is. */
+/** Expands a slash command to its prompt, or to null if it gives none. Other text is returned unchanged. */
 export async function expand(task: string, commands: readonly OwnCommand[], asking: Asking): Promise<string | null> {
   const [, name = "", typed = ""] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(task.trim()) ?? [];
   const command = name && commands.find((one) => one.name === name);

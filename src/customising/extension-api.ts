@@ -1,4 +1,4 @@
-/** All that an extension can rely on. This file imports nothing, so it is also the declaration that authors use. */
+/** The public API for extensions. This file imports nothing, so it also serves as the declaration for authors. */
 
 /** The default export of an extension. It is called once for each session, and again on `/reload`. */
 export type Extension = (proffer: ExtensionApi) => void | Promise<void>;
@@ -12,7 +12,7 @@ export interface ExtensionApi {
   gate(gate: Gate): void;
   /** Watches events of one type, with secrets redacted. A run waits five seconds at most for its listeners. */
   on(type: string, listener: (event: ExtensionEvent) => unknown): void;
-  /** Shows the user a line. */
+  /** Shows the user a one-line notice. */
   notify(message: string): void;
   /** The top of the user's checkout. The agent's files are elsewhere: reach them through `call`. */
   readonly checkout: string;
@@ -26,7 +26,7 @@ export interface ExtensionEvent {
 export interface Asking {
   /** Aborts when the user cancels. */
   signal: AbortSignal;
-  /** Asks the user. Where nobody can answer, the answer is no. */
+  /** Asks the user a yes-or-no question. If nobody can answer, the result is false. */
   confirm(question: string): Promise<boolean>;
 }
 

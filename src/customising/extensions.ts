@@ -1,4 +1,4 @@
-/** Runs extensions in the host, so that none of their faults can cost the proposal. */
+/** Runs extensions in the host process and contains their errors, so that none can lose the proposal. */
 import { AsyncLocalStorage } from "node:async_hooks";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -43,7 +43,7 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   return data;
 }
 
-/** Tells whose timer or promise threw, since that would otherwise end the process. */
+/** Holds the running extension's error reporter, so that a throw in its timer or promise does not end the process. */
 const errorReporter = new AsyncLocalStorage<(error: unknown) => void>();
 
 function onUncaught(error: unknown): void {
@@ -52,7 +52,7 @@ function onUncaught(error: unknown): void {
   else if (process.listenerCount("uncaughtException") === 1) throw error;
 }
 
-/** An extension that ignores the signal holds up nothing. */
+/** Rejects as soon as `signal` aborts, so an extension that ignores the signal cannot block the run. */
 function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const stopListening = onAbort(signal, () => reject(new Error("it was still running, and was given up")));
@@ -60,7 +60,7 @@ function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   });
 }
 
-/** Unlike `AbortSignal.timeout`, this keeps the process alive for a promise that nothing will ever settle. */
+/** Rejects after `ms`. Unlike `AbortSignal.timeout`, its timer keeps the process alive if `work` never settles. */
 function withTimeLimit<T>(ms: number, work: Promise<T>): Promise<T> {
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), ms);
@@ -109,7 +109,7 @@ export class Extensions {
     }
   }
 
-  /** Extensions do not hear notices from or about extensions, since they could answer them for ever. */
+  /** Listeners do not get notices from or about extensions, since answering them could loop for ever. */
   #notify(message: string): void {
     this.#notifying = true;
     this.host.notify(message);
@@ -144,7 +144,7 @@ export class Extensions {
       const work = errorReporter.run(report, async () => action());
       return (signal ? unlessAborted(signal, work) : work).catch((cause) => {
         const message = signal?.aborted ? "Cancelled." : report(cause);
-        throw new ProfferError(signal?.aborted ? "cancelled" : "failed", message, "Mend or remove it.", { cause });
+        throw new ProfferError(signal?.aborted ? "cancelled" : "failed", message, "Fix or remove it.", { cause });
       });
     };
 
@@ -191,7 +191,7 @@ export class Extensions {
     try {
       await guarded(() => withTimeLimit(loadingMs, start()));
     } catch {
-      // It has been reported, and nothing that it added counts.
+      // The error has been reported. Whatever the extension registered is discarded.
       return;
     }
     this.paths.push(path);

@@ -1,6 +1,6 @@
 /**
- * Markdown files with front matter, as people save them. Much of it is not YAML (`description: Use when: …`), only its
- * top-level texts and lists matter, and a YAML library took 30 ms for 100 skills. So this reads just those.
+ * Parses Markdown front matter. Much real front matter is invalid YAML (`description: Use when: …`), only top-level
+ * strings and lists are needed, and a YAML library took 30 ms for 100 skills. So this reads just those values.
  */
 import { badFile } from "../settings/bounded-files.ts";
 
@@ -10,7 +10,7 @@ export interface MarkdownDocument {
   body: string;
 }
 
-/** In these, `#` and brackets are part of the text. */
+/** In these fields, `#` and brackets are part of the text. */
 const prose = ["description", "argument-hint"];
 
 function unescaped(text: string): string {
@@ -30,7 +30,7 @@ function readValue(name: string, raw: string): string {
   if (marked !== undefined || prose.includes(name)) return marked ?? raw;
   const bare = raw.replace(/(^|\s)#.*/g, "").trim();
   const items = /^\[(.*)\]$/s.exec(bare)?.[1]?.split(",") ?? (/^-\s/.test(bare) ? bare.split(/^\s*-\s/m) : undefined);
-  // An empty list is not a missing one.
+  // An empty list becomes ",", to tell it apart from a missing field.
   return items
     ? items
         .map((item) => item.trim().replace(/^(["'])(.*)\1$/, "$2"))
@@ -68,7 +68,7 @@ export function descriptionOf({ fields, body }: MarkdownDocument): string {
   return fields.description ?? /^[^#\s].*/m.exec(body)?.[0] ?? /[^#\s].*/.exec(body)?.[0] ?? "";
 }
 
-/** A name that can follow a slash and stand in a list. */
+/** Turns text into a name that is safe in a slash command and in a list. */
 export function nameFrom(text: string): string {
   return text
     .replace(/[^\p{L}\p{M}\p{N}_.:]+/gu, "-")

@@ -1,4 +1,4 @@
-/** The packages that are installed. Each has a folder of its own, which comes and goes by one rename. */
+/** Lists the installed packages. Each has its own folder, which is added or removed by a single rename. */
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
@@ -8,11 +8,11 @@ import type { Folders } from "../settings/folders.ts";
 const recordSchema = z.object({
   version: z.literal(1),
   name: z.string(),
-  /** As `proffer packages add` takes it. */
+  /** The source, in the form that `proffer packages add` accepts. */
   source: z.string(),
   /** The npm version or the commit. */
   revision: z.string(),
-  /** Where its files are, from the record's folder. */
+  /** The folder with the package's files, relative to the record's folder. */
   path: z.string(),
 });
 export type PackageRecord = z.infer<typeof recordSchema>;

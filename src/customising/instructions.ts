@@ -8,7 +8,7 @@ import { orNotice } from "./sources.ts";
 
 export interface Instructions {
   path: string;
-  /** As the model gets it, under a line that says where it is from. */
+  /** The text as it is sent to the model, with a first line that says where it is from. */
   text: string;
 }
 
@@ -30,7 +30,7 @@ export function userInstructions(config: string, notices: string[]): Instruction
   }));
 }
 
-/** `folder` is a path from the root, which is itself "". */
+/** Reads the instructions of `folder`, which is relative to the root ("" for the root itself). */
 export function folderInstructions(root: string, folder: string, notices: string[]): Instructions[] {
   return instructionsIn(join(root, folder), root, notices).map(({ path, text }) => ({
     path,

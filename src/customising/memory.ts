@@ -1,4 +1,4 @@
-/** Notes that outlast a session. Each is a file of its own, so that runs side by side lose none. */
+/** Stores notes across sessions. Each note is a separate file, so concurrent runs cannot overwrite each other's. */
 import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -19,7 +19,7 @@ interface Note {
   text: string;
 }
 
-/** Every note is in every prompt. */
+/** The limits are low because every prompt includes every note. */
 const limits = { notes: 100, length: 500 };
 const stored = z.object({ version: z.literal(1), text: z.string() });
 
@@ -37,7 +37,7 @@ export class Memory {
     this.#folders = { user: join(folders.data, "memory", "user"), project: key && join(folders.data, "memory", key) };
   }
 
-  /** The user's come first, and of each kind the oldest. A damaged note is left out. */
+  /** Lists the user's notes, then the project's, each oldest first. A damaged note is skipped. */
   list(): Note[] {
     return (["user", "project"] as const).flatMap((scope) => {
       const folder = this.#folders[scope];

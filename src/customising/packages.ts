@@ -1,4 +1,4 @@
-/** Installs bundles of extensions, skills, prompts, agents and themes. No install script of theirs runs. */
+/** Installs packages of extensions, skills, prompts, agents and themes, without running their install scripts. */
 import { existsSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { ProfferError } from "../base/errors.ts";
@@ -87,14 +87,14 @@ function fetchPackage(source: string, draft: string, installer: Installer): Prom
   throw new ProfferError("usage", `"${oneLine(source, 100)}" is not a package's source.`, sourceHint);
 }
 
-/** The same package, whatever its version or ref. */
+/** Identifies where a package comes from, ignoring its version or ref. */
 const originOf = ({ source }: FetchedPackage): string =>
   source.startsWith("npm:") ? "npm" : source.replace(/#.*/, "");
 
-/** Installs a package, or replaces it with another version. If anything fails, all is as it was. */
+/** Installs a package, or replaces it with another version. If anything fails, nothing is changed. */
 export async function addPackage(source: string, installer: Installer): Promise<Installed> {
   const { folders } = installer;
-  // The source is kept for updates, where a run can read it.
+  // The source is stored for updates in a file that a run can read, so it must not contain a secret.
   if (new Redactor({}).text(source) !== source) {
     const hint = "Leave it out, and keep it in a git credential helper or in ~/.npmrc.";
     throw new ProfferError("usage", "The package's URL holds a password or a token.", hint);
@@ -126,7 +126,7 @@ export async function addPackage(source: string, installer: Installer): Promise<
   }
 }
 
-/** Without a password or token that the URL holds. */
+/** Returns the source without any password or token in its URL. */
 export function shownSource({ source }: Pick<PackageRecord, "source">): string {
   return source.replace(/(?<=https?:\/\/)[^/@]+@/, "");
 }

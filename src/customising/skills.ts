@@ -14,7 +14,7 @@ export interface Skill {
   body: string;
   folder: string;
   boundary: Boundary;
-  /** Only the user may call it up, so the prompt does not list it. */
+  /** If set, only the user may invoke the skill, so the prompt does not list it. */
   manual: boolean;
 }
 
@@ -23,9 +23,9 @@ interface SkillFile {
   boundary: Boundary;
 }
 
-/** The format's own limit. */
+/** The Agent Skills format sets this limit. */
 const maxDescription = 1024;
-/** Collections group their skills in folders. */
+/** How deep to search, since skill collections group their skills in subfolders. */
 const maxDepth = 3;
 
 export function findSkillFiles(folder: string, boundary: Boundary, notices: string[], depth = 0): SkillFile[] {
@@ -65,13 +65,13 @@ export function skillsSection(skills: readonly Skill[]): string | undefined {
     : undefined;
 }
 
-/** A repository's skill is named by its path from the root, which holds in any worktree. */
+/** Returns a skill's text. A repository's skill gets a path relative to the root, which is valid in any worktree. */
 export function skillText({ name, body, folder }: Skill, root: string): string {
   const place = isWithin(folder, root) ? relative(root, folder) : folder;
   return `The skill ${name}. Its files are in ${place}; print one with: skill ${name} FILE\n\n${body}`;
 }
 
-/** The `skill` verb. The host reads a skill's files, since an ignored or a user's skill is in no worktree. */
+/** Implements the `skill` verb. The host reads the files, since the worktree lacks ignored skills and the user's. */
 export function answerSkill(args: readonly string[], skills: readonly Skill[], root: string): string {
   const [name = "", file, extra] = args;
   const skill = skills.find((one) => one.name === name);
@@ -90,7 +90,7 @@ export function answerSkill(args: readonly string[], skills: readonly Skill[], r
   const folder = realPathWithin(skill.folder, skill.boundary) ?? skill.folder;
   const path = resolve(folder, file);
   const real = isWithin(path, folder) ? realPathWithin(path, folder) : undefined;
-  // A repository can link a skill to its own root, and so to its ignored files.
+  // A repository could link a skill to the repository's root, which would expose its ignored files.
   if (!real || (skill.boundary && (folder === skill.boundary || isPrivate(relative(skill.boundary, real)))))
     throw new ProfferError("refused", `The skill has no file ${file}.`, `List them with: skill ${name} .`);
   if (!statSync(real).isDirectory()) return textWithin(path, folder) ?? "";

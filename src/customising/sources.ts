@@ -1,4 +1,4 @@
-/** Where skills, templates, agents, extensions and themes come from. Of two with one name, the nearer source wins. */
+/** Finds skills, templates, agents, extensions and themes. The project overrides the user, who overrides packages. */
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
@@ -29,7 +29,7 @@ export function projectSource(root: string, folders: Folders): CustomisationSour
     : [];
 }
 
-/** One bad file is a notice, and never stops a run. */
+/** Runs `action` and turns an error into a notice, so that one bad file never stops a run. */
 export function orNotice<T>(notices: string[], action: () => T): T | undefined {
   try {
     return action();
@@ -47,7 +47,7 @@ export function pathsIn(folder: string, boundary: Boundary, notices: string[]): 
   return names.filter((name) => !name.startsWith(".")).map((name) => join(folder, name));
 }
 
-/** The first of each name, in the order of the names. */
+/** Keeps the first item with each name, and sorts the result by name. */
 export function byName<T extends { name: string }>(items: readonly T[]): Map<string, T> {
   const firsts = new Map(items.toReversed().map((item) => [item.name, item]));
   return new Map([...firsts].sort(([one], [other]) => (one < other ? -1 : 1)));

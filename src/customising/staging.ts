@@ -1,7 +1,7 @@
 /**
- * Extensions run from a copy that is named after its content. So a project's are exactly the bytes that were trusted,
- * with no way to import the repository's other files; a reload gets past Node's module cache; and TypeScript is
- * stripped once.
+ * Extensions run from a copy that is named by a hash of its content. This way, a project's extensions are exactly the
+ * bytes that were trusted and cannot import the repository's other files, a reload bypasses Node's module cache, and
+ * TypeScript types are stripped only once.
  */
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
@@ -22,7 +22,7 @@ export interface ExtensionBundle {
 }
 
 const entryPattern = /^extensions\/(?!node_modules\/)[^./][^/]*(\/index)?(?<!\.d)\.(m?[jt]s|cjs)$/;
-/** The bundle runs as a `vm.Script`, where `import()` does not work. */
+/** A helper file for `import()`, which does not work in proffer's own bundle because that runs as a `vm.Script`. */
 const importer = "import.cjs";
 
 export function entriesOf(content: Content): string[] {
@@ -34,7 +34,7 @@ async function withoutTypes(bytes: Buffer): Promise<string> {
   try {
     return transform(new TextDecoder().decode(bytes), { transforms: ["typescript"], disableESTransforms: true }).code;
   } catch (error) {
-    // Only an extension that imports the file is to fail.
+    // The error is thrown on import, so that only extensions that use this file fail.
     const line = Number(/\((\d+):\d+\)$/.exec(messageOf(error))?.[1] ?? 1);
     return `${"\n".repeat(line - 1)}throw new SyntaxError(${JSON.stringify(messageOf(error))});`;
   }
@@ -50,7 +50,7 @@ async function writeCopy({ folder, content, modules }: ExtensionBundle, to: stri
       write(path, bytes);
       continue;
     }
-    // Node goes by the real path's ending, so with these links `./a.ts` and `./a.js` both import it.
+    // Node uses the extension of the real path, so with these links both `./a.ts` and `./a.js` import the file.
     write(`${path}.mjs`, await withoutTypes(bytes));
     const names = [path, path.replace(/ts$/, "js")].filter((name) => name === path || !content.has(name));
     for (const name of names) symlinkSync(`${basename(path)}.mjs`, join(to, name));
@@ -61,7 +61,7 @@ async function writeCopy({ folder, content, modules }: ExtensionBundle, to: stri
   write(`../${importer}`, "module.exports = (url) => import(url);\n");
 }
 
-/** Returns the copy's folder. Earlier copies of the same bundle go. */
+/** Copies the bundle if needed and returns the copy's folder. Earlier copies of the same bundle are removed. */
 export async function stage(bundle: ExtensionBundle, data: string): Promise<string> {
   const short = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 24);
   const copies = join(data, "extension-copies", short(bundle.folder));

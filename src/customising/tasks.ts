@@ -14,7 +14,7 @@ export interface TasksEvent {
 
 const maxTasks = 50;
 
-/** One task an argument or a line, with or without a bullet and a box. */
+/** Parses one task from each argument or line. A bullet and a checkbox are optional. */
 export function parseTasks(args: readonly string[]): Task[] {
   const tasks = args
     .flatMap((arg) => arg.split("\n"))

@@ -21,8 +21,8 @@ const word = /"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g;
 const placeholder = /\$(ARGUMENTS\b|[1-9](?![.,]?\d))/g;
 
 /**
- * Arguments are put in as typed and are not read again. The numbered words end at a blank line, which is where piped
- * input begins. What no placeholder takes follows the text, so that nothing that the user sent is lost.
+ * Fills in a template. Arguments are inserted as typed and are not expanded again. Numbered arguments end at a blank
+ * line, where piped input begins. Text that no placeholder uses is appended, so that none of the input is lost.
  */
 export function fillIn(body: string, typed: string): string {
   const names = [...body.matchAll(placeholder)].map(([, name]) => name);

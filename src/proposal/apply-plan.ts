@@ -3,7 +3,7 @@ import { ancestorsOf, type GitPath, showPath, textOf } from "../git/paths.ts";
 import { type Change, type Entry, symlinkMode } from "../git/trees.ts";
 import { cachedParents, type Destination, type Found, filesBelow, inspectPath } from "./destination.ts";
 
-/** A change to make. `merged` stands in for the blob of `after`. */
+/** A change to write. If `merged` is set, it is written instead of the blob of `after`. */
 export interface Write extends Change {
   merged?: Buffer;
 }
@@ -12,12 +12,12 @@ export interface Obstacle {
   change: Change;
   /** A phrase that follows the path. */
   reason: string;
-  /** What is there instead, if that is all that stands in the parents. */
+  /** The entry that is on disk, if the only problem is that it differs from the expected one. */
   found?: Entry;
 }
 
 export interface Plan {
-  /** The changes that are not there yet. */
+  /** The changes that still have to be written. */
   pending: Write[];
   obstacles: Obstacle[];
 }
@@ -25,7 +25,7 @@ export interface Plan {
 /** A temporary file of an apply. One that a crash left behind is removed by the next apply to that folder. */
 export const temporaryName = /(^|\/)\.proffer-apply-\d+\.tmp$/;
 
-/** Every spelling that some file system takes for `.git`: any case, ignorable code points, the DOS short name. */
+/** Matches every name that some file system treats as `.git`: any case, ignorable code points, the DOS short name. */
 function isGitFolder(name: string): boolean {
   return /^(\.git|git~1)[. ]*(:|\\|$)/i.test(name.replace(/\p{Default_Ignorable_Code_Point}/gu, ""));
 }
@@ -41,7 +41,10 @@ function whyInvalid({ path, before, after }: Change, written: ReadonlyMap<string
   return (written.get(path) ?? 0) > 1 ? "is listed twice" : undefined;
 }
 
-/** Classes each path as before, after or neither. It only reads. Plans that share `seen` read each file once. */
+/**
+ * Checks whether each path is in its `before` state, its `after` state or neither, without writing anything. Calls that
+ * share `seen` read each file only once.
+ */
 export function planApply(
   { root, execBitCounts }: Destination,
   changes: readonly Write[],

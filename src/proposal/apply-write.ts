@@ -14,9 +14,9 @@ import { cachedParents, type Destination, folderOf, parentsOf } from "./destinat
 const fsync = promisify(fs.fsync);
 /** Files that are synced together share one commit of the file system's journal. */
 const syncedTogether = 64;
-/** From here on, syncing the whole file system once is quicker than waiting for the disk after each file. */
+/** From this many files, syncing the whole file system once is faster than syncing each file. */
 const manyFiles = 500;
-/** Linux's ext4, XFS and Btrfs, where syncfs(2) is as good as an fsync of every file. On FUSE, for one, it is not. */
+/** The type ids of ext4, XFS and Btrfs, where syncfs(2) is as safe as an fsync of every file. On FUSE it is not. */
 const syncsWhole = [0xef53, 0x58465342, 0x9123683e];
 
 export function removeLeftovers(root: string, changes: readonly Change[]): void {
@@ -28,7 +28,7 @@ export function removeLeftovers(root: string, changes: readonly Change[]): void 
   }
 }
 
-/** Git records only the exec bit. The others stay as the user has them, so that a private file stays private. */
+/** Keeps the old file's permissions, so that a private file stays private. Only the executable bit comes from git. */
 function inheritMode(fd: number, old: fs.Stats, executable: boolean): void {
   if (process.getuid?.() === 0) fs.fchownSync(fd, old.uid, old.gid);
   const flipped = executable ? old.mode | 0o100 | ((old.mode & 0o444) >> 2) : old.mode & ~0o111;
@@ -38,9 +38,9 @@ function inheritMode(fd: number, old: fs.Stats, executable: boolean): void {
 interface TemporaryFile {
   file: Buffer;
   entry: Entry;
-  /** Null if it is too large to hold, and comes straight from git. */
+  /** The content, or null if it is too large for memory and is streamed from git. */
   content: Buffer | null;
-  /** What it is to replace. */
+  /** The file that it will replace. */
   old: fs.Stats | undefined;
 }
 
@@ -69,7 +69,10 @@ async function syncWhole({ root, git }: Destination): Promise<void> {
   if (status !== 0) throw new Error(`the files did not reach the disk: ${stderr}`);
 }
 
-/** Does all that can fail for want of space or permission, and changes no file of the user's. */
+/**
+ * Writes temporary files. This step covers all that can fail for lack of space or permission, and it changes none of
+ * the user's files.
+ */
 export async function prepareWrites(to: Destination, pending: readonly Write[]): Promise<Map<GitPath, Buffer>> {
   const { root, git, durable } = to;
   const parentsFor = cachedParents(root);
@@ -99,7 +102,10 @@ export async function prepareWrites(to: Destination, pending: readonly Write[]):
   return temporaries;
 }
 
-/** Only unlinks and renames. Each path is before or after at every moment, so a rerun finishes what a crash left. */
+/**
+ * Moves the prepared files into place, using only unlinks and renames. Each path is always in either its `before` or
+ * its `after` state, so applying again finishes the work after a crash.
+ */
 export function commitWrites(root: string, pending: readonly Change[], temporaries: Map<GitPath, Buffer>): void {
   const removed = pending.filter(({ after }) => !after).map(({ path }) => path);
   for (const path of removed) ifPresent(() => fs.unlinkSync(onDisk(root, path)));
@@ -107,13 +113,13 @@ export function commitWrites(root: string, pending: readonly Change[], temporari
   let folder: string | undefined;
   for (const [path, temporary] of temporaries) {
     if (folderOf(path) !== folder) {
-      // Where names fold case, a symlink that was just written can turn out to be an ancestor.
+      // On a case-insensitive file system, a symlink that was just written can turn out to be a parent.
       if (parentsOf(root, path).blocker)
         throw new Error(`${showPath(path)} lies below something that is not a real folder`);
       folder = folderOf(path);
       fs.mkdirSync(onDisk(root, folder), { recursive: true });
     }
-    // The plan found no files in it but those removed above.
+    // The plan has checked that such a folder holds only files that were removed above.
     if (entryAt(onDisk(root, path))?.isDirectory()) removeTree(onDisk(root, path));
     fs.renameSync(temporary, onDisk(root, path));
   }

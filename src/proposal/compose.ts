@@ -13,9 +13,9 @@ import type { Recipient } from "./import.ts";
 /** A proposal's commits for one repository, in the slot. */
 export interface ComposedCommits {
   commit: string;
-  /** The twin with the exact bytes, submodules' files included, where `commit` does not have them. */
+  /** A second commit with the exact bytes, including submodules' files. It is null if `commit` already has them. */
   raw: string | null;
-  /** The commit whose diff tells a reader most. */
+  /** The commit whose diff is shown to the user. */
   shown: string;
   unfiltered: GitPath[];
 }
@@ -40,7 +40,7 @@ function sameChanges(one: readonly Change[], other: readonly Change[]): boolean 
   );
 }
 
-/** A commit of the touched files as the agent left them, whose parent has them as the user had them. */
+/** Commits the changed files as the agent left them, on top of a parent that has the user's versions. */
 async function commitRaw(slot: Slot, changes: readonly Change[]): Promise<string> {
   const git = rawGit(slot);
   const commitSide = async (side: "before" | "after", parent: string | null): Promise<string> =>

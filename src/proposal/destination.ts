@@ -10,7 +10,7 @@ import { type Entry, executableMode, fileMode, symlinkMode } from "../git/trees.
 /** A folder that changes are written into: the user's checkout, or a worktree. */
 export interface Destination {
   root: string;
-  /** Has the blobs. */
+  /** A git that can read the blobs to be written. */
   git: Git;
   execBitCounts: boolean;
   /** Whether what is written has to survive a power cut. */
@@ -21,11 +21,11 @@ export function checkoutOf({ root, git, config }: Repository): Destination {
   return { root, git, execBitCounts: !isOff(config.get("core.filemode")), durable: true };
 }
 
-/** What lies on disk above a path. */
+/** The parents of a path, as they are on disk. */
 export interface Parents {
   /** The root ("") and the real folders from there, each with a closing slash. */
   folders: string[];
-  /** The ancestor that is there but no real folder. Nothing is read or written through it. */
+  /** A parent that exists but is not a real folder. Nothing is read or written through it. */
   blocker?: GitPath;
 }
 
@@ -41,7 +41,7 @@ export function parentsOf(root: string, path: GitPath): Parents {
   return { folders };
 }
 
-/** `parentsOf` that looks once for all the files of a folder. Keep it only while no folder is made or removed. */
+/** Returns a `parentsOf` that caches its result for each folder. It is valid until a folder is created or removed. */
 export function cachedParents(root: string): (path: GitPath) => Parents {
   const known = new Map<string, Parents>();
   return (path) => {
@@ -58,7 +58,7 @@ export function filesBelow(root: string, folder: GitPath): GitPath[] {
   });
 }
 
-/** What is at a path on disk. `entry` is null for nothing, for a folder, and below a blocker. */
+/** What is on disk at a path. `entry` is null if the path is missing, is a folder, or is below a blocker. */
 export interface Found {
   entry: Entry | null;
   isFolder: boolean;

@@ -64,8 +64,8 @@ async function importObjects(slot: Slot, to: Recipient, store: Git, commits: rea
     const command = isWorthKeeping(pack) ? ["index-pack", "--stdin"] : ["unpack-objects", "-q"];
     const take = (...flags: string[]): Promise<void> =>
       withPack("r", (fd) => store.bytes([...durable, ...command, ...flags], fd));
-    // --strict wants every blob that a tree names, and a partial clone lacks some on purpose. It also judges the
-    // content of two files, which `git commit` does not, and that is no reason to lose the work.
+    // --strict requires every blob that a tree names, which a partial clone lacks on purpose. Unlike `git commit`, it
+    // also validates .gitmodules and .gitattributes, and an error in those is no reason to lose the work.
     await (to.partialClone ? take() : take("--strict")).catch((error) =>
       /git(modules|attributes)[A-Z]/.test(messageOf(error)) ? take() : Promise.reject(error),
     );

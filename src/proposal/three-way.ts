@@ -11,7 +11,7 @@ import type { Destination } from "./destination.ts";
 
 const maxMergedBytes = 32 * 1024 * 1024;
 
-/** Null for a conflict, and for files that are not text. */
+/** Merges three versions of a file. Returns null for a conflict, and for files that are not text. */
 async function mergeText(git: Git, ours: Buffer, base: Buffer, theirs: Buffer): Promise<Buffer | null> {
   const folder = mkdtempSync(join(tmpdir(), "proffer-merge-"));
   try {
@@ -30,7 +30,7 @@ function sidesOf({ change: { before, after }, found }: Obstacle): [ours: Entry, 
   return isRegular(found) && isRegular(before) && isRegular(after) ? [found, before, after] : null;
 }
 
-/** Like `planApply`, but a file that has moved on is merged, and is an obstacle only if that conflicts. */
+/** Like `planApply`, but merges a file that has changed since the baseline. It is an obstacle only on a conflict. */
 export async function planThreeWay(destination: Destination, changes: readonly Change[]): Promise<Plan> {
   const { git, root } = destination;
   const { pending, obstacles: blocked } = planApply(destination, changes);
@@ -67,7 +67,7 @@ export async function planThreeWay(destination: Destination, changes: readonly C
   return { pending, obstacles };
 }
 
-/** What the change makes of `ours`, stored in the repository; undefined for a conflict. */
+/** Merges the change into `ours` and stores the result in the repository. Returns undefined for a conflict. */
 export async function mergeEntry(
   git: Git,
   ours: Entry | null,

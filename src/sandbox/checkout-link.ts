@@ -1,6 +1,6 @@
 /**
- * The `namespace` tier mounts the worktree over the checkout, which hides the user's git objects. They stay within reach
- * by a path in the slot that is a symlink on the host and a read-only mount in the sandbox.
+ * The `namespace` tier mounts the worktree over the checkout, which hides the user's git objects. They remain reachable
+ * through a path in the slot that is a symlink on the host and a read-only mount in the sandbox.
  */
 import { mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
@@ -9,7 +9,7 @@ import type { Mount } from "./policy.ts";
 
 const linkIn = (slotFolder: string): string => join(slotFolder, "user", "checkout");
 
-/** A path that means the user's `path` both on the host and in every tier. */
+/** Returns a path that leads to the user's `path` both on the host and in every sandbox tier. */
 export function throughLink(slotFolder: string, checkout: string, path: string): string {
   if (!isWithin(path, checkout)) return path;
   const link = linkIn(slotFolder);

@@ -50,7 +50,7 @@ export function credentialStores(home: string, env: Env): string[] {
 
 const inRuntimeFolder = ["bus", "systemd", "gnupg", "keyring", "docker.sock", "podman"];
 
-/** Sockets whose servers would sign or run things for whoever connects. Before ABI 9, Landlock cannot close them. */
+/** Lists sockets whose servers sign or run things for any client. Landlock cannot block them before ABI 9. */
 export function serviceSockets(env: Env): string[] {
   const runtime = env.XDG_RUNTIME_DIR;
   return existing([

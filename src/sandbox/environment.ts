@@ -13,13 +13,13 @@ export interface EnvironmentOptions {
   runId: string;
   worktree: string;
   scratch: string;
-  /** Takes the place of the user's global git config, with its hooks, helpers and signers. */
+  /** Replaces the user's global git config, which may name hooks, credential helpers and signing programs. */
   gitConfig: string;
-  /** Variables to keep whatever they look like. */
+  /** Variables to keep even if they would otherwise be removed. */
   passed: readonly string[];
 }
 
-/** The environment of a run's commands: the user's, without credentials, and with nothing that waits for a person. */
+/** Builds the environment of a run's commands: the user's, without credentials, pagers, editors or prompts. */
 export function toolEnvironment(env: Env, { runId, worktree, scratch, gitConfig, passed }: EnvironmentOptions): Env {
   const kept = Object.entries(env).filter(
     ([name, value = ""]) => passed.includes(name) || !(holdsCredential(name, value) || reachesOutside.test(name)),
@@ -33,9 +33,9 @@ export function toolEnvironment(env: Env, { runId, worktree, scratch, gitConfig,
     TEMP: scratch,
     // zsh keeps here-documents under this prefix and ignores TMPDIR.
     TMPPREFIX: join(scratch, "zsh"),
-    // So does Java.
+    // Java also ignores TMPDIR.
     ...(scratch === "/tmp" ? {} : { JAVA_TOOL_OPTIONS: `${javaOptions} "-Djava.io.tmpdir=${scratch}"`.trim() }),
-    // The real one is hidden, and some tools treat an unreadable one as an error.
+    // The real `.netrc` is hidden, and some tools fail if they cannot read it.
     NETRC: "/dev/null",
     TERM: "dumb",
     NO_COLOR: "1",

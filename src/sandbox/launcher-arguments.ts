@@ -1,7 +1,7 @@
 import { existing, isWithin } from "../base/files.ts";
 import type { Mount, Policy } from "./policy.ts";
 
-/** By their real paths: the launcher follows no link, and in Docker and bubblewrap /dev/ptmx is one. */
+/** Returns real paths, since the launcher follows no links and /dev/ptmx is a link in Docker and bubblewrap. */
 function devices(): string[] {
   const names = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"];
   return existing(names.map((name) => `/dev/${name}`));

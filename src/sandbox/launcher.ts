@@ -16,7 +16,7 @@ export interface Launcher {
 
 const name = `proffer-launcher-${process.platform}-${process.arch}`;
 
-/** Has the launcher report the Landlock ABI, from inside whatever `flags` set up. A string says why it could not. */
+/** Asks the launcher for the Landlock ABI, inside the sandbox that `flags` describe. A string is an error message. */
 async function queryAbi(path: string, flags: readonly string[]): Promise<number | string> {
   const args = flags.length > 0 ? [...flags, "--", path, "--abi"] : ["--abi"];
   const finished = await runProgram(path, args, { env: {} }).catch(() => undefined);
@@ -24,7 +24,9 @@ async function queryAbi(path: string, flags: readonly string[]): Promise<number 
   return oneLine(finished?.stderr.replace("proffer-launcher: ", "cannot ") || "the launcher does not run");
 }
 
-/** The probe is the whole set-up: Ubuntu allows a namespace and refuses its uid map, Docker a new /proc. */
+/**
+ * Tries the complete setup, since Ubuntu allows a namespace but refuses its uid map, and Docker refuses a new /proc.
+ */
 async function probe(path: string, withNamespaces: boolean): Promise<Launcher | null> {
   const inside = withNamespaces ? await queryAbi(path, ["--namespaces"]) : "the landlock tier was asked for";
   if (typeof inside === "number") return { path, abi: inside, noNamespaces: null };
@@ -33,8 +35,8 @@ async function probe(path: string, withNamespaces: boolean): Promise<Launcher | 
 }
 
 /**
- * The launcher that came with the package if it runs here; else one that is compiled into `buildFolder`, once.
- * A string says why there is none.
+ * Returns the packaged launcher if it runs here, and otherwise one that is compiled once into `buildFolder`. Returns
+ * the reason as a string if neither works.
  */
 export async function findLauncher(buildFolder: string, env: Env, withNamespaces: boolean): Promise<Launcher | string> {
   const packed = await probe(packageFile("native-sandbox", "build", name), withNamespaces);
@@ -51,7 +53,7 @@ export async function findLauncher(buildFolder: string, env: Env, withNamespaces
   return (await probe(path, withNamespaces)) ?? (stderr || "the compiled program does not run");
 }
 
-/** Whether these mounts can be made. An overlay depends on the file systems on both of its sides. */
+/** Whether these mounts can be made. Overlay support depends on the file systems of both the source and the target. */
 export async function canMount(launcher: string, mounts: readonly Mount[]): Promise<boolean> {
   const flags = mounts.flatMap(({ kind, source, target }) => [`--${kind}`, source, target]);
   return typeof (await queryAbi(launcher, ["--namespaces", ...flags])) === "number";

@@ -5,11 +5,11 @@ export interface Mount {
   target: string;
 }
 
-/** What only the `namespace` tier can arrange. */
+/** The view of the file system, which only the `namespace` tier can change. */
 export interface View {
   /** The writable folder that takes the place of `/tmp`. */
   tmp: string;
-  /** Paths that stay in sight, read-only, if they lie in a folder that is replaced. */
+  /** Paths that stay visible, read-only, even if they are in a folder that is replaced. */
   kept: readonly string[];
   mounts: readonly Mount[];
 }
@@ -17,7 +17,7 @@ export interface View {
 /** What a run's processes may touch. All paths are real: absolute, with no symlink in them. */
 export interface Policy {
   writable: readonly string[];
-  /** What the run must be able to read wherever it lies. A hidden path that holds one of these is not hidden. */
+  /** Paths that the run must always be able to read. A hidden path that contains one of these is not hidden. */
   needed: readonly string[];
   hidden: readonly string[];
   noNetwork?: boolean;

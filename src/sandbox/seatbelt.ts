@@ -2,12 +2,12 @@ import type { Policy } from "./policy.ts";
 
 export const seatbeltProgram = "/usr/bin/sandbox-exec";
 
-/** Loopback goes too: it is the host's own, and a proxy may listen there. So do name look-ups, which can carry data. */
+/** These also block loopback, where a proxy on the host may listen, and DNS look-ups, which can carry data. */
 const noNetworkRules = `(deny network-outbound (remote ip))
 (deny network-inbound (local ip))
 (deny network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`;
 
-/** Arguments for sandbox-exec. Paths travel as parameters, so that no name can be read as profile source. */
+/** Builds the arguments for sandbox-exec. Paths are passed as parameters, so none can be parsed as profile code. */
 export function seatbeltArguments(baseProfile: string, { writable, hidden, noNetwork }: Policy): string[] {
   const definitions: string[] = [];
   const below = (path: string): string => {

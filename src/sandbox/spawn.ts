@@ -12,7 +12,7 @@ export interface Confinement {
   tier: Tier;
   policy: Policy;
   env: Env;
-  /** Held by the launcher until the last process is dead. */
+  /** The worktree's lock, which the launcher holds until the last process has exited. */
   lockFd: number;
 }
 
@@ -32,7 +32,7 @@ function prefixFor(tier: Tier, policy: Policy): string[] {
   }
 }
 
-/** Starts a confined program in a session of its own, without a terminal. Closing its stdin ends all that it started. */
+/** Starts a confined program in a new session without a terminal. Closing its stdin kills everything it started. */
 export function spawnConfined(command: readonly string[], confinement: Confinement): ChildProcessWithoutNullStreams {
   const { tier, env, lockFd } = confinement;
   const { needed, hidden } = confinement.policy;

@@ -11,10 +11,10 @@ export type Tier =
   | { name: "namespace"; launcher: string; abi: number }
   | { name: "landlock"; launcher: string; abi: number; noNamespaces: string }
   | { name: "seatbelt" }
-  /** On Linux the launcher still ends every process with the run, if it can be had. */
+  /** On Linux the launcher, if available, still kills every process when the run ends. */
   | { name: "off"; launcher: string | null };
 
-/** Before this ABI, Landlock cannot stop a file outside from being truncated. A read-only root can. */
+/** Before this ABI, Landlock cannot stop truncation of files outside. The namespace tier's read-only root can. */
 const minimumAbi = 3;
 
 function unavailable(reason: string, remedy: string): ProfferError {
@@ -51,7 +51,7 @@ export async function chooseTier(wanted: TierName | "auto", buildFolder: string,
   return { name: "landlock", launcher: path, abi, noNamespaces };
 }
 
-/** Refuses `--no-network` where it would be a promise that nothing keeps. */
+/** Refuses `--no-network` in a tier that cannot enforce it. */
 export function requireNetworkControl(tier: Tier): void {
   if (tier.name === "namespace" || tier.name === "seatbelt") return;
   const [why, remedy] =

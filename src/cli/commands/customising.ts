@@ -43,7 +43,7 @@ async function showPackages(packages: readonly Installed[], { flags }: Invocatio
 const listPackages = (invocation: Invocation): Promise<undefined> =>
   showPackages(installedPackages(invocation.context().folders), invocation);
 
-/** Ctrl+C waits for npm or git, so that no half-installed package stays. */
+/** Installs packages. Ctrl+C waits for npm or git to finish, so that no package is left half installed. */
 async function install(sources: readonly string[], invocation: Invocation): Promise<undefined> {
   const { addPackage } = await import("../../customising/packages.ts");
   const { cancelOnSignals } = await import("../../terminal/signals.ts");

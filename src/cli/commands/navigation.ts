@@ -6,7 +6,7 @@ import { type Verb, verbsFor } from "../../tools/verb-table.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
 const barWidth = 30;
-/** Work that ends sooner needs no bar. */
+/** The progress bar appears only after this long. */
 const quietMs = 300;
 
 /** Shows a bar on stderr while `action` runs, if that is a terminal. */
@@ -56,7 +56,8 @@ function commandFor(verb: Verb): Command {
         else (failed ? remark : print)(text);
         return failed ? exitCodes.usage : exitCodes.ok;
       } catch (cause) {
-        // Exit 4 means that an apply was refused. Here, a refusal is about what the user typed.
+        // Exit code 4 means that an apply was refused. Here a refusal is caused by the arguments, so it is a usage
+        // error.
         if (!(cause instanceof ProfferError) || (cause.exitCode !== exitCodes.refused && cause.hint)) throw cause;
         throw new ProfferError("usage", cause.message, cause.hint || `Usage: proffer ${verb.usage}`, { cause });
       }

@@ -2,7 +2,7 @@ import { flagLayer } from "../../settings/layers.ts";
 import type { SettingName } from "../../settings/table.ts";
 import { type Command, textFlag } from "../command.ts";
 
-/** How to reach the model, when to stop, and how tightly to confine. The rest is for the client to say. */
+/** The flags cover the model, the limits and the sandbox. The client chooses everything else. */
 const settings: SettingName[] = [
   ...(["model", "endpoint", "api", "provider", "fallback", "thinking", "contextWindow"] as const),
   ...(["maxTurns", "maxTokens", "maxCost", "deadlineSecs", "noSandbox", "noNetwork", "noRun", "readOnly"] as const),
@@ -26,7 +26,7 @@ export const protocolCommands: Command[] = [
     about: "offer run_task, show_proposal and apply_proposal over the Model Context Protocol",
     settings: [...settings, "verify", "noLend"],
     async run(invocation) {
-      // A wrong flag is refused at once. Settings are read for each task, so that the caller hears of their faults.
+      // A bad flag is rejected now. Settings are read for each task, so that errors in them reach the caller.
       flagLayer(invocation.flags, this.settings ?? []);
       return (await import("../../mcp/server.ts")).serveMcp(invocation);
     },
