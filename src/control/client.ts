@@ -23,7 +23,7 @@ export class Client {
     this.#incoming = readMessages(socket, Number.POSITIVE_INFINITY);
   }
 
-  /** A whole id needs no search of the store, where a session with --no-session is not. */
+  /** Tries a complete id without searching the store, because a session with --no-session is not stored. */
   static async connect(data: string, name: string): Promise<Client> {
     const typed = name.trim().replace(sessionUri(""), "");
     const direct = /^\w{1,64}$/.test(typed) ? await connectTo(data, typed) : null;
@@ -56,7 +56,7 @@ export class Client {
     }
   }
 
-  /** After `attach`. It ends with `closed`. */
+  /** Yields the events that follow `attach`, up to and including `closed`. */
   async *events(): AsyncGenerator<HostEvent> {
     for (let event: HostEvent | undefined; event?.type !== "closed"; ) {
       event = (await this.#next()).params as HostEvent;

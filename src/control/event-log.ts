@@ -5,8 +5,8 @@ import { newId } from "../base/ids.ts";
 const pieceBytes = 64 * 1024;
 
 /**
- * Every line that a host has told its clients. Each client is only a position in it, so a slow one costs no memory and
- * misses nothing. All but the end lies in a file without a name, which goes with the process.
+ * Stores every event of a host. Each client only has a position in the log, so a slow one costs no memory and misses
+ * nothing. All but the newest lines are kept in an unlinked file, which disappears when the process ends.
  */
 export class EventLog {
   size = 0;
@@ -27,7 +27,7 @@ export class EventLog {
     this.size += bytes.length;
   }
 
-  /** Some bytes from `start`, and none from `end` on. */
+  /** Reads from `start`, up to `end` at most. It may return fewer bytes than that. */
   read(start: number, end: number): Buffer {
     const stop = Math.min(end, start + pieceBytes);
     if (start >= this.#stored) return this.#joinedTail().subarray(start - this.#stored, stop - this.#stored);

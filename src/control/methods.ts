@@ -10,7 +10,7 @@ import type { Answers } from "./protocol.ts";
 
 type Method = (params: unknown, host: Host, outbox: Outbox) => unknown;
 
-/** Past this many, a client's further requests stay unread until it reads. */
+/** While a client has this many unread answers, the host reads no more of its requests. */
 const maxUnsentAnswers = 64;
 
 function method<Shape extends z.ZodRawShape>(
@@ -59,7 +59,7 @@ export class Connection {
     output.on("close", () => host.outboxes.delete(this.outbox));
   }
 
-  /** Acts on requests in their order, until the input ends. One that waits holds up no other. */
+  /** Handles requests in order until the input ends. A request that waits does not delay the next. */
   async listenTo(input: AsyncIterable<Buffer>): Promise<void> {
     for await (const incoming of readMessages(input)) {
       if ("refusal" in incoming) this.outbox.answer(incoming.refusal);
@@ -71,7 +71,7 @@ export class Connection {
     }
   }
 
-  /** Resolves once every request so far has its answer, and all has been handed over. */
+  /** Resolves once every request so far is answered and all output is written to the stream. */
   async settled(): Promise<void> {
     await Promise.all(this.#unanswered);
     await this.outbox.emptied();

@@ -3,7 +3,7 @@ import { jsonLine } from "../base/text.ts";
 import type { Message } from "../rpc/json-rpc.ts";
 import type { EventLog } from "./event-log.ts";
 
-/** What is still to be written to one client. It writes only as fast as the client reads. */
+/** Holds the output for one client, and writes it only as fast as the client reads. */
 export class Outbox {
   /** Each answer goes out after the events that came before it, which end at `after` in the log. */
   readonly #answers: Array<{ line: string; after: number }> = [];

@@ -9,7 +9,7 @@ import { exitCodeOf, showEnd, showStatus, showWithResults } from "./report.ts";
 
 export { Client } from "./client.ts";
 
-/** Waits for a slow reader, so that what it has not read stays with the host and not in this process. */
+/** Prints an event. It waits for a slow reader, so that unread events do not pile up in this process. */
 async function show(event: HostEvent, json: boolean): Promise<void> {
   (json ? printJson : showWithResults)(event);
   if (stdout.writableNeedDrain) await new Promise((flushed) => stdout.write("", flushed));

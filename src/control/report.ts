@@ -13,7 +13,7 @@ const named = ({ prompt_id, source, text }: Queued): string => `${prompt_id} fro
 
 const isOfQueue = (event: HostEvent): event is QueueEvent => event.type.startsWith("prompt_");
 
-/** Progress, on stderr. */
+/** Prints progress on stderr. */
 export function showHostEvent(event: HostEvent): void {
   if (event.type === "prompt_start") remark(`prompt ${named(event)}`, "bold");
   if (event.type === "prompt_dropped") remark(`dropped prompt ${named(event)}`, "yellow");
@@ -22,7 +22,7 @@ export function showHostEvent(event: HostEvent): void {
   else if (!isOfQueue(event)) showProgress(event);
 }
 
-/** Progress, and each result in full on stdout. */
+/** Prints progress on stderr, and each result in full on stdout. */
 export function showWithResults(event: HostEvent): void {
   if (event.type === "result") showResult(event);
   else showHostEvent(event);
@@ -43,13 +43,13 @@ export function showStatus(status: Status): void {
   ]);
 }
 
-/** What a closed session leaves. */
+/** Prints the proposal and the worktree that a closed session leaves. */
 export function showEnd({ last_result, worktree, proposal_ref }: Status): void {
   const run_id = proposal_ref && basename(proposal_ref);
   const result = last_result ?? { ...blankResult(exitCodes.ok), status: "clean", proposal_ref, run_id };
   showResult({ ...result, final_answer: null, worktree: worktree ?? result.worktree });
 }
 
-/** A prompt's failure is its sender's to know. The session has failed only if work is in no proposal. */
+/** A failed prompt is reported to its sender. The session itself fails only if some work could not be saved. */
 export const exitCodeOf = ({ last_result }: Status): number =>
   leftUnsaved(last_result) ? exitCodes.failed : exitCodes.ok;

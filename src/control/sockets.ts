@@ -14,7 +14,7 @@ const maxPathBytes = 103;
 export const socketsIn = (data: string): string => join(data, "sockets");
 const socketIn = (folder: string, id: string): string => join(folder, `${id}.sock`);
 
-/** The first folder that is short enough and ours alone. The sandbox hides all three, if they exist when a run starts. */
+/** Picks the first private folder with a short enough path. The sandbox hides those that exist when a run starts. */
 export function prepareSocketFolder(data: string, { XDG_RUNTIME_DIR: runtime = "" }: Env): string {
   const own = ensurePrivateFolder(socketsIn(data));
   const others = [...(isAbsolute(runtime) ? [join(runtime, "proffer")] : []), `/tmp/proffer-${process.getuid?.()}`];
@@ -31,7 +31,7 @@ export function prepareSocketFolder(data: string, { XDG_RUNTIME_DIR: runtime = "
   throw new ProfferError("usage", message, "Set PROFFER_HOME to a shorter path, or use `proffer agent rpc`.");
 }
 
-/** Null if nothing listens: the session is not served, or its host was killed. */
+/** Returns null if nothing listens, because the session is not running or its host was killed. */
 export async function connectTo(data: string, id: string): Promise<{ socket: Socket; path: string } | null> {
   const path = ifPresent(() => realpathSync.native(socketIn(socketsIn(data), id)));
   if (!path) return null;
@@ -62,7 +62,7 @@ export async function liveSockets(data: string): Promise<Map<string, string | nu
   return new Map(await Promise.all(ids.map(async (id) => [id, await liveSocket(data, id)] as const)));
 }
 
-/** Takes the place of a stale socket. Returns the path, and the way to stop listening. */
+/** Listens on the session's socket, replacing a stale one. Returns the path and a function that stops listening. */
 export async function listen(
   server: Server,
   { data, folder, id }: { data: string; folder: string; id: string },

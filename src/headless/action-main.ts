@@ -72,12 +72,12 @@ async function runTask(keep: (event: RunEvent) => void): Promise<void> {
   const args = ["-p", "-", ...flags("model", "endpoint", "verify", "attempts", "base"), ...more.filter(Boolean)];
   await proffer<RunEvent>(args, env, input("task"), (event) => {
     keep(event);
-    // The command has put these two on stderr itself.
+    // The command has already printed `session` and `error` events on stderr.
     if (event.type !== "session" && event.type !== "error") showProgress(event);
   });
 }
 
-/** It succeeds however the run ends, so that `publish` gets its turn. */
+/** Runs the agent. This step succeeds however the run ends, so that the `publish` step still runs. */
 async function work(): Promise<number> {
   const kept: RunEvent[] = [];
   const keep = (event: RunEvent): void => {
@@ -135,7 +135,7 @@ async function publish(): Promise<number> {
 
 async function main(): Promise<void> {
   // The runner obeys a line of the log that starts with `::`, and much of this log is the model's.
-  // It keeps no order between two streams, so action.yml joins them.
+  // The runner does not keep the order between stdout and stderr, so action.yml joins them.
   const resume = randomUUID();
   print(`::stop-commands::${resume}`);
   process.exitCode = await (process.argv[2] === "work" ? work() : publish());

@@ -44,7 +44,7 @@ function idIn(edge: Buffer, pattern: RegExp): Id {
   return JSON.parse(pattern.exec(edge.toString())?.[1] ?? "null");
 }
 
-/** A message, or the answer to a line that is none. */
+/** Either a valid message, or the error with which an invalid line is answered. */
 export type Incoming = { message: Message } | { refusal: Message };
 
 function parse(line: string): Incoming {

@@ -14,13 +14,13 @@ const graceMs = 5000;
 export class Stdio {
   readonly #unanswered = new Set<Id>();
 
-  /** `isWork` tells the requests that set a model to work. The end of stdin cancels those, and lets the others finish. */
+  /** `isWork` picks the requests that run a model. The end of stdin cancels those and lets the others finish. */
   constructor(
     private readonly isWork: (request: Message) => boolean,
     private readonly limit?: number,
   ) {}
 
-  /** Ends with stdin, on a signal, or when nobody is there to read. What is no message is answered here. */
+  /** Yields messages until stdin ends, a signal arrives or stdout closes. Invalid lines are answered here. */
   async *messages(): AsyncGenerator<Message> {
     const gone = new AbortController();
     stdout.once("error", () => gone.abort());

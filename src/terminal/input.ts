@@ -24,7 +24,7 @@ function tooLarge(what: string, limit: number): ProfferError {
   return new ProfferError("usage", `${what} is over the limit of ${byteSize(limit)}.`, hint);
 }
 
-/** stdin to its end; or, unless it `waits`, until it falls silent. */
+/** Reads stdin to its end. Unless `waits` is set, it also stops when stdin has been silent for too long. */
 async function readInput(signal: AbortSignal, waits: boolean): Promise<{ text: string; ended: boolean }> {
   const silent = new AbortController();
   const giveUpAfter = (ms: number): NodeJS.Timeout | undefined =>

@@ -7,7 +7,7 @@ type Style = Parameters<typeof styleText>[0];
 /** The real streams. Whatever proffer itself prints goes to these, never to `process.stdout`. */
 export const { stdout, stderr } = process;
 
-/** What other code in this process, such as an extension, writes to that stream or the console goes `to` another. */
+/** Redirects what other code in this process, such as an extension, writes to that stream or to the console. */
 export function divert(name: "stdout" | "stderr", to: Writable): void {
   Object.defineProperty(process, name, { value: to });
 }
@@ -29,7 +29,7 @@ export function printError({ message, hint }: { message: string; hint: string })
   if (hint) remark(`hint: ${hint}`);
 }
 
-/** Exact bytes for a program, and harmless text for a terminal. */
+/** Prints the exact bytes into a pipe or file, and escapes control characters on a terminal. */
 export function printBytes(bytes: Buffer): void {
   stdout.write(stdout.isTTY ? printable(bytes.toString()) : bytes);
 }

@@ -52,7 +52,7 @@ export function publishedLine({ outcome, remote, branch, url, draft }: Published
   return `${outcome === "created" ? "Opened" : "Updated"}${draft ? " the draft" : ""} ${url}`;
 }
 
-/** The last line of every run. It goes to stderr, so that stdout ends as scripts expect. */
+/** Prints the last line of every run. It goes to stderr, so that stdout ends as scripts expect. */
 export function showUsage({ turns, usage, cost }: RunResult): void {
   const input = inputTokens(usage);
   const cache = `${usage.cache_read} read from the cache, ${usage.cache_write} written to it`;

@@ -1,5 +1,5 @@
 /**
- * Turns frames into the bytes that show what has changed, with blessed's screen. All of blessed's repairs are here: it gets
+ * Turns frames into the bytes that show what has changed, with blessed's screen. All workarounds for blessed are here: it gets
  * no real input or output, none of its widgets (so `{tags}` mean nothing), and neither the system's terminfo, whose
  * newer format it misreads, nor its own table of widths, which lacks emoji.
  */
@@ -21,7 +21,7 @@ interface Blessed {
 }
 interface Screen {
   lines: Array<Cell[] & { dirty: boolean }>;
-  /** What it takes the terminal to show. */
+  /** The cells that blessed believes the terminal is showing. */
   olines: Cell[][];
   dattr: number;
   program: { cols: number; rows: number; _write(text: string): void };
@@ -59,7 +59,7 @@ export class Canvas {
       const file = packageFile("dist", "xterm-256color");
       return this.parseTerminfo(readFileSync(file), file);
     };
-    // Its handlers for signals and crashes would exit before the proposal is saved.
+    // This disables blessed's handlers for signals and crashes, which would exit before the proposal is saved.
     newScreen._bound = true;
     const [input, output] = [new PassThrough(), new PassThrough().resume()];
     this.#screen = newScreen({ input, output, terminal: "xterm-256color", forceUnicode: true });
@@ -83,7 +83,7 @@ export class Canvas {
     this.#drawn = [];
   }
 
-  /** What has to be written to get from the last frame to this one. */
+  /** Returns the bytes that turn the last frame into this one. */
   draw(rows: readonly Line[]): string {
     const { lines, olines } = this.#screen;
     lines.forEach((cells, row) => {

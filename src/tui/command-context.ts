@@ -10,7 +10,7 @@ export interface Ending {
   error?: ProfferError;
 }
 
-/** What a command works with. */
+/** The parts of the UI that commands and jobs use. */
 export interface CommandContext {
   readonly state: State;
   readonly interactive: InteractiveSession;
@@ -18,10 +18,10 @@ export interface CommandContext {
   readonly dialogs: Dialogs;
   readonly jobs: Jobs;
   readonly leaving: boolean;
-  /** Takes over the theme, the keys and whatever else of the settings is the UI's own. */
+  /** Applies the settings that belong to the UI, such as the theme and the keys. */
   adoptSettings(): void;
   copy(text: string): void;
-  /** Tells of an error in the transcript. */
+  /** Shows an error in the transcript. */
   report(cause: unknown): void;
   leave(ending?: Ending): void;
 }

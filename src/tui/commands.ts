@@ -1,4 +1,4 @@
-/** Every slash command, once. Completion and `/help` follow from this. */
+/** The one table of slash commands. Completion and `/help` are derived from it. */
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { wordsOf } from "../model/messages.ts";
@@ -20,7 +20,7 @@ import { clearTranscript, tell } from "./transcript.ts";
 interface SlashCommand {
   name: string;
   aliases?: string[];
-  /** `TEXT` is required, `[TEXT]` optional. Without it the command takes none. */
+  /** The command's arguments, if it takes any: `TEXT` is required and `[TEXT]` is optional. */
   words?: string;
   about: string;
   run(ui: CommandContext, words: string): unknown;

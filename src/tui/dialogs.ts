@@ -46,7 +46,7 @@ export class Dialogs {
     await this.show({ kind: "page", title, rows, top: { item: 0, row: 0 } });
   }
 
-  /** An extension's question. Enter alone says no, and it waits for a pause, so that no stray key answers it. */
+  /** Asks an extension's question. It waits for a pause in typing and defaults to no, so no stray key says yes. */
   async confirm(question: string, signal: AbortSignal): Promise<boolean> {
     const { state } = this;
     for (let typed = ""; (state.overlay || state.editor.text !== typed) && !signal.aborted; ) {
@@ -75,7 +75,7 @@ export class Dialogs {
   }
 }
 
-/** Asks until `use` takes the answer. False if the user goes back. */
+/** Asks until `use` accepts the answer without throwing. Returns false if the user goes back. */
 export async function untilTaken(
   ask: (problem?: string, last?: string) => Promise<string | undefined>,
   use: (answer: string) => unknown,

@@ -7,7 +7,7 @@ import { type Frame, frameOf } from "./view/frame.ts";
 import { spinnerMs } from "./view/panels.ts";
 
 const frameMs = 33;
-/** Frames that nobody waits for take at most this share of the time, however costly they are. */
+/** Frames that no key press caused take at most this share of the time, however costly they are. */
 const maxShare = 0.2;
 
 export class Display {
@@ -25,7 +25,7 @@ export class Display {
     return frameOf(this.state, this.terminal.window, this.#entryRows, Date.now());
   }
 
-  /** For a key. */
+  /** Draws at once, which is what a key press needs. */
   now(): void {
     const { state } = this;
     const startedAt = performance.now();
@@ -37,7 +37,7 @@ export class Display {
     if (state.activity) this.#spinner = setTimeout(() => this.soon(), spinnerMs);
   }
 
-  /** For everything else: many changes make one frame. */
+  /** Schedules a frame, so that many changes are drawn together. */
   soon(): void {
     this.#timer ??= setTimeout(() => this.now(), Math.max(0, this.#nextAt - performance.now()));
   }

@@ -5,10 +5,10 @@ import { handBack } from "./input/editor.ts";
 import { tell } from "./transcript.ts";
 
 interface Job {
-  /** As it was typed. Empty for a job that follows from a dialog. */
+  /** The text that the user typed. It is empty for a job that a dialog started. */
   text: string;
   label: string;
-  /** What waits behind it returns to the editor if it throws, is cancelled or gives "failed". */
+  /** If this throws, is cancelled or returns "failed", the jobs behind it return to the editor. */
   run(signal: AbortSignal): Promise<unknown>;
 }
 
@@ -37,7 +37,7 @@ export class Jobs {
     });
   }
 
-  /** Returns what waits to the editor, from that place on. -1 is the last. */
+  /** Moves the waiting jobs from index `from` on back into the editor. -1 means the last one. */
   takeBack(from: number): void {
     const texts = this.#queue.clear(from).map(({ text }) => text);
     handBack(this.ui.state.editor, texts);

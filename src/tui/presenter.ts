@@ -1,4 +1,4 @@
-/** Keeps the state in step with the sitting: its events, its transcript, its proposal and its figures. */
+/** Updates the state from the session's events, transcript, proposal and usage. */
 import type { Gateway } from "../model/gateway.ts";
 import { inputTokens } from "../model/messages.ts";
 import type { RunEvent } from "../session/events.ts";
@@ -19,7 +19,7 @@ export class Presenter {
   hear(event: RunEvent): void {
     const { state } = this;
     const { session, messages, redactor } = this.interactive;
-    // What is said about the user's files when they are read is said once, however often that is.
+    // The user's files may be read many times before a session opens, but each notice about them is shown once.
     if (event.type === "notice" && !session && wasTold(state, event.message)) return;
     const heard = state.steering.splice(0, state.steering.length - (session?.agent.steering.length ?? 0));
     for (const text of heard) state.entries.push({ kind: "prompt", text });

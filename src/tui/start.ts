@@ -32,7 +32,7 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   const ui = new Ui(repository, load);
   const { interactive } = ui;
   const cancelled = { exitCode: exitCodes.cancelled };
-  // A terminal that closes can send more than one hang-up, and none of them is impatience.
+  // A terminal that closes can send several hang-ups, so a second one must not abandon the work.
   process.on("SIGHUP", () => ui.leave(cancelled));
   for (const name of ["SIGINT", "SIGTERM", "SIGQUIT"]) {
     process.on(name, () => {
@@ -56,7 +56,7 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
     remark(interactive.redactor.text(error.cause.stack ?? ""));
   for (const { worktree, unsaved } of interactive.kept) {
     print(`worktree: ${worktree}`);
-    const hint = "Mend the cause, then run `proffer workspace gc` to save them.";
+    const hint = "Fix the cause, then run `proffer workspace gc` to save them.";
     if (unsaved) printError({ message: "The last changes could not be saved, and are only in that worktree.", hint });
   }
   if (!error || interactive.proposal) await printProposal(interactive);

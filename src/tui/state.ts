@@ -14,7 +14,7 @@ export interface CallEntry {
   args: string[];
   /** Undefined while it runs. */
   result?: { text: string; failed: boolean; elapsedMs?: number };
-  /** Set by a click; else the state's `unfolded` counts. */
+  /** A click sets this. Until then, the state's `unfolded` applies. */
   unfolded?: boolean;
 }
 
@@ -65,7 +65,7 @@ export type Overlay =
     };
 
 interface Completion {
-  /** These two are what there is to complete. */
+  /** `commands` and `files` hold the candidates for completion. */
   commands: Choice[];
   files: string[];
   /** When the files were listed, in epoch milliseconds. */

@@ -5,7 +5,7 @@ import { Canvas } from "./canvas.ts";
 import { type Input, KeyDecoder } from "./input/keys.ts";
 import { type Frame, margin, type Window } from "./view/frame.ts";
 
-/** What is switched on for the UI, with the way back. */
+/** The terminal modes that the UI switches on, each with the sequence that switches it off. */
 const modes = [
   ["\x1b[22;2t", "\x1b[23;2t"], // keep the title
   ["\x1b[?1049h", "\x1b[?1049l"], // the alternate screen
@@ -100,12 +100,12 @@ export class Terminal {
     this.take();
   }
 
-  /** The answer comes as an input, from terminals that give one. */
+  /** Asks for the background colour. If the terminal answers, the answer arrives as an input. */
   askForBackground(): void {
     stdout.write("\x1b]11;?\x07");
   }
 
-  /** Through the terminal, which also works over SSH. */
+  /** Copies text to the clipboard through the terminal, which also works over SSH. */
   copy(text: string): void {
     stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   }

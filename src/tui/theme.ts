@@ -62,7 +62,7 @@ const light: Theme = {
 
 export const builtInThemes = ["auto", "dark", "light"];
 
-/** For NO_COLOR. Bold, underline and the marks at the start of lines still tell things apart. */
+/** The theme for NO_COLOR. Bold, underline and the marks at the start of lines still tell things apart. */
 export const colourless = Object.fromEntries(Object.keys(dark).map((name) => [name, "default"])) as Theme;
 
 const colour = z.union([
@@ -86,6 +86,6 @@ export function loadTheme(name: string, files: ReadonlyMap<string, string>, ligh
   const { data, error } = fileSchema.safeParse(parseJsonFile(path, bytesOf(path)).values);
   if (data) return { ...(data.base ? { dark, light }[data.base] : usual), ...data.colors };
   const [issue] = error.issues;
-  const hint = 'A theme is like {"base": "dark", "colors": {"accent": "#ff8800"}}. Mend it, then /reload.';
+  const hint = 'A theme is like {"base": "dark", "colors": {"accent": "#ff8800"}}. Fix it, then /reload.';
   throw new ProfferError("usage", `${path} is not a theme (${issue?.path.join(".")}: ${issue?.message}).`, hint);
 }

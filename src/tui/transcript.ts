@@ -1,4 +1,4 @@
-/** How a run's events, and the messages of a stored session, become entries. */
+/** Turns a run's events, and the messages of a stored session, into entries of the transcript. */
 import { oneLine } from "../base/text.ts";
 import type { Message } from "../model/messages.ts";
 import type { RunEvent } from "../session/events.ts";
@@ -97,7 +97,7 @@ export function applyEvent(state: State, event: RunEvent, now: number): void {
   }
 }
 
-/** The words of a prompt, without what was attached. Undefined for any other message. */
+/** Returns the text of a prompt without its attachments, or undefined for any other message. */
 export function taskOf(message: Message): string | undefined {
   const [first] = message.role === "user" && message.source ? message.content : [];
   return first?.type === "text" ? first.text : undefined;

@@ -104,7 +104,7 @@ export class Ui implements CommandContext {
     process.exit(exitCodes.cancelled);
   }
 
-  /** For what an extension or a library would print, which must not land in the middle of a frame. */
+  /** Shows what an extension or a library prints in the transcript, so that it cannot corrupt a frame. */
   showOutput(text: string): void {
     if (text.trim()) tell(this.state, this.interactive.redactor.text(text.trimEnd()));
     this.#changed();
@@ -139,7 +139,7 @@ export class Ui implements CommandContext {
     if (!this.leaving) this.#attempt(() => nextTurn().then(() => this.#showTier()));
   }
 
-  /** An open session has said which tier it got. */
+  /** Shows the sandbox tier until a session is open and reports its own. */
   async #showTier(): Promise<void> {
     if (!this.interactive.session) this.state.footer.tier = (await tierFor(this.interactive.context)).name;
   }
@@ -211,7 +211,7 @@ export class Ui implements CommandContext {
     }
   }
 
-  /** Whatever goes wrong in an action is told, and the UI goes on. */
+  /** Runs an action. If it fails, the error is shown and the UI goes on. */
   #attempt(action: () => Promise<void>): void {
     action()
       .catch((error) => this.report(error))

@@ -10,7 +10,7 @@ import { type Command, type Invocation, jsonFlag, textFlag } from "../command.ts
 import { wrongUsage } from "../parse.ts";
 import { originOf, runFlags } from "./run.ts";
 
-/** These act on the one result of a headless run. */
+/** These settings apply only to the single result of a headless run. */
 const headlessOnly: readonly string[] = ["diff", "attempts", "pr"];
 
 const hostFlags = {
@@ -27,7 +27,7 @@ function hostingOf(command: Command, invocation: Invocation): Hosting {
   return { ...invocation.context(), origin: originOf(invocation), idleSecs: Number(typed) };
 }
 
-/** With --json a failure is JSON too, and what streams a run's events ends with a `result` as a run does. */
+/** With --json, prints a failure as JSON too. A command that streams events ends with a `result`, as a run does. */
 function failAsJson({ flags }: Invocation, streams: boolean): (cause: unknown) => never {
   return (cause) => {
     const error = toProfferError(cause);

@@ -24,7 +24,7 @@ export const uiCommand: Command = {
     }
     refuseNesting(context());
     const start = { ...splitAttachments(words, cwd), line: words.join(" "), origin: originOf(invocation) };
-    // git answers while the UI loads.
+    // The repository is opened while the UI's code loads.
     const repository = inBackground(openRepository(cwd, env));
     const { runUi } = await import("../../tui/start.ts");
     return runUi(start, await repository, context);

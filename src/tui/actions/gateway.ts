@@ -17,7 +17,7 @@ const checkMs = 15_000;
 export const presentGateway = ({ interactive: { context } }: CommandContext): Gateway =>
   gatewayOf(context.settings, context.env);
 
-/** Undefined if the user does not wait for the answer. */
+/** Checks a gateway. Returns undefined if the user cancels the wait. */
 export async function check({ dialogs, interactive }: CommandContext, gateway: Gateway): Promise<Checked | undefined> {
   try {
     const ask = (signal: AbortSignal): Promise<ModelInfo[]> => listModels(gateway, withTimeout(signal, checkMs));

@@ -1,4 +1,4 @@
-/** The user's own programs: their editor and their clipboard. */
+/** Runs the user's own editor and clipboard program. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -8,7 +8,7 @@ import { onAbort } from "../../base/concurrency.ts";
 import { ProfferError } from "../../base/errors.ts";
 import type { Env } from "../../base/programs.ts";
 
-/** The text as the editor leaves it. The editor needs the terminal to itself, and `stop` asks it to end. */
+/** Returns the edited text. The editor needs the terminal to itself, and `stop` asks it to end. */
 export async function editOutside(text: string, env: Env, stop: AbortSignal): Promise<string> {
   const editor = env.VISUAL || env.EDITOR || "vi";
   const folder = mkdtempSync(join(tmpdir(), "proffer-prompt-"));
@@ -30,7 +30,7 @@ export async function editOutside(text: string, env: Env, stop: AbortSignal): Pr
   }
 }
 
-/** Whether a program of the desktop took the text. */
+/** Copies text with the desktop's clipboard program, and says whether that worked. */
 export async function copyOnDesktop(text: string, env: Env): Promise<boolean> {
   const [program, ...args] =
     process.platform === "darwin"

@@ -45,7 +45,7 @@ function attachmentsOf({ interactive }: CommandContext, task: string): Map<strin
   return found;
 }
 
-/** Within a job: has the session open with the present settings, and then says what it is `doing`. */
+/** Opens the session with the current settings, then shows `doing` as the activity. It runs within a job. */
 async function prepare(ui: CommandContext, doing: string, signal: AbortSignal, task?: string): Promise<void> {
   const { state, interactive } = ui;
   // A change of settings may have been dropped from the queue.

@@ -35,14 +35,14 @@ export function showSwitch({ state, presenter }: CommandContext, { id, ref }: Le
     tell(state, `You have left ${id ? `session ${id}` : "the session"}.${ref ? ` Its proposal stays: ${ref}` : ""}`);
 }
 
-/** Within a job. */
+/** Switches to another session. It must be called within a job. */
 export async function switchTo(ui: CommandContext, origin: Origin, signal: AbortSignal): Promise<void> {
   const told = ui.state.entries.length;
   const left = await ui.interactive.switchTo(origin, signal);
   showSwitch(ui, left, ui.state.entries.slice(told));
 }
 
-/** `origin` is asked for when the job's turn has come. */
+/** Queues a switch to another session. `origin` is called when the job starts. */
 export function switchSession(ui: CommandContext, text: string, origin: () => Origin): void {
   const { state, interactive, jobs } = ui;
   jobs.add({

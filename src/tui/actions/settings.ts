@@ -10,7 +10,7 @@ import { type SettingChange, saveSettings } from "./settings-file.ts";
 export const checkedLayer = (values: Partial<Record<keyof Layer, unknown>>): Layer =>
   objectLayer(values, () => "That will not do", []);
 
-/** Saves, and makes the same hold at once, also where a flag or a variable says otherwise. */
+/** Saves settings and applies them at once, even where a flag or a variable says otherwise. */
 export function save(ui: CommandContext, layer: Layer, more: SettingChange[] = []): void {
   const { state, interactive } = ui;
   const { folders, env } = interactive.context;
@@ -25,7 +25,7 @@ export function save(ui: CommandContext, layer: Layer, more: SettingChange[] = [
   }
 }
 
-/** Within a job: has the session go on in a new run, with the present settings. */
+/** Continues the session in a new run with the current settings. It must be called within a job. */
 export async function reopen(ui: CommandContext, signal: AbortSignal): Promise<void> {
   const { state, interactive } = ui;
   const adoption = await interactive.reopen(signal);
@@ -36,7 +36,7 @@ export async function reopen(ui: CommandContext, signal: AbortSignal): Promise<v
   tell(state, "The data folder has changed, so this is a new session. The earlier ones stay where they are.");
 }
 
-/** Hands changed settings to the session, once what it is doing is done. */
+/** Queues a job that passes changed settings to the session. */
 export function takeEffect(ui: CommandContext): void {
   const { interactive, jobs } = ui;
   ui.presenter.refresh();

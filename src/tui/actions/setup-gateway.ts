@@ -1,4 +1,4 @@
-/** The part of `/setup` that leads from nothing to a checked gateway and a picked model. */
+/** The part of `/setup` in which the user enters a gateway, has it checked and picks a model. */
 import type { Gateway } from "../../model/gateway.ts";
 import { type Api, type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
 import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
@@ -19,7 +19,7 @@ interface Kind {
   api?: Api;
 }
 
-/** What would be saved, and the gateway that it makes. */
+/** The settings that would be saved, and the gateway that they describe. */
 interface Draft {
   gateway: Gateway;
   layer: Layer;
@@ -28,7 +28,7 @@ interface Draft {
 
 const labels: Partial<Record<ProfileName, string>> = { llamacpp: "llama.cpp", cliproxy: "CLIProxyAPI" };
 
-/** For what the settings cannot give yet, such as a cloud's endpoint without its region. */
+/** Returns undefined for a value that the settings cannot give yet, such as a cloud's endpoint without its region. */
 function ifKnown<T>(find: () => T): T | undefined {
   try {
     return find();

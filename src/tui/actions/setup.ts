@@ -16,9 +16,9 @@ import { setUpGateway, setUpModel } from "./setup-gateway.ts";
 interface Item {
   name: SettingName;
   label: string;
-  /** What holds while it is not set. */
+  /** Returns the value that applies while the setting is not set. */
   usual(ui: CommandContext): string;
-  /** Without them the value is typed. */
+  /** Lists the values to pick from. If there is no list, the user types the value. */
   choices?(ui: CommandContext): Choice[];
   /** Throws if the value cannot be used, before it is saved. */
   prove?(ui: CommandContext, layer: Layer): unknown;
@@ -76,7 +76,7 @@ function setUpItem(ui: CommandContext, { name, label, choices, prove }: Item): P
         ? dialogs.pick({ title: label, about, problem }, choices(ui), last)
         : dialogs.ask({ title: label, about, problem }, last),
     async (answer) => {
-      // `noSandbox` is another name for the tier `off`, and would beat the choice.
+      // `noSandbox` is another name for the tier `off`, and would override the choice.
       const layer = {
         ...(name === "sandbox" && interactive.context.settings.noSandbox && { noSandbox: false }),
         ...(answer ? checkedLayer({ [name]: answer }) : { [name]: undefined }),
@@ -108,7 +108,7 @@ export async function setUp(ui: CommandContext): Promise<void> {
     const question = { title: "Setup", about: `Each change is saved in ${interactive.context.folders.settingsFile}` };
     let name = await dialogs.pick(question, menuOf(ui));
     while (name) {
-      // Its work is shown where the menu would be.
+      // The menu stays closed, because the progress is shown in its place.
       if (name === "embeddings") return await setUpEmbeddings(ui);
       const item = items.find((one) => one.name === name);
       await (item ? setUpItem(ui, item) : name === "gateway" ? setUpGateway(ui) : setUpModel(ui));
@@ -119,7 +119,7 @@ export async function setUp(ui: CommandContext): Promise<void> {
   }
 }
 
-/** If there is none, it asks for one first. */
+/** Says whether a model is set. If none is, it first asks the user to set one up. */
 export async function hasModel(ui: CommandContext): Promise<boolean> {
   if (!ui.interactive.context.settings.model) await setUp(ui);
   return Boolean(ui.interactive.context.settings.model);

@@ -1,4 +1,4 @@
-/** Where what was typed goes, on the command line or in the editor. */
+/** Routes what the user typed, on the command line or in the editor, to a prompt or a command. */
 import { toProfferError } from "../../base/errors.ts";
 import type { UserContent } from "../../model/messages.ts";
 import type { Origin } from "../../session/history.ts";
@@ -18,7 +18,7 @@ export interface Start {
   origin: Origin;
 }
 
-/** Keeps it for the Up key. */
+/** Adds text to the history that the Up key goes through. */
 export function remember(
   { state, interactive: { context, repository, redactor } }: CommandContext,
   text: string,

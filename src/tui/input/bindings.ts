@@ -1,4 +1,4 @@
-/** Every action that a key can have, once. `/help` and the `keys` setting follow from this. */
+/** The one table of key actions. `/help` and the `keys` setting are derived from it. */
 import { oneLine } from "../../base/text.ts";
 import { namedKeys } from "./keys.ts";
 
@@ -58,7 +58,7 @@ function spelled(typed: string): string | undefined {
   return known && modifiers.length === parts.length ? [...modifiers, name].join("+") : undefined;
 }
 
-/** An action that the user names has only the keys named. What is wrong is left out and told. */
+/** The user's keys for an action replace its default keys. Invalid entries are skipped and listed in `problems`. */
 export function bind(wanted: Record<string, string | string[]> = {}): { bindings: Bindings; problems: string[] } {
   const bindings = new Map<string, Action>();
   const problems: string[] = [];

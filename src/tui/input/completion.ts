@@ -1,4 +1,4 @@
-/** What fits what has been typed: slash commands, files after `@`, and the choices of a question. */
+/** Finds the slash commands, the files after `@` and the choices of a question that match what was typed. */
 import fuzzysort from "fuzzysort";
 import type { Choice, Overlay, State } from "../state.ts";
 import { type Editor, replaceRange } from "./editor.ts";

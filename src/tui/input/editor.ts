@@ -12,7 +12,7 @@ export interface Editor {
   cut: string;
   /** The column that Up and Down aim for, while the cursor stays where they put it. */
   aim?: { cursor: number; column: number };
-  /** Long pastes, by the labels that stand for them in the text. */
+  /** Maps each label in the text to the long paste that it stands for. */
   pastes: Map<string, string>;
 }
 
@@ -61,7 +61,7 @@ export function rewrite(editor: Editor, text: string): void {
   if (long) paste(editor, text);
 }
 
-/** The text with the pastes in it. */
+/** Returns the text with each label replaced by its paste. */
 export const fullText = ({ text, pastes }: Editor): string => text.replace(label, (name) => pastes.get(name) ?? name);
 
 /** Puts what will not be sent back into the editor, before whatever is there. */
@@ -116,7 +116,7 @@ const cuts: Partial<Record<Action, Reach>> = {
   cutToEnd: (editor) => (lineEnd(editor) === editor.cursor ? after(editor) : lineEnd(editor)),
 };
 
-/** Does what `action` means within the text, if anything. */
+/** Applies an editing action to the text. Other actions are ignored. */
 export function edit(editor: Editor, action: Action): void {
   const { cursor } = editor;
   editor.typing = false;
@@ -132,7 +132,7 @@ const shownWidth = (grapheme: string): number =>
   /[\p{Cc}\p{Cf}]/u.test(grapheme) ? textWidth(span(grapheme).text) : cellsOf(grapheme);
 const cellsIn = (graphemes: readonly string[]): number => graphemes.reduce((sum, one) => sum + shownWidth(one), 0);
 
-/** The rows around the cursor, wrapped between words, and where in them the cursor is. */
+/** Wraps the text around the cursor between words. Returns the rows and the cursor's place in them. */
 export function layOut({ text, cursor }: Editor, width: number): { rows: Row[]; row: number; column: number } {
   // The start moves in whole steps, so that the rows do not shift with each key.
   let at = Math.max(0, Math.floor(cursor / reach.rows) - 1) * reach.rows;
@@ -158,7 +158,7 @@ export function layOut({ text, cursor }: Editor, width: number): { rows: Row[]; 
   return { rows, row, column: cellsIn(graphemesOf(text.slice(rows[row]?.start, cursor))) };
 }
 
-/** Moves a row up or down. False if there is no such row. */
+/** Moves the cursor up or down by a row. Returns false if there is no such row. */
 export function moveRow(editor: Editor, by: -1 | 1, width: number): boolean {
   const { rows, row, ...now } = layOut(editor, width);
   const { column } = editor.aim?.cursor === editor.cursor ? editor.aim : now;

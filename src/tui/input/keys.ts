@@ -1,4 +1,4 @@
-/** From what a terminal sends to keys: xterm's sequences, its modifyOtherKeys, kitty's protocol, pastes and the mouse. */
+/** Decodes terminal input: xterm's sequences, its modifyOtherKeys, kitty's protocol, pastes and the mouse. */
 
 export type Input =
   /** `name` is like `enter`, `ctrl+c` or `ctrl+alt+shift+left`, with the modifiers in that order. */
@@ -36,7 +36,7 @@ function key(name: string | undefined, modifiers = 0): Input | undefined {
   return name === undefined || modifiers & 56 ? undefined : { kind: "key", name: prefix + name };
 }
 
-/** A key that is reported by its code point. */
+/** Decodes a key that is reported by its code point. */
 function coded(point: number, modifiers: number): Input | undefined {
   if (byCode[point] && (point !== 32 || modifiers & (ctrl | alt))) return key(byCode[point], modifiers);
   const character = point <= 0x10ffff ? String.fromCodePoint(point) : "";
@@ -45,7 +45,7 @@ function coded(point: number, modifiers: number): Input | undefined {
   return { kind: "text", text: modifiers & shift ? character.toUpperCase() : character };
 }
 
-/** One character on its own, or after Esc. */
+/** Decodes one character, either on its own or after Esc. */
 function single(point: number, modifiers: number): Input | undefined {
   if (point === 0) return key("space", modifiers | ctrl);
   if (point >= 32 || byCode[point]) return coded(point, modifiers | (point >= 65 && point <= 90 ? shift : 0));
@@ -89,7 +89,7 @@ function overlong(rest: string): Found | undefined {
   ];
 }
 
-/** What the Esc at the start of `text` begins, or undefined if that depends on what comes next. */
+/** Decodes the sequence that starts with Esc. Returns undefined if more input is needed to tell. */
 function escaped(text: string, modifiers = 0): Found | undefined {
   const rest = text.slice(1);
   if (/^\[[M[]/.test(rest)) return overlong(rest);
@@ -111,12 +111,12 @@ function escaped(text: string, modifiers = 0): Found | undefined {
   return [point > 0xffff ? 3 : 2, single(point, alt)];
 }
 
-/** The same inputs come out however the stream is cut into chunks. */
+/** Turns a stream into inputs. The result does not depend on how the stream is cut into chunks. */
 export class KeyDecoder {
   #held = "";
   #paste: string | undefined;
 
-  /** How long to wait for more before calling `flush`; undefined when nothing is open. */
+  /** How long to wait for more input before calling `flush`. It is undefined when no sequence is unfinished. */
   get patienceMs(): number | undefined {
     return this.#paste !== undefined ? 3000 : this.#held.length > 2 ? 500 : this.#held ? 40 : undefined;
   }
@@ -153,7 +153,7 @@ export class KeyDecoder {
     return inputs;
   }
 
-  /** Nothing more has come: a lone Esc is the key, a paste ends here, and half a sequence is dropped. */
+  /** Ends the wait for more input: a lone Esc is the key, a paste ends here, and half a sequence is dropped. */
   flush(): Input[] {
     const held = this.#held;
     this.#held = "";

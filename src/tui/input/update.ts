@@ -1,4 +1,4 @@
-/** What each input does to the state. What needs the world outside comes back as an effect. */
+/** Applies each input to the state. Anything that needs I/O is returned as an effect. */
 import { byteSize } from "../../base/text.ts";
 import type { Overlay, State } from "../state.ts";
 import { tell } from "../transcript.ts";
@@ -11,7 +11,7 @@ import { type Input, maxPasteLength } from "./keys.ts";
 
 export type Effect =
   | { kind: "submit"; text: string }
-  /** The overlay is done. Without a value it was closed. */
+  /** The user has answered the overlay, or has closed it if there is no value. */
   | { kind: "answer"; value?: string }
   | { kind: "cancel" | "suspend" | "redraw" | "review" | "externalEditor" | "exit" | "unqueue" };
 
@@ -91,7 +91,7 @@ function submit(state: State): Effect | undefined {
   return text ? { kind: "submit", text } : undefined;
 }
 
-/** False if the action is not one for the list of completions. */
+/** Applies an action to the list of completions. Returns false if the action is not meant for the list. */
 function onCompletion(state: State, action: Action): boolean {
   const { completion, editor } = state;
   const choice = completion.choices[completion.index];
@@ -103,7 +103,7 @@ function onCompletion(state: State, action: Action): boolean {
   if (action !== "next" && (action !== "send" || typedOut)) return step !== undefined || action === "close";
   const alone = editor.text === wordToComplete(editor);
   complete(state, choice);
-  // Enter also runs a command, unless that needs words.
+  // Enter also runs the completed command, unless the command needs arguments.
   return !(action === "send" && alone && choice.value.startsWith("/") && !/^\S+ [A-Z]/.test(choice.label));
 }
 

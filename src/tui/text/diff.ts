@@ -5,13 +5,13 @@ import { blanks, grounded, hanging, type Line, span, wrap } from "./line.ts";
 export interface DiffLine {
   sign: "+" | "-" | " " | "@";
   text: string;
-  /** In the new file, or for a removed line in the old one. */
+  /** The line's number in the new file, or in the old file if the line was removed. */
   number?: number;
 }
 
 export interface FileDiff {
   path: string;
-  /** Such as `new file` or `binary`. */
+  /** Notes from the file's header, such as `new file` or `binary`. */
   notes: string[];
   added: number;
   removed: number;
@@ -43,7 +43,7 @@ export function splitPatch(patch: string): FileDiff[] {
     const [sign, text] = [line[0], line.slice(1)];
     const hunk = sign === "@" && /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (line.startsWith("diff --git ")) {
-      // Both names are the same, but for a rename, whose own header follows.
+      // Both names are the same unless the file was renamed, and a rename has a header of its own.
       const names = line.slice("diff --git ".length);
       files.push({
         path: unquoted(names.slice(0, (names.length - 1) / 2)).slice(2),
@@ -68,7 +68,7 @@ export function splitPatch(patch: string): FileDiff[] {
   return files;
 }
 
-/** A diff as a model writes it, whose headers and counts may be loose. */
+/** Parses a diff that a model wrote, whose headers and line counts may be wrong. */
 export function looseDiff(text: string): DiffLine[] {
   return text
     .replace(/\n$/, "")
@@ -80,7 +80,7 @@ export function looseDiff(text: string): DiffLine[] {
     });
 }
 
-/** One replacement. The lines that both texts start and end with are context. */
+/** Shows one replacement as a diff. The lines that both texts start and end with become context. */
 export function replacement(oldText: string, newText: string): DiffLine[] {
   const [was = [], is = []] = [oldText, newText].map((text) => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []));
   const shorter = Math.min(was.length, is.length);

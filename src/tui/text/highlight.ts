@@ -23,14 +23,14 @@ export class Highlighter {
   #grammars: HLJSApi | undefined;
   #loading: Promise<void> | undefined;
 
-  /** `onLoad` is the time to draw again. */
+  /** `onLoad` is called once the grammars are loaded, so that the screen can be drawn again. */
   constructor(private readonly onLoad: () => void) {}
 
   get loaded(): boolean {
     return this.#grammars !== undefined;
   }
 
-  /** One line for each line of `code`. `language` is a name or a file's extension. */
+  /** Returns one styled line for each line of `code`. `language` is a name or a file's extension. */
   lines(code: string, language: string): Line[] {
     if (language) this.#loading ??= this.#load();
     if (code.length > maxLength || !this.#grammars?.getLanguage(language))

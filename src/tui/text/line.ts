@@ -3,7 +3,7 @@ import { eastAsianWidth } from "get-east-asian-width";
 import { printable } from "../../base/text.ts";
 import type { Ground, Role } from "../theme.ts";
 
-/** Its text holds no control character: `span` and `linesOf` see to that. */
+/** A run of text in one style. `span` and `linesOf` make sure that it holds no control character. */
 export interface Span {
   text: string;
   role: Role;
@@ -16,7 +16,7 @@ const narrowOnly = /^[ -~\u00a0-\u00ac\u00ae-\u02ff\u2010-\u2027\u2030-\u203a\u2
 const segmentedAtOnce = 512;
 let segmenter: Intl.Segmenter | undefined;
 
-/** What a reader takes for characters: an emoji or a letter with its accents is one. */
+/** Splits text into the characters that a reader sees: an emoji, or a letter with its accents, is one. */
 export function graphemesOf(text: string): string[] {
   if (narrowOnly.test(text)) return text.split("");
   segmenter ??= new Intl.Segmenter();
@@ -47,12 +47,12 @@ export function textWidth(text: string): number {
 export const widthOf = (line: Line): number => line.reduce((sum, { text }) => sum + textWidth(text), 0);
 export const plainText = (line: Line): string => line.map(({ text }) => text).join("");
 
-/** Text of any origin, on one line. */
+/** Makes a span from untrusted text, on one line and with control characters escaped. */
 export function span(text: string, role: Role = "text"): Span {
   return { text: printable(text).replaceAll("\t", "    ").replaceAll("\n", " "), role };
 }
 
-/** Splits pieces of any origin at their line ends. */
+/** Splits spans of untrusted text into lines, and escapes their control characters. */
 export function linesOf(pieces: readonly Span[]): Line[] {
   const lines: Line[] = [[]];
   for (const { text, role } of pieces) {
@@ -105,9 +105,9 @@ export function paragraph(text: string, role: Role, width: number): Line[] {
   return linesOf([{ text, role }]).flatMap((line) => wrap(line, width));
 }
 
-/** The start of a line, with an ellipsis if there is more than fits. */
+/** Cuts a line to `width`, and ends it with an ellipsis if something was cut. */
 export function clip(line: Line, width: number): Line {
-  // No more than this can show, unless it is made of marks.
+  // Longer text cannot fit, unless it consists of combining marks.
   const start = line.map((piece) => ({ ...piece, text: piece.text.slice(0, width * 16) }));
   if (widthOf(start) <= width) return start;
   return width < 3 ? [] : [...(wrap(start, width - 1, true)[0] ?? []), span("…", "muted")];
@@ -122,7 +122,7 @@ export function grounded(line: Line, ground: Ground, width: number): Line {
   return padded(line, width).map((piece) => ({ ...piece, ground }));
 }
 
-/** `right` stands at the right edge, and `left` gives way to it. */
+/** Aligns `right` with the right edge, and shortens `left` to make room for it. */
 export function spread(left: Line, right: Line, width: number): Line {
   const room = width - widthOf(right);
   return room < 12 ? clip(left, width) : [...padded(clip(left, room - (right.length > 0 ? 2 : 0)), room), ...right];

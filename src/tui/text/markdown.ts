@@ -1,4 +1,4 @@
-/** Markdown as rows for a terminal. */
+/** Renders Markdown as rows for a terminal. */
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { Role } from "../theme.ts";
 import { diffRows, looseDiff } from "./diff.ts";

@@ -96,7 +96,7 @@ export class EntryRows {
 
   constructor(private readonly code: Highlighter) {}
 
-  /** With the blank row that parts the entry from the one before it. */
+  /** Returns an entry's rows, including the blank row that separates it from the entry before. */
   of({ entries, unfolded: all }: State, at: number, width: number): Line[] {
     const entry = entries[at];
     if (!entry) return [];

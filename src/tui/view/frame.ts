@@ -1,4 +1,4 @@
-/** The whole screen for a state. In a small window the parts give way in order of their importance. */
+/** Lays out the whole screen. In a small window, the least important parts shrink first. */
 import type { State } from "../state.ts";
 import type { Line } from "../text/line.ts";
 import type { EntryRows } from "./entries.ts";
@@ -9,7 +9,7 @@ import { inView, type Scrolled } from "./scroll.ts";
 export interface Frame {
   rows: Line[];
   cursor: panels.Cursor | null;
-  /** What the scrolling keys move. */
+  /** The list that the scrolling keys move. */
   list: Scrolled;
   /** The entry on each row of the transcript. */
   entryAt: number[];
@@ -22,7 +22,7 @@ export interface Window {
   rows: number;
 }
 
-/** One blank column at either side. */
+/** The number of blank columns on each side. */
 export const margin = 1;
 const maxCompletionRows = 8;
 

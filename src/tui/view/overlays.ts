@@ -1,4 +1,4 @@
-/** Questions, which take the editor's place, and pages and the review, which take the whole screen. */
+/** Draws the overlays. A question replaces the editor; a page or the review fills the screen. */
 
 import { type Action, type Bindings, keyFor } from "../input/bindings.ts";
 import { choicesOf } from "../input/completion.ts";

@@ -30,7 +30,7 @@ export function sizeSpans({ added, removed }: Pick<Size, "added" | "removed">): 
   return [span(`+${added}`, "added"), span(` −${removed}`, "removed")];
 }
 
-/** At most `height` of `items`, with the one at `index` among them. */
+/** Picks at most `height` consecutive items, which include the one at `index`. */
 export function around<T>(items: readonly T[], index: number, height: number): { first: number; some: T[] } {
   const first = Math.max(0, Math.min(index - Math.floor(height / 2), items.length - height));
   return { first, some: items.slice(first, first + Math.max(0, height)) };
@@ -67,7 +67,7 @@ export function activityRows({ activity, cancelling, top, bindings }: State, wid
   return [spread([...clip([frame, what], width - widthOf([...clock, ...right]) - 2), ...clock], right, width)];
 }
 
-/** What waits: the last few, after the number of the others. */
+/** Lists the last few queued prompts, steering messages and subagents, after a count of the others. */
 export function waitingRows({ queue, steering, subagents }: State, width: number, height: number): Line[] {
   const labelled = (label: string, text: string): Line =>
     clip([span(`  ${label} `, "accent"), span(oneLine(text.slice(0, 1000)), "muted")], width);

@@ -15,10 +15,10 @@ function moved(list: Scrolled, from: Position, by: number): Position {
   return { item, row: Math.max(0, row) };
 }
 
-/** The first row in view when the last one is. */
+/** Returns the first visible row when the list is scrolled to its end. */
 export const tailOf = (list: Scrolled): Position => moved(list, { item: list.length, row: 0 }, -list.height);
 
-/** The new first row, or null if the last row is then in view. */
+/** Scrolls by some rows. Returns the new first row, or null if the end of the list is then visible. */
 export function scrolled(list: Scrolled, from: Position | null, by: number): Position | null {
   const tail = tailOf(list);
   const to = moved(list, from && from.item < list.length ? from : tail, by);
