@@ -16,17 +16,17 @@ import type { HostEvent } from "./protocol.ts";
 import { exitCodeOf, showEnd, showHostEvent } from "./report.ts";
 import { listen, prepareSocketFolder, socketsIn } from "./sockets.ts";
 
-export interface Hosting extends Context {
+export interface ServeOptions extends Context {
   origin: Origin;
   /** Zero is never. */
   idleSecs: number;
 }
 
 /** How long a client that does not read can keep a host that has closed. */
-const farewellMs = 2000;
+const lastReadMs = 2000;
 
 /** Resolves with the exit code once the session is closed. */
-async function untilClosed(host: Host, { idleSecs }: Hosting, signal: AbortSignal): Promise<number> {
+async function untilClosed(host: Host, { idleSecs }: ServeOptions, signal: AbortSignal): Promise<number> {
   let exitCode: number = exitCodes.ok;
   if (idleSecs > 0) host.quitWhenIdleFor(idleSecs);
   onAbort(signal, () => {
@@ -42,9 +42,9 @@ async function hangUp(socket: Socket, connection: Connection): Promise<void> {
   await new Promise((ended) => socket.end(() => ended(undefined)));
 }
 
-export async function serve(words: readonly string[], hosting: Hosting): Promise<number> {
-  const { cwd, env, folders, settings } = hosting;
-  refuseNesting(hosting);
+export async function serve(words: readonly string[], options: ServeOptions): Promise<number> {
+  const { cwd, env, folders, settings } = options;
+  refuseNesting(options);
   const signal = cancelOnSignals();
   // In a script's background, stdin is the script's own.
   const first = words.join() === "-" ? await gatherTask(words, cwd, signal) : splitAttachments(words, cwd);
@@ -63,7 +63,7 @@ export async function serve(words: readonly string[], hosting: Hosting): Promise
   // Whoever reads the session's id can connect at once, so nothing is shown until the socket listens.
   let held: HostEvent[] | undefined = [];
   const listener = (event: HostEvent): void => void (held ? held.push(event) : show(event));
-  const host = await Host.open({ ...hosting, title: first.task, signal, logFolder: folder, listener });
+  const host = await Host.open({ ...options, title: first.task, signal, logFolder: folder, listener });
 
   const connections = new Map<Socket, Connection>();
   // A client may close its side once it has written, as `printf … | socat` does, and still get its answers.
@@ -88,27 +88,27 @@ export async function serve(words: readonly string[], hosting: Hosting): Promise
   remark(`socket: ${path}`);
   if (first.task.trim()) host.send({ ...first, source: "user" });
 
-  const exitCode = await untilClosed(host, hosting, signal);
-  await Promise.race([Promise.all([...connections].map((pair) => hangUp(...pair))), sleep(farewellMs)]);
+  const exitCode = await untilClosed(host, options, signal);
+  await Promise.race([Promise.all([...connections].map((pair) => hangUp(...pair))), sleep(lastReadMs)]);
   if (!settings.json) showEnd(host.status);
   return exitCode;
 }
 
 /** Its one client is attached from the start. When stdin ends, the prompts that were sent are still done. */
-export async function rpc(hosting: Hosting): Promise<number> {
-  refuseNesting(hosting);
+export async function rpc(options: ServeOptions): Promise<number> {
+  refuseNesting(options);
   const signal = cancelOnSignals();
-  const logFolder = ensurePrivateFolder(socketsIn(ensureDataFolder(hosting.folders)));
+  const logFolder = ensurePrivateFolder(socketsIn(ensureDataFolder(options.folders)));
   const listener = (event: HostEvent): void => void (event.type === "session" && showHostEvent(event));
-  const host = await Host.open({ ...hosting, title: "", signal, logFolder, listener });
+  const host = await Host.open({ ...options, title: "", signal, logFolder, listener });
   const connection = new Connection(host, stdout);
   connection.outbox.attach(0);
   connection.outbox.flush();
   void connection.listenTo(process.stdin).then(() => host.quitWhenDone("stdin ended"));
-  const exitCode = await untilClosed(host, hosting, signal);
+  const exitCode = await untilClosed(host, options, signal);
   // A slow reader gets all of it, however long that takes, unless a signal says to go.
   const signalled = new Promise<void>((resolve) => onAbort(signal, resolve));
-  void signalled.then(() => sleep(farewellMs)).then(() => process.exit(exitCode));
+  void signalled.then(() => sleep(lastReadMs)).then(() => process.exit(exitCode));
   await connection.settled();
   return exitCode;
 }

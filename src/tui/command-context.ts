@@ -5,7 +5,7 @@ import type { Jobs } from "./jobs.ts";
 import type { Presenter } from "./presenter.ts";
 import type { State } from "./state.ts";
 
-export interface Ending {
+export interface UiExit {
   exitCode: number;
   error?: ProfferError;
 }
@@ -23,5 +23,5 @@ export interface CommandContext {
   copy(text: string): void;
   /** Shows an error in the transcript. */
   report(cause: unknown): void;
-  leave(ending?: Ending): void;
+  leave(ending?: UiExit): void;
 }

@@ -13,7 +13,7 @@ import { hasModel, setUp } from "./actions/setup.ts";
 import { goBack } from "./actions/tree.ts";
 import type { CommandContext } from "./command-context.ts";
 import { type Action, actions, keysFor } from "./input/bindings.ts";
-import { handBack } from "./input/editor.ts";
+import { returnToEditor } from "./input/editor.ts";
 import type { Choice, PageRow } from "./state.ts";
 import { clearTranscript, tell } from "./transcript.ts";
 
@@ -141,7 +141,7 @@ export async function runSlashCommand(ui: CommandContext, text: string): Promise
   const command = commandNamed(name);
   // The session expands these itself.
   if (!command && (await ownCommands(ui)).some(({ value }) => value === `/${name}`))
-    return (await hasModel(ui)) ? send(ui, text) : handBack(ui.state.editor, [text]);
+    return (await hasModel(ui)) ? send(ui, text) : returnToEditor(ui.state.editor, [text]);
   if (!command)
     throw new ProfferError(
       "usage",

@@ -76,7 +76,7 @@ export class Dialogs {
 }
 
 /** Asks until `use` accepts the answer without throwing. Returns false if the user goes back. */
-export async function untilTaken(
+export async function askUntilValid(
   ask: (problem?: string, last?: string) => Promise<string | undefined>,
   use: (answer: string) => unknown,
 ): Promise<boolean> {

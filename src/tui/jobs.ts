@@ -1,10 +1,12 @@
 /** The visible queue. Prompts and the commands that need the session run one at a time, in the order typed. */
+import type { InteractiveSession } from "../session/interactive-session.ts";
 import { Queue } from "../session/queue.ts";
-import type { CommandContext } from "./command-context.ts";
-import { handBack } from "./input/editor.ts";
+import { returnToEditor } from "./input/editor.ts";
+import type { Presenter } from "./presenter.ts";
+import type { State } from "./state.ts";
 import { tell } from "./transcript.ts";
 
-interface Job {
+interface UiJob {
   /** The text that the user typed. It is empty for a job that a dialog started. */
   text: string;
   label: string;
@@ -12,21 +14,28 @@ interface Job {
   run(signal: AbortSignal): Promise<unknown>;
 }
 
+interface JobsOwner {
+  readonly state: State;
+  readonly interactive: InteractiveSession;
+  readonly presenter: Presenter;
+  report(cause: unknown): void;
+}
+
 export class Jobs {
-  readonly #queue = new Queue<Job>((step, { label }) => {
+  readonly #queue = new Queue<UiJob>((step, { label }) => {
     const { state } = this.ui;
     if (step === "start") state.activity = { label, since: Date.now() };
     if (step === "finish") Object.assign(state, { activity: null, streaming: null });
     this.#show();
   });
 
-  constructor(private readonly ui: Omit<CommandContext, "jobs">) {}
+  constructor(private readonly ui: JobsOwner) {}
 
   get busy(): boolean {
     return this.#queue.busy;
   }
 
-  add(job: Job): void {
+  add(job: UiJob): void {
     void this.#queue.add(job, async (signal) => {
       const outcome = await job.run(signal).catch((error) => {
         if (signal.aborted) tell(this.ui.state, "Cancelled.", "warning");
@@ -40,7 +49,7 @@ export class Jobs {
   /** Moves the waiting jobs from index `from` on back into the editor. -1 means the last one. */
   takeBack(from: number): void {
     const texts = this.#queue.clear(from).map(({ text }) => text);
-    handBack(this.ui.state.editor, texts);
+    returnToEditor(this.ui.state.editor, texts);
   }
 
   cancel(): void {

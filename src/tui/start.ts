@@ -11,7 +11,7 @@ import type { Context } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { divert, print, printError, remark, stderr } from "../terminal/print.ts";
 import { showResult } from "../terminal/report.ts";
-import type { Start } from "./actions/submit.ts";
+import type { FirstInput } from "./actions/submit.ts";
 import { Ui } from "./ui.ts";
 
 async function printProposal(interactive: InteractiveSession): Promise<void> {
@@ -26,7 +26,11 @@ async function printProposal(interactive: InteractiveSession): Promise<void> {
 }
 
 /** Returns the exit code. */
-export async function runUi(start: Start, repository: Repository, load: (above: Layer) => Context): Promise<number> {
+export async function runUi(
+  start: FirstInput,
+  repository: Repository,
+  load: (above: Layer) => Context,
+): Promise<number> {
   // Frames make much short-lived garbage, for which V8 would grow its young generation by tens of MiB.
   setFlagsFromString("--semi-space-growth-factor=1");
   const ui = new Ui(repository, load);
@@ -36,7 +40,7 @@ export async function runUi(start: Start, repository: Repository, load: (above: 
   process.on("SIGHUP", () => ui.leave(cancelled));
   for (const name of ["SIGINT", "SIGTERM", "SIGQUIT"]) {
     process.on(name, () => {
-      if (ui.away && name !== "SIGTERM") return;
+      if (ui.terminalIsLent && name !== "SIGTERM") return;
       if (ui.leaving) ui.abandon();
       ui.leave(cancelled);
     });

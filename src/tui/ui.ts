@@ -12,8 +12,8 @@ import { remark } from "../terminal/print.ts";
 import { findCandidates } from "./actions/candidates.ts";
 import { editOutside } from "./actions/outside.ts";
 import { review } from "./actions/proposal.ts";
-import { begin, remember, type Start, submit } from "./actions/submit.ts";
-import type { CommandContext, Ending } from "./command-context.ts";
+import { begin, type FirstInput, remember, submit } from "./actions/submit.ts";
+import type { CommandContext, UiExit } from "./command-context.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Display } from "./display.ts";
 import { bind } from "./input/bindings.ts";
@@ -43,7 +43,7 @@ export class Ui implements CommandContext {
   readonly jobs: Jobs = new Jobs(this);
   /** Inputs that wait for the one before them to take effect. */
   readonly #inputs: Input[] = [];
-  #end: ((ending: Ending) => void) | undefined;
+  #end: ((ending: UiExit) => void) | undefined;
   readonly #left = new AbortController();
   #editing: Promise<void> | undefined;
   #lightTerminal: boolean;
@@ -63,15 +63,15 @@ export class Ui implements CommandContext {
   }
 
   /** Another program has the terminal. */
-  get away(): boolean {
+  get terminalIsLent(): boolean {
     return this.#terminal.lent;
   }
 
   /** Resolves when the user has left, the running work is saved and the terminal is as it was. */
-  async run(start: Start): Promise<Ending> {
+  async run(start: FirstInput): Promise<UiExit> {
     const { state, interactive } = this;
     const { project } = interactive.repository;
-    const left = new Promise<Ending>((resolve) => {
+    const left = new Promise<UiExit>((resolve) => {
       this.#end = resolve;
     });
     state.entries.push({ kind: "welcome", version: version(), project, applies: interactive.context.settings.apply });
@@ -90,7 +90,7 @@ export class Ui implements CommandContext {
     return ending;
   }
 
-  leave(ending: Ending = { exitCode: this.jobs.busy ? exitCodes.cancelled : exitCodes.ok }): void {
+  leave(ending: UiExit = { exitCode: this.jobs.busy ? exitCodes.cancelled : exitCodes.ok }): void {
     this.#end?.(ending);
     this.#end = undefined;
     this.#left.abort();

@@ -1,7 +1,7 @@
 import { toProfferError } from "../../base/errors.ts";
 import type { Client } from "../../control/client.ts";
 import type * as Remote from "../../control/remote.ts";
-import type { Hosting } from "../../control/serve.ts";
+import type { ServeOptions } from "../../control/serve.ts";
 import { errorEvent, failedStart } from "../../session/events.ts";
 import { refuseNesting } from "../../session/preconditions.ts";
 import { readStdin } from "../../terminal/input.ts";
@@ -21,7 +21,7 @@ const hostFlags = {
   },
 } satisfies Partial<Command>;
 
-function hostingOf(command: Command, invocation: Invocation): Hosting {
+function serveOptionsOf(command: Command, invocation: Invocation): ServeOptions {
   const typed = textFlag(invocation, "idle-timeout-secs")?.trim() ?? "0";
   if (!/^\d+$/.test(typed)) throw wrongUsage(command, "--idle-timeout-secs must be a whole number.");
   return { ...invocation.context(), origin: originOf(invocation), idleSecs: Number(typed) };
@@ -72,7 +72,7 @@ export const controlCommands: Command[] = [
     more: "It prints `session: ID` on stderr once it listens. Each finished prompt updates the proposal.",
     run(invocation) {
       return import("../../control/serve.ts")
-        .then(({ serve }) => serve(invocation.words, hostingOf(this, invocation)))
+        .then(({ serve }) => serve(invocation.words, serveOptionsOf(this, invocation)))
         .catch(failAsJson(invocation, true));
     },
   },
@@ -120,7 +120,7 @@ export const controlCommands: Command[] = [
     about: "host one session, with the control protocol on stdin and stdout",
     ...hostFlags,
     async run(invocation) {
-      return (await import("../../control/serve.ts")).rpc(hostingOf(this, invocation));
+      return (await import("../../control/serve.ts")).rpc(serveOptionsOf(this, invocation));
     },
   },
 ];

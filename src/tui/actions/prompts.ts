@@ -7,7 +7,7 @@ import type { UserContent } from "../../model/messages.ts";
 import { accessOf } from "../../settings/context.ts";
 import { attach } from "../../terminal/input.ts";
 import type { CommandContext } from "../command-context.ts";
-import { handBack } from "../input/editor.ts";
+import { returnToEditor } from "../input/editor.ts";
 import type { CallEntry } from "../state.ts";
 import { tell } from "../transcript.ts";
 import { reopen } from "./settings.ts";
@@ -66,7 +66,7 @@ export function send(ui: CommandContext, task: string, { typed = task, attachmen
       state.entries.push({ kind: "prompt", text: interactive.redactor.text(task) });
       if (mentioned.size > 0) tell(state, `Attached ${someOf([...mentioned.keys()])}`);
       await prepare(ui, "Thinking", signal, task).catch((error) => {
-        handBack(state.editor, [task]);
+        returnToEditor(state.editor, [task]);
         throw error;
       });
       const prompt = { task, attachments: [...attachments, ...mentioned.values()], signal };
@@ -75,7 +75,7 @@ export function send(ui: CommandContext, task: string, { typed = task, attachmen
       if (applied)
         tell(state, `Applied ${count(interactive.proposal?.size.files ?? 0, "file")} to your checkout.`, "good");
       const failed = status === "error" || status === "cancelled";
-      if (failed) handBack(state.editor, unheard);
+      if (failed) returnToEditor(state.editor, unheard);
       else if (unheard.length > 0) send(ui, unheard.join("\n\n"));
       return failed && "failed";
     },

@@ -5,14 +5,14 @@ import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
 import { endpointOf, providerNamed } from "../../settings/providers.ts";
 import type { Layer, Provider } from "../../settings/table.ts";
 import type { CommandContext } from "../command-context.ts";
-import { untilTaken } from "../dialogs.ts";
+import { askUntilValid } from "../dialogs.ts";
 import { tell } from "../transcript.ts";
 import { check, pickModel, presentGateway } from "./gateway.ts";
 import { checkedLayer, save } from "./settings.ts";
 import type { SettingChange } from "./settings-file.ts";
 
 /** One row of the menu. Its endpoint is empty where the user has to give one. */
-interface Kind {
+interface GatewayKind {
   label: string;
   endpoint: string;
   profile?: ProfileName;
@@ -20,7 +20,7 @@ interface Kind {
 }
 
 /** The settings that would be saved, and the gateway that they describe. */
-interface Draft {
+interface GatewayDraft {
   gateway: Gateway;
   layer: Layer;
   changes: SettingChange[];
@@ -37,9 +37,9 @@ function ifKnown<T>(find: () => T): T | undefined {
   }
 }
 
-function kindsOf({ interactive }: CommandContext): Kind[] {
+function kindsOf({ interactive }: CommandContext): GatewayKind[] {
   const { settings, env } = interactive.context;
-  const builtIn = (profile: ProfileName): Kind => {
+  const builtIn = (profile: ProfileName): GatewayKind => {
     const variable = profiles[profile].keyVariables.find((name) => env[name]?.trim());
     const label = `${labels[profile] ?? profile}${variable ? ` (${variable} is set)` : ""}`;
     return { label, endpoint: ifKnown(() => endpointOf({ profile }, env)) ?? "", profile };
@@ -57,7 +57,12 @@ function kindsOf({ interactive }: CommandContext): Kind[] {
 }
 
 /** An entry of `providers` is made only for a typed key, or for a built-in provider at another URL. */
-function draftOf({ interactive }: CommandContext, { profile, api }: Kind, url: string, typedKey: string): Draft {
+function draftOf(
+  { interactive }: CommandContext,
+  { profile, api }: GatewayKind,
+  url: string,
+  typedKey: string,
+): GatewayDraft {
   const { settings, env } = interactive.context;
   const { providers, provider: present = "" } = settings;
   const isAt = (entry?: Provider): boolean => entry !== undefined && ifKnown(() => endpointOf(entry, env)) === url;
@@ -83,10 +88,10 @@ function draftOf({ interactive }: CommandContext, { profile, api }: Kind, url: s
   };
 }
 
-async function askForGateway(ui: CommandContext, kind: Kind, url: string): Promise<Draft | undefined> {
+async function askForGateway(ui: CommandContext, kind: GatewayKind, url: string): Promise<GatewayDraft | undefined> {
   const { dialogs, interactive } = ui;
   let endpoint = url;
-  const hasUrl = await untilTaken(
+  const hasUrl = await askUntilValid(
     (problem, last = url) => dialogs.ask({ title: "The gateway's URL", problem }, last),
     (answer) => {
       endpoint = checkedLayer({ endpoint: answer }).endpoint ?? "";
@@ -96,8 +101,8 @@ async function askForGateway(ui: CommandContext, kind: Kind, url: string): Promi
   const source = ifKnown(() => draftOf(ui, kind, endpoint, "").gateway.keySource);
   const blank = source ? `use ${source}` : "go without one";
   const about = `It is stored in ${interactive.context.folders.settingsFile}, which only you can read. Leave it empty to ${blank}.`;
-  let draft: Draft | undefined;
-  await untilTaken(
+  let draft: GatewayDraft | undefined;
+  await askUntilValid(
     (problem) => dialogs.ask({ title: "Its key", about, problem, secret: true }),
     (answer) => {
       if (!/^[!-~]*$/.test(answer)) throw new Error("A key has no spaces or accents. Paste it again.");

@@ -6,7 +6,7 @@ import { ensureDataFolder } from "../../settings/folders.ts";
 import { endpointIn } from "../../settings/gateways.ts";
 import { type Layer, type SettingName, settingsTable } from "../../settings/table.ts";
 import type { CommandContext } from "../command-context.ts";
-import { untilTaken } from "../dialogs.ts";
+import { askUntilValid } from "../dialogs.ts";
 import type { Choice } from "../state.ts";
 import { builtInThemes, loadTheme } from "../theme.ts";
 import { embeddingsAreOn, setUpEmbeddings } from "./embeddings.ts";
@@ -21,7 +21,7 @@ interface Item {
   /** Lists the values to pick from. If there is no list, the user types the value. */
   choices?(ui: CommandContext): Choice[];
   /** Throws if the value cannot be used, before it is saved. */
-  prove?(ui: CommandContext, layer: Layer): unknown;
+  validate?(ui: CommandContext, layer: Layer): unknown;
 }
 
 const named = (values: readonly string[]): Choice[] => values.map((value) => ({ value, label: value }));
@@ -34,7 +34,7 @@ const items: Item[] = [
     name: "dataFolder",
     label: "Data folder",
     usual: ({ interactive }) => interactive.context.folders.data,
-    prove: ({ interactive }, layer) => ensureDataFolder(interactive.contextWith(layer).folders),
+    validate: ({ interactive }, layer) => ensureDataFolder(interactive.contextWith(layer).folders),
   },
   { name: "quotaMb", label: "Quota in MB", usual: () => "10000" },
   {
@@ -42,7 +42,7 @@ const items: Item[] = [
     label: "Sandbox",
     usual: () => "auto",
     choices: () => named(["auto", ...tierNames]),
-    prove: ({ interactive }, layer) => tierFor(interactive.contextWith(layer)),
+    validate: ({ interactive }, layer) => tierFor(interactive.contextWith(layer)),
   },
   {
     name: "skipSelfcheck",
@@ -59,18 +59,18 @@ const items: Item[] = [
     label: "Theme",
     usual: () => "auto",
     choices: (ui) => named([...builtInThemes, ...themesOf(ui).keys()]),
-    prove: (ui, { theme = "auto" }) => loadTheme(theme, themesOf(ui), false),
+    validate: (ui, { theme = "auto" }) => loadTheme(theme, themesOf(ui), false),
   },
 ];
 
-function setUpItem(ui: CommandContext, { name, label, choices, prove }: Item): Promise<boolean> {
+function setUpItem(ui: CommandContext, { name, label, choices, validate }: Item): Promise<boolean> {
   const { dialogs, interactive } = ui;
   const present = String(interactive.context.settings[name] ?? "");
   const about =
     name === "skipSelfcheck"
       ? undefined
       : `${name}: ${settingsTable[name].about}.${choices ? "" : " Empty means the default."}`;
-  return untilTaken(
+  return askUntilValid(
     (problem, last = present) =>
       choices
         ? dialogs.pick({ title: label, about, problem }, choices(ui), last)
@@ -81,7 +81,7 @@ function setUpItem(ui: CommandContext, { name, label, choices, prove }: Item): P
         ...(name === "sandbox" && interactive.context.settings.noSandbox && { noSandbox: false }),
         ...(answer ? checkedLayer({ [name]: answer }) : { [name]: undefined }),
       };
-      await prove?.(ui, layer);
+      await validate?.(ui, layer);
       save(ui, layer);
     },
   );

@@ -5,12 +5,12 @@ import type { Origin } from "../../session/history.ts";
 import { storePrompt } from "../../sessions/prompt-history.ts";
 import type { CommandContext } from "../command-context.ts";
 import { isSlashCommand, runSlashCommand } from "../commands.ts";
-import { handBack } from "../input/editor.ts";
+import { returnToEditor } from "../input/editor.ts";
 import { runCommand, send } from "./prompts.ts";
 import { switchTo } from "./sessions.ts";
 import { hasModel } from "./setup.ts";
 
-export interface Start {
+export interface FirstInput {
   task: string;
   attachments: UserContent[];
   /** The task with its `@FILE` words, for the editor. */
@@ -29,7 +29,7 @@ export function remember(
   if (!context.settings.noSession) storePrompt(context.folders, repository.project, redactor.text(text));
 }
 
-export async function begin(ui: CommandContext, { task, attachments, line, origin }: Start): Promise<void> {
+export async function begin(ui: CommandContext, { task, attachments, line, origin }: FirstInput): Promise<void> {
   remember(ui, line);
   const ready = await hasModel(ui);
   if (ui.leaving) return;
@@ -41,16 +41,16 @@ export async function begin(ui: CommandContext, { task, attachments, line, origi
     const run = (signal: AbortSignal): Promise<void> => switchTo(ui, origin, signal).catch(refuse);
     ui.jobs.add({ text: "", label: "Opening the session", run });
   }
-  if (!ready) handBack(ui.state.editor, [line]);
+  if (!ready) returnToEditor(ui.state.editor, [line]);
   else if (attachments.length > 0) send(ui, task || "See the attached files.", { typed: "", attachments });
   else if (task.trim()) send(ui, task);
 }
 
 /** `typed` is the editor's text, in which long pastes are still labels. */
 export async function submit(ui: CommandContext, text: string, typed: string): Promise<void> {
-  if (ui.leaving) return handBack(ui.state.editor, [text]);
+  if (ui.leaving) return returnToEditor(ui.state.editor, [text]);
   remember(ui, text);
   if (isSlashCommand(text)) return runSlashCommand(ui, text);
-  if (!(await hasModel(ui))) return handBack(ui.state.editor, [text]);
+  if (!(await hasModel(ui))) return returnToEditor(ui.state.editor, [text]);
   return text.startsWith("!") ? runCommand(ui, text.slice(1).trim()) : send(ui, text, { typed });
 }

@@ -3,7 +3,7 @@ import { oneLine } from "../../base/text.ts";
 import { branchTo } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
 import type { CommandContext } from "../command-context.ts";
-import { handBack } from "../input/editor.ts";
+import { returnToEditor } from "../input/editor.ts";
 import { taskOf, tell } from "../transcript.ts";
 import { ago } from "./sessions.ts";
 
@@ -56,7 +56,7 @@ export async function goBack({ state, interactive, presenter, dialogs, jobs }: C
       const told = state.entries.length;
       await interactive.rewind(stop.before ?? "", signal).finally(() => presenter.replay(state.entries.slice(told)));
       tell(state, "Went back. The agent's files are as they were then.");
-      if (!stop.left) handBack(state.editor, [stop.prompt]);
+      if (!stop.left) returnToEditor(state.editor, [stop.prompt]);
     },
   });
 }

@@ -65,7 +65,7 @@ export function rewrite(editor: Editor, text: string): void {
 export const fullText = ({ text, pastes }: Editor): string => text.replace(label, (name) => pastes.get(name) ?? name);
 
 /** Puts what will not be sent back into the editor, before whatever is there. */
-export function handBack(editor: Editor, texts: readonly string[]): void {
+export function returnToEditor(editor: Editor, texts: readonly string[]): void {
   if (texts.some(Boolean)) rewrite(editor, [...texts, fullText(editor)].filter(Boolean).join("\n\n"));
 }
 

@@ -1,6 +1,6 @@
 /** Unified diffs: split by file, and drawn in colour. */
 import { quotedName } from "../../git/paths.ts";
-import { blanks, grounded, hanging, type Line, span, wrap } from "./line.ts";
+import { blanks, hanging, type Line, span, withBackground, wrap } from "./line.ts";
 
 export interface DiffLine {
   sign: "+" | "-" | " " | "@";
@@ -107,5 +107,5 @@ export function diffRows({ sign, text, number }: DiffLine, width: number, gutter
   if (sign === "@") return hanging(margin, wrap([span(content, "muted")], room, true));
   const role = sign === "+" ? "added" : sign === "-" ? "removed" : "text";
   const rows = hanging(span(`${sign} `, role), wrap([span(content, role), ...rest], room - 2, true));
-  return hanging(margin, role === "text" ? rows : rows.map((row) => grounded(row, `${role}Ground`, room)));
+  return hanging(margin, role === "text" ? rows : rows.map((row) => withBackground(row, `${role}Ground`, room)));
 }

@@ -118,7 +118,7 @@ export const blanks = (cells: number): Span => ({ text: " ".repeat(Math.max(0, c
 export const padded = (line: Line, width: number): Line => [...line, blanks(width - widthOf(line))];
 
 /** Fills the whole width with a background. */
-export function grounded(line: Line, ground: Ground, width: number): Line {
+export function withBackground(line: Line, ground: Ground, width: number): Line {
   return padded(line, width).map((piece) => ({ ...piece, ground }));
 }
 

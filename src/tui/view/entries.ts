@@ -3,7 +3,7 @@ import { count } from "../../base/text.ts";
 import type { CallEntry, Entry, State } from "../state.ts";
 import { type DiffLine, diffRows, looseDiff, replacement } from "../text/diff.ts";
 import type { Highlighter } from "../text/highlight.ts";
-import { clip, grounded, hanging, type Line, paragraph, span, spread, wrap } from "../text/line.ts";
+import { clip, hanging, type Line, paragraph, span, spread, withBackground, wrap } from "../text/line.ts";
 import { Markdown } from "../text/markdown.ts";
 import { callTitle } from "../transcript.ts";
 
@@ -24,7 +24,7 @@ function promptRows(text: string, width: number): Line[] {
   const rows = cut
     ? [...all.slice(0, shown.promptRows / 2), [span(`… ${count(text.length, "character")} in all`, "muted")]]
     : all;
-  return hanging(span("› ", "accent"), rows).map((row) => grounded(row, "promptGround", width));
+  return hanging(span("› ", "accent"), rows).map((row) => withBackground(row, "promptGround", width));
 }
 
 function changeOf([verb, first = "", second = "", third = ""]: readonly string[]): DiffLine[] | undefined {

@@ -4,7 +4,7 @@ import type { Size } from "../../proposal/diff.ts";
 import { keyFor } from "../input/bindings.ts";
 import { type Editor, layOut } from "../input/editor.ts";
 import type { Choice, State } from "../state.ts";
-import { clip, grounded, hanging, type Line, padded, type Span, span, spread, widthOf } from "../text/line.ts";
+import { clip, hanging, type Line, padded, type Span, span, spread, widthOf, withBackground } from "../text/line.ts";
 import { duration } from "./entries.ts";
 
 export interface Cursor {
@@ -38,7 +38,7 @@ export function around<T>(items: readonly T[], index: number, height: number): {
 
 export function selectable(line: Line, selected: boolean, width: number): Line {
   const row = clip([span(selected ? "▸ " : "  ", "accent"), ...line], width);
-  return selected ? grounded(row, "selectedGround", width) : row;
+  return selected ? withBackground(row, "selectedGround", width) : row;
 }
 
 export function choiceRows(choices: readonly Choice[], index: number, width: number, height: number): Line[] {
