@@ -2,7 +2,19 @@ import { readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { entryAt, ifPresent, isWithin } from "../base/files.ts";
 import { refusal, wrongCall } from "./arguments.ts";
-import type { Places } from "./verb.ts";
+
+/** Where a run's verbs work. All paths are absolute. */
+export interface Places {
+  /** The worktree, as the tools see it. */
+  root: string;
+  checkout: string;
+  /** A writable folder for stored output and FIFOs. */
+  outputs: string;
+  /** Folders, relative to the root, that edits refuse. */
+  lent: readonly string[];
+  /** For a command on the checkout: the user's folder, where a relative path is looked for first. */
+  cwd?: string;
+}
 
 /** `realpath` for a path whose end may not exist yet, or may be a dangling link. */
 function followLinks(path: string, hops = 0): string {

@@ -1,6 +1,6 @@
 /** The host and the tool process exchange lines of JSON, one call at a time. The reply is an `Answer` with the `id`. */
 import type { IndexLocation } from "../code-index/store/location.ts";
-import type { Places } from "./verb.ts";
+import type { Places } from "./paths.ts";
 
 export const maxResultBytes = 16_000;
 

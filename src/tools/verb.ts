@@ -2,20 +2,8 @@ import type { ImageType } from "../base/images.ts";
 import type { Env } from "../base/programs.ts";
 import type { Format, Answer as Found, Question } from "../code-index/protocol.ts";
 import type { Edit } from "./edits/preview.ts";
+import type { Places } from "./paths.ts";
 import type { Shell } from "./shell/shell.ts";
-
-/** Where a run's verbs work. All paths are absolute. */
-export interface Places {
-  /** The worktree, as the tools see it. */
-  root: string;
-  checkout: string;
-  /** A writable folder for stored output and FIFOs. */
-  outputs: string;
-  /** Folders, relative to the root, that edits refuse. */
-  lent: readonly string[];
-  /** For a command on the checkout: the user's folder, where a relative path is looked for first. */
-  cwd?: string;
-}
 
 export interface Context extends Places {
   env: Env;

@@ -2,8 +2,7 @@
 import { holderName, isCallable, isType, notCalled } from "../facts.ts";
 import { areRelated } from "../languages.ts";
 import { parentOf, qualifiedName, type Sym } from "../source-file.ts";
-import type { Resolver } from "./resolver.ts";
-import { external, firstOf, foreign, found, symbolsOf, unknown, type Value } from "./value.ts";
+import { type Evaluator, external, firstOf, foreign, found, symbolsOf, unknown, type Value } from "./value.ts";
 
 const maxDepth = 12;
 
@@ -18,7 +17,7 @@ export class Members {
   readonly #bases = new Map<Sym, Sym[]>();
   readonly #own = new Map<Sym, Map<string, Sym[]>>();
 
-  constructor(private readonly resolver: Resolver) {}
+  constructor(private readonly resolver: Evaluator) {}
 
   /** What `this` is in a definition. */
   self(scope: Sym | undefined): Value | undefined {

@@ -4,9 +4,9 @@ import { isType, step } from "../facts.ts";
 import { areRelated } from "../languages.ts";
 import { isConstructor, parentOf, qualifiedName, type SourceFile, type Sym } from "../source-file.ts";
 import { keys } from "../store/record.ts";
+import type { Members } from "./members.ts";
 import { closeness, type Modules } from "./modules.ts";
-import type { Resolver } from "./resolver.ts";
-import { external, firstOf, found, symbolsOf, unknown, type Value } from "./value.ts";
+import { type Evaluator, external, firstOf, found, symbolsOf, unknown, type Value } from "./value.ts";
 
 type Container = Extract<Value, { is: "module" | "namespace" }>;
 
@@ -17,7 +17,7 @@ export class Names {
   readonly #open = new Set<string>();
 
   constructor(
-    private readonly resolver: Resolver,
+    private readonly resolver: Evaluator & { members: Members },
     private readonly modules: Modules,
   ) {}
 

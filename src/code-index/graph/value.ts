@@ -1,4 +1,6 @@
+import type { Expression } from "../facts.ts";
 import type { SourceFile, Sym } from "../source-file.ts";
+import type { Catalogue } from "./catalogue.ts";
 import type { Module } from "./modules.ts";
 
 /** What an expression stands for. A class and its instances are one value. */
@@ -13,6 +15,13 @@ export type Value =
   /** What outside code gave back, which is rarely one of the repository's own objects. */
   | { is: "foreign" }
   | { is: "unknown" };
+
+/** The part of `Resolver` that `Members` and `Names` call back into. */
+export interface Evaluator {
+  readonly catalogue: Catalogue;
+  evaluate(file: SourceFile, expression: Expression | undefined): Value;
+  member(subject: Value, name: string): Value;
+}
 
 export const external: Value = { is: "external" };
 export const foreign: Value = { is: "foreign" };

@@ -13,6 +13,9 @@ export interface Content {
   mode?: number;
 }
 
+/** New contents by real path. Undefined deletes the file. */
+export type Changes = Map<string, Content | undefined>;
+
 export const bom: Bytes = "\xef\xbb\xbf";
 const maxEditBytes = 32 * 1024 * 1024;
 

@@ -1,7 +1,5 @@
 import { relative } from "node:path";
-import type { Answer } from "../verb.ts";
-import { type Bytes, contentAt, decode } from "./content.ts";
-import type { Changes } from "./save.ts";
+import { type Bytes, type Changes, contentAt, decode } from "./content.ts";
 
 /** What an edit would do to one file. Null stands for no file. */
 export interface Edit {
@@ -29,7 +27,7 @@ function excerpt(before: Bytes, after: Bytes): { texts: Bytes[]; line: number } 
   return { texts, line: start + 1 };
 }
 
-export function previewOf(changes: Changes, root: string): Answer {
+export function previewOf(changes: Changes, root: string): { text: string; edits?: Edit[] } {
   const edits = [...changes].map(([file, content]): Edit => {
     const path = relative(root, file);
     const old = contentAt(file, path);

@@ -5,11 +5,8 @@ import { bytesOf, entryAt } from "../../base/files.ts";
 import { newSyntaxError } from "../../code-index/syntax.ts";
 import { refusal } from "../arguments.ts";
 import type { Answer, Context } from "../verb.ts";
-import type { Content } from "./content.ts";
+import type { Changes } from "./content.ts";
 import { previewOf } from "./preview.ts";
-
-/** New contents by real path. Undefined deletes the file. */
-export type Changes = Map<string, Content | undefined>;
 
 let sequence = 0;
 

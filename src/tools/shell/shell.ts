@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { onAbort } from "../../base/concurrency.ts";
 import type { Env } from "../../base/programs.ts";
 import { OutputWriter, type StoredOutput } from "../output/store.ts";
-import type { Places } from "../verb.ts";
+import type { Places } from "../paths.ts";
 import { openPipe } from "./pipe.ts";
 
 export type Ending =

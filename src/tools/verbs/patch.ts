@@ -1,11 +1,11 @@
 import { entryAt } from "../../base/files.ts";
 import { onlyArgument, refusal, wrongCall } from "../arguments.ts";
-import { bom, type Content, contentAt } from "../edits/content.ts";
+import { bom, type Changes, type Content, contentAt } from "../edits/content.ts";
 import { type FileDiff, parseDiff } from "../edits/diff.ts";
 import { applyHunks } from "../edits/hunks.ts";
-import { type Changes, saveEdit } from "../edits/save.ts";
-import { editablePath, namedPath } from "../paths.ts";
-import type { Places, Verb } from "../verb.ts";
+import { saveEdit } from "../edits/save.ts";
+import { editablePath, namedPath, type Places } from "../paths.ts";
+import type { Verb } from "../verb.ts";
 
 export const patch: Verb = {
   name: "patch",

@@ -4,9 +4,9 @@ import { isWithin } from "../../base/files.ts";
 import { parseFlags, refusal, wrongCall } from "../arguments.ts";
 import { LineFile } from "../output/line-file.ts";
 import { firstPage } from "../output/page.ts";
-import { readablePath } from "../paths.ts";
+import { type Places, readablePath } from "../paths.ts";
 import { ripgrepPath } from "../ripgrep.ts";
-import type { Places, Verb } from "../verb.ts";
+import type { Verb } from "../verb.ts";
 
 /** Only these reach ripgrep: others, such as --pre, run programs. */
 const flags = {
