@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Flaw, maxSourceBytes } from "./facts.ts";
 import { type Language, languageOf } from "./languages.ts";
 import { isThirdParty, type Listing } from "./listing.ts";
-import { Parsers, type Source } from "./parse/parsers.ts";
+import { type ParseInput, Parsers } from "./parse/parsers.ts";
 import { sourceText } from "./parse/source-text.ts";
 import { SourceFile } from "./source-file.ts";
 import { settledTime, statOf } from "./stat.ts";
@@ -18,7 +18,7 @@ export interface Progress {
   total: number;
 }
 
-interface Entry {
+interface FileEntry {
   path: string;
   absolute: string;
   language: Language;
@@ -40,9 +40,9 @@ export class Codebase {
   flaws: Partial<Record<Flaw, number>> = {};
   /** How many files and bytes went through the parser, and were not found in the index. */
   readonly parsed = { files: 0, bytes: 0 };
-  #entries = new Map<string, Entry>();
+  #entries = new Map<string, FileEntry>();
   /** The ctime of each manifest that has been read since the last change, by its absolute path. */
-  readonly #consulted = new Map<string, number | undefined>();
+  readonly #manifestTimes = new Map<string, number | undefined>();
   #paths: string[] = [];
   #changed = false;
   readonly #parsers = new Parsers();
@@ -66,40 +66,43 @@ export class Codebase {
   manifestText(path: string): string {
     const absolute = `${this.root}/${path}`;
     const stats = statOf(absolute);
-    if (!this.#consulted.has(absolute)) this.#consulted.set(absolute, stats && settledTime(stats, Date.now()));
+    if (!this.#manifestTimes.has(absolute)) this.#manifestTimes.set(absolute, stats && settledTime(stats, Date.now()));
     return this.text(path);
   }
 
   /** Looks at every file, since a command or a background job may have changed any. Reads only those that changed. */
   async refresh(report: (progress: Progress) => void): Promise<void> {
-    const stale = new Set<Entry>();
+    const stale = new Set<FileEntry>();
     for (const entry of this.#entries.values()) {
       const stats = statOf(entry.absolute);
       if (stats?.ctimeMs !== entry.ctime || stats.size !== entry.size || stats.ino !== entry.inode) stale.add(entry);
     }
-    for (const [path, ctime] of this.#consulted) this.#changed ||= statOf(path)?.ctimeMs !== ctime;
+    for (const [path, ctime] of this.#manifestTimes) this.#changed ||= statOf(path)?.ctimeMs !== ctime;
     const paths = await this.listing.current();
     if (paths !== this.#paths) this.#relist(paths, stale);
 
     let done = 0;
     const advance = (): void => report({ stage: "parsing", done: ++done, total: stale.size });
-    await this.#parsers.parse(this.#unknownAmong(stale, advance), ({ entry, ctime, key, bytes }, record, lasting) => {
-      this.#set(entry, key, lasting ? this.store.records.add(key, record) : record);
-      entry.ctime = ctime;
-      this.parsed.files++;
-      this.parsed.bytes += bytes.length;
-      advance();
-    });
+    await this.#parsers.parse(
+      this.#unindexedAmong(stale, advance),
+      ({ entry, ctime, key, bytes }, record, cacheable) => {
+        this.#set(entry, key, cacheable ? this.store.records.add(key, record) : record);
+        entry.ctime = ctime;
+        this.parsed.files++;
+        this.parsed.bytes += bytes.length;
+        advance();
+      },
+    );
     if (!this.#changed) return;
     this.#changed = false;
-    this.#consulted.clear();
+    this.#manifestTimes.clear();
     this.files = [...this.#entries.values()].flatMap(({ file }) => file ?? []);
     this.flaws = {};
     for (const { record } of this.files) if (record.flaw) this.flaws[record.flaw] = (this.flaws[record.flaw] ?? 0) + 1;
     if (this.store.writable) this.store.records.save(new Set(this.files.map(({ key }) => key)));
   }
 
-  #relist(paths: string[], stale: Set<Entry>): void {
+  #relist(paths: string[], stale: Set<FileEntry>): void {
     const before = this.#entries;
     this.#entries = new Map();
     for (const path of paths) {
@@ -123,10 +126,10 @@ export class Codebase {
     this.#paths = paths;
   }
 
-  async *#unknownAmong(
-    stale: Set<Entry>,
+  async *#unindexedAmong(
+    stale: Set<FileEntry>,
     advance: () => void,
-  ): AsyncGenerator<Source & { entry: Entry; ctime: number }> {
+  ): AsyncGenerator<ParseInput & { entry: FileEntry; ctime: number }> {
     let count = 0;
     for (const entry of stale) {
       // Lets the process notice that its parent is gone.
@@ -154,14 +157,14 @@ export class Codebase {
     return createHash(this.store.location.objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
   }
 
-  #set(entry: Entry, key: string, record: Uint8Array): void {
+  #set(entry: FileEntry, key: string, record: Uint8Array): void {
     if (entry.file?.key === key) return;
     entry.file = new SourceFile(entry.path, entry.language, key, new FileRecord(record));
     this.#changed = true;
   }
 
   /** Never follows a link or waits for a FIFO that has taken the file's place since it was listed. */
-  #read(path: string, entry?: Entry): Buffer | Flaw {
+  #read(path: string, entry?: FileEntry): Buffer | Flaw {
     let fd: number | undefined;
     try {
       fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);

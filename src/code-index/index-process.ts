@@ -3,7 +3,7 @@ import { onAbort } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { packageFile } from "../base/installation.ts";
 import type { Env } from "../base/programs.ts";
-import type { Message, Progress, Requests, Setup } from "./protocol.ts";
+import type { IndexMessage, IndexRequests, IndexSetup, Progress } from "./protocol.ts";
 
 /** In a build the parsers keep every core busy, so helper threads and longer compiles only take time from them. */
 const buildFlags = ["--single-threaded-gc", "--no-turbo-inlining"];
@@ -13,15 +13,15 @@ const buildFlags = ["--single-threaded-gc", "--no-turbo-inlining"];
  * ending it, and it ends by itself with its parent. It starts with the first request, and again after any end.
  */
 export class IndexProcess {
-  #life: { child: ChildProcess; ended: Promise<void> } | undefined;
+  #running: { child: ChildProcess; ended: Promise<void> } | undefined;
 
   constructor(
-    private readonly setup: Setup,
+    private readonly setup: IndexSetup,
     private readonly env: Env,
   ) {}
 
   get pid(): number | undefined {
-    return this.#life?.child.pid;
+    return this.#running?.child.pid;
   }
 
   #start(): { child: ChildProcess; ended: Promise<void> } {
@@ -33,23 +33,23 @@ export class IndexProcess {
       env: { ...this.env, NODE_OPTIONS: undefined, ORT_DISABLE_TELEMETRY: "1" },
     });
     const ended = new Promise<unknown>((resolve) => child.on("exit", resolve).on("error", resolve)).then(() => {
-      if (this.#life?.child === child) this.#life = undefined;
+      if (this.#running?.child === child) this.#running = undefined;
     });
     return { child, ended };
   }
 
   /** One request at a time. */
-  async request<K extends keyof Requests>(
+  async request<K extends keyof IndexRequests>(
     type: K,
-    details: Requests[K]["with"],
+    details: IndexRequests[K]["with"],
     signal: AbortSignal,
     onProgress?: (progress: Progress) => void,
-  ): Promise<Requests[K]["gives"]> {
-    this.#life ??= this.#start();
-    const { child, ended } = this.#life;
+  ): Promise<IndexRequests[K]["gives"]> {
+    this.#running ??= this.#start();
+    const { child, ended } = this.#running;
     const stopListening = onAbort(signal, () => child.kill("SIGKILL"));
-    const answered = new Promise<Exclude<Message, { type: "progress" }>>((resolve) => {
-      child.on("message", (message: Message) =>
+    const answered = new Promise<Exclude<IndexMessage, { type: "progress" }>>((resolve) => {
+      child.on("message", (message: IndexMessage) =>
         message.type === "progress" ? onProgress?.(message.progress) : resolve(message),
       );
     });
@@ -57,15 +57,15 @@ export class IndexProcess {
     const message = await Promise.race([answered, ended]);
     stopListening();
     child.removeAllListeners("message");
-    if (message && message.type === "done") return message.result as Requests[K]["gives"];
+    if (message && message.type === "done") return message.result as IndexRequests[K]["gives"];
     if (message) throw new ProfferError("failed", message.message, message.hint);
     if (signal.aborted) throw new ProfferError("cancelled", "Cancelled.", "");
-    const fate = child.signalCode ?? `status ${child.exitCode}`;
-    throw new ProfferError("failed", `The index process ended (${fate}).`, "Try again: that starts a new one.");
+    const cause = child.signalCode ?? `status ${child.exitCode}`;
+    throw new ProfferError("failed", `The index process ended (${cause}).`, "Try again: that starts a new one.");
   }
 
   async stop(): Promise<void> {
-    this.#life?.child.kill("SIGKILL");
-    await this.#life?.ended;
+    this.#running?.child.kill("SIGKILL");
+    await this.#running?.ended;
   }
 }

@@ -3,6 +3,6 @@ export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
 }
 
 /** Narrows `items` by each wish in turn, but for a wish that none of them meets. */
-export function preferring<T>(items: T[], ...wishes: ((item: T) => boolean)[]): T[] {
-  return wishes.reduce((left, suits) => (left.some(suits) ? left.filter(suits) : left), items);
+export function preferring<T>(items: T[], ...preferences: ((item: T) => boolean)[]): T[] {
+  return preferences.reduce((left, suits) => (left.some(suits) ? left.filter(suits) : left), items);
 }

@@ -2,13 +2,13 @@ import type { Env } from "../base/programs.ts";
 import { outline } from "./answers/outline.ts";
 import { path } from "./answers/path.ts";
 import { render } from "./answers/render.ts";
-import { type Report, rowOf } from "./answers/report.ts";
+import { type QueryReport, rowOf } from "./answers/report.ts";
 import { symbolAnswers } from "./answers/symbols.ts";
 import { Codebase } from "./codebase.ts";
 import { Graph } from "./graph/graph.ts";
 import { Resolver } from "./graph/resolver.ts";
 import { Listing } from "./listing.ts";
-import type { Answer, Format, Progress, Question, Setup, Summary } from "./protocol.ts";
+import type { Format, IndexAnswer, IndexSetup, Progress, Question, Summary } from "./protocol.ts";
 import { rankByWords } from "./search/ranking.ts";
 import { Vectors } from "./search/vectors.ts";
 import { IndexStore } from "./store/index-store.ts";
@@ -23,7 +23,7 @@ export class Navigator {
   #graph: Graph | undefined;
 
   constructor(
-    { root, location, writable, ripgrep }: Setup,
+    { root, location, writable, ripgrep }: IndexSetup,
     use: "questions" | "build",
     env: Env,
     private readonly report: (progress: Progress) => void,
@@ -35,18 +35,19 @@ export class Navigator {
   async #current(): Promise<Graph> {
     await this.#codebase.refresh(this.report);
     const { files } = this.#codebase;
-    const isCrowded = files.length > maxDecodedFiles && files.filter((file) => file.isDecoded).length > maxDecodedFiles;
-    if (isCrowded) for (const file of files) file.forget();
-    if (isCrowded || this.#graph?.resolver.files !== files) this.#graph = new Graph(new Resolver(this.#codebase));
+    const tooManyDecoded =
+      files.length > maxDecodedFiles && files.filter((file) => file.isDecoded).length > maxDecodedFiles;
+    if (tooManyDecoded) for (const file of files) file.forget();
+    if (tooManyDecoded || this.#graph?.resolver.files !== files) this.#graph = new Graph(new Resolver(this.#codebase));
     return this.#graph;
   }
 
-  async ask(question: Question, format: Format): Promise<Answer> {
+  async ask(question: Question, format: Format): Promise<IndexAnswer> {
     const report = await this.#report(question, format, await this.#current());
     return { text: render(report, format, this.#codebase), failed: report.problem !== undefined };
   }
 
-  async #report(question: Question, format: Format, graph: Graph): Promise<Report> {
+  async #report(question: Question, format: Format, graph: Graph): Promise<QueryReport> {
     if (question.verb === "outline") return outline(question.path, graph, format);
     if (question.verb === "path") return path(question.from, question.to, graph);
     if (question.verb !== "semantic-search") return symbolAnswers[question.verb](question.name, graph, format);

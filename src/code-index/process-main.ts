@@ -2,7 +2,7 @@
 import { toProfferError } from "../base/errors.ts";
 import { Git } from "../git/git.ts";
 import { Navigator } from "./navigator.ts";
-import type { Message, Progress, Request, Requests, Setup } from "./protocol.ts";
+import type { IndexMessage, IndexRequest, IndexRequests, IndexSetup, Progress } from "./protocol.ts";
 import { indexTree } from "./store/baseline.ts";
 import { IndexStore } from "./store/index-store.ts";
 
@@ -11,8 +11,8 @@ const end = (): void => void process.kill(process.pid, "SIGKILL");
 process.on("disconnect", end);
 if (!process.connected) end();
 
-const setup: Setup = JSON.parse(process.argv[2] ?? "");
-const send = (message: Message): void => void process.send?.(message);
+const setup: IndexSetup = JSON.parse(process.argv[2] ?? "");
+const send = (message: IndexMessage): void => void process.send?.(message);
 let navigator: Navigator | undefined;
 let reportedAt = 0;
 
@@ -22,7 +22,7 @@ function report(progress: Progress): void {
   send({ type: "progress", progress });
 }
 
-async function answer(request: Request): Promise<Requests[keyof Requests]["gives"]> {
+async function answer(request: IndexRequest): Promise<IndexRequests[keyof IndexRequests]["gives"]> {
   if (request.type === "tree") {
     const git = Git.sealed(request.gitDir, {}).with(request.env);
     await indexTree(git, request.tree, new IndexStore(setup.location, true, "build"), request.urgent ? undefined : 1);
@@ -37,7 +37,7 @@ async function answer(request: Request): Promise<Requests[keyof Requests]["gives
   return request.type === "ask" ? navigator.ask(request.question, request.format) : navigator.index(request.semantic);
 }
 
-process.on("message", async (request: Request) => {
+process.on("message", async (request: IndexRequest) => {
   try {
     send({ type: "done", result: await answer(request) });
   } catch (error) {

@@ -22,7 +22,7 @@ export interface Format {
   maxJsonBytes?: number;
 }
 
-export interface Answer {
+export interface IndexAnswer {
   text: string;
   /** Set when a name is unknown or ambiguous. */
   failed?: boolean;
@@ -40,7 +40,7 @@ export interface Summary {
   peakBytes: number;
 }
 
-export interface Setup {
+export interface IndexSetup {
   root: string;
   location: IndexLocation;
   /** Only a process of the user's may write the shared index. */
@@ -48,17 +48,17 @@ export interface Setup {
   ripgrep: string;
 }
 
-export interface Requests {
-  ask: { with: { question: Question; format: Format }; gives: Answer };
+export interface IndexRequests {
+  ask: { with: { question: Question; format: Format }; gives: IndexAnswer };
   /** Without `semantic`, and as the first request, it keeps too little for a question to follow. */
   index: { with: { semantic: boolean }; gives: Summary };
   /** Indexes a tree of a git directory that the host owns. Unless it is `urgent`, with one parser. */
   tree: { with: { tree: string; gitDir: string; env: Env; urgent: boolean }; gives: null };
 }
 
-export type Request = { [K in keyof Requests]: { type: K } & Requests[K]["with"] }[keyof Requests];
+export type IndexRequest = { [K in keyof IndexRequests]: { type: K } & IndexRequests[K]["with"] }[keyof IndexRequests];
 
-export type Message =
+export type IndexMessage =
   | { type: "progress"; progress: Progress }
-  | { type: "done"; result: Requests[keyof Requests]["gives"] }
+  | { type: "done"; result: IndexRequests[keyof IndexRequests]["gives"] }
   | { type: "failed"; message: string; hint: string };

@@ -1,10 +1,10 @@
 import { lstatSync, type Stats } from "node:fs";
 
-const quietly = { throwIfNoEntry: false } as const;
+const noThrow = { throwIfNoEntry: false } as const;
 
 export function statOf(path: string): Stats | undefined {
   try {
-    return lstatSync(path, quietly);
+    return lstatSync(path, noThrow);
   } catch {
     return undefined;
   }

@@ -4,7 +4,7 @@ import { onAbort } from "../base/concurrency.ts";
 import { packageFile } from "../base/installation.ts";
 import { jsonLine, oneLine, parseJson } from "../base/text.ts";
 import { type Confinement, spawnConfined } from "../sandbox/spawn.ts";
-import type { Call, Request, Setup } from "./protocol.ts";
+import type { ToolRequest, ToolSetup, VerbCall } from "./protocol.ts";
 
 const replySchema = z.object({
   id: z.number(),
@@ -25,11 +25,11 @@ const replySchema = z.object({
     .optional(),
 });
 
-export type Reply = Omit<z.infer<typeof replySchema>, "id">;
+export type ToolReply = Omit<z.infer<typeof replySchema>, "id">;
 
 /** Room for the largest image. */
 const maxReplyLength = 6 * 1024 * 1024;
-const patienceMs = 2000;
+const graceMs = 2000;
 /** A small young generation and no optimising compilers keep the process near Node's own size. */
 const nodeFlags = ["--max-semi-space-size=1", "--no-opt", "--liftoff-only"];
 
@@ -41,23 +41,23 @@ export class Connection {
   #open = true;
   #lastId = 0;
   #unread = "";
-  #deliver: ((reply: Reply) => void) | undefined;
+  #deliver: ((reply: ToolReply) => void) | undefined;
   #fault: string | undefined;
 
-  constructor(confinement: Confinement, places: Omit<Setup, "nodeOptions">) {
+  constructor(confinement: Confinement, places: Omit<ToolSetup, "nodeOptions">) {
     const { NODE_OPTIONS: nodeOptions, ...env } = confinement.env;
-    const setup: Setup = { ...places, nodeOptions };
+    const setup: ToolSetup = { ...places, nodeOptions };
     const command = [process.execPath, ...nodeFlags, packageFile("dist", "tool-process.cjs"), JSON.stringify(setup)];
     const child = spawnConfined(command, { ...confinement, env });
     this.#child = child;
     this.#supervised = "launcher" in confinement.tier && confinement.tier.launcher !== null;
 
-    let complaint = "";
+    let errorText = "";
     child.on("error", (error) => {
-      complaint = error.message;
+      errorText = error.message;
     });
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      complaint = (complaint + text).slice(0, 1000);
+      errorText = (errorText + text).slice(0, 1000);
     });
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
     // A write to a dead process is reported through its end.
@@ -65,8 +65,8 @@ export class Connection {
     this.#ended = new Promise((resolve) => {
       child.on("close", (status, signal) => {
         this.#open = false;
-        const fate = this.#fault ?? `ended (${oneLine(complaint) || signal || `status ${status}`})`;
-        const text = `The tool process ${fate}. The call may be half done. The next call starts a new process.`;
+        const outcome = this.#fault ?? `ended (${oneLine(errorText) || signal || `status ${status}`})`;
+        const text = `The tool process ${outcome}. The call may be half done. The next call starts a new process.`;
         this.#deliver?.({ text, failed: true });
         resolve();
       });
@@ -78,15 +78,15 @@ export class Connection {
   }
 
   /** One call at a time, while `open`. If the process ends first, the reply is a failure that says so. */
-  async ask(call: Call, signal: AbortSignal): Promise<Reply> {
-    const replied = new Promise<Reply>((resolve) => {
+  async ask(call: VerbCall, signal: AbortSignal): Promise<ToolReply> {
+    const replied = new Promise<ToolReply>((resolve) => {
       this.#deliver = resolve;
     });
     this.#send({ type: "call", id: ++this.#lastId, ...call });
     let timer: NodeJS.Timeout | undefined;
     const stopListening = onAbort(signal, () => {
       this.#send({ type: "cancel" });
-      timer = setTimeout(() => this.#giveUp("did not answer the cancellation and was stopped"), patienceMs);
+      timer = setTimeout(() => this.#giveUp("did not answer the cancellation and was stopped"), graceMs);
     });
     const reply = await replied;
     stopListening();
@@ -99,12 +99,12 @@ export class Connection {
     this.#open = false;
     this.#child.stdin.destroy();
     // A launcher must live to end the others, so it is never killed outright.
-    const timer = setTimeout(() => this.#child.kill(this.#supervised ? "SIGTERM" : "SIGKILL"), patienceMs);
+    const timer = setTimeout(() => this.#child.kill(this.#supervised ? "SIGTERM" : "SIGKILL"), graceMs);
     await this.#ended;
     clearTimeout(timer);
   }
 
-  #send(request: Request): void {
+  #send(request: ToolRequest): void {
     this.#child.stdin.write(jsonLine(request));
   }
 

@@ -3,7 +3,7 @@ import type { Format, Question } from "../code-index/protocol.ts";
 import { wrongCall } from "./arguments.ts";
 import { pageBytes, storedPage } from "./output/page.ts";
 import { pathFromRoot } from "./paths.ts";
-import type { Answer, Context } from "./verb.ts";
+import type { Answer, VerbContext } from "./verb.ts";
 
 export const formatFlags = { code: { type: "boolean" }, all: { type: "boolean" }, json: { type: "boolean" } } as const;
 
@@ -16,11 +16,11 @@ export function checkedText(text: string | undefined, name: string): string {
 }
 
 /** A NAME, whose FILE, if it has one, may be any path that leads to the file. */
-export function symbolName(text: string | undefined, name: string, context: Context): string {
+export function symbolName(text: string | undefined, name: string, context: VerbContext): string {
   return checkedText(text, name).replace(/^.+?\.\w+(?=:\d+$|::.)/s, (file) => pathFromRoot(file, context) ?? file);
 }
 
-export async function navigate(question: Question, flags: Partial<Format>, context: Context): Promise<Answer> {
+export async function navigate(question: Question, flags: Partial<Format>, context: VerbContext): Promise<Answer> {
   const { code = false, all = false, json = false } = flags;
   const format = { code, all, json, maxJsonBytes: context.unpaged ? undefined : pageBytes };
   const { text, failed } = await context.ask(question, format);

@@ -3,13 +3,13 @@ import { createInterface } from "node:readline";
 import { exitCodes, messageOf, ProfferError } from "../base/errors.ts";
 import { IndexProcess } from "../code-index/index-process.ts";
 import type { Format, Question } from "../code-index/protocol.ts";
-import type { Call, Request, Setup } from "./protocol.ts";
+import type { ToolRequest, ToolSetup, VerbCall } from "./protocol.ts";
 import { ripgrepPath } from "./ripgrep.ts";
 import { Shell } from "./shell/shell.ts";
 import type { Answer } from "./verb.ts";
 import { verbNamed } from "./verb-table.ts";
 
-const { nodeOptions, index: shared, ...places }: Setup = JSON.parse(process.argv[2] ?? "");
+const { nodeOptions, index: shared, ...places }: ToolSetup = JSON.parse(process.argv[2] ?? "");
 const env = { ...process.env, NODE_OPTIONS: nodeOptions, PWD: places.root };
 const shell = new Shell(places, env);
 let running = new AbortController();
@@ -21,7 +21,7 @@ async function ask(question: Question, format: Format): Promise<Answer> {
   return index.request("ask", { question, format }, running.signal);
 }
 
-async function answer({ args: [name, ...args], number, earlier, preview }: Call): Promise<Answer> {
+async function answer({ args: [name, ...args], number, earlier, preview }: VerbCall): Promise<Answer> {
   const verb = verbNamed(name);
   if (!verb) return { text: `There is no verb ${name}.`, failed: true };
   running = new AbortController();
@@ -36,7 +36,7 @@ async function answer({ args: [name, ...args], number, earlier, preview }: Call)
 
 createInterface({ input: process.stdin })
   .on("line", async (line) => {
-    const request: Request = JSON.parse(line);
+    const request: ToolRequest = JSON.parse(line);
     if (request.type === "cancel") running.abort();
     else process.stdout.write(`${JSON.stringify({ id: request.id, ...(await answer(request)) })}\n`);
   })

@@ -5,18 +5,18 @@ import type { Places } from "./paths.ts";
 export const maxResultBytes = 16_000;
 
 /** The tool process's one argument. */
-export interface Setup extends Places {
+export interface ToolSetup extends Places {
   /** The user's NODE_OPTIONS, which are meant for commands and not for the tool process. */
   nodeOptions?: string;
   /** The shared index, which it can only read. */
   index?: IndexLocation;
 }
 
-export interface Call {
+export interface VerbCall {
   args: string[];
   number: number;
   earlier?: string;
   preview?: boolean;
 }
 
-export type Request = ({ type: "call"; id: number } & Call) | { type: "cancel" };
+export type ToolRequest = ({ type: "call"; id: number } & VerbCall) | { type: "cancel" };

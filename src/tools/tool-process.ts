@@ -4,11 +4,11 @@ import { type ImageType, imageTypeOf, maxImageBytes } from "../base/images.ts";
 import { firstBytes } from "../base/text.ts";
 import type { IndexLocation } from "../code-index/store/location.ts";
 import type { Confinement } from "../sandbox/spawn.ts";
-import { Connection, type Reply } from "./connection.ts";
+import { Connection, type ToolReply } from "./connection.ts";
 import { checkCall } from "./definition.ts";
 import type { Edit } from "./edits/preview.ts";
 import { outputNumber } from "./output/store.ts";
-import { type Call, maxResultBytes } from "./protocol.ts";
+import { maxResultBytes, type VerbCall } from "./protocol.ts";
 import { type Access, verbNamed } from "./verb-table.ts";
 
 export interface ToolResult {
@@ -97,7 +97,7 @@ export class ToolProcess {
     return this.#connection;
   }
 
-  #ask(call: Call, signal: AbortSignal): Promise<Reply> {
+  #ask(call: VerbCall, signal: AbortSignal): Promise<ToolReply> {
     const reply = this.#queue
       .then(async () => {
         if (verbNamed(call.args[0])?.usesIndex?.(call.args)) await this.#options.index?.built(signal);

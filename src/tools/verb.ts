@@ -1,11 +1,11 @@
 import type { ImageType } from "../base/images.ts";
 import type { Env } from "../base/programs.ts";
-import type { Format, Answer as Found, Question } from "../code-index/protocol.ts";
+import type { Format, IndexAnswer, Question } from "../code-index/protocol.ts";
 import type { Edit } from "./edits/preview.ts";
 import type { Places } from "./paths.ts";
 import type { Shell } from "./shell/shell.ts";
 
-export interface Context extends Places {
+export interface VerbContext extends Places {
   env: Env;
   shell: Shell;
   /** The session-wide number of this call, which names its stored output. */
@@ -18,7 +18,7 @@ export interface Context extends Places {
   /** An edit only says what it would do. */
   preview?: boolean;
   /** Asks the code index. */
-  ask(question: Question, format: Format): Promise<Found>;
+  ask(question: Question, format: Format): Promise<IndexAnswer>;
 }
 
 export interface Answer {
@@ -44,5 +44,5 @@ export interface Verb {
   /** Whether this call asks the code index, and so has to wait for it. */
   usesIndex?(args: readonly string[]): boolean;
   /** Runs in the tool process. An edit ignores the signal, so that it is never left half done. */
-  run(args: string[], context: Context): Answer | Promise<Answer>;
+  run(args: string[], context: VerbContext): Answer | Promise<Answer>;
 }

@@ -6,12 +6,12 @@ import type { Graph } from "../graph/graph.ts";
 import { preferring } from "../lists.ts";
 import { isTestCode, parentOf, qualifiedName, type SourceFile, type Sym } from "../source-file.ts";
 import { plainName } from "../store/record.ts";
-import { type Report, rowOf } from "./report.ts";
+import { type QueryReport, rowOf } from "./report.ts";
 
 /** Overloads, prototypes and the parts of a partial class are one definition to a reader. */
-export type Picked = { symbols: [Sym, ...Sym[]] } | { report: Report };
+export type Picked = { symbols: [Sym, ...Sym[]] } | { report: QueryReport };
 
-interface Wanted {
+interface ParsedName {
   name: string;
   /** The types, modules or packages that were named before it. */
   qualifiers: string[];
@@ -22,7 +22,7 @@ interface Wanted {
 /** `(*T).f`, `T<U>.f(int)` and `f!()` are how a name may be written elsewhere. */
 const bare = (name: string): string => name.replace(/\(\*?(\w+)\)\./, "$1.").replace(/(?<=\w)(<.*>|!?\(.*\)$)/g, "");
 
-export function parseName(typed: string, all: SourceFile[]): Wanted {
+export function parseName(typed: string, all: SourceFile[]): ParsedName {
   const [, path = "", line, rest] = /^(?:\.\/)?(.+?\.\w+)(?::(\d+)$|::(.+)$)/s.exec(typed.trim()) ?? [];
   const exact = all.filter((file) => file.path === path);
   const files = path ? (exact.length > 0 ? exact : all.filter((file) => file.path.endsWith(`/${path}`))) : undefined;
@@ -46,7 +46,7 @@ export function isQualifiedBy(symbol: Sym, qualifiers: string[]): boolean {
 
 export const isLocal = (symbol: Sym): boolean => isCallable(parentOf(symbol)?.kind ?? "module");
 
-function matching({ name, qualifiers, files, line }: Wanted, graph: Graph): Sym[] {
+function matching({ name, qualifiers, files, line }: ParsedName, graph: Graph): Sym[] {
   if (files && line !== undefined) {
     const around = files
       .flatMap((file) => file.symbols)
@@ -78,7 +78,7 @@ function grouped(symbols: Sym[]): [Sym, ...Sym[]][] {
       file.language.modules === "global"
         ? declared || kind === "module" || isType(kind)
         : file.language.name === "C#" && isType(kind);
-    const twin =
+    const sameDefinition =
       isShared &&
       [...groups.values()].find(
         ([one]) =>
@@ -86,7 +86,8 @@ function grouped(symbols: Sym[]): [Sym, ...Sym[]][] {
           one.file.facts.namespace === file.facts.namespace &&
           one.file.language.modules === file.language.modules,
       );
-    if (!(twin || groups.get(`${file.path} ${name}`))?.push(symbol)) groups.set(`${file.path} ${name}`, [symbol]);
+    if (!(sameDefinition || groups.get(`${file.path} ${name}`))?.push(symbol))
+      groups.set(`${file.path} ${name}`, [symbol]);
   }
   return [...groups.values()];
 }
@@ -109,7 +110,7 @@ function nearNames(name: string, files: SourceFile[]): string[] {
     .map(([one]) => one);
 }
 
-export function unknownName(typed: string, graph: Graph): Report {
+export function unknownName(typed: string, graph: Graph): QueryReport {
   const { name, files, line } = parseName(typed, graph.resolver.files);
   if (files?.[0] && line !== undefined) {
     const problem = `Line ${line} of ${files[0].path} is in no definition. outline gives their lines.`;

@@ -6,14 +6,14 @@ import { languageOf } from "../languages.ts";
 import type { Format } from "../protocol.ts";
 import { parentOf, type SourceFile, type Sym } from "../source-file.ts";
 import { isLocal } from "./lookup.ts";
-import { type Report, rowOf } from "./report.ts";
+import { type QueryReport, rowOf } from "./report.ts";
 
 const mapSize = { files: 25, allFiles: 500, definitions: 6 };
 
 const depthOf = (symbol: Sym | undefined): number => (symbol ? 1 + depthOf(parentOf(symbol)) : -1);
 
 /** `path` starts at the root, which is the empty path. */
-export function outline(path: string, graph: Graph, { all }: Format): Report {
+export function outline(path: string, graph: Graph, { all }: Format): QueryReport {
   const { files } = graph.resolver;
   const file = files.find((one) => one.path === path);
   if (!file) return folderMap(path, path ? files.filter((one) => one.path.startsWith(`${path}/`)) : files, graph, all);
@@ -27,13 +27,14 @@ export function outline(path: string, graph: Graph, { all }: Format): Report {
 }
 
 /** The files whose names the most other files mention, each with its most mentioned definitions. */
-function folderMap(path: string, files: SourceFile[], graph: Graph, all: boolean): Report {
+function folderMap(path: string, files: SourceFile[], graph: Graph, all: boolean): QueryReport {
   const { catalogue } = graph.resolver;
-  const worth = (name: string): number => (name.length < 3 || commonMethods.has(name) ? 0 : catalogue.popularity(name));
+  const weightOf = (name: string): number =>
+    name.length < 3 || commonMethods.has(name) ? 0 : catalogue.popularity(name);
   const scored = files.flatMap((file) => {
     if (file.record.definitionCount === 0) return [];
     const total = [...new Set(file.record.names().split("\n"))].reduce(
-      (sum, name) => sum + Math.sqrt(worth(name)),
+      (sum, name) => sum + Math.sqrt(weightOf(name)),
       0.1,
     );
     return [{ file, score: total * (file.isTest || file.record.flaw === "generated" ? 0.05 : 1) }];
@@ -42,7 +43,7 @@ function folderMap(path: string, files: SourceFile[], graph: Graph, all: boolean
   const rows = shown.flatMap(({ file }) => {
     const symbols = file.symbols.filter((one) => !isLocal(one) && !/^(test|impl|field)$/.test(one.kind));
     const value = (one: Sym): number =>
-      (worth(one.name) + 0.1) * (isType(one.kind) ? 2 : isCallable(one.kind) ? 1 : 0.3);
+      (weightOf(one.name) + 0.1) * (isType(one.kind) ? 2 : isCallable(one.kind) ? 1 : 0.3);
     const seen = new Set<string>();
     const distinct = symbols.filter(({ name }) => !seen.has(name) && seen.add(name));
     const best = distinct.sort((a, b) => value(b) - value(a)).slice(0, mapSize.definitions);

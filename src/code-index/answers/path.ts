@@ -2,7 +2,7 @@ import { isType } from "../facts.ts";
 import type { Certainty, Graph } from "../graph/graph.ts";
 import { qualifiedName, type Sym } from "../source-file.ts";
 import { pick } from "./lookup.ts";
-import { type Report, type Row, rowOf } from "./report.ts";
+import { type QueryReport, type Row, rowOf } from "./report.ts";
 
 const maxVisited = 20_000;
 
@@ -14,7 +14,7 @@ interface Hop {
 }
 
 /** The shortest chain of calls. It takes a guess only where no chain without one exists. */
-export function path(from: string, to: string, graph: Graph): Report {
+export function path(from: string, to: string, graph: Graph): QueryReport {
   const start = pick(from, graph);
   if ("report" in start) return start.report;
   const goal = pick(to, graph);

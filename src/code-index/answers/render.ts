@@ -5,7 +5,7 @@ import { addTo } from "../lists.ts";
 import type { Format } from "../protocol.ts";
 import { qualifiedName } from "../source-file.ts";
 import { Excerpts } from "./excerpts.ts";
-import { nameOf, type Report, type Row, type Section } from "./report.ts";
+import { nameOf, type QueryReport, type Row, type Section } from "./report.ts";
 
 /** How many lines of a definition are shown: by `brief`, and for each row with `--code`. */
 const shownLines = { comment: 20, head: 25, code: 60, source: 2000 };
@@ -17,7 +17,7 @@ const maxNoteLength = 2000;
 
 const shownPath = ({ file: { path } }: Row): string => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
 
-export function render(report: Report, format: Format, codebase: Codebase): string {
+export function render(report: QueryReport, format: Format, codebase: Codebase): string {
   const excerpts = new Excerpts(codebase);
   const { "partly parsed": _, ...skipped } = codebase.flaws;
   if (format.json) return asJson(report, format, excerpts, codebase.flaws);
@@ -25,9 +25,10 @@ export function render(report: Report, format: Format, codebase: Codebase): stri
   const body = report.sections.flatMap((section) => sectionLines(section, format, excerpts));
   const notes = [...(report.notes ?? [])];
   // An answer that finds nothing, or claims to list all uses, says what it could not see.
-  const isCensus = body.length === 0 || report.problem || report.sections.some(({ rows }) => rows[0]?.shows === "use");
+  const listsSkipped =
+    body.length === 0 || report.problem || report.sections.some(({ rows }) => rows[0]?.shows === "use");
   const unseen = Object.entries(skipped).map(([flaw, files]) => `${files} ${flaw}`);
-  if (isCensus && unseen.length > 0) notes.push(`files not searched: ${unseen.join(", ")}`);
+  if (listsSkipped && unseen.length > 0) notes.push(`files not searched: ${unseen.join(", ")}`);
   return [report.problem, ...(body.length > 0 ? body : [report.empty]), ...notes.map((note) => `[${note}]`)]
     .filter(Boolean)
     .join("\n");
@@ -108,7 +109,7 @@ function jsonOf(row: Row, section: string | undefined, format: Format, excerpts:
 }
 
 function asJson(
-  { sections, problem, empty, notes = [] }: Report,
+  { sections, problem, empty, notes = [] }: QueryReport,
   format: Format,
   excerpts: Excerpts,
   skipped: object,
@@ -122,13 +123,13 @@ function asJson(
           .flatMap((group) => group.slice(0, maxUses));
     return shown.map((row) => ({ row, title }));
   });
-  const said = (total === 0 && empty ? [empty, ...notes] : notes).map((note) =>
+  const shownNotes = (total === 0 && empty ? [empty, ...notes] : notes).map((note) =>
     format.maxJsonBytes ? oneLine(note, maxNoteLength) : note,
   );
   const rows: object[] = [];
   const whole = (): object => ({
     ...(problem ? { results: [], error: problem, candidates: rows } : { results: rows }),
-    ...{ more: total - rows.length, notes: said, skipped },
+    ...{ more: total - rows.length, notes: shownNotes, skipped },
   });
   const sizeOf = (value: object): number => Buffer.byteLength(JSON.stringify(value)) + 1;
   let room = (format.maxJsonBytes ?? Number.POSITIVE_INFINITY) - sizeOf(whole());

@@ -26,7 +26,7 @@ export interface Section {
   byFile?: boolean;
 }
 
-export interface Report {
+export interface QueryReport {
   sections: Section[];
   /** What to say when there are no rows. */
   empty: string;

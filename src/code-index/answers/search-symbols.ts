@@ -1,12 +1,12 @@
 import type { Graph } from "../graph/graph.ts";
 import { plainName } from "../store/record.ts";
 import { isLocal, isQualifiedBy, parseName, unknownName } from "./lookup.ts";
-import { type Report, rowOf } from "./report.ts";
+import { type QueryReport, rowOf } from "./report.ts";
 
 const maxSymbols = 200;
 
 /** Whether `text` has the parts in order. A regular expression could take for ever over this. */
-function holds(text: string, parts: string[]): boolean {
+function containsInOrder(text: string, parts: string[]): boolean {
   let at = 0;
   for (const part of parts) {
     at = text.indexOf(part, at);
@@ -17,21 +17,21 @@ function holds(text: string, parts: string[]): boolean {
 }
 
 /** Case and underscores do not matter, and a star stands for anything. */
-export function searchSymbols(typed: string, graph: Graph): Report {
+export function searchSymbols(typed: string, graph: Graph): QueryReport {
   const { name, qualifiers, files = graph.resolver.files } = parseName(typed, graph.resolver.files);
   const parts = plainName(name).split(/\*+/);
   const whole = `\n${plainName(name)}\n`.split(/\*+/);
   const hits = files.flatMap((file) => {
-    if (!holds(file.record.plainNames(), parts)) return [];
+    if (!containsInOrder(file.record.plainNames(), parts)) return [];
     const names = file.record.names().split("\n");
     return file.record
       .plainNames()
       .split("\n")
       .flatMap((plain, index) => {
         const one = names[index];
-        if (!one || !holds(plain, parts)) return [];
+        if (!one || !containsInOrder(plain, parts)) return [];
         const exactness =
-          one === name ? 0 : holds(`\n${plain}\n`, whole) ? 1 : plain.startsWith(parts[0] ?? "") ? 2 : 3;
+          one === name ? 0 : containsInOrder(`\n${plain}\n`, whole) ? 1 : plain.startsWith(parts[0] ?? "") ? 2 : 3;
         return { file, index, rank: exactness * 1000 + Number(file.isTest) * 500 + one.length };
       });
   });

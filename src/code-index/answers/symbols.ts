@@ -5,11 +5,11 @@ import { type Certainty, certainties, type Graph, isCall, isGuess, type Link } f
 import type { Format, SymbolVerb } from "../protocol.ts";
 import { isInside, isTestCode, qualifiedName, type Sym } from "../source-file.ts";
 import { pick } from "./lookup.ts";
-import { type Report, type Row, rowOf, useRow } from "./report.ts";
+import { type QueryReport, type Row, rowOf, useRow } from "./report.ts";
 import { searchSymbols } from "./search-symbols.ts";
 
 type Symbols = [Sym, ...Sym[]];
-type Answering<T> = (subject: T, graph: Graph, format: Format) => Report;
+type Handler<T> = (subject: T, graph: Graph, format: Format) => QueryReport;
 
 const maxImpactDepth = 3;
 /** Bounds the work of one `impact`: how many definitions have their own users looked up. */
@@ -19,8 +19,8 @@ const isTest = ({ symbol, file }: Row): boolean => (symbol ? isTestCode(symbol) 
 const weaker = (a: Certainty, b: Certainty = "resolved"): Certainty =>
   certainties.indexOf(a) > certainties.indexOf(b) ? a : b;
 
-const about =
-  (answer: Answering<Symbols>): Answering<string> =>
+const withLookup =
+  (answer: Handler<Symbols>): Handler<string> =>
   (name, graph, format) => {
     const picked = pick(name, graph);
     return "report" in picked ? picked.report : answer(picked.symbols, graph, format);
@@ -35,14 +35,14 @@ function uses(links: Link[], { all }: Pick<Format, "all">): { rows: Row[]; notes
   return { rows, notes: hidden > 0 ? [`${hidden} more share only the name and are unlikely; --all shows them`] : [] };
 }
 
-const whoCalls: Answering<Symbols> = (symbols, graph, format) => {
+const whoCalls: Handler<Symbols> = (symbols, graph, format) => {
   const { rows, notes } = uses(graph.usesOf(symbols, true), format);
   const others = rows.length === 0 ? uses(graph.usesOf(symbols, false), format).rows.length : 0;
   const hint = others > 0 ? ` find-usages has ${count(others, "other use")}.` : "";
   return { sections: [{ rows, limit: 40 }], notes, empty: `No call of ${qualifiedName(symbols[0])} was found.${hint}` };
 };
 
-const findUsages: Answering<Symbols> = (symbols, graph, format) => {
+const findUsages: Handler<Symbols> = (symbols, graph, format) => {
   const { rows, notes } = uses(graph.usesOf(symbols, false), format);
   return { sections: [{ rows, limit: 40 }], notes, empty: `No use of ${qualifiedName(symbols[0])} was found.` };
 };
@@ -57,7 +57,7 @@ function calleeRows(links: Link[]): Row[] {
   return [...rows.values()];
 }
 
-const callees: Answering<Symbols> = (symbols, graph, { all }) => {
+const callees: Handler<Symbols> = (symbols, graph, { all }) => {
   const { links, unresolved } = graph.callsOf(symbols);
   const notes =
     unresolved.length > 0 ? [`outside the repository or not followed: ${someOf(unresolved, all ? 1000 : 15)}`] : [];
@@ -65,12 +65,12 @@ const callees: Answering<Symbols> = (symbols, graph, { all }) => {
   return { sections: [{ rows: calleeRows(links), limit: 40 }], notes, empty };
 };
 
-const read: Answering<Symbols> = (symbols) => ({
+const read: Handler<Symbols> = (symbols) => ({
   sections: [{ rows: symbols.map((symbol) => rowOf(symbol, { shows: "source" })) }],
   empty: "",
 });
 
-const brief: Answering<Symbols> = (symbols, graph, format) => {
+const brief: Handler<Symbols> = (symbols, graph, format) => {
   const [symbol] = symbols;
   const called = isCallable(symbol.kind) ? uses(graph.usesOf(symbols, true), format) : undefined;
   const { rows, notes } = called?.rows.length ? called : uses(graph.usesOf(symbols, false), format);
@@ -89,7 +89,7 @@ const brief: Answering<Symbols> = (symbols, graph, format) => {
 };
 
 /** What uses the definition, what uses those, and so on. Tests are ends. */
-const impact: Answering<Symbols> = (symbols, graph, { all }) => {
+const impact: Handler<Symbols> = (symbols, graph, { all }) => {
   const reached = new Map<object, Row>();
   const queue: { symbols: Sym[]; depth: number; certainty?: Certainty }[] = [{ symbols, depth: 1 }];
   const limit = maxImpactSteps[all ? "all" : "usually"];
@@ -132,12 +132,12 @@ const impact: Answering<Symbols> = (symbols, graph, { all }) => {
   return { sections, notes, empty: `No use of ${qualifiedName(symbols[0])} was found.` };
 };
 
-export const symbolAnswers: Record<SymbolVerb, Answering<string>> = {
+export const symbolAnswers: Record<SymbolVerb, Handler<string>> = {
   "search-symbols": searchSymbols,
-  read: about(read),
-  "who-calls": about(whoCalls),
-  callees: about(callees),
-  "find-usages": about(findUsages),
-  brief: about(brief),
-  impact: about(impact),
+  read: withLookup(read),
+  "who-calls": withLookup(whoCalls),
+  callees: withLookup(callees),
+  "find-usages": withLookup(findUsages),
+  brief: withLookup(brief),
+  impact: withLookup(impact),
 };

@@ -2,16 +2,16 @@ import { holderName } from "../facts.ts";
 import type { SourceFile, Sym } from "../source-file.ts";
 import { keys } from "../store/record.ts";
 
-const tallyBits = 23;
-const sieveBits = 19;
+const countBits = 23;
+const filterBits = 19;
 /** Making the sieve costs about as much as this many passes over all files. */
-const passesBeforeSieve = 16;
+const passesBeforeFilter = 16;
 
 /** Finds files and definitions by name across the codebase. */
 export class Catalogue {
   readonly #hits = new Map<number, SourceFile[]>();
-  #sieve: Int32Array | undefined;
-  #tally: Uint16Array | undefined;
+  #filter: Int32Array | undefined;
+  #counts: Uint16Array | undefined;
 
   constructor(private readonly files: SourceFile[]) {}
 
@@ -23,19 +23,19 @@ export class Catalogue {
 
   /** The files are cut into 32 runs. For the start of each key, the sieve has a bit for each run that has one like it. */
   #mayHave(key: number): SourceFile[] {
-    if (this.#hits.size < passesBeforeSieve) return this.files;
+    if (this.#hits.size < passesBeforeFilter) return this.files;
     const runLength = Math.ceil(this.files.length / 32);
-    if (!this.#sieve) {
-      const sieve = new Int32Array(2 ** sieveBits);
+    if (!this.#filter) {
+      const filter = new Int32Array(2 ** filterBits);
       for (const [at, { record }] of this.files.entries()) {
         const bit = 1 << Math.floor(at / runLength);
-        record.eachName(sieveBits, (start) => {
-          (sieve[start] as number) |= bit;
+        record.eachName(filterBits, (start) => {
+          (filter[start] as number) |= bit;
         });
       }
-      this.#sieve = sieve;
+      this.#filter = filter;
     }
-    const runs = this.#sieve[key >>> (32 - sieveBits)] as number;
+    const runs = this.#filter[key >>> (32 - filterBits)] as number;
     return this.files.filter((_, at) => runs & (1 << Math.floor(at / runLength)));
   }
 
@@ -54,13 +54,13 @@ export class Catalogue {
 
   /** Roughly how many other files mention a name, shared out among the files that define it. */
   popularity(name: string): number {
-    if (!this.#tally) {
-      const tally = new Uint16Array(2 ** tallyBits);
-      for (const { record } of this.files) record.eachName(tallyBits, (start) => (tally[start] as number)++);
-      this.#tally = tally;
+    if (!this.#counts) {
+      const counts = new Uint16Array(2 ** countBits);
+      for (const { record } of this.files) record.eachName(countBits, (start) => (counts[start] as number)++);
+      this.#counts = counts;
     }
     const [mentions = 0, definitions = 0] = [keys.mention(name), keys.definition(name)].map(
-      (key) => this.#tally?.[key >>> (32 - tallyBits)],
+      (key) => this.#counts?.[key >>> (32 - countBits)],
     );
     return mentions / Math.max(1, definitions) ** 2;
   }

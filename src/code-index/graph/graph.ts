@@ -3,7 +3,7 @@ import { isCallable, isType, moduleMention, notCalled, step } from "../facts.ts"
 import { areRelated } from "../languages.ts";
 import { addTo, preferring } from "../lists.ts";
 import { isConstructor, isInside, parentOf, type Reference, type SourceFile, type Sym } from "../source-file.ts";
-import { fits, Guesses, knows, mayMean } from "./guesses.ts";
+import { fits, Guesses, mayMean, mentionsOrDefines } from "./guesses.ts";
 import { bestOverloads } from "./overloads.ts";
 import type { Resolver } from "./resolver.ts";
 import { symbolsOf, type Value } from "./value.ts";
@@ -54,9 +54,9 @@ export class Graph {
     );
     if (symbols.every(({ parameters }) => parameters)) symbols = bestOverloads(symbols, reference, this.resolver);
     const bodies = symbols.filter(({ declared, kind }) => !declared && isCallable(kind));
-    const isOpen =
+    const isAmbiguous =
       file.language.traits.includes("overloads") && new Set(bodies.map((one) => one.file)).size < bodies.length;
-    return { ...value, symbols, guessed: value.guessed || isOpen };
+    return { ...value, symbols, guessed: value.guessed || isAmbiguous };
   }
 
   /** Every reference to one of `targets`, which share a name. Creating an object counts for its constructor. */
@@ -64,9 +64,9 @@ export class Graph {
     const [first] = targets;
     if (!first) return [];
     const { catalogue, members } = this.resolver;
-    const made = targets.filter(isConstructor).flatMap((one) => members.holders(one));
-    const names = new Set([first.name, ...made.flatMap(({ name }) => [name, "new", step.self, step.base])]);
-    const wanted = new Set([...targets, ...made]);
+    const constructed = targets.filter(isConstructor).flatMap((one) => members.holders(one));
+    const names = new Set([first.name, ...constructed.flatMap(({ name }) => [name, "new", step.self, step.base])]);
+    const wanted = new Set([...targets, ...constructed]);
     if (first.name === "default") names.add(moduleMention(first.file.path));
 
     const links: Link[] = [];
@@ -74,12 +74,17 @@ export class Graph {
       // An import of "." or ".." does not say which folder it means.
       if (name.startsWith(step.module)) names.add(step.module);
       for (const file of catalogue.mentioning(name)) {
-        if (name !== first.name && /^(<|new$)/.test(name) && !made.some((type) => knows(file, type.name))) continue;
+        if (
+          name !== first.name &&
+          /^(<|new$)/.test(name) &&
+          !constructed.some((type) => mentionsOrDefines(file, type.name))
+        )
+          continue;
         if (!areRelated(file.language, first.file.language)) continue;
         for (const alias of this.#aliases(file, name, wanted)) names.add(alias);
         for (const reference of file.references(name)) {
           if (callsOnly && !isCall(reference)) continue;
-          const link = this.#link(reference, targets, made);
+          const link = this.#link(reference, targets, constructed);
           if (link) links.push(link);
         }
       }
@@ -99,7 +104,7 @@ export class Graph {
     });
   }
 
-  #link(reference: Reference, targets: Sym[], made: Sym[]): Link | undefined {
+  #link(reference: Reference, targets: Sym[], constructed: Sym[]): Link | undefined {
     const value = this.#valueOf(reference);
     if (value.is !== "symbols") {
       const target = targets.find((one) => mayMean(reference, one));
@@ -112,7 +117,7 @@ export class Graph {
       );
     }
     const certainty = value.guessed ? "guess" : "resolved";
-    const creates = isCall(reference) && value.symbols.some((one) => made.includes(one));
+    const creates = isCall(reference) && value.symbols.some((one) => constructed.includes(one));
     const fitting = creates
       ? value.symbols.flatMap((one) => this.constructorsOf(one)).filter((one) => fits(one, reference.arguments))
       : [];

@@ -8,7 +8,7 @@ import type { Resolver } from "./resolver.ts";
 import { commonMethods, type Value } from "./value.ts";
 
 /** With more files than this defining a name, they are not weighed against each other. */
-const maxRivals = 25;
+const maxDefiningFiles = 25;
 const maxCandidates = 3;
 
 const isMember = ({ kind }: Sym): boolean => kind === "method" || kind === "field";
@@ -17,7 +17,7 @@ export function fits({ arity }: Sym, count: number): boolean {
   return !arity || count === notCalled || count === uncounted || (count >= arity[0] && count <= arity[1]);
 }
 
-export function knows({ record }: SourceFile, name: string): boolean {
+export function mentionsOrDefines({ record }: SourceFile, name: string): boolean {
   return record.has(keys.mention(name)) || record.has(keys.definition(name));
 }
 
@@ -51,8 +51,8 @@ export class Guesses {
     const { catalogue, members } = this.resolver;
     const { file, name } = reference;
     if ((value.is !== "unknown" && value.is !== "foreign") || !reaches(reference, target)) return false;
-    const isCrowded = catalogue.defining(name).length > maxRivals;
-    const rivals = isCrowded
+    const isWidespread = catalogue.defining(name).length > maxDefiningFiles;
+    const alternatives = isWidespread
       ? [target]
       : catalogue
           .named(name)
@@ -62,9 +62,11 @@ export class Guesses {
               reaches(reference, one) &&
               (one === target || one.kind !== "field" || reference.arguments === notCalled),
           );
-    const isRare = !isCrowded && !commonMethods.has(name);
+    const isRare = !isWidespread && !commonMethods.has(name);
     if (!isMember(target))
-      return isRare && value.is === "unknown" && rivals.every((one) => one.file === target.file && !isMember(one));
+      return (
+        isRare && value.is === "unknown" && alternatives.every((one) => one.file === target.file && !isMember(one))
+      );
 
     // A variable is often named after its type.
     const holderOf = (one: Sym): string => holderName(one.file.facts, one);
@@ -72,24 +74,24 @@ export class Guesses {
     // `Other::f()` names its type, and that is not the target's.
     if (/^[A-Z].*[a-z]/.test(receiver) && file.language.name === "Rust") return receiver === holderOf(target);
     const hint = stemsIn(receiver).at(-1);
-    const alike = rivals.filter((one) => stemsIn(holderOf(one)).includes(hint ?? ""));
+    const alike = alternatives.filter((one) => stemsIn(holderOf(one)).includes(hint ?? ""));
     const ending = alike.filter((one) => stemsIn(holderOf(one)).at(-1) === hint);
     const hinted = ending.length > 0 ? ending : alike;
     // Among methods that override each other, the call names the topmost.
     const topmost = (all: Sym[]): Sym[] =>
       all.filter((one) => !all.some((other) => other !== one && members.overrides(one, other)));
-    const isNear = (one: Sym): boolean => one.file === file || knows(file, holderOf(one));
-    const leads = (all: Sym[]): boolean => all.includes(target) && new Set(all.map(holderOf)).size === 1;
-    if (hinted.length > 0) return leads(topmost(hinted)) || leads(topmost(hinted).filter(isNear));
-    const roots = topmost(rivals.filter(isMember));
-    if (!isRare) return value.is === "unknown" && !isCrowded && leads(roots) && isNear(target);
-    return leads(roots) || (value.is === "unknown" && leads(roots.filter(isNear)));
+    const isNear = (one: Sym): boolean => one.file === file || mentionsOrDefines(file, holderOf(one));
+    const singlesOutTarget = (all: Sym[]): boolean => all.includes(target) && new Set(all.map(holderOf)).size === 1;
+    if (hinted.length > 0) return singlesOutTarget(topmost(hinted)) || singlesOutTarget(topmost(hinted).filter(isNear));
+    const roots = topmost(alternatives.filter(isMember));
+    if (!isRare) return value.is === "unknown" && !isWidespread && singlesOutTarget(roots) && isNear(target);
+    return singlesOutTarget(roots) || (value.is === "unknown" && singlesOutTarget(roots.filter(isNear)));
   }
 
   /** What an unresolved call likely means, if that is only a few things. */
   candidates(reference: Reference, value: Value): Sym[] {
     const { catalogue } = this.resolver;
-    if (value.is === "external" || catalogue.defining(reference.name).length > maxRivals) return [];
+    if (value.is === "external" || catalogue.defining(reference.name).length > maxDefiningFiles) return [];
     const likely = catalogue
       .named(reference.name)
       .filter((one) => isCallable(one.kind) && mayMean(reference, one) && this.isLikely(reference, value, one));

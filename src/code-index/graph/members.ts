@@ -135,11 +135,11 @@ export class Members {
         ? found([parent])
         : this.resolver.evaluate(symbol.file, symbol.type);
     if (type?.is !== "symbols") return type && type.is !== "unknown" ? this.resolver.member(type, name) : undefined;
-    return firstOf(type.symbols, (one) => this.of(one, name, depth + 1)) ?? this.lacking(type.symbols, name);
+    return firstOf(type.symbols, (one) => this.of(one, name, depth + 1)) ?? this.missingMember(type.symbols, name);
   }
 
   /** What a member is that none of `symbols` has. */
-  lacking(symbols: Sym[], name: string): Value {
+  missingMember(symbols: Sym[], name: string): Value {
     const types = symbols.filter(({ kind }) => isType(kind));
     const language = types[0]?.file.language;
     if (!language) return unknown;

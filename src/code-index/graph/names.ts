@@ -14,7 +14,7 @@ const isNamed = ({ kind, owner }: Sym): boolean => kind !== "impl" && kind !== "
 
 export class Names {
   /** Lookups under way, so that modules which import each other end. */
-  readonly #open = new Set<string>();
+  readonly #inProgress = new Set<string>();
 
   constructor(
     private readonly resolver: Evaluator & { members: Members },
@@ -30,7 +30,7 @@ export class Names {
       const value = this.#inScope(around, name, traits.includes("implicit-self"));
       if (value) return value;
     }
-    const value = this.#declaredIn(file, -1, name) ?? this.#beyond(file, name);
+    const value = this.#declaredIn(file, -1, name) ?? this.#withoutImport(file, name);
     // A script without imports may use any other script's globals.
     const isScript = style === "node" && file.facts.imports.length === 0;
     return (
@@ -74,8 +74,8 @@ export class Names {
     if (own.length > 0 && !isShared) return found(own);
 
     const key = `${file.path} ${scope} ${name}`;
-    if (this.#open.has(key)) return undefined;
-    this.#open.add(key);
+    if (this.#inProgress.has(key)) return undefined;
+    this.#inProgress.add(key);
     const imports = file.facts.imports.filter((one) => one.scope === scope && !one.exported);
     const values = (wanted: string): Value[] =>
       imports.flatMap((one) => (one.name === wanted ? this.resolver.evaluate(file, one.value) : []));
@@ -85,8 +85,8 @@ export class Names {
       named[0] ??
       this.#submodule(file, scope, name) ??
       this.#samePackage(file, name) ??
-      (name === "default" ? undefined : firstOf(values("*"), (all) => this.#offered(all, name)));
-    this.#open.delete(key);
+      (name === "default" ? undefined : firstOf(values("*"), (all) => this.#starImported(all, name)));
+    this.#inProgress.delete(key);
     return value;
   }
 
@@ -101,14 +101,14 @@ export class Names {
   }
 
   /** What a star import of `value` brings in under `name`, if that is certain. */
-  #offered(value: Value, name: string): Value | undefined {
+  #starImported(value: Value, name: string): Value | undefined {
     if (value.is === "namespace") return this.#inNamespace(value.name, name, value.from);
     const member = value.is === "module" ? this.within(value, name) : this.resolver.member(value, name);
     return member?.is === "symbols" || member?.is === "module" ? member : undefined;
   }
 
   /** What a file sees without importing it. */
-  #beyond(file: SourceFile, name: string): Value | undefined {
+  #withoutImport(file: SourceFile, name: string): Value | undefined {
     switch (file.language.modules) {
       case "go":
         return this.within({ is: "module", from: file, files: this.modules.filesIn(posix.dirname(file.path)) }, name);
@@ -189,7 +189,7 @@ export class Names {
   within(container: Container, name: string): Value | undefined {
     const { from } = container;
     if (container.is === "namespace") {
-      if (from.language.modules !== "namespaces") return this.#beyond(from, name) ?? external;
+      if (from.language.modules !== "namespaces") return this.#withoutImport(from, name) ?? external;
       const inner = container.name ? `${container.name}.${name}` : name;
       return this.#inNamespace(container.name, name, from) ?? { is: "namespace", name: inner, from };
     }
@@ -209,7 +209,7 @@ export class Names {
     // `import x from` a CommonJS file gives all its exports, and Rust exports its macros at the root.
     return (
       value ??
-      (name === "default" ? container : from.language.modules === "rust" ? this.#beyond(from, name) : undefined)
+      (name === "default" ? container : from.language.modules === "rust" ? this.#withoutImport(from, name) : undefined)
     );
   }
 
@@ -218,7 +218,7 @@ export class Names {
     const exported = file.facts.imports.find((one) => one.name === "default");
     const value = exported && this.resolver.evaluate(file, exported.value);
     if (value?.is === "module") return firstOf(value.files, (one) => this.#declaredIn(one, -1, name, true));
-    return value?.is === "symbols" ? this.#offered(value, name) : undefined;
+    return value?.is === "symbols" ? this.#starImported(value, name) : undefined;
   }
 
   inModule(module: Sym, name: string): Value | undefined {
@@ -236,8 +236,8 @@ export class Names {
 /** Of several definitions with a body, such as one for each platform, those in the closest folder. */
 function nearest(symbols: Sym[], from: SourceFile): Sym[] {
   const near = ({ file }: Sym): number => (file === from ? 1000 : closeness(file.path, from.path));
-  const rivals = ({ declared, kind, file }: Sym): boolean =>
+  const competes = ({ declared, kind, file }: Sym): boolean =>
     !declared && (!isType(kind) || file.language.name === "Java");
-  const best = Math.max(...symbols.filter(rivals).map(near));
-  return symbols.filter((one) => !rivals(one) || near(one) === best);
+  const best = Math.max(...symbols.filter(competes).map(near));
+  return symbols.filter((one) => !competes(one) || near(one) === best);
 }

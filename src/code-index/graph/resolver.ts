@@ -12,7 +12,7 @@ import {
   firstOf,
   foreign,
   found,
-  passingMethods,
+  passThroughMethods,
   symbolsOf,
   unknown,
   type Value,
@@ -65,7 +65,7 @@ export class Resolver {
       const owner = this.evaluate(file, receiver);
       const list = this.#listIn(owner);
       if (list && elementMethods.has(method)) return list.of;
-      if (passingMethods.has(method) && (list || owner.is === "symbols")) return owner;
+      if (passThroughMethods.has(method) && (list || owner.is === "symbols")) return owner;
       if (method === "default" && owner.is === "symbols") return owner;
     }
     return this.#result(subject, 0);
@@ -102,7 +102,7 @@ export class Resolver {
       symbol.kind === "module" ? this.#names.inModule(symbol, name) : this.members.of(symbol, name),
     );
     const value =
-      values.find((one) => one?.is === "symbols") ?? values.find(Boolean) ?? this.members.lacking(symbols, name);
+      values.find((one) => one?.is === "symbols") ?? values.find(Boolean) ?? this.members.missingMember(symbols, name);
     return value.is === "symbols" && subject.guessed ? { ...value, guessed: true } : value;
   }
 

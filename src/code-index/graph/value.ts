@@ -45,7 +45,7 @@ export function firstOf<T>(items: Iterable<T>, look: (item: T) => Value | undefi
 const words = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
 /** Methods of standard wrappers and collections that give back their receiver, as far as its members go. */
-export const passingMethods =
+export const passThroughMethods =
   words(`as_deref as_mut as_ref as_slice bind borrow borrow_mut call apply clone cloned context copied
   copy drain dup expect filter freeze into_iter iter iter_mut iterator lock map_err ok ok_or ok_or_else orElse orElseThrow rev
   reverse skip slice sort stream take to_owned to_vec ToArray ToList unwrap unwrap_or unwrap_or_default unwrap_or_else values

@@ -7,7 +7,7 @@ import { typeSteps } from "./type-text.ts";
 
 /** Longer chains of steps and variables count as unknown, which bounds the recursion. */
 const maxDepth = 200;
-const underWay = -1;
+const inProgress = -1;
 
 /** A file's expressions as `Facts.steps` and `Facts.on`, with each local replaced by its type or value. */
 export class Expressions {
@@ -62,8 +62,8 @@ export class Expressions {
   /** Remembers what `compute` gives. What depends on itself, or on too much, is unknown. */
   #once(key: Term | Declaration, compute: () => Expression | undefined): Expression {
     const known = this.#known.get(key);
-    if (known !== undefined && known !== underWay) return known;
-    this.#known.set(key, underWay);
+    if (known !== undefined && known !== inProgress) return known;
+    this.#known.set(key, inProgress);
     const computed = ++this.#depth < maxDepth && known === undefined ? compute() : undefined;
     this.#depth--;
     const expression = computed ?? this.intern(firstIn(-1), step.unknown + ("kind" in key ? key.name : ""));

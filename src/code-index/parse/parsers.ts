@@ -6,9 +6,9 @@ import { ProfferError } from "../../base/errors.ts";
 import { packageFile } from "../../base/installation.ts";
 import type { Language } from "../languages.ts";
 import { skipped } from "../store/record.ts";
-import type { Job } from "./worker.ts";
+import type { ParseJob } from "./worker.ts";
 
-export interface Source {
+export interface ParseInput {
   key: string;
   language: Language;
   bytes: Uint8Array;
@@ -17,7 +17,7 @@ export interface Source {
 /** Another thread has to load and compile its own grammars, which pays only after this much source. */
 const bytesPerThread = 50_000;
 /** The parser has a limit of its own. This one is for a query or a scanner that never comes back. */
-const patienceMs = 60_000;
+const timeoutMs = 60_000;
 
 /** Threads that turn sources into records. The first one stays, so that a file is parsed at once after an edit. */
 export class Parsers {
@@ -25,19 +25,20 @@ export class Parsers {
 
   constructor(private readonly maxThreads = 4) {}
 
-  /** `done` gets each record. It is not `lasting` if its thread failed, which need not happen again. */
-  async parse<T extends Source>(
+  /** `done` gets each record. It is not `cacheable` if its thread failed, which need not happen again. */
+  async parse<T extends ParseInput>(
     sources: AsyncIterator<T>,
-    done: (source: T, record: Uint8Array, lasting: boolean) => void,
+    done: (source: T, record: Uint8Array, cacheable: boolean) => void,
   ): Promise<void> {
-    const lanes: Promise<void>[] = [];
+    const loops: Promise<void>[] = [];
     const limit = Math.min(this.maxThreads, availableParallelism());
     let total = 0;
-    const lane = async (number: number): Promise<void> => {
+    const parseLoop = async (number: number): Promise<void> => {
       for (let next = await sources.next(); !next.done; ) {
         const source = next.value;
         total += source.bytes.length;
-        if (lanes.length < limit && total > lanes.length * bytesPerThread) lanes.push(inBackground(lane(lanes.length)));
+        if (loops.length < limit && total > loops.length * bytesPerThread)
+          loops.push(inBackground(parseLoop(loops.length)));
         const [record, following] = await Promise.all([this.#ask(number, source), sources.next()]);
         if (typeof record === "string") {
           throw new ProfferError(
@@ -51,21 +52,21 @@ export class Parsers {
       }
       if (number > 0) this.#end(number);
     };
-    lanes.push(lane(0));
-    for (const running of lanes) await running;
+    loops.push(parseLoop(0));
+    for (const running of loops) await running;
   }
 
-  async #ask(number: number, { language, bytes }: Source): Promise<Uint8Array | string | undefined> {
+  async #ask(number: number, { language, bytes }: ParseInput): Promise<Uint8Array | string | undefined> {
     const resourceLimits = { maxYoungGenerationSizeMb: 24, maxOldGenerationSizeMb: 768 };
     const thread = this.#threads[number] ?? new Worker(packageFile("dist", "index-worker.cjs"), { resourceLimits });
     this.#threads[number] = thread;
     // A copy, or the whole buffer that these bytes are a part of would be sent.
     const own = new Uint8Array(bytes);
-    thread.postMessage({ language: language.name, bytes: own } satisfies Job, [own.buffer]);
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), patienceMs);
+    thread.postMessage({ language: language.name, bytes: own } satisfies ParseJob, [own.buffer]);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), timeoutMs);
     try {
-      return (await once(thread, "message", { signal: patience.signal }))[0];
+      return (await once(thread, "message", { signal: timeout.signal }))[0];
     } catch {
       this.#end(number);
       return undefined;

@@ -13,7 +13,7 @@ import { withoutMacros } from "./macros.ts";
 import { flawOf, sourceText } from "./source-text.ts";
 import { structureOf } from "./structure.ts";
 
-export interface Job {
+export interface ParseJob {
   language: string;
   bytes: Uint8Array;
 }
@@ -47,7 +47,7 @@ function recordOf(bytes: Uint8Array, language: Language, [parser, query]: [Parse
   return record ?? writer.finish(undefined, "unreadable");
 }
 
-parentPort?.on("message", async (job: Job) => {
+parentPort?.on("message", async (job: ParseJob) => {
   const language = languages.find(({ name }) => name === job.language) as Language;
   const tools = await toolsFor(language).catch(messageOf);
   if (typeof tools === "string") return parentPort?.postMessage(tools);

@@ -13,14 +13,14 @@ const modelFiles = {
   "model.onnx": ["onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx"],
 };
 
-export interface Installation {
+export interface InstallOptions {
   env: Env;
   /** A folder that holds the model, in place of the download. */
   from?: string;
   notify(message: string): void;
 }
 
-async function download(path: string, { env, notify }: Installation): Promise<Buffer> {
+async function download(path: string, { env, notify }: InstallOptions): Promise<Buffer> {
   const url = `${(env.HF_ENDPOINT || "https://huggingface.co").replace(/\/$/, "")}/${model}/resolve/main/${path}`;
   notify(`Downloading ${url}`);
   try {
@@ -39,7 +39,7 @@ function localCopy(from: string, name: string, places: string[]): string {
   throw new ProfferError("usage", `${from} has no ${name}.`, `Name a folder that holds the ONNX form of ${model}.`);
 }
 
-export async function installEmbedder(folder: string, installation: Installation): Promise<void> {
+export async function installEmbedder(folder: string, installation: InstallOptions): Promise<void> {
   const { env, from, notify } = installation;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const files = Object.entries(modelFiles).map(([name, places]) => ({

@@ -11,7 +11,7 @@ const weights = { related: 0.45, path: 0.35, file: 0.3, neighbour: 0.15, test: 0
 const maxWords = 40;
 const shortlist = 30;
 /** So that one file does not fill the answer, each further definition from it counts this much less. */
-const crowding = 0.85;
+const sameFileFactor = 0.85;
 
 interface Scores {
   /** For each file: where its definitions start in `own`, and what the file as a whole and its path add to each. */
@@ -53,12 +53,12 @@ function addWord(stem: string, found: Map<string, number[]>, files: SourceFile[]
     const scale = (word === stem ? rarity : weights.related * Math.min(rarity, rarityOf(word))) / fullWeight;
     for (let at = 0, file = 0; at < hits.length; at += 2) {
       const place = hits[at] as number;
-      const worth = (hits[at + 1] as number) * scale;
-      if (worth <= (best[place] as number)) continue;
-      own[place] = (own[place] as number) + worth - (best[place] as number);
-      best[place] = worth;
+      const points = (hits[at + 1] as number) * scale;
+      if (points <= (best[place] as number)) continue;
+      own[place] = (own[place] as number) + points - (best[place] as number);
+      best[place] = points;
       while ((starts[file + 1] as number) <= place) file++;
-      bestInFile[file] = Math.max(bestInFile[file] as number, worth);
+      bestInFile[file] = Math.max(bestInFile[file] as number, points);
     }
   }
   for (let at = 0; at < files.length; at++) {
@@ -120,15 +120,15 @@ export function rankByWords(text: string, graph: Graph): Sym[] {
     const isMinor = symbol.declared || symbol.kind === "field" || symbol.kind === "variable";
     scores.set(symbol, score * (isInnerTest ? weights.test : 1) * (isMinor ? weights.minor : 1));
   }
-  for (const [symbol, lent] of neighbourScores(scores, graph))
-    scores.set(symbol, (scores.get(symbol) ?? 0) + weights.neighbour * lent);
+  for (const [symbol, bonus] of neighbourScores(scores, graph))
+    scores.set(symbol, (scores.get(symbol) ?? 0) + weights.neighbour * bonus);
   return spreadOut(scores);
 }
 
 /** For each hit, the best score among the hits that it calls or that call it. A test that fits points at its subject. */
 function neighbourScores(scores: Map<Sym, number>, { resolver }: Graph): Map<Sym, number> {
-  const lent = new Map<Sym, number>();
-  const lend = (to: Sym, from: Sym): unknown => lent.set(to, Math.max(lent.get(to) ?? 0, scores.get(from) ?? 0));
+  const bonus = new Map<Sym, number>();
+  const credit = (to: Sym, from: Sym): unknown => bonus.set(to, Math.max(bonus.get(to) ?? 0, scores.get(from) ?? 0));
   const names = new Set([...scores.keys()].map(({ name }) => name));
   for (const file of new Set([...scores.keys()].map((symbol) => symbol.file))) {
     for (const reference of [...names].flatMap((name) => file.references(name))) {
@@ -136,12 +136,12 @@ function neighbourScores(scores: Map<Sym, number>, { resolver }: Graph): Map<Sym
       if (!from || !scores.has(from) || !isCall(reference)) continue;
       for (const target of symbolsOf(resolver.evaluate(file, expression))) {
         if (target === from || !scores.has(target)) continue;
-        lend(target, from);
-        lend(from, target);
+        credit(target, from);
+        credit(from, target);
       }
     }
   }
-  return lent;
+  return bonus;
 }
 
 export function spreadOut(scores: Map<Sym, number>): Sym[] {
@@ -150,7 +150,7 @@ export function spreadOut(scores: Map<Sym, number>): Sym[] {
   const lowered = [...scores].sort(byScore).map(([symbol, score]): [Sym, number] => {
     const before = taken.get(symbol.file) ?? 0;
     taken.set(symbol.file, before + 1);
-    return [symbol, score * crowding ** before];
+    return [symbol, score * sameFileFactor ** before];
   });
   return lowered.sort(byScore).map(([symbol]) => symbol);
 }

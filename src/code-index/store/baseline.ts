@@ -3,7 +3,7 @@ import { symlinkMode } from "../../git/trees.ts";
 import { maxSourceBytes } from "../facts.ts";
 import { type Language, languageOf } from "../languages.ts";
 import { isThirdParty } from "../listing.ts";
-import { Parsers, type Source } from "../parse/parsers.ts";
+import { type ParseInput, Parsers } from "../parse/parsers.ts";
 import { type IndexStore, recordKey } from "./index-store.ts";
 
 interface Blob {
@@ -24,14 +24,14 @@ export async function indexTree(git: Git, tree: string, store: IndexStore, maxTh
     blobs.set(recordKey(id, language), { id, size: Number(size), language });
   }
   const missing = [...blobs].flatMap(([key, blob]) => (store.records.get(key) ? [] : [blob]));
-  await new Parsers(maxThreads).parse(read(git, missing), ({ key }, record, lasting) => {
-    if (lasting) store.records.add(key, record);
+  await new Parsers(maxThreads).parse(read(git, missing), ({ key }, record, cacheable) => {
+    if (cacheable) store.records.add(key, record);
   });
   store.records.save(new Set(blobs.keys()));
   store.complete();
 }
 
-async function* read(git: Git, blobs: Blob[]): AsyncGenerator<Source> {
+async function* read(git: Git, blobs: Blob[]): AsyncGenerator<ParseInput> {
   while (blobs.length > 0) {
     let bytes = 0;
     const full = blobs.findIndex(({ size }) => {

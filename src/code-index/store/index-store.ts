@@ -33,11 +33,11 @@ export class IndexStore {
     use: "questions" | "build",
   ) {
     // Embeddings are made from the records, so a build with them needs those whole.
-    const isLean = use === "build" && !existsSync(join(location.folder, `vectors-${this.#version}`));
+    const headersOnly = use === "build" && !existsSync(join(location.folder, `vectors-${this.#version}`));
     this.records = new Packs(
       join(location.folder, `records-${this.#version}`),
       writable,
-      isLean ? headerBytes : undefined,
+      headersOnly ? headerBytes : undefined,
     );
   }
 

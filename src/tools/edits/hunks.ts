@@ -4,21 +4,21 @@ import { type Bytes, bom, checkEncoding } from "./content.ts";
 import type { Hunk, HunkLine } from "./diff.ts";
 import { nearestText } from "./nearest.ts";
 
-interface Line {
+interface TextLine {
   text: Bytes;
   end: "\n" | "\r\n";
 }
 
-function lineOf(text: Bytes): Line {
+function lineOf(text: Bytes): TextLine {
   return text.endsWith("\r") ? { text: text.slice(0, -1), end: "\r\n" } : { text, end: "\n" };
 }
 
-function lineOfHunk({ text, unterminated }: HunkLine): Line {
+function lineOfHunk({ text, unterminated }: HunkLine): TextLine {
   return unterminated ? { text, end: "\n" } : lineOf(text);
 }
 
 /** A last line without a line end is lent that of the line before, in case lines are added after it. */
-function linesOf(file: Bytes): Line[] {
+function linesOf(file: Bytes): TextLine[] {
   const texts = file.split("\n");
   const last = texts.pop();
   const lines = texts.map(lineOf);
@@ -26,7 +26,7 @@ function linesOf(file: Bytes): Line[] {
 }
 
 /** Where a hunk's old lines are. The header's line number only picks among several places. */
-function place(lines: Line[], hunk: Hunk, drift: number, label: string): number {
+function place(lines: TextLine[], hunk: Hunk, drift: number, label: string): number {
   const old = hunk.lines.filter(({ kind }) => kind !== "+").map((line) => lineOfHunk(line).text);
   if (old.length === 0) {
     if (lines.length === 0) return 0;
@@ -63,7 +63,7 @@ export function applyHunks(name: string, file: Bytes, hunks: Hunk[]): Bytes {
   const literalEnds = all.some((line) => lineOfHunk(line).end === "\r\n");
 
   const removed = new Set<number>();
-  const added = new Map<number, Line[]>();
+  const added = new Map<number, TextLine[]>();
   let drift = 0;
   for (const [index, hunk] of hunks.entries()) {
     const label = `Hunk ${index + 1} of ${name}`;

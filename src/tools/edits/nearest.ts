@@ -3,7 +3,7 @@ import { type Bytes, decode } from "./content.ts";
 const maxShownLines = 30;
 const width = 300;
 
-function squashed(line: Bytes): Bytes {
+function withoutSpaces(line: Bytes): Bytes {
   return line.slice(0, width).replace(/[ \t\r]+/g, "");
 }
 
@@ -12,7 +12,7 @@ function pairsOf(text: Bytes): Set<string> {
 }
 
 /** From 0 to 1, by the pairs of characters that the two share. */
-function likeness(wanted: Set<string>, line: Bytes): number {
+function similarity(wanted: Set<string>, line: Bytes): number {
   const pairs = [...pairsOf(line)];
   return (2 * pairs.filter((pair) => wanted.has(pair)).length) / (wanted.size + pairs.length || 1);
 }
@@ -20,8 +20,8 @@ function likeness(wanted: Set<string>, line: Bytes): number {
 /** Shows the part of a file that is most like the text that was not found, with its real whitespace. */
 export function nearestText(file: Bytes, missed: Bytes): string {
   const lines = file.split(/\r?\n/);
-  const keys = lines.map(squashed);
-  const wanted = missed.replace(/\n$/, "").split("\n", maxShownLines).map(squashed);
+  const keys = lines.map(withoutSpaces);
+  const wanted = missed.replace(/\n$/, "").split("\n", maxShownLines).map(withoutSpaces);
   const longest = wanted.reduce((a, b) => (b.length > a.length ? b : a));
   const anchor = wanted.indexOf(longest);
   const pairs = pairsOf(longest);
@@ -30,7 +30,7 @@ export function nearestText(file: Bytes, missed: Bytes): string {
   for (const [at, key] of keys.entries()) {
     const start = Math.max(0, at - anchor);
     const contained = wanted.filter((one, offset) => one !== "" && keys[start + offset]?.includes(one)).length;
-    const score = contained + (contained + 1 > best.score ? likeness(pairs, key) : 0);
+    const score = contained + (contained + 1 > best.score ? similarity(pairs, key) : 0);
     if (score > best.score) best = { start, score };
   }
   if (best.start < 0) return "Nothing in the file is like it. Read the file again.";

@@ -4,7 +4,7 @@ import { codeOf, messageOf } from "../../base/errors.ts";
 import { bytesOf, entryAt } from "../../base/files.ts";
 import { newSyntaxError } from "../../code-index/syntax.ts";
 import { refusal } from "../arguments.ts";
-import type { Answer, Context } from "../verb.ts";
+import type { Answer, VerbContext } from "../verb.ts";
 import type { Changes } from "./content.ts";
 import { previewOf } from "./preview.ts";
 
@@ -17,7 +17,7 @@ function temporaryBeside(path: string): string {
 const maxSyntaxNotes = 5;
 
 /** Saves the changes, and adds to the edit's `report` where they break the syntax. */
-export async function saveEdit(changes: Changes, { root, preview }: Context, report: string): Promise<Answer> {
+export async function saveEdit(changes: Changes, { root, preview }: VerbContext, report: string): Promise<Answer> {
   if (preview) return previewOf(changes, root);
   const notes: string[] = [];
   for (const [path, content] of changes) {
@@ -38,10 +38,10 @@ function save(changes: Changes, root: string): string[] {
   const undo: (() => void)[] = [];
   const finish: (() => void)[] = [];
   const written = [...changes].flatMap(([path, content]) => (content ? [{ path, ...content }] : []));
-  let atHand = "";
+  let currentPath = "";
   try {
     for (const [path, content] of changes) {
-      atHand = path;
+      currentPath = path;
       if (content || !entryAt(path)) continue;
       const aside = temporaryBeside(path);
       renameSync(path, aside);
@@ -49,12 +49,12 @@ function save(changes: Changes, root: string): string[] {
       finish.push(() => rmSync(aside));
     }
     for (const { path } of written) {
-      atHand = path;
+      currentPath = path;
       const made = mkdirSync(dirname(path), { recursive: true });
       if (made) undo.push(() => rmSync(made, { recursive: true }));
     }
     for (const { path, bytes, mode } of written) {
-      atHand = path;
+      currentPath = path;
       if (entryAt(path)?.isDirectory()) throw new Error("it is also a folder");
       const temporary = temporaryBeside(path);
       undo.push(() => rmSync(temporary, { force: true }));
@@ -65,7 +65,7 @@ function save(changes: Changes, root: string): string[] {
   } catch (error) {
     for (const step of undo.reverse()) step();
     const why = /^(EEXIST|ENOTDIR)$/.test(codeOf(error) ?? "") ? "a part of its path is a file" : messageOf(error);
-    throw refusal(`${relative(root, atHand)} cannot be written (${why}); nothing was changed.`, "");
+    throw refusal(`${relative(root, currentPath)} cannot be written (${why}); nothing was changed.`, "");
   }
   for (const step of finish) step();
   return written.map(({ path }) => relative(root, path));

@@ -4,7 +4,7 @@ import type { Env } from "../../base/programs.ts";
 import { byteSize, count } from "../../base/text.ts";
 import { grep, showMatch } from "./grep.ts";
 import { type Line, LineFile } from "./line-file.ts";
-import { showLine, type View } from "./page.ts";
+import { type PageView, showLine } from "./page.ts";
 import { lastRedraw, plainText } from "./plain.ts";
 import type { StoredOutput } from "./store.ts";
 
@@ -43,7 +43,7 @@ function shortText(file: LineFile): string | undefined {
 }
 
 async function foldLong(file: LineFile, { id, path }: StoredOutput, env: Env): Promise<string> {
-  const view: View = { call: `expand ${id}`, kind: "output", numbered: false };
+  const view: PageView = { call: `expand ${id}`, kind: "output", numbered: false };
   const show = (line: Line): string => showLine(file, line, view, 1, lineBytes) + endOfLongLine(file, line);
   const rowsOf = (first: number, last: number): string[] => {
     const rows: string[] = [];

@@ -2,13 +2,13 @@ import { type Env, runProgram } from "../../base/programs.ts";
 import { refusal } from "../arguments.ts";
 import { ripgrepPath } from "../ripgrep.ts";
 import type { Line, LineFile } from "./line-file.ts";
-import { showLine, type View } from "./page.ts";
+import { type PageView, showLine } from "./page.ts";
 
 export interface Match extends Line {
   column: number;
 }
 
-interface Query {
+interface GrepQuery {
   pattern: string;
   first: number;
   last: number;
@@ -16,7 +16,7 @@ interface Query {
 }
 
 /** Finds lines of a stored output with ripgrep, whose time is linear whatever the pattern. */
-export async function grep(file: LineFile, path: string, query: Query, env: Env): Promise<Match[]> {
+export async function grep(file: LineFile, path: string, query: GrepQuery, env: Env): Promise<Match[]> {
   const { pattern, first, last, limit } = query;
   const { position } = file.skipLines(first - 1);
   const flags = ["--no-config", "--text", "--encoding=none", "--column", "--byte-offset", "--max-columns=1"];
@@ -40,7 +40,7 @@ export async function grep(file: LineFile, path: string, query: Query, env: Env)
 }
 
 /** The matching line, or of a long one the part around the match. */
-export function showMatch(file: LineFile, match: Match, view: View, width: number): string {
+export function showMatch(file: LineFile, match: Match, view: PageView, width: number): string {
   const column = match.column > width / 2 && match.end - match.start > width ? match.column - width / 4 : 1;
   const text = showLine(file, match, { ...view, numbered: false }, column, width);
   return `${match.number}\t${column > 1 ? "…" : ""}${text}`;

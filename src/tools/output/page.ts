@@ -13,7 +13,7 @@ const loneLineBytes = 4500;
 /** A page stops rather than search further than this for the end of a line. */
 const maxScanBytes = 64 * 1024 * 1024;
 
-export interface View {
+export interface PageView {
   /** The call that shows this file, such as `read a.txt`. */
   call: string;
   /** A command's output is shown as a terminal would leave it; a file as it is. */
@@ -22,7 +22,7 @@ export interface View {
 }
 
 /** At most `width` bytes of a line from `column` on, and the call that shows what follows. */
-export function showLine(file: LineFile, line: Line, view: View, column: number, width: number): string {
+export function showLine(file: LineFile, line: Line, view: PageView, column: number, width: number): string {
   const isOutput = view.kind === "output";
   const start = isOutput && column === 1 ? lastRedraw(file, line).start : Math.min(line.start + column - 1, line.end);
   let bytes = file.bytes(start, Math.min(line.end, start + width + 1));
@@ -38,7 +38,7 @@ export function showLine(file: LineFile, line: Line, view: View, column: number,
 }
 
 /** As much of the range as fits in one result, and the call that shows the next page. */
-export function page(file: LineFile, view: View, { first, last, column }: Range): string {
+export function page(file: LineFile, view: PageView, { first, last, column }: Range): string {
   const { skipped, position } = file.skipLines(first - 1);
   if (file.size === 0) return "(empty)";
   if (position >= file.size) throw refusal(`There is no line ${first}.`, `It has ${count(skipped, "line")}.`);

@@ -9,7 +9,7 @@ import { OutputWriter, type StoredOutput } from "../output/store.ts";
 import type { Places } from "../paths.ts";
 import { openPipe } from "./pipe.ts";
 
-export type Ending =
+export type CommandEnding =
   { kind: "exited"; code: number; signal: NodeJS.Signals | null } | { kind: "timed-out" } | { kind: "cancelled" };
 
 export interface CommandOptions {
@@ -45,10 +45,10 @@ export class Shell {
     program: string,
     args: string[],
     options: CommandOptions,
-  ): Promise<{ ending: Ending; output: StoredOutput }> {
+  ): Promise<{ ending: CommandEnding; output: StoredOutput }> {
     const { root, outputs } = this.places;
     const writer = new OutputWriter(outputs, options.number);
-    let ending: Ending;
+    let ending: CommandEnding;
     let output: StoredOutput;
     try {
       const pipe = openPipe(join(outputs, `pipe-${process.pid}`), (bytes) => writer.write(bytes));
@@ -69,12 +69,12 @@ export class Shell {
     for (const group of this.#groups) signalGroup(group, "SIGKILL");
   }
 
-  async #watch(child: ChildProcess, { signal, timeoutMs }: CommandOptions): Promise<Ending> {
+  async #watch(child: ChildProcess, { signal, timeoutMs }: CommandOptions): Promise<CommandEnding> {
     const group = child.pid;
     if (group === undefined) throw (await once(child, "error"))[0];
     this.#groups.add(group);
 
-    let interruption: Ending | undefined;
+    let interruption: CommandEnding | undefined;
     const timers: NodeJS.Timeout[] = [];
     const end = (kind: "timed-out" | "cancelled"): void => {
       interruption ??= { kind };

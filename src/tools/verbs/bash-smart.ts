@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { writeWithFolders } from "../../base/files.ts";
 import { wrongCall } from "../arguments.ts";
 import { fold } from "../output/fold.ts";
-import type { Ending } from "../shell/shell.ts";
+import type { CommandEnding } from "../shell/shell.ts";
 import type { Verb } from "../verb.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
@@ -50,7 +50,7 @@ function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-function describe(ending: Ending, seconds: number | undefined): string {
+function describe(ending: CommandEnding, seconds: number | undefined): string {
   switch (ending.kind) {
     case "exited":
       return `exit code ${ending.code}${ending.signal ? ` (${ending.signal})` : ""}`;

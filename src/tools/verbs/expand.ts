@@ -3,7 +3,7 @@ import { onlyArgument, parseFlags, parseRange, rangeFlags, refusal, wrongCall } 
 import { fitting } from "../output/fold.ts";
 import { grep, showMatch } from "../output/grep.ts";
 import { LineFile } from "../output/line-file.ts";
-import { page, pageBytes, type View } from "../output/page.ts";
+import { type PageView, page, pageBytes } from "../output/page.ts";
 import { outputNumber, storedOutput } from "../output/store.ts";
 import type { Verb } from "../verb.ts";
 
@@ -26,7 +26,7 @@ export const expand: Verb = {
       writeWithFolders(path, earlier);
     }
 
-    const view: View = { call: `expand ${id}`, kind: "output", numbered: true };
+    const view: PageView = { call: `expand ${id}`, kind: "output", numbered: true };
     return LineFile.with(path, async (file) => {
       if (values.grep === undefined) return { text: page(file, view, range) };
       const matches = await grep(file, path, { ...range, pattern: values.grep, limit: maxMatches + 1 }, env);

@@ -77,11 +77,13 @@ export const fetchVerb: Verb = {
   effect: "reads",
   async run(args, { signal, outputs, number, unpaged }) {
     const asked = webAddress(onlyArgument(args, "URL").trim());
-    const late = AbortSignal.timeout(limits.seconds * 1000);
-    const { response, url, bytes } = await get(asked, AbortSignal.any([signal, late]))
+    const deadline = AbortSignal.timeout(limits.seconds * 1000);
+    const { response, url, bytes } = await get(asked, AbortSignal.any([signal, deadline]))
       .then(async ([response, url]) => ({ response, url, bytes: await bodyOf(response) }))
       .catch((error) => {
-        const reason = late.aborted ? `no whole answer within ${limits.seconds} s` : messageOf(error) || codeOf(error);
+        const reason = deadline.aborted
+          ? `no whole answer within ${limits.seconds} s`
+          : messageOf(error) || codeOf(error);
         throw refusal(`Cannot fetch ${asked.href}: ${reason}`, "");
       });
     const {

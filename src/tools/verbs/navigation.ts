@@ -4,11 +4,11 @@ import type { Question, SymbolVerb } from "../../code-index/protocol.ts";
 import { onlyArgument, parseFlags, refusal, wrongCall } from "../arguments.ts";
 import { checkedText, formatFlags, navigate, symbolName } from "../navigation.ts";
 import { readablePath } from "../paths.ts";
-import type { Context, Verb } from "../verb.ts";
+import type { Verb, VerbContext } from "../verb.ts";
 
 const indexed = { effect: "reads", usesIndex: () => true } as const;
 
-function verb(usage: string, about: string, question: (words: string[], context: Context) => Question): Verb {
+function verb(usage: string, about: string, question: (words: string[], context: VerbContext) => Question): Verb {
   return {
     ...{ name: usage.split(" ")[0] ?? "", usage, about, ...indexed },
     run(args, context) {

@@ -14,13 +14,13 @@ export const patch: Verb = {
   effect: "edits",
   run(args, context) {
     const changes: Changes = new Map();
-    const report = parseDiff(onlyArgument(args, "DIFF")).map((diff) => plan(diff, changes, context));
+    const report = parseDiff(onlyArgument(args, "DIFF")).map((diff) => addFileDiff(diff, changes, context));
     return saveEdit(changes, context, report.join("\n"));
   },
 };
 
 /** Adds one file's diff to `changes`, on top of what is already there, and says what it does. */
-function plan(diff: FileDiff, changes: Changes, places: Places): string {
+function addFileDiff(diff: FileDiff, changes: Changes, places: Places): string {
   const { to, move, hunks, executable } = diff;
   const current = (name: string): Content | undefined => {
     const path = editablePath(name, places);

@@ -6,7 +6,7 @@ import { saveEdit } from "../edits/save.ts";
 import { editablePath } from "../paths.ts";
 import type { Verb } from "../verb.ts";
 
-interface Span {
+interface Occurrence {
   start: number;
   end: number;
   line: number;
@@ -53,7 +53,7 @@ export const replace: Verb = {
 };
 
 /** Where `old` occurs, at least `step` apart. Unless it holds a carriage return, its `\n` also matches `\r\n`. */
-function find(file: Bytes, old: Bytes, step: number): Span[] {
+function find(file: Bytes, old: Bytes, step: number): Occurrence[] {
   const text = old.includes("\r") ? file : file.replaceAll("\r\n", "\n");
   let line = 1;
   let skipped = 0;
@@ -67,7 +67,7 @@ function find(file: Bytes, old: Bytes, step: number): Span[] {
     return at + skipped;
   };
 
-  const spans: Span[] = [];
+  const spans: Occurrence[] = [];
   for (let at = text.indexOf(old); at >= 0; at = text.indexOf(old, at + step)) {
     const start = locate(at);
     const firstLine = line;
@@ -77,7 +77,7 @@ function find(file: Bytes, old: Bytes, step: number): Span[] {
 }
 
 /** Gives new text the line ends of the text that it replaces, and beyond those, that of the line that it is in. */
-function withLineEnds(replacement: Bytes, file: Bytes, { start, end }: Span): Bytes {
+function withLineEnds(replacement: Bytes, file: Bytes, { start, end }: Occurrence): Bytes {
   if (!replacement.includes("\n")) return replacement;
   const replaced: string[] = file.slice(start, end).match(/\r?\n/g) ?? [];
   const next = file.indexOf("\n", end);
