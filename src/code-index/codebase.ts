@@ -22,23 +22,23 @@ interface FileEntry {
   path: string;
   absolute: string;
   language: Language;
-  /** The file's ctime, size and inode when it was read. NaN has it read again. */
+  /** The file's ctime, size and inode when it was read. A NaN ctime forces it to be read again. */
   ctime: number;
   size: number;
   inode: number;
   file?: SourceFile;
 }
 
-/** The files that tell how imports find their modules. */
+/** Matches the manifests, which are the files that configure how imports are resolved. */
 const manifestPath = /(^|\/)(package\.json|[tj]sconfig\.json|go\.mod|Cargo\.toml)$/;
 
 export class Codebase {
-  /** By path. A new array whenever a source file or a manifest has changed. */
+  /** Sorted by path. The array is replaced whenever a source file or a manifest changes. */
   files: SourceFile[] = [];
   manifests = new Set<string>();
   /** How many files have each flaw. */
   flaws: Partial<Record<Flaw, number>> = {};
-  /** How many files and bytes went through the parser, and were not found in the index. */
+  /** How many files and bytes had to be parsed because they were not in the index. */
   readonly parsed = { files: 0, bytes: 0 };
   #entries = new Map<string, FileEntry>();
   /** The ctime of each manifest that has been read since the last change, by its absolute path. */
@@ -62,7 +62,7 @@ export class Codebase {
     return typeof bytes === "string" ? "" : sourceText(bytes);
   }
 
-  /** Any file can be one, since a tsconfig.json extends what it likes. From now on, a change to it counts. */
+  /** Reads a manifest and watches it for changes. It can be any file, since a tsconfig.json can extend any file. */
   manifestText(path: string): string {
     const absolute = `${this.root}/${path}`;
     const stats = statOf(absolute);
@@ -70,7 +70,7 @@ export class Codebase {
     return this.text(path);
   }
 
-  /** Looks at every file, since a command or a background job may have changed any. Reads only those that changed. */
+  /** Checks every file, since a command or a background job may have changed any, and reads those that changed. */
   async refresh(report: (progress: Progress) => void): Promise<void> {
     const stale = new Set<FileEntry>();
     for (const entry of this.#entries.values()) {
@@ -141,7 +141,7 @@ export class Codebase {
         const key = recordKey(this.#blobId(bytes), language);
         const record = this.store.records.get(key);
         if (!record) {
-          // It is up to date only once it is parsed, which may fail.
+          // Parsing can fail, so the entry stays stale until it has succeeded.
           const { ctime } = entry;
           entry.ctime = Number.NaN;
           yield { entry, ctime, key, language, bytes };
@@ -163,7 +163,7 @@ export class Codebase {
     this.#changed = true;
   }
 
-  /** Never follows a link or waits for a FIFO that has taken the file's place since it was listed. */
+  /** Reads a file. If a link or a FIFO has replaced it since it was listed, this neither follows it nor blocks. */
   #read(path: string, entry?: FileEntry): Buffer | Flaw {
     let fd: number | undefined;
     try {

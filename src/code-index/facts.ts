@@ -1,4 +1,4 @@
-/** What one file says, from its bytes alone. Nothing here depends on its path or on any other file. */
+/** The facts that are extracted from one file's bytes. They do not depend on its path or on any other file. */
 
 const callableKinds = ["function", "method", "macro", "test"] as const;
 const typeKinds = ["class", "struct", "interface", "enum", "type"] as const;
@@ -21,7 +21,7 @@ export interface Definition {
   last: number;
   /** The index of the definition around it, or -1. */
   parent: number;
-  /** The type that it belongs to although it stands outside, such as the receiver in Go. */
+  /** The type that it belongs to when it is defined outside that type, such as a Go method's receiver. */
   owner?: Expression;
   /** The type of a variable, or the result of a function. */
   type?: Expression;
@@ -40,9 +40,9 @@ export interface Definition {
 export interface Import {
   name: string;
   value: Expression;
-  /** The module definition that it stands in, or -1. */
+  /** The index of the module definition that contains it, or -1. */
   scope: number;
-  /** Other files see it under this name, and the file itself does not. */
+  /** Set if the name is visible to other files but not inside this one. */
   exported?: true;
 }
 
@@ -51,24 +51,24 @@ export const step = {
   call: "()",
   element: "[]",
   listOf: "[*]",
-  /** Followed by the name of the variable, if it is one. */
+  /** The variable's name is appended, if the value is a variable. */
   unknown: "<unknown>",
-  /** Followed by its type, where that is plain. */
+  /** The literal's type is appended, if it is obvious. */
   literal: "<literal>",
   self: "<self>",
   base: "<base>",
-  /** The namespace that has no name. */
+  /** The global namespace. */
   global: "<global>",
-  /** The very definition that the step's scope names. */
+  /** Refers directly to the definition that is the step's scope. */
   definition: "<definition>",
-  /** Followed by what the import statement says. */
+  /** The module path from the import statement is appended. */
   module: '"',
 } as const;
 
-/** The arguments of a reference that is no call, and of a call whose arguments cannot be counted. */
+/** Special argument counts: the reference is not a call, or the call's arguments cannot be counted. */
 export const notCalled = -1;
 export const uncounted = -2;
-/** From here up, the number names one of `Facts.argumentLists`. */
+/** An argument count of this or more is an index into `Facts.argumentLists`, offset by this number. */
 export const firstArgumentList = 1000;
 
 export interface Facts {
@@ -83,7 +83,7 @@ export interface Facts {
   on: number[];
   /** Each name, with four numbers for each use: expression, line, enclosing definition or -1, and arguments. */
   references: [string, number[]][];
-  /** What calls pass, in a language with overloads. */
+  /** The arguments of calls. They are recorded only for languages with overloads. */
   argumentLists: Expression[][];
 }
 
@@ -91,8 +91,8 @@ export interface Facts {
 export const firstIn = (scope: number): number => -2 - scope;
 
 /**
- * What a file mentions when it imports a module whole or takes its default export, under any name it likes: the last
- * word of the module's path. It is the same for the path in the import and for the module's own file.
+ * Returns the mention that is recorded when a file imports a whole module or its default export under any name. It is
+ * the last word of the path, so the import path and the module's own file give the same result.
  */
 export function moduleMention(path: string): string {
   const word =
@@ -104,13 +104,13 @@ export function moduleMention(path: string): string {
   return step.module + (/^\.*$/.test(word) ? "" : word);
 }
 
-/** The name of the type or module that a definition is a member of, as it is written there. Empty at the top level. */
+/** Returns the name, as written, of the type or module that a definition belongs to. It is empty at the top level. */
 export function holderName({ definitions, steps, on }: Facts, { owner, parent, kind }: Definition): string {
   if (owner === undefined || kind === "impl") return definitions[parent]?.name ?? "";
   return steps[owner] === step.definition ? (definitions[firstIn(on[owner] ?? 0)]?.name ?? "") : (steps[owner] ?? "");
 }
 
-/** Why a source file is not in the index, or not all of it. */
+/** The reasons why a source file can be wholly or partly missing from the index. */
 export const flaws = ["partly parsed", "generated", "minified", "binary", "too large", "unreadable"] as const;
 export type Flaw = (typeof flaws)[number];
 

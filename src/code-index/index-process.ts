@@ -5,12 +5,12 @@ import { packageFile } from "../base/installation.ts";
 import type { Env } from "../base/programs.ts";
 import type { IndexMessage, IndexRequests, IndexSetup, Progress } from "./protocol.ts";
 
-/** In a build the parsers keep every core busy, so helper threads and longer compiles only take time from them. */
+/** During a build the parsers use every core, so GC threads and longer compiles would only slow them down. */
 const buildFlags = ["--single-threaded-gc", "--no-turbo-inlining"];
 
 /**
- * A handle on the process that holds the index. Parsers and their memory stay out of its parent, it is cancelled by
- * ending it, and it ends by itself with its parent. It starts with the first request, and again after any end.
+ * A handle on the process that holds the index, which keeps the parsers and their memory out of the parent. The process
+ * starts on demand, is killed to cancel a request, and exits when its parent does.
  */
 export class IndexProcess {
   #running: { child: ChildProcess; ended: Promise<void> } | undefined;
@@ -29,7 +29,7 @@ export class IndexProcess {
       cwd: "/",
       execArgv: this.setup.writable ? buildFlags : [],
       stdio: ["ignore", "ignore", "ignore", "ipc"],
-      // The user's options are meant for their own programs, and ONNX Runtime would report its use to its maker.
+      // NODE_OPTIONS is meant for the user's own programs, and ONNX Runtime sends telemetry unless it is disabled.
       env: { ...this.env, NODE_OPTIONS: undefined, ORT_DISABLE_TELEMETRY: "1" },
     });
     const ended = new Promise<unknown>((resolve) => child.on("exit", resolve).on("error", resolve)).then(() => {
@@ -38,7 +38,7 @@ export class IndexProcess {
     return { child, ended };
   }
 
-  /** One request at a time. */
+  /** Sends a request. The caller must wait for the result before it sends another. */
   async request<K extends keyof IndexRequests>(
     type: K,
     details: IndexRequests[K]["with"],

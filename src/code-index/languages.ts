@@ -1,4 +1,4 @@
-/** What the index needs to know of a language, beside its query file. */
+/** The index's settings for a language, in addition to its query files. */
 export interface Language {
   name: string;
   extensions: readonly string[];
@@ -6,14 +6,14 @@ export interface Language {
   grammar: string;
   /** Files in `queries/`. The first one also names the family: languages that can use each other's definitions. */
   queries: readonly string[];
-  /** How an import finds its file, and what a file sees without one. */
+  /** Selects how imports are resolved, and which names a file sees without an import. */
   modules: "node" | "python" | "go" | "rust" | "namespaces" | "global";
-  /** What stands between a receiver and its member. */
+  /** The tokens that can separate a receiver from its member. */
   separators: readonly string[];
   /** Names for the object or type that a method belongs to, and for its base. */
   self: readonly string[];
   base: readonly string[];
-  /** Words that are never a reference, apart from the common ones. */
+  /** Words that are never a reference, in addition to `commonKeywords`. */
   keywords: string;
   /** The name of a constructor, where it is not that of its class. */
   initialiser?: string;
@@ -31,7 +31,7 @@ type Trait =
   | "fixed-arity"
   /** A variable never hides a method. */
   | "separate-methods"
-  /** A name is a call without parentheses. */
+  /** A name can be a call even without parentheses. */
   | "bare-calls"
   /** A type implements every interface whose methods it has. */
   | "structural"

@@ -9,9 +9,9 @@ const ignoreRules = ["--hidden", "--no-require-git", "--no-ignore-parent", "--no
 
 interface Watched {
   path: string;
-  /** NaN if it may have changed unseen. */
+  /** NaN if it may have changed without the listing noticing. */
   ctime: number | undefined;
-  /** A folder's entries. Undefined for a file of ignore rules, or where the listing may not have seen them. */
+  /** A folder's entries. Undefined for an ignore file, or if the folder may have changed since it was listed. */
   names?: string;
 }
 
@@ -28,14 +28,14 @@ const namesOf = (entries: Dirent[]): string =>
 
 interface Listed {
   paths: string[];
-  /** What ripgrep did not look into. A folder that is missing here is watched for nothing, which is safe. */
+  /** The paths that ripgrep skipped. A folder that is missing from this set is watched needlessly, which is safe. */
   ignored: Set<string>;
   at: number;
 }
 
 /**
- * The files that git's ignore rules leave. It asks ripgrep and not git, because the worktree's `.git` is the agent's to
- * break. That takes longer than a whole query may, so it asks again only when a folder or an ignore rule has changed.
+ * Lists the files that git's ignore rules allow. It uses ripgrep because the agent may break the worktree's `.git`.
+ * Listing takes longer than a query should, so it is repeated only when a folder or an ignore file has changed.
  */
 export class Listing {
   #listed: Listed | undefined;
@@ -47,10 +47,10 @@ export class Listing {
     private readonly env: Env,
   ) {}
 
-  /** Sorted, and the same array for as long as it holds. */
+  /** Returns the sorted paths. It returns the same array until the listing has to be repeated. */
   async current(): Promise<string[]> {
     if (this.#listed) {
-      // Not before the second question: a command on the checkout asks only one.
+      // Watching starts at the second question, because a command on the checkout asks only one.
       this.#watched ??= this.#watch(this.#listed);
       if (this.#watched.every(isUnchanged)) return this.#listed.paths;
     }
@@ -75,7 +75,7 @@ export class Listing {
     });
   }
 
-  /** Every folder that is not ignored, since a file can appear in an empty one too, and the rules in them. */
+  /** Watches every folder that is not ignored, even an empty one, since it can gain a file, and the ignore files. */
   #watch({ ignored, at }: Listed): Watched[] {
     const watched: Watched[] = [];
     const add = (path: string, names?: string): void => {
@@ -102,7 +102,7 @@ export class Listing {
 function isUnchanged(watched: Watched): boolean {
   const stats = statOf(watched.path);
   if (stats?.ctimeMs === watched.ctime) return true;
-  // Saving a file by a rename touches its folder and leaves the names as they were.
+  // Saving a file by renaming changes its folder's ctime but not the names in it.
   const now = Date.now();
   if (!stats || watched.names !== namesOf(entriesOf(watched.path))) return false;
   watched.ctime = settledTime(stats, now);

@@ -13,7 +13,7 @@ import { rankByWords } from "./search/ranking.ts";
 import { Vectors } from "./search/vectors.ts";
 import { IndexStore } from "./store/index-store.ts";
 
-/** Decoded facts take ten times the room of their records, so no more than this many are kept between questions. */
+/** Decoded facts use ten times the memory of their records, so at most this many are kept between questions. */
 const maxDecodedFiles = 3000;
 
 /** Answers questions about the files of a folder, as they are when it is asked. */

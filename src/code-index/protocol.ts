@@ -1,4 +1,4 @@
-/** What the index process is asked, one request at a time, and what it says. */
+/** The messages to and from the index process, which handles one request at a time. */
 import type { Env } from "../base/programs.ts";
 import type { Progress } from "./codebase.ts";
 import type { Flaw } from "./facts.ts";
@@ -35,7 +35,7 @@ export interface Summary {
   parsed: { files: number; bytes: number };
   languages: Record<string, number>;
   flaws: Partial<Record<Flaw, number>>;
-  /** Where embeddings are in use: how many definitions have one, or why the model does not work. */
+  /** If embeddings are in use, the number of definitions that have one, or the reason why the model does not work. */
   embedded?: number | string;
   peakBytes: number;
 }
@@ -43,16 +43,16 @@ export interface Summary {
 export interface IndexSetup {
   root: string;
   location: IndexLocation;
-  /** Only a process of the user's may write the shared index. */
+  /** Only the user's own processes may write the shared index. The agent's tools may not. */
   writable: boolean;
   ripgrep: string;
 }
 
 export interface IndexRequests {
   ask: { with: { question: Question; format: Format }; gives: IndexAnswer };
-  /** Without `semantic`, and as the first request, it keeps too little for a question to follow. */
+  /** If this is the first request and `semantic` is off, only record headers are kept, so no question may follow. */
   index: { with: { semantic: boolean }; gives: Summary };
-  /** Indexes a tree of a git directory that the host owns. Unless it is `urgent`, with one parser. */
+  /** Indexes a tree of a git directory that the host owns. It uses only one parser thread unless `urgent` is set. */
   tree: { with: { tree: string; gitDir: string; env: Env; urgent: boolean }; gives: null };
 }
 

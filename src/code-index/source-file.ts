@@ -107,7 +107,7 @@ export interface Reference {
 
 export const parentOf = ({ file, parent }: Sym): Sym | undefined => file.symbols[parent];
 
-/** The name with those of the types and functions around it, such as `Cache.get`. */
+/** Returns the name prefixed by the enclosing types and functions, such as `Cache.get`. */
 export function qualifiedName(symbol: Sym): string {
   if (symbol.kind === "test") return /^[A-Z_]+\(/.test(symbol.name) ? symbol.name : JSON.stringify(symbol.name);
   const parent = parentOf(symbol);
@@ -129,7 +129,7 @@ export function isInside(symbol: Sym | undefined, outer: Sym): boolean {
   return symbol !== undefined && (symbol === outer || isInside(parentOf(symbol), outer));
 }
 
-/** Whether it is a test or belongs to one, by its file or by the names around it. */
+/** Whether a symbol is test code, judging by its file and its enclosing definitions. */
 export function isTestCode(symbol: Sym): boolean {
   const parent = parentOf(symbol);
   return (

@@ -11,8 +11,8 @@ export function statOf(path: string): Stats | undefined {
 }
 
 /**
- * The ctime, which no command can set back, of something that was read at `readAt`. NaN, which equals no later ctime,
- * if it was so recent that another change could fall within the same tick of the file system's clock.
+ * Returns the ctime, which no command can set back, of a file that was read at `readAt`. If it is so recent that
+ * another change could fall in the same tick of the file system's clock, this returns NaN, which never compares equal.
  */
 export function settledTime({ ctimeMs }: Stats, readAt: number): number {
   const tickMs = ctimeMs % 1000 === 0 ? 2000 : 50;

@@ -5,14 +5,14 @@ import { languageOf } from "./languages.ts";
 import { parserFor, withTree } from "./parse/grammar.ts";
 import { sourceText } from "./parse/source-text.ts";
 
-/** The tree takes some fifty times the room of its text, in a process that has to stay small. */
+/** A tree uses about fifty times the memory of its text, and the tool process has to stay small. */
 const maxCheckedBytes = 200_000;
 const limitMs = 400;
 
 interface Fault {
   line: number;
   missing?: string;
-  /** Its line's text, which tells an old fault from a new one wherever it has moved. */
+  /** The text of the line, which identifies an existing error even if the edit has moved it. */
   text: string;
 }
 
@@ -30,7 +30,7 @@ function faultsIn(root: Node, lines: string[]): Fault[] {
   return faults;
 }
 
-/** A sentence about the first new error, if there are more errors than before. `before` is read only when needed. */
+/** Describes the first new syntax error, if there are more errors than before. Calls `before` only when needed. */
 export async function newSyntaxError(path: string, after: Buffer, before: () => Buffer): Promise<string | undefined> {
   const language = languageOf(path);
   if (!language || after.length > maxCheckedBytes) return undefined;

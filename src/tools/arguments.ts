@@ -1,7 +1,7 @@
 import { type ParseArgsConfig, parseArgs } from "node:util";
 import { messageOf, ProfferError } from "../base/errors.ts";
 
-/** A call of the wrong shape. The verb's usage is added to the message. */
+/** Creates the error for a malformed call. The tool process adds the verb's usage to the message. */
 export function wrongCall(message: string, hint = ""): ProfferError {
   return new ProfferError("usage", message, hint);
 }
@@ -30,7 +30,7 @@ export function onlyArgument(args: string[], name: string): string {
 export interface Range {
   first: number;
   last: number;
-  /** The byte at which each line starts to be shown. */
+  /** Each line is shown starting from this byte. */
   column: number;
 }
 

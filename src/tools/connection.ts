@@ -27,13 +27,13 @@ const replySchema = z.object({
 
 export type ToolReply = Omit<z.infer<typeof replySchema>, "id">;
 
-/** Room for the largest image. */
+/** This is large enough for the largest image. */
 const maxReplyLength = 6 * 1024 * 1024;
 const graceMs = 2000;
 /** A small young generation and no optimising compilers keep the process near Node's own size. */
 const nodeFlags = ["--max-semi-space-size=1", "--no-opt", "--liftoff-only"];
 
-/** One life of the tool process. Commands can tamper with it, so whatever it says is bounded and checked. */
+/** A connection to one tool process. Commands can tamper with it, so its replies are limited in size and validated. */
 export class Connection {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #supervised: boolean;
@@ -60,7 +60,7 @@ export class Connection {
       errorText = (errorText + text).slice(0, 1000);
     });
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
-    // A write to a dead process is reported through its end.
+    // If a write fails because the process is dead, the `close` handler reports that.
     child.stdin.on("error", () => {});
     this.#ended = new Promise((resolve) => {
       child.on("close", (status, signal) => {
@@ -77,7 +77,7 @@ export class Connection {
     return this.#open;
   }
 
-  /** One call at a time, while `open`. If the process ends first, the reply is a failure that says so. */
+  /** Sends a call, which must be the only one, while `open`. If the process exits first, the reply is a failure. */
   async ask(call: VerbCall, signal: AbortSignal): Promise<ToolReply> {
     const replied = new Promise<ToolReply>((resolve) => {
       this.#deliver = resolve;
@@ -94,11 +94,11 @@ export class Connection {
     return reply;
   }
 
-  /** Resolves once the process, and with a launcher all that it started, is dead. */
+  /** Resolves once the process is dead. With a launcher, everything that it started is dead too. */
   async close(): Promise<void> {
     this.#open = false;
     this.#child.stdin.destroy();
-    // A launcher must live to end the others, so it is never killed outright.
+    // A launcher gets SIGTERM and not SIGKILL, because it has to stop the other processes.
     const timer = setTimeout(() => this.#child.kill(this.#supervised ? "SIGTERM" : "SIGKILL"), graceMs);
     await this.#ended;
     clearTimeout(timer);

@@ -18,7 +18,7 @@ export const toolDefinition = {
 export const inputSchema = z.strictObject({ args: z.array(z.string()).min(1) });
 const namesAVerb = z.object({ args: z.tuple([z.string()], z.unknown()) });
 
-/** The arguments of a call that may run, or what to tell the model instead. */
+/** Validates a call. Returns its arguments, or an error message for the model. */
 export function checkCall(input: unknown, access: Access): { args: string[] } | { problem: string } {
   const allowed = verbsFor(access);
   const name = namesAVerb.safeParse(input).data?.args[0];
@@ -34,7 +34,7 @@ export function checkCall(input: unknown, access: Access): { args: string[] } | 
   return { problem: `${reason}\n${usage}` };
 }
 
-/** One printable line about a call, without the bodies of files. */
+/** Describes a call in one printable line, without file contents. */
 export function summarise(input: unknown): string {
   const args = wordsIn(input);
   if (!args) return "(invalid input)";

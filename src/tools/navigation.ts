@@ -1,4 +1,4 @@
-/** What the verbs that ask the code index have in common. */
+/** Helpers shared by the verbs that query the code index. */
 import type { Format, Question } from "../code-index/protocol.ts";
 import { wrongCall } from "./arguments.ts";
 import { pageBytes, storedPage } from "./output/page.ts";
@@ -15,7 +15,7 @@ export function checkedText(text: string | undefined, name: string): string {
   return text.trim();
 }
 
-/** A NAME, whose FILE, if it has one, may be any path that leads to the file. */
+/** Checks a NAME argument. If it starts with a FILE, that path is made relative to the root. */
 export function symbolName(text: string | undefined, name: string, context: VerbContext): string {
   return checkedText(text, name).replace(/^.+?\.\w+(?=:\d+$|::.)/s, (file) => pathFromRoot(file, context) ?? file);
 }

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { entryAt, ifPresent, isWithin } from "../base/files.ts";
 import { refusal, wrongCall } from "./arguments.ts";
 
-/** Where a run's verbs work. All paths are absolute. */
+/** The folders that a run's verbs work with. Paths are absolute, except for `lent`. */
 export interface Places {
   /** The worktree, as the tools see it. */
   root: string;
@@ -30,7 +30,7 @@ function intoWorktree(path: string, { root, checkout }: Places): string {
   return isWithin(path, checkout) && !isWithin(path, root) ? join(root, relative(checkout, path)) : path;
 }
 
-/** The absolute path as it was named, with a path into the checkout meaning the same file in the worktree. */
+/** Makes a path absolute without following links. A path in the checkout maps to the same file in the worktree. */
 export function namedPath(name: string, places: Places): string {
   if (name === "" || name.includes("\0")) throw wrongCall("A path cannot be empty or hold a NUL.");
   if (places.cwd && entryAt(resolve(places.cwd, name))) return resolve(places.cwd, name);
@@ -41,13 +41,13 @@ function realPath(name: string, places: Places): string {
   return followLinks(intoWorktree(followLinks(namedPath(name, places)), places));
 }
 
-/** Undefined unless `name` leads to something in the worktree. */
+/** Returns the path relative to the root, or undefined if `name` is not an existing entry in the worktree. */
 export function pathFromRoot(name: string, places: Places): string | undefined {
   const path = realPath(name, places);
   return isWithin(path, places.root) && entryAt(path) ? relative(places.root, path) : undefined;
 }
 
-/** A file or folder that exists. FIFOs and devices are refused, since reading one may never end. */
+/** Resolves an existing file or folder. FIFOs and devices are refused, since reading one may never end. */
 export function readablePath(name: string, places: Places): { path: string; stats: Stats } {
   const path = realPath(name, places);
   const stats = ifPresent(() => statSync(path));
@@ -59,7 +59,7 @@ export function readablePath(name: string, places: Places): { path: string; stat
   return { path, stats };
 }
 
-/** The real path that an edit of `name` writes. It is resolved first and checked after, so links cannot lead out. */
+/** Returns the real path that an edit of `name` writes. Links are resolved before the checks, so they cannot escape. */
 export function editablePath(name: string, places: Places): string {
   const path = realPath(name, places);
   if (!isWithin(path, places.root)) {

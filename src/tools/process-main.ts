@@ -42,6 +42,6 @@ createInterface({ input: process.stdin })
   })
   .on("close", () => process.exit(0));
 
-// Where no launcher supervises, nothing else ends the commands.
+// Without a launcher, nothing else would stop the running commands.
 process.on("exit", () => shell.killAll());
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit(1));

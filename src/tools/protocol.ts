@@ -8,7 +8,7 @@ export const maxResultBytes = 16_000;
 export interface ToolSetup extends Places {
   /** The user's NODE_OPTIONS, which are meant for commands and not for the tool process. */
   nodeOptions?: string;
-  /** The shared index, which it can only read. */
+  /** The shared index, which the tool process can only read. */
   index?: IndexLocation;
 }
 

@@ -1,10 +1,10 @@
-/** Reads a call that has the wrong shape but only one possible meaning. Anything else is left for the tool to refuse. */
+/** Repairs a malformed call that has only one possible meaning. Any other call is left for the tool to refuse. */
 import { parseJson } from "../base/text.ts";
 import { hostVerbs, type VerbSummary } from "./host-verbs.ts";
 import { verbNamed } from "./verb-table.ts";
 
 const wrappers = ["args", "argv", "arguments", "input", "parameters", "params", "proffer"];
-/** The wire formats have turned each character of a name that is no letter, digit or dash into `_`. */
+/** By now the wire formats have replaced each character of a name, except letters, digits and dashes, with `_`. */
 const ownName = /(^|[_-])proffer(_\d+|_+channel_\w*)?$/i;
 const namespace = /^((functions?|tools?|default_api|proffer)[_-]+)+/i;
 
@@ -14,14 +14,14 @@ export function verbMeantBy(word: string): VerbSummary | undefined {
   return verbNamed(name) ?? hostVerbs.find((verb) => verb.name === name);
 }
 
-/** A fraction may have lost digits, as the version 1.10 does, so it counts only as a number of seconds. */
+/** A fractional number may have lost digits (version 1.10 becomes 1.1), so it is accepted only as a timeout. */
 function wordOf(item: unknown, before: unknown): string | undefined {
   if (typeof item === "string") return item.toWellFormed();
   const isSeconds = typeof item === "number" && before === "--timeout";
   return isSeconds || Number.isSafeInteger(item) || typeof item === "boolean" ? String(item) : undefined;
 }
 
-/** The one list of words that an input holds, however it is wrapped or encoded. */
+/** Extracts the single list of words from an input, however it is wrapped or encoded. */
 export function wordsIn(input: unknown, depth = 0): string[] | undefined {
   if (depth > 6 || !input) return undefined;
   if (typeof input === "string") return wordsIn(parseJson(input), depth + 1);
@@ -34,7 +34,7 @@ export function wordsIn(input: unknown, depth = 0): string[] | undefined {
   return only && others.length === 0 && wrappers.includes(only[0]) ? wordsIn(only[1], depth + 1) : undefined;
 }
 
-/** For a call that has the verb as the tool's name. A first word that is the verb again may also be its operand. */
+/** Handles a call that uses the verb as the tool's name. If the first word repeats the verb, it may be an operand. */
 function withVerb({ name, usage }: VerbSummary, words: string[]): string[] | undefined {
   if (words[0] !== name) return [name, ...words];
   if (usage.includes("…")) return undefined;
@@ -49,7 +49,7 @@ function argsOf(name: string, input: Record<string, unknown>): string[] | undefi
   return verb && words && withVerb(verb, words);
 }
 
-/** The call as it was meant. The one that is passed in is never changed, because it is replayed as the model sent it. */
+/** Returns the repaired call. The original is never changed, because it is replayed as the model sent it. */
 export function repaired<T extends { name: string; input: Record<string, unknown> }>(call: T): T {
   const args = argsOf(call.name, call.input);
   return args ? { ...call, name: "proffer", input: { args } } : call;

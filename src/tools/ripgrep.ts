@@ -1,4 +1,4 @@
-/** Loaded on first use: the package stays outside the bundle, beside its binary. */
+/** Loads the package on first use. It is not bundled, because it has to stay next to its binary. */
 export async function ripgrepPath(): Promise<string> {
   return (await import("@vscode/ripgrep")).rgPath;
 }

@@ -71,7 +71,7 @@ export class ToolProcess {
     return { text: bounded(reply.text), failed: reply.failed, ...(image && { image }) };
   }
 
-  /** Changes nothing. Undefined for a call that is no edit. */
+  /** Shows what an edit would do, without changing anything. Returns undefined if the call is not an edit. */
   async preview(input: unknown, signal: AbortSignal): Promise<Preview | undefined> {
     const checked = checkCall(input, this.#options.access);
     if ("problem" in checked || verbNamed(checked.args[0])?.effect !== "edits") return undefined;
@@ -111,7 +111,7 @@ export class ToolProcess {
   }
 }
 
-/** Text that a gateway accepts: not blank, well formed and within the limit. */
+/** Makes text acceptable to a gateway: not blank, well formed and within the limit. */
 function bounded(text: string): string {
   const whole = text.trim() === "" ? "(no output)" : text.toWellFormed();
   const note = "\n[cut]";

@@ -11,11 +11,11 @@ export interface VerbContext extends Places {
   /** The session-wide number of this call, which names its stored output. */
   number: number;
   signal: AbortSignal;
-  /** For `expand`: the result of the call that it names, as the session has it. */
+  /** For `expand`, the session's copy of the result of the call that it names. */
   earlier?: string;
-  /** Set where there is no `expand`, and no limit to a result. */
+  /** Set when `expand` is not available. Results then have no size limit. */
   unpaged?: boolean;
-  /** An edit only says what it would do. */
+  /** When set, an edit only reports what it would do. */
   preview?: boolean;
   /** Asks the code index. */
   ask(question: Question, format: Format): Promise<IndexAnswer>;

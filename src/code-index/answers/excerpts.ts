@@ -6,7 +6,7 @@ const maxSignatureLength = 160;
 const cut = (text: string, limit: number): string =>
   text.length > limit ? `${text.slice(0, limit - 1).toWellFormed()}…` : text;
 
-/** Source text for one answer. The index holds none, so it is read from the files. */
+/** Reads source text for one answer. The index stores no text, so it comes from the files. */
 export class Excerpts {
   readonly #files = new Map<SourceFile, string[]>();
 
@@ -22,7 +22,7 @@ export class Excerpts {
     return cut(this.lines(file, line, line)[0]?.trim() ?? "", maxSignatureLength);
   }
 
-  /** Numbered as `read` numbers them, with the call that shows what is left out. */
+  /** Numbers the lines as `read` does. If it leaves some out, it names the call that shows them. */
   numbered(file: SourceFile, first: number, last: number, limit: number): string {
     const end = last - first > limit + 2 ? first + limit - 1 : last;
     const rows = this.lines(file, first, end).map((text, index) => {
@@ -32,7 +32,7 @@ export class Excerpts {
     return [...rows, ...(end < last ? [`[rest: read ${file.path} --lines ${end + 1}:${last}]`] : [])].join("\n");
   }
 
-  /** The line of the name, continued while a bracket is open, up to the body. */
+  /** Returns the line that has the name, plus more lines while a parenthesis is open, and stops at the body. */
   signature({ file, line, last }: Sym): string {
     let text = "";
     for (const next of this.lines(file, line, Math.min(last, line + 12))) {

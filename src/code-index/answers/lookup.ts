@@ -1,4 +1,4 @@
-/** From what someone typed to the definitions that they mean. */
+/** Finds the definitions that a typed name refers to. */
 import { distance } from "fastest-levenshtein";
 import { oneLine } from "../../base/text.ts";
 import { isCallable, isType } from "../facts.ts";
@@ -8,18 +8,18 @@ import { isTestCode, parentOf, qualifiedName, type SourceFile, type Sym } from "
 import { plainName } from "../store/record.ts";
 import { type QueryReport, rowOf } from "./report.ts";
 
-/** Overloads, prototypes and the parts of a partial class are one definition to a reader. */
+/** Overloads, prototypes and the parts of a partial class count as one definition, so this may hold several. */
 export type Picked = { symbols: [Sym, ...Sym[]] } | { report: QueryReport };
 
 interface ParsedName {
   name: string;
-  /** The types, modules or packages that were named before it. */
+  /** The types, modules or packages that precede the name. */
   qualifiers: string[];
   files?: SourceFile[];
   line?: number;
 }
 
-/** `(*T).f`, `T<U>.f(int)` and `f!()` are how a name may be written elsewhere. */
+/** Reduces forms such as `(*T).f`, `T<U>.f(int)` and `f!()` to a plain name. */
 const bare = (name: string): string => name.replace(/\(\*?(\w+)\)\./, "$1.").replace(/(?<=\w)(<.*>|!?\(.*\)$)/g, "");
 
 export function parseName(typed: string, all: SourceFile[]): ParsedName {
@@ -27,14 +27,14 @@ export function parseName(typed: string, all: SourceFile[]): ParsedName {
   const exact = all.filter((file) => file.path === path);
   const files = path ? (exact.length > 0 ? exact : all.filter((file) => file.path.endsWith(`/${path}`))) : undefined;
   const whole = (rest ?? typed).trim();
-  // These names hold what would otherwise part a name from its qualifiers.
+  // Operators, quoted names and test macros can contain separators, so they must not be split.
   const special = /\boperator[^\w.:].*|(?<=^|[.:#])["'[].*|^[A-Z_]{4,}\(.+/s.exec(whole)?.[0];
   const parts = (special ? whole.slice(0, -special.length) : bare(whole)).split(/::|\.|->|\\|(?<=\w)#/);
   const name = (parts.pop() ?? "") + (special ?? "");
   return { name, qualifiers: parts.filter(Boolean), files, line: line ? Number(line) : undefined };
 }
 
-/** Whether the qualifiers name what is around the symbol: its types, then its namespace or its path. */
+/** Whether the qualifiers match, from the inside out, the symbol's enclosing types and then its namespace or path. */
 export function isQualifiedBy(symbol: Sym, qualifiers: string[]): boolean {
   if (qualifiers.length === 0) return true;
   const around = qualifiedName(symbol).slice(0, -symbol.name.length).split(".").slice(0, -1);
@@ -63,7 +63,7 @@ function matching({ name, qualifiers, files, line }: ParsedName, graph: Graph): 
     (one) => files !== undefined && qualifiedName(one) === [...qualifiers, name].join("."),
     (one) => !isLocal(one),
     ({ kind }) => kind !== "field",
-    // A constructor that is named after its class.
+    // Prefers a class to the constructor that has the same name.
     (one) => !(one.kind === "method" && qualifiedName(one).endsWith(`${name}.${name}`)),
   );
 }

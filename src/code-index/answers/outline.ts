@@ -12,7 +12,7 @@ const mapSize = { files: 25, allFiles: 500, definitions: 6 };
 
 const depthOf = (symbol: Sym | undefined): number => (symbol ? 1 + depthOf(parentOf(symbol)) : -1);
 
-/** `path` starts at the root, which is the empty path. */
+/** `path` is relative to the root. The empty path means the root itself. */
 export function outline(path: string, graph: Graph, { all }: Format): QueryReport {
   const { files } = graph.resolver;
   const file = files.find((one) => one.path === path);
@@ -26,7 +26,7 @@ export function outline(path: string, graph: Graph, { all }: Format): QueryRepor
   return { sections: [{ rows, byFile: true }], notes, empty: `${path} has no definitions that were found.` };
 }
 
-/** The files whose names the most other files mention, each with its most mentioned definitions. */
+/** Lists the files whose definitions other files mention most, each with its most mentioned definitions. */
 function folderMap(path: string, files: SourceFile[], graph: Graph, all: boolean): QueryReport {
   const { catalogue } = graph.resolver;
   const weightOf = (name: string): number =>

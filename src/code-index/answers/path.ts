@@ -13,7 +13,7 @@ interface Hop {
   via?: Sym;
 }
 
-/** The shortest chain of calls. It takes a guess only where no chain without one exists. */
+/** Finds the shortest chain of calls. It follows guessed calls only if there is no chain without them. */
 export function path(from: string, to: string, graph: Graph): QueryReport {
   const start = pick(from, graph);
   if ("report" in start) return start.report;
@@ -26,7 +26,7 @@ export function path(from: string, to: string, graph: Graph): QueryReport {
     for (const symbol of hops.keys()) {
       if (goal.symbols.includes(symbol)) return { sections: [{ rows: chainTo(symbol, hops) }], empty: "" };
       complete &&= hops.size < maxVisited;
-      // Creating an object runs its constructor, and not all of its class.
+      // Creating an object runs only its constructor, so the rest of the class is not followed.
       if (hops.size >= maxVisited || (isType(symbol.kind) && hops.get(symbol)?.from)) continue;
       for (const { target, certainty, reference } of graph.callsOf([symbol]).links) {
         if (certainty === "guess" && !guessing) continue;

@@ -12,7 +12,7 @@ const shownLines = { comment: 20, head: 25, code: 60, source: 2000 };
 
 /** How many uses by one caller are shown without `--all`. */
 const maxUses = 12;
-/** Keeps the notes, which can list names of any length, to a small part of an answer that has to fit. */
+/** Notes can list names of any length, so they are cut to leave room for results when the size is limited. */
 const maxNoteLength = 2000;
 
 const shownPath = ({ file: { path } }: Row): string => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
@@ -24,7 +24,7 @@ export function render(report: QueryReport, format: Format, codebase: Codebase):
 
   const body = report.sections.flatMap((section) => sectionLines(section, format, excerpts));
   const notes = [...(report.notes ?? [])];
-  // An answer that finds nothing, or claims to list all uses, says what it could not see.
+  // An answer that finds nothing, or that lists all uses, also says which files were not searched.
   const listsSkipped =
     body.length === 0 || report.problem || report.sections.some(({ rows }) => rows[0]?.shows === "use");
   const unseen = Object.entries(skipped).map(([flaw, files]) => `${files} ${flaw}`);
@@ -34,7 +34,7 @@ export function render(report: QueryReport, format: Format, codebase: Codebase):
     .join("\n");
 }
 
-/** Uses by one caller share a row. */
+/** Groups the uses that have the same caller, so that they are shown as one row. */
 function merged(rows: Row[]): Row[][] {
   const groups = new Map<unknown, Row[]>();
   for (const row of rows) {
@@ -95,7 +95,7 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
   return lines;
 }
 
-/** With only a `share` of the lines of code that it would have. */
+/** `share` is the fraction of the usual number of code lines to include. */
 function jsonOf(row: Row, section: string | undefined, format: Format, excerpts: Excerpts, share: number): object {
   const { symbol, file, line, shows, certainty, via, depth, calledAt } = row;
   const defined = shows === "use" ? undefined : symbol;
@@ -135,7 +135,7 @@ function asJson(
   let room = (format.maxJsonBytes ?? Number.POSITIVE_INFINITY) - sizeOf(whole());
   for (const { row, title } of kept) {
     let entry = jsonOf(row, title, format, excerpts, 1);
-    // The start of a long definition is of more use than no result.
+    // If the first result does not fit, its code is shortened, which is more useful than no result.
     for (let share = 0.5; rows.length === 0 && sizeOf(entry) > room && share > 0.001; share /= 2)
       entry = jsonOf(row, title, format, excerpts, share);
     room -= sizeOf(entry);

@@ -1,4 +1,4 @@
-/** An answer before it is text or JSON. */
+/** The structure of an answer before it is rendered as text or JSON. */
 import type { Certainty, Link } from "../graph/graph.ts";
 import { qualifiedName, type SourceFile, type Sym } from "../source-file.ts";
 
@@ -7,11 +7,11 @@ export interface Row {
   symbol: Sym | undefined;
   file: SourceFile;
   line: number;
-  /** A line at which the symbol uses something; or the symbol's name, signature, first lines or whole source. */
+  /** What the row shows: a line where the symbol uses something, or its name, signature, first lines or source. */
   shows: "use" | "name" | "definition" | "head" | "source";
   certainty?: Certainty;
   via?: Sym;
-  /** How far it is indented, or how many calls away. */
+  /** The row's indentation level, or its distance in calls from the symbol that was asked about. */
   depth?: number;
   /** The line at which it is called, or calls the next row. */
   calledAt?: number;
@@ -22,7 +22,7 @@ export interface Section {
   rows: Row[];
   /** How many rows are shown without `--all`. */
   limit?: number;
-  /** Rows are grouped under their file, which they then need not name. */
+  /** Groups the rows under their file, so that they do not repeat its path. */
   byFile?: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface QueryReport {
   /** What to say when there are no rows. */
   empty: string;
   notes?: string[];
-  /** The name did not pick one definition. The rows are then candidates. */
+  /** Set when the name is unknown or ambiguous. The rows are then candidates. */
   problem?: string;
 }
 

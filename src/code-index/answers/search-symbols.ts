@@ -5,7 +5,7 @@ import { type QueryReport, rowOf } from "./report.ts";
 
 const maxSymbols = 200;
 
-/** Whether `text` has the parts in order. A regular expression could take for ever over this. */
+/** Whether `text` contains the parts in order. A regular expression could backtrack for a very long time. */
 function containsInOrder(text: string, parts: string[]): boolean {
   let at = 0;
   for (const part of parts) {

@@ -12,7 +12,7 @@ type Symbols = [Sym, ...Sym[]];
 type Handler<T> = (subject: T, graph: Graph, format: Format) => QueryReport;
 
 const maxImpactDepth = 3;
-/** Bounds the work of one `impact`: how many definitions have their own users looked up. */
+/** Limits how many definitions one `impact` call looks up the users of. */
 const maxImpactSteps = { usually: 60, all: 2000 };
 
 const isTest = ({ symbol, file }: Row): boolean => (symbol ? isTestCode(symbol) : file.isTest);
@@ -26,7 +26,7 @@ const withLookup =
     return "report" in picked ? picked.report : answer(picked.symbols, graph, format);
   };
 
-/** Sure uses first, and among those the product's before the tests'. */
+/** Sorts certain uses before guesses, and within each group product code before tests. */
 function uses(links: Link[], { all }: Pick<Format, "all">): { rows: Row[]; notes: string[] } {
   const rank = (row: Row): number => 2 * Number(isGuess(row.certainty)) + Number(isTest(row));
   const rows = links.filter(({ certainty }) => all || certainty !== "unlikely").map(useRow);
@@ -88,7 +88,7 @@ const brief: Handler<Symbols> = (symbols, graph, format) => {
   return { sections, notes: users.length === 0 ? ["no use was found", ...notes] : notes, empty: "" };
 };
 
-/** What uses the definition, what uses those, and so on. Tests are ends. */
+/** Finds the users of a definition, then their users, and so on. It does not continue past a test. */
 const impact: Handler<Symbols> = (symbols, graph, { all }) => {
   const reached = new Map<object, Row>();
   const queue: { symbols: Sym[]; depth: number; certainty?: Certainty }[] = [{ symbols, depth: 1 }];
@@ -99,7 +99,7 @@ const impact: Handler<Symbols> = (symbols, graph, { all }) => {
       unexplored++;
       continue;
     }
-    // Further out, a top-level mention that is no call is nearly always the import for a use that is listed.
+    // Past the first level, a top-level mention that is not a call is nearly always the import for a listed use.
     const counts = ({ certainty, reference }: Link): boolean =>
       certainty !== "unlikely" && (step.depth === 1 || reference.from !== undefined || isCall(reference));
     const links = graph.usesOf(step.symbols, false).filter(counts);

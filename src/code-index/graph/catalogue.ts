@@ -4,7 +4,7 @@ import { keys } from "../store/record.ts";
 
 const countBits = 23;
 const filterBits = 19;
-/** Making the sieve costs about as much as this many passes over all files. */
+/** Building the filter costs about as much as this many passes over all files. */
 const passesBeforeFilter = 16;
 
 /** Finds files and definitions by name across the codebase. */
@@ -21,7 +21,10 @@ export class Catalogue {
     return files;
   }
 
-  /** The files are cut into 32 runs. For the start of each key, the sieve has a bit for each run that has one like it. */
+  /**
+   * Returns the files that may have a key. The files are split into 32 runs, and for each key prefix the filter has one
+   * bit per run, which is set if a file in that run has a key with that prefix.
+   */
   #mayHave(key: number): SourceFile[] {
     if (this.#hits.size < passesBeforeFilter) return this.files;
     const runLength = Math.ceil(this.files.length / 32);
@@ -52,7 +55,7 @@ export class Catalogue {
     return this.#having(keys.member(holder, ""));
   }
 
-  /** Roughly how many other files mention a name, shared out among the files that define it. */
+  /** Estimates how many files mention a name, and lowers the result the more files define it. */
   popularity(name: string): number {
     if (!this.#counts) {
       const counts = new Uint16Array(2 ** countBits);

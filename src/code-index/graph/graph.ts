@@ -1,4 +1,4 @@
-/** Who uses a definition and what it calls, with how sure each link is. */
+/** Finds the users of a definition and what it calls, with a certainty for each link. */
 import { isCallable, isType, moduleMention, notCalled, step } from "../facts.ts";
 import { areRelated } from "../languages.ts";
 import { addTo, preferring } from "../lists.ts";
@@ -10,7 +10,7 @@ import { symbolsOf, type Value } from "./value.ts";
 
 /**
  * `resolved`: scope, imports or the receiver's type lead to the definition. `via`: they lead to a method that it
- * overrides. `guess`: only the name matches. `unlikely`: so it does, but more speaks for another meaning.
+ * overrides. `guess`: only the name matches. `unlikely`: the name matches, but something else is probably meant.
  */
 export const certainties = ["resolved", "via", "guess", "unlikely"] as const;
 export type Certainty = (typeof certainties)[number];
@@ -40,7 +40,7 @@ export class Graph {
     let value = this.resolver.evaluate(file, expression);
     if (count !== notCalled) value = this.resolver.called(value);
     const [held] = symbolsOf(value);
-    // `const { load } = api` is one more name for `api.load`.
+    // After `const { load } = api`, `load` is an alias of `api.load`.
     const original =
       held?.kind === "variable" && held.file.facts.steps[held.type ?? -1] === held.name && count !== notCalled
         ? this.resolver.evaluate(held.file, held.type)
@@ -59,7 +59,7 @@ export class Graph {
     return { ...value, symbols, guessed: value.guessed || isAmbiguous };
   }
 
-  /** Every reference to one of `targets`, which share a name. Creating an object counts for its constructor. */
+  /** Finds every reference to `targets`, which share a name. Creating an object counts as a use of its constructor. */
   usesOf(targets: Sym[], callsOnly: boolean): Link[] {
     const [first] = targets;
     if (!first) return [];
@@ -126,7 +126,7 @@ export class Graph {
     if (target) return { reference, target, certainty };
     const { steps, on } = reference.file.facts;
     const receiver = on[reference.expression] ?? -1;
-    // `super.f()` runs the very method that it names.
+    // `super.f()` runs exactly the method that it names, never an override.
     if (steps[receiver] === step.base || steps[on[receiver] ?? -1] === step.base) return undefined;
     for (const via of value.symbols) {
       const target = targets.find((one) => this.resolver.members.overrides(one, via));
@@ -147,7 +147,7 @@ export class Graph {
     return calls;
   }
 
-  /** What the code of `callers` calls. Calls that leave the repository, or cannot be followed, are only named. */
+  /** Finds what `callers` call. Calls that leave the repository or cannot be followed are listed by name only. */
   callsOf(callers: Sym[]): { links: Link[]; unresolved: string[] } {
     const links: Link[] = [];
     const unresolved = new Set<string>();

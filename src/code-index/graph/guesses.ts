@@ -1,4 +1,4 @@
-/** What a reference may mean when its receiver's type is not known. */
+/** Guesses what a reference means when the type of its receiver is not known. */
 import { holderName, isCallable, notCalled, step, uncounted } from "../facts.ts";
 import { areRelated } from "../languages.ts";
 import { stemsIn } from "../search/words.ts";
@@ -7,7 +7,7 @@ import { keys } from "../store/record.ts";
 import type { Resolver } from "./resolver.ts";
 import { commonMethods, type Value } from "./value.ts";
 
-/** With more files than this defining a name, they are not weighed against each other. */
+/** If more files than this define a name, their definitions are not compared with each other. */
 const maxDefiningFiles = 25;
 const maxCandidates = 3;
 
@@ -21,7 +21,7 @@ export function mentionsOrDefines({ record }: SourceFile, name: string): boolean
   return record.has(keys.mention(name)) || record.has(keys.definition(name));
 }
 
-/** Whether a reference has the shape of one to `target`. */
+/** Whether a reference could refer to `target`, judging by its name, arguments, receiver and language. */
 export function mayMean({ file, name, expression, arguments: count }: Reference, target: Sym): boolean {
   const { traits, name: language } = file.language;
   if (name !== target.name || !fits(target, count) || !areRelated(file.language, target.file.language)) return false;
@@ -46,7 +46,7 @@ function receiverName({ file: { facts }, expression }: Reference): string {
 export class Guesses {
   constructor(private readonly resolver: Resolver) {}
 
-  /** Whether a reference that `mayMean` the target more likely does than not. */
+  /** For a reference that passes `mayMean`, decides whether it probably refers to `target`. */
   isLikely(reference: Reference, value: Value, target: Sym): boolean {
     const { catalogue, members } = this.resolver;
     const { file, name } = reference;
@@ -71,13 +71,13 @@ export class Guesses {
     // A variable is often named after its type.
     const holderOf = (one: Sym): string => holderName(one.file.facts, one);
     const receiver = receiverName(reference);
-    // `Other::f()` names its type, and that is not the target's.
+    // `Other::f()` names its type explicitly, so it matches only a member of that type.
     if (/^[A-Z].*[a-z]/.test(receiver) && file.language.name === "Rust") return receiver === holderOf(target);
     const hint = stemsIn(receiver).at(-1);
     const alike = alternatives.filter((one) => stemsIn(holderOf(one)).includes(hint ?? ""));
     const ending = alike.filter((one) => stemsIn(holderOf(one)).at(-1) === hint);
     const hinted = ending.length > 0 ? ending : alike;
-    // Among methods that override each other, the call names the topmost.
+    // Among methods that override each other, the call is attributed to the one in the base type.
     const topmost = (all: Sym[]): Sym[] =>
       all.filter((one) => !all.some((other) => other !== one && members.overrides(one, other)));
     const isNear = (one: Sym): boolean => one.file === file || mentionsOrDefines(file, holderOf(one));
@@ -88,7 +88,7 @@ export class Guesses {
     return singlesOutTarget(roots) || (value.is === "unknown" && singlesOutTarget(roots.filter(isNear)));
   }
 
-  /** What an unresolved call likely means, if that is only a few things. */
+  /** Returns the likely targets of an unresolved call, or none if there are too many. */
   candidates(reference: Reference, value: Value): Sym[] {
     const { catalogue } = this.resolver;
     if (value.is === "external" || catalogue.defining(reference.name).length > maxDefiningFiles) return [];
@@ -99,7 +99,7 @@ export class Guesses {
   }
 }
 
-/** Product code does not call into tests, nor one test into what another defines for itself. */
+/** Product code does not call test code, and one test does not call what another test defines locally. */
 function reaches({ file, from }: Reference, target: Sym): boolean {
   if (!isTestCode(target)) return true;
   let outer = parentOf(target);

@@ -1,4 +1,4 @@
-/** The members of types, and how types relate: bases, interfaces, and methods that stand outside their type. */
+/** Finds the members of types and how types relate: bases, interfaces, and methods defined outside their type. */
 import { holderName, isCallable, isType, notCalled } from "../facts.ts";
 import { areRelated } from "../languages.ts";
 import { parentOf, qualifiedName, type Sym } from "../source-file.ts";
@@ -19,11 +19,11 @@ export class Members {
 
   constructor(private readonly resolver: Evaluator) {}
 
-  /** What `this` is in a definition. */
+  /** Resolves `this` inside a definition. */
   self(scope: Sym | undefined): Value | undefined {
     if (!scope) return undefined;
     if (scope.owner !== undefined && !isType(scope.kind)) return this.resolver.evaluate(scope.file, scope.owner);
-    // In an object literal it is the object, which its variable stands for.
+    // In an object literal, `this` is the object, which is represented by its variable.
     const isObject = scope.kind === "variable" && scope.file.language.modules === "node";
     return isType(scope.kind) || isObject ? found([scope]) : this.self(parentOf(scope));
   }
@@ -86,7 +86,7 @@ export class Members {
     return bases;
   }
 
-  /** The methods that a type declares itself, wherever they stand. */
+  /** Returns a type's own methods, including those that are defined outside its body. */
   methodsOf(type: Sym): Sym[] {
     const files = new Set([type.file, ...this.resolver.catalogue.holding(type.name)]);
     const methods = [...files].flatMap((file) =>
@@ -102,7 +102,7 @@ export class Members {
     return [...all];
   }
 
-  /** A member of a type, or of the type that a variable, a field or a property has. */
+  /** Looks up a member of a type, or of the type of a variable, field or property. */
   of(symbol: Sym, name: string, depth = 0): Value | undefined {
     if (isType(symbol.kind)) {
       const declared = this.lineage(symbol).map((type) => this.#declaredBy(type, name));
@@ -118,7 +118,7 @@ export class Members {
         ? this.#declaredBy(symbol, name).filter((one) => one.kind !== "function")
         : [];
     if (own.length > 0 || depth > maxDepth) return found(own);
-    // `const api = { load }` gathers what is defined elsewhere.
+    // In `const api = { load }`, the member refers to a definition elsewhere.
     const isObject = symbol.kind === "variable" && symbol.file.language.modules === "node";
     const gathered = isObject
       ? symbol.file
@@ -138,13 +138,13 @@ export class Members {
     return firstOf(type.symbols, (one) => this.of(one, name, depth + 1)) ?? this.missingMember(type.symbols, name);
   }
 
-  /** What a member is that none of `symbols` has. */
+  /** Returns the value to assume for a member that none of `symbols` has. */
   missingMember(symbols: Sym[], name: string): Value {
     const types = symbols.filter(({ kind }) => isType(kind));
     const language = types[0]?.file.language;
     if (!language) return unknown;
     if (name === "new" && language.name === "Ruby") return found(types) ?? unknown;
-    // A dynamic language may well call what only a subclass has, and an alias may stand for anything.
+    // A dynamic language may call a member that only a subclass has, and a type alias may stand for anything.
     const isOpen =
       language.traits.includes("hoisting") || language.name === "Ruby" || types.some(({ kind }) => kind === "type");
     return isOpen ? unknown : language.modules === "go" ? external : foreign;

@@ -13,7 +13,7 @@ export interface Module {
   folder?: string;
 }
 
-/** What proffer reads of package.json and tsconfig.json. */
+/** The fields that proffer reads from package.json and tsconfig.json. */
 interface NodeManifest {
   name?: unknown;
   main?: unknown;
@@ -48,7 +48,7 @@ export class Modules {
     return this.#folders.get(folder) ?? [];
   }
 
-  /** Undefined for what is not in the repository. */
+  /** Resolves an import. Returns undefined if the module is not in the repository. */
   imported(source: string, from: SourceFile): Module | undefined {
     const { modules } = from.language;
     if (modules === "python") return this.#python(source, from);
@@ -57,7 +57,7 @@ export class Modules {
     return file && { files: [file] };
   }
 
-  /** The module that a Python or Rust file is. */
+  /** Returns the module that a Python or Rust file defines. */
   of(file: SourceFile): Module {
     const isRoot = /(^|\/)(__init__\.pyi?|(mod|lib|main|build)\.rs|(tests|examples|benches|bin)\/[^/]+\.rs)$/.test(
       file.path,
@@ -70,12 +70,12 @@ export class Modules {
     const endings =
       from.language.modules === "rust" ? [".rs", "/mod.rs"] : ["/__init__.py", ".py", "/__init__.pyi", ".pyi"];
     const file = this.#first(endings.map((ending) => join(path + ending)));
-    // A Python package needs no file of its own.
+    // A folder can be a Python package without an `__init__.py`.
     const isPackage = from.language.modules === "python" && this.filesIn(path).some(({ path }) => path.endsWith(".py"));
     return file || isPackage ? { files: file ? [file] : [], folder: path } : undefined;
   }
 
-  /** What Rust's `super` means at the top of a file. */
+  /** Resolves Rust's `super` at the top level of a file. */
   above(file: SourceFile): Module | undefined {
     const folder = dirname(file.path.replace(/\/mod\.rs$/, ""));
     const found = this.#first([`${folder}.rs`, ...["mod.rs", "lib.rs", "main.rs"].map((name) => join(folder, name))]);
@@ -145,7 +145,7 @@ export class Modules {
     const roots = this.#rootsOf(source.split(".")[0] ?? "").toSorted(
       (a, b) => near(b) - near(a) || a.length - b.length,
     );
-    // A loose file such as `tools/json.py` is not what `import json` means in another folder.
+    // `import json` does not refer to a standalone file such as `tools/json.py` in another folder.
     const reaches = (root: string, { files }: Module): boolean =>
       from.path.startsWith(`${root}/`) ||
       /^\.$|(^|\/)(src|lib)$/i.test(root) ||
@@ -159,7 +159,7 @@ export class Modules {
     return undefined;
   }
 
-  /** The folders that are no package themselves and hold a module or package `name`. */
+  /** Returns the folders that contain a module or package `name` and are not packages themselves. */
   #rootsOf(name: string): string[] {
     if (!this.#pythonRoots) {
       this.#pythonRoots = new Map();
@@ -223,7 +223,7 @@ export class Modules {
     });
     if (baseUrl !== undefined) targets.push(source);
     const file = targets.map((one) => this.#scriptAt(join(dirname(config), baseUrl ?? ".", one))).find(Boolean);
-    // Of several that it extends, the last one wins.
+    // If it extends several files, the last one takes precedence.
     const parents = depth < 5 ? [extended].flat().slice(-3).reverse() : [];
     return parents.reduce<SourceFile | undefined>((found, one) => {
       const parent = textOf(one)?.replace(/(\.json)?$/, ".json");

@@ -1,4 +1,4 @@
-/** What a bare name means in a file, and what a module or a namespace offers. */
+/** Resolves unqualified names in a file, and the members of modules and namespaces. */
 import { posix } from "node:path";
 import { isType, step } from "../facts.ts";
 import { areRelated } from "../languages.ts";
@@ -13,7 +13,7 @@ type Container = Extract<Value, { is: "module" | "namespace" }>;
 const isNamed = ({ kind, owner }: Sym): boolean => kind !== "impl" && kind !== "test" && owner === undefined;
 
 export class Names {
-  /** Lookups under way, so that modules which import each other end. */
+  /** The lookups in progress. They stop the recursion when modules import each other. */
   readonly #inProgress = new Set<string>();
 
   constructor(
@@ -51,7 +51,7 @@ export class Names {
     const value = firstOf(symbolsOf(this.resolver.members.self(around)), (type) =>
       this.resolver.members.of(type, name),
     );
-    // Inside its class, the name of a constructor is still that of the class.
+    // Inside a class, its name refers to the class and not to the constructor.
     return found(symbolsOf(value).filter((one) => !isConstructor(one)));
   }
 
@@ -64,12 +64,12 @@ export class Names {
     return above && { is: "module", from: file, ...above };
   }
 
-  /** What a file, or a module inside it, defines or imports under `name`. */
+  /** Resolves a name that a file, or a module inside it, defines or imports. */
   #declaredIn(file: SourceFile, scope: number, name: string, fromOutside = false): Value | undefined {
     const exported = file.facts.imports.find((one) => fromOutside && one.exported && one.name === name);
     if (exported) return this.resolver.evaluate(file, exported.value);
     const own = file.named(name).filter((symbol) => symbol.parent === scope && isNamed(symbol));
-    // In C, a declaration only announces what another file defines.
+    // In C, a declaration may refer to a definition in another file.
     const isShared = file.language.modules === "global" && !own.some(({ internal }) => internal);
     if (own.length > 0 && !isShared) return found(own);
 
@@ -100,14 +100,14 @@ export class Names {
     return file.language.modules === "namespaces" ? this.#inNamespace(file.facts.namespace, name, file) : undefined;
   }
 
-  /** What a star import of `value` brings in under `name`, if that is certain. */
+  /** Resolves `name` through a star import of `value`, if the result is certain. */
   #starImported(value: Value, name: string): Value | undefined {
     if (value.is === "namespace") return this.#inNamespace(value.name, name, value.from);
     const member = value.is === "module" ? this.within(value, name) : this.resolver.member(value, name);
     return member?.is === "symbols" || member?.is === "module" ? member : undefined;
   }
 
-  /** What a file sees without importing it. */
+  /** Resolves a name that a file can use without importing it. */
   #withoutImport(file: SourceFile, name: string): Value | undefined {
     switch (file.language.modules) {
       case "go":
@@ -125,14 +125,14 @@ export class Names {
         return visible ?? anywhere ?? { is: "namespace", name, from: file };
       }
       case "global":
-        // In Ruby, it may be a method of whatever mixes this code in.
+        // In Ruby, the name may be a method of any class that mixes this code in.
         return this.#global(file, name) ?? (file.language.name === "Ruby" && /^[a-z]/.test(name) ? unknown : undefined);
       default:
         return undefined;
     }
   }
 
-  /** C# can make a `using` global: in any file, or in the project file, which is not read. */
+  /** In C#, any file can declare a global `using`. So can the project file, which the index does not read. */
   #usedGlobally(from: SourceFile, name: string): Value | undefined {
     const symbols = this.#topLevel(from, name);
     if (symbols.length === 0) return undefined;
@@ -148,7 +148,7 @@ export class Names {
     );
   }
 
-  /** Rust's macros are in scope by their order in the crate, which is not followed. */
+  /** A Rust macro's scope depends on the order of items in the crate. That is not tracked, so the nearest is used. */
   #macro(file: SourceFile, name: string): Value | undefined {
     if (/^(e?print|write|assert|debug_assert|format|panic|vec|matches)(ln|_eq|_ne)?$/.test(name)) return undefined;
     return found(
@@ -174,7 +174,7 @@ export class Names {
     );
   }
 
-  /** C, C++ and Ruby link by name alone. `using namespace` is not followed, so what is in one is a guess. */
+  /** C, C++ and Ruby link by name alone. `using namespace` is not followed, so a match in a namespace is a guess. */
   #global(file: SourceFile, name: string): Value | undefined {
     const isVisible = (one: Sym): boolean =>
       !one.internal || one.file === file || /\.(h\w*|inl|ipp)$/.test(one.file.path);
@@ -206,14 +206,14 @@ export class Names {
         ? this.modules.submodule(folder, name, from)
         : undefined;
     if (inner) return { is: "module", from, ...inner };
-    // `import x from` a CommonJS file gives all its exports, and Rust exports its macros at the root.
+    // A default import of a CommonJS file gives all its exports, and Rust exports macros at the crate root.
     return (
       value ??
       (name === "default" ? container : from.language.modules === "rust" ? this.#withoutImport(from, name) : undefined)
     );
   }
 
-  /** A member of what `module.exports` was set to. */
+  /** Looks up a member of the value that was assigned to `module.exports`. */
   #ofDefault(file: SourceFile, name: string): Value | undefined {
     const exported = file.facts.imports.find((one) => one.name === "default");
     const value = exported && this.resolver.evaluate(file, exported.value);
@@ -233,7 +233,7 @@ export class Names {
   }
 }
 
-/** Of several definitions with a body, such as one for each platform, those in the closest folder. */
+/** When several definitions have a body, such as one for each platform, keeps those in the closest folder. */
 function nearest(symbols: Sym[], from: SourceFile): Sym[] {
   const near = ({ file }: Sym): number => (file === from ? 1000 : closeness(file.path, from.path));
   const competes = ({ declared, kind, file }: Sym): boolean =>

@@ -5,7 +5,7 @@ import type { Resolver } from "./resolver.ts";
 import type { Value } from "./value.ts";
 
 const synonyms: Record<string, string> = { integer: "int", character: "char", boolean: "bool" };
-/** What an argument can be passed as, best first. */
+/** The other types that an argument of each type can be passed as, best first. */
 const widenings = new Map([
   ["char", ["int", "long"]],
   ["int", ["long", "float", "double", "number"]],
@@ -21,7 +21,7 @@ function plain(type: string): string {
   return Object.hasOwn(synonyms, name) ? (synonyms[name] as string) : name;
 }
 
-/** The names of a value's type and of what it can be passed as, nearest first. Empty if that is not known. */
+/** Returns the names of a value's type and its bases, nearest first. The list is empty if the type is unknown. */
 function typesOf(value: Value, resolver: Resolver, depth = 0): string[] {
   if (value.is === "namespace") return [plain(value.name.replace(/(?<=[A-Z]\w*)\.([A-Z_]+|NaN)$/, ""))];
   const [symbol] = value.is === "symbols" && depth < 5 ? value.symbols : [];

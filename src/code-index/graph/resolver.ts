@@ -1,4 +1,4 @@
-/** Works out what a name means, by scope, imports and the types that the syntax gives away. */
+/** Resolves names by scope, imports and the types that can be read from the syntax. */
 import type { Codebase } from "../codebase.ts";
 import { type Expression, firstIn, isCallable, isType, step } from "../facts.ts";
 import { parentOf, type SourceFile, type Sym } from "../source-file.ts";
@@ -20,7 +20,7 @@ import {
 
 const maxDepth = 150;
 
-/** Valid for one state of the codebase, since it remembers all that it has worked out. */
+/** A resolver caches its results, so it is valid for only one state of the codebase. */
 export class Resolver {
   readonly files: SourceFile[];
   readonly catalogue: Catalogue;
@@ -43,7 +43,7 @@ export class Resolver {
     const values = this.#values.get(file) ?? [];
     const known = values[expression];
     if (known) return known;
-    // What depends on itself is unknown.
+    // An expression that depends on itself evaluates to unknown.
     this.#values.set(file, values);
     values[expression] = unknown;
     this.#depth++;
@@ -96,7 +96,7 @@ export class Resolver {
     if (subject.is === "module" || subject.is === "namespace") return this.#names.within(subject, name) ?? unknown;
     if (subject.is === "list" || name === "class") return external;
     if (subject.is !== "symbols") return subject;
-    // Where a field and a method share a name, what is not called is the field.
+    // If a field and a method share a name, a use that is not a call means the field.
     const symbols = subject.symbols.toSorted((a, b) => Number(isCallable(a.kind)) - Number(isCallable(b.kind)));
     const values = symbols.map((symbol) =>
       symbol.kind === "module" ? this.#names.inModule(symbol, name) : this.members.of(symbol, name),
@@ -106,12 +106,12 @@ export class Resolver {
     return value.is === "symbols" && subject.guessed ? { ...value, guessed: true } : value;
   }
 
-  /** What is called when a value is. For a CommonJS module, that is what it exports, maybe through others. */
+  /** Resolves the target of a call. Calling a CommonJS module calls its export, which may be another module. */
   called(value: Value, depth = 0): Value {
     return value.is === "module" && depth < 5 ? this.called(this.member(value, "default"), depth + 1) : value;
   }
 
-  /** What calling a value gives. */
+  /** Returns the result of calling a value. */
   #result(callee: Value, depth: number): Value {
     if (callee.is === "module" && depth < 5) return this.#result(this.called(callee), depth + 1);
     // In Java, only a constructor's name starts with a capital.
@@ -124,9 +124,9 @@ export class Resolver {
     if (types.length > 0 && functions.length === 0) return { ...callee, symbols: types };
     const value = firstOf(functions.length > 0 ? functions : callee.symbols, (symbol) => {
       const parent = parentOf(symbol);
-      // A variant of an enum makes one.
+      // Calling a variant of an enum creates a value of that enum.
       if (symbol.kind === "field" && parent?.kind === "enum") return found([parent]);
-      // A constructor from before JavaScript had classes.
+      // A capitalised JavaScript function is treated as a constructor.
       if (
         symbol.kind === "function" &&
         symbol.type === undefined &&
@@ -142,7 +142,7 @@ export class Resolver {
     return value?.is === "symbols" && callee.guessed ? { ...value, guessed: true } : (value ?? unknown);
   }
 
-  /** The list that a value is, holds or is another name for. */
+  /** Returns the list behind a value: the value itself, the type of a variable, or the target of a type alias. */
   #listIn(value: Value, depth = 0): Extract<Value, { is: "list" }> | undefined {
     if (value.is === "list") return value;
     for (const { file, type, kind, bases } of depth < 5 ? symbolsOf(value) : []) {

@@ -3,16 +3,16 @@ import type { SourceFile, Sym } from "../source-file.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Module } from "./modules.ts";
 
-/** What an expression stands for. A class and its instances are one value. */
+/** The meaning of an expression. A class and its instances are not told apart. */
 export type Value =
-  /** `guessed` if only the name says so. */
+  /** `guessed` is set if the symbols were matched by name alone. */
   | { is: "symbols"; symbols: Sym[]; guessed?: boolean }
   | ({ is: "module"; from: SourceFile } & Module)
   | { is: "namespace"; name: string; from: SourceFile }
   | { is: "list"; of: Value }
   /** Defined outside the repository. */
   | { is: "external" }
-  /** What outside code gave back, which is rarely one of the repository's own objects. */
+  /** A value that external code returned. It is rarely one of the repository's own objects. */
   | { is: "foreign" }
   | { is: "unknown" };
 
@@ -44,7 +44,7 @@ export function firstOf<T>(items: Iterable<T>, look: (item: T) => Value | undefi
 
 const words = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
-/** Methods of standard wrappers and collections that give back their receiver, as far as its members go. */
+/** Methods of standard wrappers and collections whose result is treated as having the receiver's members. */
 export const passThroughMethods =
   words(`as_deref as_mut as_ref as_slice bind borrow borrow_mut call apply clone cloned context copied
   copy drain dup expect filter freeze into_iter iter iter_mut iterator lock map_err ok ok_or ok_or_else orElse orElseThrow rev
@@ -56,7 +56,7 @@ export const elementMethods =
   words(`at back find first First FirstOrDefault front get get_mut last Last next peek poll pop
   popleft remove shift`);
 
-/** Names that standard libraries use so much that a call on an unknown receiver most likely means theirs. */
+/** Common standard library methods. A call of one on an unknown receiver most likely means the library's. */
 export const commonMethods =
   words(`add Add all and_then any append apply as_bytes as_ref as_str at begin bind build call catch
   clear clone close Close cmp collect concat contains Contains copy count decode default delete description each empty empty? encode end endsWith

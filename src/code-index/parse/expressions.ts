@@ -30,7 +30,7 @@ export class Expressions {
     return expression;
   }
 
-  /** The first step of an expression: a local's value, or a name to look up from the definition around it. */
+  /** Returns an expression's first step: a local's value, or a name to look up from the enclosing definition. */
   #first(name: string, at: number, seesLocals = true, from?: number): Expression {
     if (/^[<"]/.test(name)) return this.intern(firstIn(-1), name);
     const scope = this.layout.scopeAt(at);
@@ -54,12 +54,12 @@ export class Expressions {
   ofType(written: string, at: number, from?: number): Expression | undefined {
     const [first, ...rest] = typeSteps(written) ?? [];
     if (first === undefined) return undefined;
-    // In `var http http.Client`, the type is not looked for in the variable.
+    // In `var http http.Client`, the `http` in the type is the package and not the variable.
     const seesLocals = rest.length === 0 || !/^[a-z]/.test(first);
     return rest.reduce((on, name) => this.intern(on, name), this.#first(first, at, seesLocals, from));
   }
 
-  /** Remembers what `compute` gives. What depends on itself, or on too much, is unknown. */
+  /** Caches the result of `compute`. An expression that depends on itself, or is nested too deeply, is unknown. */
   #once(key: Term | Declaration, compute: () => Expression | undefined): Expression {
     const known = this.#known.get(key);
     if (known !== undefined && known !== inProgress) return known;

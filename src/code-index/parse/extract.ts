@@ -106,7 +106,7 @@ class Extraction {
         ? undefined
         : bindingOf(term.step, term.at, scope, traits.includes("hoisting"));
     const local = binding?.definition === undefined ? binding?.declaration : undefined;
-    // These count only when called: `super(…)` as a constructor, and a local as another name for a member.
+    // These count only when called: `super(…)` as a constructor, and a local as an alias of a member.
     if ((isSelf || local) && term.arguments === notCalled) return;
     const expression = this.#expressions.ofTerm(term);
     const last = this.facts.steps[expression] ?? "";

@@ -19,8 +19,8 @@ export function parserFor({ grammar }: Language): Promise<Parser> {
 }
 
 /**
- * Gives `use` the tree of `text`. Undefined if parsing takes longer than `limitMs`, as error recovery can. Time in which
- * the process did not run is not counted, or a busy machine would have a sound file stored as unreadable.
+ * Parses `text` and passes the tree to `use`. Returns undefined if parsing exceeds `limitMs`, as error recovery can.
+ * The limit must also pass in CPU time, or a busy machine would cause a valid file to be stored as unreadable.
  */
 export function withTree<T>(parser: Parser, text: string, limitMs: number, use: (tree: Tree) => T): T | undefined {
   const giveUpAt = performance.now() + limitMs;

@@ -1,4 +1,4 @@
-/** The name that an import binds, and the way to what it means: from a module, or from a name in scope. */
+/** The name that an import binds, and the path to its target, which starts at a module or at a name in scope. */
 export interface ImportPath {
   name: string;
   module?: string;

@@ -6,7 +6,7 @@ import { bind, innermost, type Scope } from "./scopes.ts";
 import type { Declaration, Span, Structure } from "./structure.ts";
 import { typeSteps } from "./type-text.ts";
 
-/** What lies deeper is part of the definition around it. Everything that walks up from a definition relies on this. */
+/** Deeper definitions count as part of the enclosing one. Code that recurses over parents relies on this limit. */
 const maxNesting = 40;
 
 /** A file's scopes, and its declarations sorted into definitions, locals and imports. */
@@ -14,13 +14,13 @@ export class Layout {
   readonly file: Scope;
   readonly lines: Lines;
   readonly definitions: Definition[] = [];
-  /** That of each definition. */
+  /** The declaration of each definition, at the same index. */
   readonly declarations: Declaration[] = [];
-  /** Those that hold a `require`. */
+  /** The declarations whose value comes from a `require` call. */
   readonly required: Declaration[] = [];
   readonly #depths: number[] = [];
 
-  /** `values` has the value of each declaration, by where it ends. */
+  /** `values` maps the end offset of each declaration's value to its term. */
   constructor(
     readonly text: string,
     readonly language: Language,
@@ -132,7 +132,7 @@ export class Layout {
     return definitions.push(definition) - 1;
   }
 
-  /** The innermost of a definition and those around it that is accepted, or -1. */
+  /** Searches outwards from `definition` and returns the index of the first one that `accepts` allows, or -1. */
   around(definition: number, accepts: (one: Definition) => boolean): number {
     const { definitions } = this;
     let index = definition;

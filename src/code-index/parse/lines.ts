@@ -20,7 +20,7 @@ export class Lines {
     return this.#starts[line - 1] ?? this.text.length;
   }
 
-  /** The first of the comments, decorators and attributes that stand right above `line`. */
+  /** Returns the first line of the comments, decorators and attributes directly above `line`. */
   withCommentAbove(line: number): number {
     const belongs =
       /^\s*(\/\/|\/\*|\*(\s|\/|$)|#(?!\s*(include|define|if|else|endif|pragma|region))|@\w+(?!\w*\s*=)|\[[A-Z]|template\s*<)/;

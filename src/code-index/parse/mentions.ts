@@ -1,6 +1,6 @@
 /**
- * Finds the names that code mentions, with their receivers and arguments. It reads tokens and not the tree, which has
- * no expressions inside macros or in a stretch that failed to parse. The tree only says what to skip.
+ * Finds the names that code mentions, with their receivers and arguments. It reads tokens because the syntax tree has
+ * no expressions inside macros or in code that failed to parse. The tree only says what to skip.
  */
 import { firstArgumentList, notCalled, step, uncounted } from "../facts.ts";
 import type { Language } from "../languages.ts";
@@ -11,7 +11,7 @@ import { type Dialect, dialectOf, numberType, opensTypes } from "./tokens.ts";
 export class Term {
   /** For a name: how many arguments it is called with. */
   arguments = notCalled;
-  /** The arguments, each if it is a plain expression. */
+  /** The arguments of the call. An entry is undefined unless the argument is a simple expression. */
   passed: (Term | undefined)[] | undefined;
 
   constructor(
@@ -25,11 +25,11 @@ export class Term {
   }
 }
 
-/** An open bracket. Commas part what it holds into items. */
+/** An open bracket. Commas separate its contents into items. */
 class Frame {
   readonly items: (Term | undefined)[] = [];
   countable = true;
-  /** In the present item: the type of a cast, whether it has an operator, and a string that is added to something. */
+  /** The current item's state: the type of a cast, whether it has an operator, and a string that is concatenated. */
   cast: Term | undefined;
   mixed = false;
   joined: Term | undefined;
@@ -37,9 +37,9 @@ class Frame {
   constructor(
     readonly closer: string,
     readonly at: number,
-    /** What stands before it. */
+    /** The expression before the bracket. */
     readonly subject: Term | undefined,
-    /** A `group` passes on the value inside it, and `member` types stand between a dot and a name. */
+    /** A `group` evaluates to its contents. `member` marks type arguments between a dot and a name. */
     readonly role: "group" | "member" | "other",
   ) {}
 
@@ -54,7 +54,7 @@ class Frame {
 const stringIn = (term: Term | undefined): Term | undefined =>
   term?.step === `${step.literal}string` ? term : undefined;
 
-/** Every name in order. `values` is filled with the expression that ends at each of its keys. */
+/** Returns every name in order. It also sets each key of `values` to the expression that ends at that offset. */
 export function mentionsIn(
   text: string,
   language: Language,
@@ -94,7 +94,7 @@ class Scanner {
     for (const { kind, nameAt } of structure.declarations) if (kind !== "test") this.#declared.add(nameAt);
   }
 
-  /** Reads one token. False at the end. */
+  /** Reads one token. Returns false at the end of the text. */
   next(): boolean {
     const { token } = this.#dialect;
     const match = token.exec(this.text);
@@ -102,7 +102,7 @@ class Scanner {
     const [word, at] = [match[0], match.index];
     const skipEnd = this.#skippedTo(token.lastIndex);
     token.lastIndex = Math.max(token.lastIndex, Math.abs(skipEnd));
-    // A comment changes nothing, since it may stand in the middle of a chain.
+    // A comment leaves the state unchanged, since it may appear in the middle of a chain.
     if (skipEnd <= 0) {
       const [on, group] = [this.#receiver, this.#group];
       this.#receiver = this.#group = undefined;
@@ -116,14 +116,14 @@ class Scanner {
     return true;
   }
 
-  /** The end of a skipped stretch that starts before `end`, negative for a literal. Zero if there is none. */
+  /** Returns the end of a skipped range that starts before `end`, negated for a literal, or zero if there is none. */
   #skippedTo(end: number): number {
     while ((this.#skips[this.#nextSkip] as number) < this.#previousEnd) this.#nextSkip++;
     const start = this.#skips[this.#nextSkip] as number;
     return start < end ? (this.structure.skipped.get(start) ?? 0) : 0;
   }
 
-  /** A group that an operand follows is a cast: `(Type) x`. */
+  /** Treats a group that is followed by an operand as a cast, as in `(Type) x`. */
   #noteCast(group: Frame, word: string): void {
     const frame = this.#frames.at(-1);
     const isOperand = /^[\w$]/.test(word) && (word === "null" || !this.#dialect.keywords.has(word));
@@ -131,7 +131,7 @@ class Scanner {
       frame.cast ??= this.#current;
   }
 
-  /** The expression that ends with this token. */
+  /** Handles a token and returns the expression that ends with it. */
   #take(word: string, at: number, on: Term | undefined): Term | undefined {
     if (/^[#@]*[A-Za-z_$\u00aa-\ufefe]/.test(word)) return this.#name(word, at, on);
     const frame = this.#frames.at(-1);
@@ -181,13 +181,13 @@ class Scanner {
 
   #operator(word: string, frame: Frame): void {
     if (word === ",") frame.end(this.#current);
-    // Branches of `#if` can leave a bracket open, and a brace closes them all.
+    // The branches of an `#if` can leave brackets open, so a closing brace closes all of them.
     else if (word === "}")
       this.#frames.length = Math.max(
         0,
         this.#frames.findLastIndex(({ closer }) => closer === "}"),
       );
-    // The commas between the bars of `|a, b|` do not part arguments.
+    // The commas in the closure parameters `|a, b|` do not separate arguments.
     else if (!this.#current) frame.countable &&= word !== "|";
     else if (word !== "?" && word !== ":") {
       frame.mixed = true;
@@ -201,7 +201,7 @@ class Scanner {
     // `a?.(b)` calls a, and Go's `a.(T)` is a T.
     let subject = on && this.#previous !== "." ? on : sharesLine ? this.#current : undefined;
     if (word === "{" && !(subject?.isName && (touches || /^[A-Z]/.test(subject.step)))) subject = undefined;
-    // After `if (a)` comes a statement, and not the arguments or the operand of `(a)`.
+    // The `(a)` of `if (a)` is not a group: what follows it is a statement, not arguments or a cast operand.
     const isGroup = word === "(" && !subject && !/^(if|while|for|foreach|switch|catch)$/.test(this.#previous);
     this.#frames.push(
       new Frame(word === "(" ? ")" : word === "[" ? "]" : "}", at, subject, isGroup ? "group" : "other"),

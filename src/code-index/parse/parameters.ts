@@ -1,4 +1,4 @@
-/** Splits a written parameter list, and leaves out whatever stands in brackets. */
+/** Splits the text of a parameter list, and drops everything inside brackets. */
 export function parametersIn(list: string): string[] {
   let flat = list
     .replace(/\/\*.*?\*\/|\/\/[^\n]*|"[^"]*"|->|<-/gs, "")
@@ -13,12 +13,12 @@ export function parametersIn(list: string): string[] {
 
 export function arityOf(parameters: string[]): [number, number] {
   const repeats = (one: string): boolean => /\.\.\.|^\s*params\s/.test(one);
-  // A receiver is an argument in `Type::f(x)` and none in `x.f()`.
+  // The receiver counts as an argument in `Type::f(x)` but not in `x.f()`.
   const isOptional = (one: string): boolean => repeats(one) || /=|^[^:]*\bself\b|^\s*this\s/.test(one);
   return [parameters.filter((one) => !isOptional(one)).length, parameters.some(repeats) ? 999 : parameters.length];
 }
 
-/** The word before the parameter's own name, which a prototype may leave out. */
+/** Returns the word before the parameter's name, or the only word if a prototype omits the name. */
 export function typeNameOf(parameter: string): string {
   const words = parameter.replace(/=.*|\bconst\b/gs, "").match(/\w+/g) ?? [];
   return words.at(-2) ?? words[0] ?? "";

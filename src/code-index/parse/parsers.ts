@@ -14,18 +14,18 @@ export interface ParseInput {
   bytes: Uint8Array;
 }
 
-/** Another thread has to load and compile its own grammars, which pays only after this much source. */
+/** Each thread loads and compiles its own grammars, so another one is worth starting only after this much source. */
 const bytesPerThread = 50_000;
-/** The parser has a limit of its own. This one is for a query or a scanner that never comes back. */
+/** The parser has its own time limit. This one catches a query or a scanner that hangs. */
 const timeoutMs = 60_000;
 
-/** Threads that turn sources into records. The first one stays, so that a file is parsed at once after an edit. */
+/** Threads that turn sources into records. The first is kept alive, so that parsing after an edit is fast. */
 export class Parsers {
   readonly #threads: (Worker | undefined)[] = [];
 
   constructor(private readonly maxThreads = 4) {}
 
-  /** `done` gets each record. It is not `cacheable` if its thread failed, which need not happen again. */
+  /** Calls `done` with each record. `cacheable` is false if the thread failed, since a later try may succeed. */
   async parse<T extends ParseInput>(
     sources: AsyncIterator<T>,
     done: (source: T, record: Uint8Array, cacheable: boolean) => void,
@@ -60,7 +60,7 @@ export class Parsers {
     const resourceLimits = { maxYoungGenerationSizeMb: 24, maxOldGenerationSizeMb: 768 };
     const thread = this.#threads[number] ?? new Worker(packageFile("dist", "index-worker.cjs"), { resourceLimits });
     this.#threads[number] = thread;
-    // A copy, or the whole buffer that these bytes are a part of would be sent.
+    // The bytes are copied, because otherwise their whole underlying buffer would be sent.
     const own = new Uint8Array(bytes);
     thread.postMessage({ language: language.name, bytes: own } satisfies ParseJob, [own.buffer]);
     const timeout = new AbortController();

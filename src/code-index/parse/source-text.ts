@@ -1,6 +1,6 @@
 import type { Flaw } from "../facts.ts";
 
-/** UTF-8, or UTF-16 with a BOM. Bytes of other encodings become U+FFFD, which leaves ASCII names and lines intact. */
+/** Decodes UTF-8, or UTF-16 with a BOM. Invalid bytes become U+FFFD, which leaves ASCII names and lines intact. */
 export function sourceText(bytes: Uint8Array): string {
   const mark = Buffer.from(bytes.subarray(0, 2)).toString("hex");
   return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[mark]).decode(bytes);

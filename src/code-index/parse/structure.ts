@@ -13,7 +13,7 @@ export interface Span {
 /** Ways to bind a name that are always local: for the whole scope, or to each element of a value. */
 const localKinds = ["parameter", "element"] as const;
 
-/** A definition or a local variable; which one, its place decides. */
+/** A definition or a local variable, depending on the scope in which it appears. */
 export interface Declaration extends Span {
   kind: Kind | (typeof localKinds)[number];
   name: string;
@@ -23,7 +23,7 @@ export interface Declaration extends Span {
   value?: Span;
   /** The member of the value that a destructuring takes. */
   part?: string;
-  /** The class that a class without a name extends. */
+  /** The base class of an anonymous class. */
   base?: string;
   bodyAt?: number;
   arity?: [number, number];
@@ -36,13 +36,13 @@ export interface Structure {
   bases: (Span & { text: string })[];
   imports: (ImportPath & { at: number })[];
   namespace: string;
-  /** Where each stretch that holds no reference ends, by its start. A literal's end is negative. */
+  /** Maps the start of each range without references to its end. The end is negated for a literal. */
   skipped: Map<number, number>;
   /** Names that are called without parentheses, by their start. */
   called: Set<number>;
 }
 
-/** A property is a field of the class around it, wherever it stands. */
+/** A `property` becomes a field of the enclosing class, wherever in the class it appears. */
 type Captured = Declaration["kind"] | "property";
 type Captures = Partial<Record<string, Node>>;
 
@@ -87,7 +87,7 @@ export function structureOf(root: Node, text: string, query: Query, language: La
       }
     }
   }
-  // `a.f = function f() {}` is one function, and it goes by its outer name, if that is one.
+  // `a.f = function f() {}` is one function. It takes the outer name, unless that is a default export.
   const bodies = new Set<number | undefined>();
   const rank = ({ pattern, declaration }: { pattern: number; declaration: Declaration }): number =>
     declaration.name === "default" ? 1000 : pattern;
@@ -117,7 +117,7 @@ function importOf(
         : capture === "import.export" && !(from && name)
           ? "default"
           : undefined;
-  // Without a name, it is the last word of the source that is not a version, as in "gopkg.in/yaml.v3".
+  // An import without a name binds the last word of its path that is not a version: yaml for "gopkg.in/yaml.v3".
   const implied = module?.replace(/[./]v\d+$/, "").replace(/^.*\/(go-)?/, "");
   return { module, path, name: local ?? path[0] ?? implied ?? "", exported: capture === "import.export" || undefined };
 }
@@ -145,7 +145,7 @@ function unwrap(declarator: Node): { name: Node; parameters?: Node; value?: Node
   return found;
 }
 
-/** With every field set, so that all declarations have one shape and the code that reads them stays optimised. */
+/** Sets every field, so that all declarations have one shape and V8 keeps the code that reads them optimised. */
 function declare(
   kind: Declaration["kind"],
   name: string,
@@ -230,7 +230,7 @@ function declarationOf(
   return declaration;
 }
 
-/** What a body gives back in its last statement, or is itself. */
+/** Returns the span of the value in a body's final `return`, or of the body itself if it is an expression. */
 function returned(body: Node): Span | undefined {
   if (!/block$|_statement$/.test(body.type)) return spanOf(body);
   const last = body.lastNamedChild;

@@ -2,13 +2,13 @@ import { step } from "../facts.ts";
 
 const words = (list: string): Set<string> => new Set(list.split(" "));
 
-/** Types whose members are, for a reader, those of their first argument. */
+/** Wrapper types, which are treated as having the members of their first type argument. */
 const wrappers = words(
   "Annotated Arc Awaitable Box Cell ClassVar Cow Final Lazy Mutex MutexGuard NonNullable Nullable Omit Option " +
     "Optional Partial Pick Pin Promise Rc Readonly Ref RefCell RefMut Required Result RwLock Task Type ValueTask " +
     "optional shared_ptr type unique_ptr weak_ptr",
 );
-/** Types that hold many of their last argument. */
+/** Collection types, whose last type argument is the element type. */
 const collections = words(
   "Array ArrayList BTreeMap BTreeSet Collection Deque Dict Dictionary HashMap HashSet ICollection IEnumerable IList " +
     "Iterable Iterator LinkedList List Map Mapping MutableMapping Queue ReadonlyArray Record Sequence Set Stream Vec " +
@@ -32,7 +32,7 @@ function split(text: string, separators: string): string[] {
   return parts.map((part) => part.trim()).filter(Boolean);
 }
 
-/** The steps to the type that a written type stands for: `Option<&a::B>` is a, B. Undefined if it says nothing. */
+/** Converts a written type to steps: `Option<&a::B>` gives a, B. Returns undefined if it names no specific type. */
 export function typeSteps(written: string): string[] | undefined {
   if (/^\w+$/.test(written)) return anything.has(written) ? undefined : [written];
   if (written.length > 400) return undefined;
@@ -41,7 +41,7 @@ export function typeSteps(written: string): string[] | undefined {
   if (!text || another) return undefined;
   const listOf = (element: string): string[] => [...(typeSteps(element) ?? [step.unknown]), step.listOf];
 
-  // Go's results, of which the first is the value.
+  // Of a Go function's results, the first is taken as the value.
   if (text.startsWith("(") && text.endsWith(")")) {
     return typeSteps(split(text.slice(1, -1), ",")[0]?.replace(/^\w+\s+/, "") ?? "");
   }

@@ -1,4 +1,4 @@
-/** The entry of a parser thread. It takes one file's bytes and gives back their record, or why it cannot parse at all. */
+/** The entry point of a parser thread. It replies to a file's bytes with their record, or with a load error. */
 import { readFileSync } from "node:fs";
 import { parentPort } from "node:worker_threads";
 import type { Language as Grammar, Parser, Query } from "web-tree-sitter";
@@ -39,7 +39,7 @@ function recordOf(bytes: Uint8Array, language: Language, [parser, query]: [Parse
 
   const record = withTree(parser, withoutMacros(text, language), parseLimitMs, ({ rootNode }) => {
     const extracted = extract(text, language, structureOf(rootNode, text, query, language));
-    // Code calls what a generator wrote, but nobody looks for callers or descriptions in there.
+    // Generated files keep their definitions, which other code calls, but not their references or search words.
     if (flaw) return writer.finish({ ...extracted.facts, references: [] }, flaw);
     describeDefinitions(extracted, (stem, definition, weight) => writer.add(keys.word(stem), definition, weight));
     return writer.finish(extracted.facts, rootNode.hasError ? "partly parsed" : undefined);

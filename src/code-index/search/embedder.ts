@@ -6,7 +6,7 @@ import { join } from "node:path";
 export const dimensions = 384;
 const maxTokens = 128;
 
-/** Gives a vector of length one. */
+/** Returns a unit vector for the text. */
 export type Embed = (text: string) => Promise<Float32Array>;
 
 /** The parts of the two packages that are used here. */
@@ -28,13 +28,13 @@ export async function loadEmbedder(folder: string): Promise<Embed> {
   const { InferenceSession, Tensor }: Runtime = load("onnxruntime-node");
   const { Tokenizer }: Tokenizers = load("@huggingface/tokenizers");
   const tokenizer = new Tokenizer(JSON.parse(readFileSync(join(folder, "tokenizer.json"), "utf8")), {});
-  // Threads that spin between texts would take the cores from the agent's commands.
+  // Threads that spin between texts would take CPU time from the agent's commands.
   const options = { extra: { session: { intra_op: { allow_spinning: "0" } } } };
   const session = await InferenceSession.create(join(folder, "model.onnx"), options);
 
   return async (text) => {
     const all = tokenizer.encode(text.slice(0, 8 * maxTokens)).ids;
-    // The last token closes the text.
+    // The last token marks the end of the text, so truncation keeps it.
     const ids = all.length > maxTokens ? [...all.slice(0, maxTokens - 1), ...all.slice(-1)] : all;
     const tensor = (values: number[]): object =>
       new Tensor("int64", BigInt64Array.from(values, BigInt), [1, ids.length]);

@@ -7,7 +7,7 @@ import { type Env, runProgram } from "../../base/programs.ts";
 
 const runtime = ["onnxruntime-node@1.31.1", "@huggingface/tokenizers@0.2.0"];
 const model = "Xenova/all-MiniLM-L6-v2";
-/** Each file, and where a copy of the model may have it. The first place is the one on the hub. */
+/** The paths at which a copy of the model may have each file. The first path is the one on Hugging Face. */
 const modelFiles = {
   "tokenizer.json": ["tokenizer.json"],
   "model.onnx": ["onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx"],
@@ -55,7 +55,7 @@ export async function installEmbedder(folder: string, installation: InstallOptio
     renameSync(partial, path);
   }
 
-  // Written last, so that an install that was cut short is done again.
+  // The marker is written last, so that an interrupted install is repeated.
   const marker = join(folder, "installed");
   if (bytesOf(marker).toString() === runtime.join(" ")) return;
   notify(`Installing ${runtime.join(" and ")} with npm into ${folder}`);
@@ -73,7 +73,7 @@ export async function installEmbedder(folder: string, installation: InstallOptio
   writeFileSync(marker, runtime.join(" "));
 }
 
-/** Has the next `--semantic` fetch the model and check the runtime again. */
+/** Makes the next `--semantic` run fetch the model and check the runtime again. */
 export function forgetEmbedder(folder: string): void {
   for (const name of [...Object.keys(modelFiles), "installed"]) rmSync(join(folder, name), { force: true });
 }

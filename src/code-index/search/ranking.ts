@@ -10,15 +10,15 @@ import { stemsIn } from "./words.ts";
 const weights = { related: 0.45, path: 0.35, file: 0.3, neighbour: 0.15, test: 0.5, minor: 0.75 };
 const maxWords = 40;
 const shortlist = 30;
-/** So that one file does not fill the answer, each further definition from it counts this much less. */
+/** Each further definition from a file is scaled by this factor, so that one file does not fill the answer. */
 const sameFileFactor = 0.85;
 
 interface Scores {
-  /** For each file: where its definitions start in `own`, and what the file as a whole and its path add to each. */
+  /** For each file, `starts` has its first index in `own`, and `shared` the score from its whole text and path. */
   starts: number[];
   shared: Float32Array;
   own: Float32Array;
-  /** The part of `own` that comes from the word at hand. */
+  /** The part of `own` that comes from the current word. */
   best: Float32Array;
 }
 
@@ -28,7 +28,7 @@ interface Hit {
   score: number;
 }
 
-/** Where each word occurs, as `FileRecord.collect` gives it. One pass serves all words, since memory is the cost. */
+/** Finds where each word occurs, as `FileRecord.collect` gives it. Memory access is the cost, so it makes one pass. */
 function occurrences(words: string[], files: SourceFile[], starts: number[]): Map<string, number[]> {
   const lists = [...new Set(words)].map((word) => ({ word, key: keys.word(word), hits: [] as number[] }));
   for (let at = 0; at < files.length; at++) {
@@ -38,7 +38,7 @@ function occurrences(words: string[], files: SourceFile[], starts: number[]): Ma
   return new Map(lists.map(({ word, hits }) => [word, hits]));
 }
 
-/** Adds a word's worth to the scores. A definition, and a file, gets the best of it and its relatives, not their sum. */
+/** Adds one word to the scores. A definition or file gets the best score of the word and its synonyms, not the sum. */
 function addWord(stem: string, found: Map<string, number[]>, files: SourceFile[], scores: Scores): void {
   const { starts, own, shared } = scores;
   const rarityOf = (word: string): number => {
@@ -63,7 +63,7 @@ function addWord(stem: string, found: Map<string, number[]>, files: SourceFile[]
   }
   for (let at = 0; at < files.length; at++) {
     const file = files[at] as SourceFile;
-    // A long file has every word somewhere.
+    // A long file contains almost any word, so its score is scaled down.
     const spread = 1 / (0.7 + Math.sqrt(file.record.definitionCount) / 15);
     const byPath = file.pathStems.includes(stem) ? weights.path * rarity : 0;
     shared[at] = (shared[at] as number) + weights.file * (bestInFile[at] as number) * spread + byPath;
@@ -108,7 +108,7 @@ function bestHits({ starts, own, shared }: Scores, files: SourceFile[], wantsTes
   return hits;
 }
 
-/** The best definitions first. */
+/** Returns the matching definitions, best first. */
 export function rankByWords(text: string, graph: Graph): Sym[] {
   const wantsTests = /\b(tests?|specs?)\b/i.test(text);
   const { files } = graph.resolver;
@@ -125,7 +125,7 @@ export function rankByWords(text: string, graph: Graph): Sym[] {
   return spreadOut(scores);
 }
 
-/** For each hit, the best score among the hits that it calls or that call it. A test that fits points at its subject. */
+/** Gives each hit the best score among its callers and callees, so a matching test raises the code it tests. */
 function neighbourScores(scores: Map<Sym, number>, { resolver }: Graph): Map<Sym, number> {
   const bonus = new Map<Sym, number>();
   const credit = (to: Sym, from: Sym): unknown => bonus.set(to, Math.max(bonus.get(to) ?? 0, scores.get(from) ?? 0));

@@ -1,6 +1,6 @@
 import { stemsIn } from "./words.ts";
 
-/** Words that programs use for much the same thing. A description may have one where the code has another. */
+/** Groups of near synonyms. A description may use one of them where the code uses another. */
 const groups = `
 create make build construct new generate produce | delete remove drop erase discard strip clear purge
 get fetch retrieve obtain lookup find locate search | check verify validate test ensure assert confirm

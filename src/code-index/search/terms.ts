@@ -21,11 +21,11 @@ export function describeDefinitions(
     const isNested = facts.definitions[parent]?.kind === "test" && kind !== "test";
     if (kind === "impl" || isNested || (kind === "field" && comment.length < 20)) continue;
 
-    // A class or a group of tests is described by what stands before its first method, which has words of its own.
+    // A class or a test group is described only by the text before its first method. Methods are described separately.
     let inner = index + 1;
     while ((declarations[inner]?.start ?? end) < end && !isCallable(facts.definitions[inner]?.kind ?? "field")) inner++;
     const ownEnd = kind === "function" || kind === "method" ? end : Math.min(end, declarations[inner]?.start ?? end);
-    // Tests are half of many repositories, and their names say what they are about.
+    // Tests make up half of many repositories and have descriptive names, so only the start of their code is used.
     const isTest = kind === "test" || /^test/i.test(name);
     const code = text.slice(start, Math.min(ownEnd, start + (isTest ? maxTestLength : maxFieldLength)));
     const docstring = /:\s*\n\s*r?"""(.*?)"""/s.exec(code)?.[1] ?? "";

@@ -1,4 +1,4 @@
-/** Embeddings of definitions, stored by blob like the records, and their fusion with the ranking by words. */
+/** Stores embeddings of definitions by blob, like the records, and merges their ranking with the word ranking. */
 import { messageOf, ProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
 import type { Codebase, Progress } from "../codebase.ts";
@@ -11,12 +11,12 @@ import { wordsIn } from "./words.ts";
 
 /** A stored vector is the index of its definition, then a signed byte for each dimension. */
 const entryBytes = 4 + dimensions;
-/** No component of a unit vector from this model comes near a third. */
+/** Scales components to a signed byte. This model's components stay well below one third. */
 const scale = 127 * 3;
 /** How long a search may spend on files that changed since `proffer index`. */
 const catchUpMs = 3000;
 const shortlist = 60;
-/** Reciprocal rank fusion: the smaller, the more a first place counts. */
+/** The constant of reciprocal rank fusion. A smaller value gives the top ranks more weight. */
 const fusionOffset = 10;
 
 const isEmbedded = (symbol: Sym): boolean =>
@@ -96,7 +96,7 @@ export class Vectors {
     return wanted.reduce((sum, { key }) => sum + (this.#stored.get(key)?.length ?? 0) / entryBytes, 0);
   }
 
-  /** Without embeddings, or when they fail, the ranking by words stands. */
+  /** Merges the word ranking with the embedding ranking. If embeddings are absent or fail, it returns the former. */
   async fuse(text: string, byWords: Sym[]): Promise<{ symbols: Sym[]; note?: string }> {
     if (!this.inUse) return { symbols: byWords };
     try {

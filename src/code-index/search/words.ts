@@ -9,7 +9,7 @@ const ignored = new Set(
   ).split(" "),
 );
 
-/** What programmers write for short, so that both forms meet in one word. */
+/** Expands common abbreviations, so that the short and the long form have the same stem. */
 const abbreviations = new Map(
   (
     "addr:address alloc:allocate arg:argument args:argument attr:attribute attrs:attribute auth:authenticate buf:buffer " +
@@ -37,7 +37,7 @@ function stemOf(written: string): string {
       ? ""
       : stemmer(abbreviations.get(word) ?? word.replace(/(?<=..[lnrmt][iy])s(e[sdr]?|ing|ation)$/, "z$1"));
     if (stems.size > 100_000) stems.clear();
-    // A match can keep the whole text that it came from alive, and a copy does not.
+    // A regex match can keep its whole source text in memory, so long keys are copied.
     stems.set(written.length > 12 ? Buffer.from(written).toString() : written, stem);
   }
   return stem;

@@ -9,10 +9,10 @@ import { builtMarker, type IndexLocation } from "./location.ts";
 import { Packs } from "./packs.ts";
 import { headerBytes } from "./record.ts";
 
-/** The same bytes mean something else in another grammar. */
+/** The key includes the grammar, because the same bytes parse differently in another one. */
 export const recordKey = (blobId: string, { grammar }: Language): string => `${blobId}.${grammar}`;
 
-/** The format's version: records are valid for the very code, queries and grammars that made them. */
+/** Derives the format version from the parser's code, queries and grammars. A record is valid only for those. */
 function formatVersion(): string {
   const queries = namesIn(packageFile("dist", "queries")).map((name) => packageFile("dist", "queries", name));
   const sources = [packageFile("dist", "index-worker.cjs"), ...queries];
@@ -32,7 +32,7 @@ export class IndexStore {
     readonly writable: boolean,
     use: "questions" | "build",
   ) {
-    // Embeddings are made from the records, so a build with them needs those whole.
+    // Embeddings are made from whole records. A build without embeddings needs only the headers.
     const headersOnly = use === "build" && !existsSync(join(location.folder, `vectors-${this.#version}`));
     this.records = new Packs(
       join(location.folder, `records-${this.#version}`),

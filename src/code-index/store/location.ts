@@ -19,5 +19,5 @@ export function indexLocation(
   return { folder: join(data, "index", projectKey(repository)), embedder: embedderFolder(data), objectFormat };
 }
 
-/** Exists once a build has run to its end. What changes after that is little enough to parse on demand. */
+/** This file exists once a build has completed. Later changes are few enough to parse on demand. */
 export const builtMarker = ({ folder }: IndexLocation): string => join(folder, "built");

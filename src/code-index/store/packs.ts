@@ -1,6 +1,6 @@
 /**
- * A folder of records by key. Records go into packs, which are written once and named after their checksum. So writers
- * need no lock, and a pack that is torn or damaged is simply not there: its records are made again.
+ * Stores records by key in a folder of packs. Each pack is written once and named after its checksum, so writers need
+ * no lock. An incomplete or damaged pack is ignored, and its records are made again.
  */
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -32,7 +32,7 @@ export class Packs {
   #unsavedBytes = 0;
   #flushedAt = Date.now();
 
-  /** With `keptBytes`, it holds only so much of each record's start, which is all that a build needs. */
+  /** With `keptBytes`, only that many bytes of each record stay in memory, which is all that a build needs. */
   constructor(
     private readonly folder: string,
     private readonly writable: boolean,
@@ -82,7 +82,7 @@ export class Packs {
     return this.#records.get(key)?.bytes;
   }
 
-  /** Returns what `get` now gives. */
+  /** Adds a record and returns the part of it that stays in memory. */
   add(key: string, record: Uint8Array): Uint8Array {
     if (this.writable) this.#write(key, record);
     return this.#hold(key, record);
@@ -113,7 +113,7 @@ export class Packs {
     });
   }
 
-  /** Saves what is new. Once the packs are many, or two thirds of them are not `live`, it keeps only those records. */
+  /** Saves new records. If there are many packs, or two thirds of their bytes are not `live`, it also compacts them. */
   save(live: ReadonlySet<string>): void {
     this.#flush();
     if (!this.writable || this.failure) return;

@@ -1,6 +1,6 @@
 /**
- * All that the index knows of one blob, as bytes. A sorted table of hashed keys answers "does this file mention, define
- * or describe X" without decoding anything, so a query decodes only the few files that it needs.
+ * The binary record of one blob. A sorted table of hashed keys answers "does this file mention, define or describe X"
+ * without decoding anything, so a query decodes only the few files that it needs.
  */
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { type Facts, type Flaw, flaws, holderName, noFacts } from "../facts.ts";
@@ -19,7 +19,7 @@ function hash(seed: number, text: string): number {
   return ((value ^ (value >>> 13)) & ~weightBits) >>> 0;
 }
 
-/** Hashes can collide, so a hit is a reason to look, and no proof. */
+/** Hashes can collide, so a hit only means that the file may match. */
 export const keys = {
   word: (stem: string): number => hash(0x811c9dc5, stem),
   mention: (name: string): number => hash(0x1b873593, name),
@@ -83,7 +83,7 @@ export class FileRecord {
   readonly #count: number;
   #plainNames: string | undefined;
 
-  /** `bytes` start at a multiple of four. */
+  /** `bytes` must start at an offset that is a multiple of four. */
   constructor(bytes: Uint8Array) {
     this.#numbers = new Uint32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
     this.flaw = flaws[this.#header(0) - 1];
@@ -95,7 +95,7 @@ export class FileRecord {
     return this.#numbers[index] as number;
   }
 
-  /** The position of the first entry for `key`, or -1. Hashes are spread evenly, so each one says how far off it is. */
+  /** Returns the position of the first entry for `key`, or -1. Hashes are spread evenly, so it interpolates. */
   #seek(key: number): number {
     const numbers = this.#numbers;
     const end = firstHash + this.#count;
@@ -122,7 +122,7 @@ export class FileRecord {
     }
   }
 
-  /** Visits the first `bits` of each key that is not a word. Those have no weight. */
+  /** Visits the first `bits` bits of each key that is not a search word. Such keys have a weight of zero. */
   eachName(bits: number, visit: (start: number) => void): void {
     const numbers = this.#numbers;
     for (let at = firstHash, end = at + this.#count; at < end; at++) {
@@ -135,7 +135,7 @@ export class FileRecord {
     return Buffer.from(buffer, byteOffset + headerBytes + this.#count * 6 + skip, length);
   }
 
-  /** A line for each definition, with its name unless it is a test or an `impl`. */
+  /** Returns the name of each definition, one per line. The line is empty for a test or an `impl`. */
   names(): string {
     return this.#bytes(0, this.#header(3)).toString();
   }

@@ -4,7 +4,7 @@ import { entryAt } from "../../base/files.ts";
 import { byteSize } from "../../base/text.ts";
 import { refusal } from "../arguments.ts";
 
-/** One character for each byte, so that string methods edit a file of any encoding without touching the rest. */
+/** A string with one character per byte, so that an edit in any encoding leaves the other bytes unchanged. */
 export type Bytes = string;
 
 export interface Content {
@@ -43,7 +43,7 @@ export function contentAt(path: string, name: string): Content | undefined {
   return { bytes: readFileSync(path, "latin1"), mode: stats.mode & 0o7777 };
 }
 
-/** Refuses an edit that would put UTF-8 into a file that is something else. */
+/** Refuses to edit a file that has NUL bytes, or to put non-ASCII text into a file that is not UTF-8. */
 export function checkEncoding(name: string, file: Bytes, inserted: Bytes): void {
   if (file.includes("\0")) {
     throw refusal(`${name} holds NUL bytes: it is binary or UTF-16.`, "Change it with a command, such as iconv.");

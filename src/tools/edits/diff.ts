@@ -5,7 +5,7 @@ import { type Bytes, decode, encode } from "./content.ts";
 
 export interface HunkLine {
   kind: " " | "-" | "+";
-  /** With its carriage return, if the diff has one there. */
+  /** The text includes the carriage return, if the diff has one. */
   text: Bytes;
   /** Marked "No newline at end of file". */
   unterminated?: boolean;
@@ -48,7 +48,7 @@ function startsFile(lines: Bytes[], at: number): boolean {
   return Boolean(lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && lines[at + 2]?.startsWith("@@"));
 }
 
-/** Removing `-- x` and adding `++ y` at the end of a hunk looks like a file's header, but for the names. */
+/** A hunk that ends by removing `-- x` and adding `++ y` looks like a file header. Only the names tell them apart. */
 function namesAFile(lines: Bytes[], at: number): boolean {
   const { from, to } = namesOf(lines[at]?.slice(4) ?? "", lines[at + 1]?.slice(4) ?? "");
   return from === null || to === null || from === to || /^--- "?a\//.test(lines[at] ?? "");
@@ -77,7 +77,7 @@ function readHunk(lines: Bytes[], header: number): { hunk: Hunk; next: number } 
     if (kind !== "+") oldLeft--;
     if (kind !== "-") newLeft--;
   }
-  // An empty line inside a hunk is context that lost its space; after the hunk it is only a gap.
+  // An empty line inside a hunk is context that lost its space. Empty lines at the end are dropped.
   return { hunk: { oldStart: numbers ? Number(numbers[1]) : undefined, lines: body.slice(0, written) }, next: at };
 }
 
@@ -133,13 +133,13 @@ export function parseDiff(diff: string): FileDiff[] {
   return files;
 }
 
-/** After a rename or a change of mode, which need no hunks, `---` may as well start the next file. */
+/** A rename or a mode change needs no hunks, so a `---` line after one may start the next file. */
 function continuesHeader(file: FileDiff, names: Pick<FileDiff, "from" | "to">): boolean {
   const complete = file.move !== undefined || file.executable !== undefined || file.to === null;
   return !complete || (names.to ?? names.from) === (file.to ?? file.from);
 }
 
-/** For a summary: the files of a diff, or none if it cannot be read. */
+/** Returns the files that a diff names, or none if it cannot be parsed. */
 export function filesNamedIn(diff: string): string[] {
   try {
     return parseDiff(diff).map(({ from, to }) => to ?? from ?? "");

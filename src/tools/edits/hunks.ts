@@ -17,7 +17,7 @@ function lineOfHunk({ text, unterminated }: HunkLine): TextLine {
   return unterminated ? { text, end: "\n" } : lineOf(text);
 }
 
-/** A last line without a line end is lent that of the line before, in case lines are added after it. */
+/** An unterminated last line takes the previous line's ending, in case lines are added after it. */
 function linesOf(file: Bytes): TextLine[] {
   const texts = file.split("\n");
   const last = texts.pop();
@@ -25,7 +25,7 @@ function linesOf(file: Bytes): TextLine[] {
   return last ? [...lines, { text: last, end: lines.at(-1)?.end ?? "\n" }] : lines;
 }
 
-/** Where a hunk's old lines are. The header's line number only picks among several places. */
+/** Finds a hunk's old lines in the file. The header's line number is used only to choose among several matches. */
 function place(lines: TextLine[], hunk: Hunk, drift: number, label: string): number {
   const old = hunk.lines.filter(({ kind }) => kind !== "+").map((line) => lineOfHunk(line).text);
   if (old.length === 0) {
@@ -51,7 +51,7 @@ function place(lines: TextLine[], hunk: Hunk, drift: number, label: string): num
   return best;
 }
 
-/** Applies hunks, in any order, each placed in the file as it was. Lines that they do not change keep their bytes. */
+/** Applies hunks in any order, matching each against the original file. Unchanged lines keep their bytes. */
 export function applyHunks(name: string, file: Bytes, hunks: Hunk[]): Bytes {
   if (hunks.length === 0) return file;
   const all = hunks.flatMap(({ lines }) => lines);
@@ -59,7 +59,7 @@ export function applyHunks(name: string, file: Bytes, hunks: Hunk[]): Bytes {
   const namesBom = all.some(({ kind, text }) => kind !== "+" && text.startsWith(bom));
   const prefix = file.startsWith(bom) && !namesBom ? bom : "";
   const lines = linesOf(file.slice(prefix.length));
-  // A diff that has carriage returns says what it wants; otherwise new lines end as their neighbours do.
+  // If the diff has carriage returns, its line endings are used. Otherwise new lines copy their neighbours'.
   const literalEnds = all.some((line) => lineOfHunk(line).end === "\r\n");
 
   const removed = new Set<number>();

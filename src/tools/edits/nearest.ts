@@ -11,7 +11,7 @@ function pairsOf(text: Bytes): Set<string> {
   return new Set(Array.from({ length: text.length - 1 }, (_, at) => text.slice(at, at + 2)));
 }
 
-/** From 0 to 1, by the pairs of characters that the two share. */
+/** Scores similarity from 0 to 1 by the character pairs that the two texts share. */
 function similarity(wanted: Set<string>, line: Bytes): number {
   const pairs = [...pairsOf(line)];
   return (2 * pairs.filter((pair) => wanted.has(pair)).length) / (wanted.size + pairs.length || 1);

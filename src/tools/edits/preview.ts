@@ -1,13 +1,13 @@
 import { relative } from "node:path";
 import { type Bytes, type Changes, contentAt, decode } from "./content.ts";
 
-/** What an edit would do to one file. Null stands for no file. */
+/** Describes what an edit would do to one file. Null means that the file does not exist. */
 export interface Edit {
-  /** From the root. */
+  /** The path relative to the root. */
   path: string;
   before: string | null;
   after: string | null;
-  /** What the two texts do not show. */
+  /** A note on what the two texts do not show, such as a change of mode. */
   remark?: string;
 }
 

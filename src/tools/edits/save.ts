@@ -16,14 +16,14 @@ function temporaryBeside(path: string): string {
 
 const maxSyntaxNotes = 5;
 
-/** Saves the changes, and adds to the edit's `report` where they break the syntax. */
+/** Saves the changes and returns `report`, followed by notes about any new syntax errors. */
 export async function saveEdit(changes: Changes, { root, preview }: VerbContext, report: string): Promise<Answer> {
   if (preview) return previewOf(changes, root);
   const notes: string[] = [];
   for (const [path, content] of changes) {
     if (!content || notes.length >= maxSyntaxNotes) continue;
     const after = Buffer.from(content.bytes, "latin1");
-    // A parser that fails is no reason to refuse an edit.
+    // A failure of the parser must not block the edit.
     const note = await newSyntaxError(relative(root, path), after, () => bytesOf(path)).catch(() => undefined);
     if (note) notes.push(note);
   }
@@ -31,8 +31,8 @@ export async function saveEdit(changes: Changes, { root, preview }: VerbContext,
 }
 
 /**
- * Makes all the changes or none, and gives the written paths from the root. Every step that can fail for want of
- * space or rights comes first and can be undone; then each file is put in place by a rename.
+ * Makes all the changes or none, and returns the written paths relative to the root. The steps that can fail for lack
+ * of space or permission come first and can be undone. Then each file is put in place by a rename.
  */
 function save(changes: Changes, root: string): string[] {
   const undo: (() => void)[] = [];

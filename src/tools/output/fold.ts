@@ -26,7 +26,7 @@ export function fitting(rows: string[], bytes: number): string[] {
   });
 }
 
-/** Short output whole. Of long output the start, the lines that look like errors, the end, and how to see the rest. */
+/** Returns short output whole. Long output is cut to its start, likely errors, its end, and how to see the rest. */
 export async function fold(output: StoredOutput, env: Env): Promise<string> {
   if (!entryAt(output.path)) return "The command removed its own stored output.";
   return LineFile.with(output.path, async (file) => {
@@ -58,7 +58,7 @@ async function foldLong(file: LineFile, { id, path }: StoredOutput, env: Env): P
   const last = total - tail.length;
   if (last < first) return [...head, ...tail].join("\n");
 
-  // The fold is still of use where ripgrep cannot run.
+  // If ripgrep cannot run, the output is folded without the error lines.
   const found = await grep(file, path, { pattern: looksLikeError, first, last, limit: errors.lines }, env).catch(
     () => [],
   );

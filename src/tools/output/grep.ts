@@ -39,7 +39,7 @@ export async function grep(file: LineFile, path: string, query: GrepQuery, env: 
     .filter(({ number }) => number <= last);
 }
 
-/** The matching line, or of a long one the part around the match. */
+/** Shows the matching line, or only the part around the match if the line is long. */
 export function showMatch(file: LineFile, match: Match, view: PageView, width: number): string {
   const column = match.column > width / 2 && match.end - match.start > width ? match.column - width / 4 : 1;
   const text = showLine(file, match, { ...view, numbered: false }, column, width);

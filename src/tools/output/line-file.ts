@@ -31,7 +31,7 @@ export class LineFile {
     return bytes.subarray(0, readSync(this.fd, bytes, 0, bytes.length, start));
   }
 
-  /** The next line feed from `start`, or the end of the file. Undefined if neither comes within `limit` bytes. */
+  /** Finds the next line feed from `start`, or the end of the file. Returns undefined past `limit` bytes. */
   lineEnd(start: number, limit = Number.POSITIVE_INFINITY): number | undefined {
     for (let position = start; position - start < limit; ) {
       const length = this.#fill(position, position === start ? 1024 : chunk.length);
@@ -42,7 +42,7 @@ export class LineFile {
     return undefined;
   }
 
-  /** Passes up to `wanted` lines from the top. Gives how many there were, and where the next one starts. */
+  /** Skips up to `wanted` lines from the top. Returns how many it skipped, and where the next one starts. */
   skipLines(wanted: number): { skipped: number; position: number } {
     let skipped = 0;
     let lineStart = 0;

@@ -8,7 +8,7 @@ const pageLines = 400;
 /** Leaves room, within a result, for the note that names the next page. */
 export const pageBytes = 15_000;
 const lineBytes = 2000;
-/** For a line that is asked for by itself. A byte that is not text takes three to show. */
+/** The limit for a line that is requested alone. An invalid byte takes three bytes to show. */
 const loneLineBytes = 4500;
 /** A page stops rather than search further than this for the end of a line. */
 const maxScanBytes = 64 * 1024 * 1024;
@@ -16,12 +16,12 @@ const maxScanBytes = 64 * 1024 * 1024;
 export interface PageView {
   /** The call that shows this file, such as `read a.txt`. */
   call: string;
-  /** A command's output is shown as a terminal would leave it; a file as it is. */
+  /** A command's output is shown as it would look in a terminal. A file is shown unchanged. */
   kind: "file" | "output";
   numbered: boolean;
 }
 
-/** At most `width` bytes of a line from `column` on, and the call that shows what follows. */
+/** Shows at most `width` bytes of a line from `column` on, and names the call that shows the rest. */
 export function showLine(file: LineFile, line: Line, view: PageView, column: number, width: number): string {
   const isOutput = view.kind === "output";
   const start = isOutput && column === 1 ? lastRedraw(file, line).start : Math.min(line.start + column - 1, line.end);
@@ -37,7 +37,7 @@ export function showLine(file: LineFile, line: Line, view: PageView, column: num
   return `${view.numbered ? `${line.number}\t` : ""}${text}${note}`;
 }
 
-/** As much of the range as fits in one result, and the call that shows the next page. */
+/** Shows as much of the range as fits in one result, and names the call that shows the next page. */
 export function page(file: LineFile, view: PageView, { first, last, column }: Range): string {
   const { skipped, position } = file.skipLines(first - 1);
   if (file.size === 0) return "(empty)";

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Line, LineFile } from "./line-file.ts";
 
-/** What a terminal would leave on the screen: no escapes, and of a redrawn line its last state. */
+/** Returns the text as a terminal would show it: without escapes, and with only the last state of a redrawn line. */
 export function plainText(raw: Buffer): string {
   return stripVTControlCharacters(raw.toString())
     .split("\n")

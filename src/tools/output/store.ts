@@ -25,7 +25,7 @@ export function outputNumber(id: string): number | undefined {
   return digits === undefined ? undefined : Number(digits);
 }
 
-/** Never opens what a command left at the path. */
+/** Removes whatever a command left at the path, so that it is never opened, and creates a new file. */
 function createAnew(path: string): number {
   rmSync(path, { force: true });
   return openSync(path, "wx+");
@@ -35,7 +35,7 @@ function writeAt(fd: number, bytes: Buffer, position: number): void {
   for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done, bytes.length - done, position + done);
 }
 
-/** Stores a command's raw output. Past the cap it keeps the start, and the end in a ring on disk. */
+/** Stores a command's raw output. Past the limit it keeps the start, and keeps the end in a ring buffer on disk. */
 export class OutputWriter {
   readonly #output: StoredOutput;
   readonly #file: number;
@@ -75,7 +75,7 @@ export class OutputWriter {
     return { ...this.#output, loss: this.#failure ?? capped };
   }
 
-  /** A full disk loses output, and must not stop the command. */
+  /** Records a write failure and does not throw, because a full disk must not stop the command. */
   #attempt(action: () => void): void {
     try {
       if (!this.#failure) action();

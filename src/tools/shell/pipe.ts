@@ -7,7 +7,7 @@ import { entryAt } from "../../base/files.ts";
 
 /** Every pipe reads into this one buffer, so memory stays flat however much a command prints. */
 const buffer = Buffer.allocUnsafe(64 * 1024);
-/** The most that a pipe holds by default on Linux. What comes after that is a background job's. */
+/** The default limit on a pipe's capacity on Linux. Any data beyond it must come from a background job. */
 const maxPipeBytes = 1024 * 1024;
 
 export interface Pipe {
@@ -17,7 +17,7 @@ export interface Pipe {
   finish(): void;
 }
 
-/** A real pipe, made from a FIFO: Node hands out sockets, on which `echo >/dev/stdout` fails. */
+/** Opens a real pipe through a FIFO. Node's own pipes are sockets, on which `echo >/dev/stdout` fails. */
 export function openPipe(path: string, sink: (bytes: Buffer) => void): Pipe {
   if (!entryAt(path)?.isFIFO()) {
     mkdirSync(dirname(path), { recursive: true });
@@ -44,7 +44,7 @@ export function openPipe(path: string, sink: (bytes: Buffer) => void): Pipe {
   };
   const socket = new Socket(options).on("error", () => {}).resume();
 
-  /** Whether the last writer has gone. */
+  /** Reads what is in the pipe, and returns whether all writers have closed it. */
   function drain(): boolean {
     try {
       for (let total = 0; total <= maxPipeBytes; ) {

@@ -19,10 +19,10 @@ export interface CommandOptions {
   timeoutMs?: number;
 }
 
-/** Between SIGTERM and SIGKILL: time to remove a lock file, and well within the host's patience. */
+/** The delay from SIGTERM to SIGKILL. It is enough to remove a lock file, and well within the host's own timeout. */
 const graceMs = 500;
 
-/** Whether the group still has a member. */
+/** Signals a process group, and returns whether it still has a member. */
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-group, signal);
@@ -40,7 +40,7 @@ export class Shell {
     private readonly env: Env,
   ) {}
 
-  /** Returns when the program itself exits, whatever it left running. */
+  /** Returns when the program itself exits, even if it leaves other processes running. */
   async run(
     program: string,
     args: string[],
@@ -88,7 +88,7 @@ export class Shell {
     timers.forEach(clearTimeout);
 
     if (interruption) signalGroup(group, "SIGKILL");
-    // The number of an empty group may be given to a stranger.
+    // Empty groups are forgotten, because their ids can be reused by unrelated processes.
     for (const known of this.#groups) if (!signalGroup(known, 0)) this.#groups.delete(known);
     return interruption ?? { kind: "exited", code: killer ? 128 + constants.signals[killer] : code, signal: killer };
   }

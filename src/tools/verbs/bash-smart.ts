@@ -8,7 +8,7 @@ import type { Verb } from "../verb.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const maxInlineBytes = 100_000;
-/** A longer timer would fire at once. */
+/** Node fires a longer timer immediately. */
 const maxTimeoutMs = 2 ** 31 - 1;
 
 export const bashSmart: Verb = {
@@ -45,7 +45,7 @@ function parse(args: string[]): { command: string; seconds?: number } {
   return { command, seconds };
 }
 
-/** Of several words each stays one word, whatever it holds. */
+/** Quotes a word for the shell, so that it stays one argument whatever it contains. */
 function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -55,7 +55,7 @@ function addFileDiff(diff: FileDiff, changes: Changes, places: Places): string {
   return from === to ? `Patched ${to}.` : `${move === "copy" ? "Copied" : "Renamed"} ${from} to ${to}.`;
 }
 
-/** Git knows only the executable bit. Whoever may read the file gets it, and the other bits stay. */
+/** Git tracks only the executable bit. It is set for everyone who can read the file, and the other bits are kept. */
 function modeFor(mode: number | undefined, executable: boolean | undefined): number | undefined {
   if (mode === undefined) return executable ? 0o755 : undefined;
   if (executable === undefined) return mode;

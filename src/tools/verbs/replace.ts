@@ -52,13 +52,13 @@ export const replace: Verb = {
   },
 };
 
-/** Where `old` occurs, at least `step` apart. Unless it holds a carriage return, its `\n` also matches `\r\n`. */
+/** Finds occurrences of `old` at least `step` apart. Unless it has a carriage return, its `\n` also matches `\r\n`. */
 function find(file: Bytes, old: Bytes, step: number): Occurrence[] {
   const text = old.includes("\r") ? file : file.replaceAll("\r\n", "\n");
   let line = 1;
   let skipped = 0;
   let lineFeed = text.indexOf("\n");
-  /** From a place in `text` to the same place in `file`. It only moves forward. */
+  /** Converts an offset in `text` to the offset in `file`. It must be called with increasing offsets. */
   const locate = (at: number): number => {
     for (; lineFeed >= 0 && lineFeed < at; lineFeed = text.indexOf("\n", lineFeed + 1)) {
       line++;
@@ -76,7 +76,7 @@ function find(file: Bytes, old: Bytes, step: number): Occurrence[] {
   return spans;
 }
 
-/** Gives new text the line ends of the text that it replaces, and beyond those, that of the line that it is in. */
+/** Gives new text the line endings of the replaced text, or those of the surrounding line if that text has none. */
 function withLineEnds(replacement: Bytes, file: Bytes, { start, end }: Occurrence): Bytes {
   if (!replacement.includes("\n")) return replacement;
   const replaced: string[] = file.slice(start, end).match(/\r?\n/g) ?? [];

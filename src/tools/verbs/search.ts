@@ -8,7 +8,7 @@ import { type Places, readablePath } from "../paths.ts";
 import { ripgrepPath } from "../ripgrep.ts";
 import type { Verb } from "../verb.ts";
 
-/** Only these reach ripgrep: others, such as --pre, run programs. */
+/** Only these flags reach ripgrep, because others, such as --pre, run programs. */
 const flags = {
   "ignore-case": { type: "boolean", short: "i" },
   "fixed-strings": { type: "boolean", short: "F" },
@@ -55,7 +55,7 @@ export const search: Verb = {
       if (file.size === 0 && !ending.signal) return { text: "No matches." };
       const text = context.unpaged ? file.bytes(0, file.size).toString().trimEnd() : firstPage(file, output.id);
       if (ending.signal) throw refusal(`ripgrep was ended by ${ending.signal}.`, "Search fewer files.");
-      // Status 2 also stands for one unreadable file among many; only ripgrep's own complaint is a failure.
+      // Status 2 can also mean that one file was unreadable. The search failed only if ripgrep printed an error.
       if (ending.code === 2 && text.startsWith("rg: ")) throw wrongCall(text, "With -F the pattern is plain text.");
       return { text: [text, output.loss].filter(Boolean).join("\n") };
     });
