@@ -56,7 +56,7 @@ export class IndexStore {
       }
       writeFileSync(builtMarker(this.location), "");
     } catch (cause) {
-      const hint = `Make room or mend the rights of ${folder}, or delete it; then run \`proffer index\`.`;
+      const hint = `Make room or fix the rights of ${folder}, or delete it; then run \`proffer index\`.`;
       throw new ProfferError("failed", `The index cannot be saved: ${messageOf(cause)}`, hint, { cause });
     }
   }
