@@ -31,8 +31,7 @@ async function* newLines(git: Git, changes: readonly Written[]): AsyncGenerator<
 async function allCommitted(git: Git, commit: string, lines: readonly string[]): Promise<boolean> {
   for (const line of lines) {
     const input = Buffer.from(line, "latin1");
-    if (lines.length > 20 || (await git.attempt(["grep", "-qF", "-f", "-", commit], { input })).status !== 0)
-      return false;
+    if (lines.length > 20 || (await git.lookUp(["grep", "-qF", "-f", "-", commit], input)) === null) return false;
   }
   return true;
 }

@@ -23,8 +23,8 @@ export interface Tips {
   defaultBranch: string | undefined;
 }
 
-export async function currentBranch({ git }: Repository): Promise<string> {
-  return (await git.attempt(["branch", "--show-current"])).stdout.toString().trim();
+export function currentBranch({ git }: Repository): Promise<string> {
+  return git.text(["branch", "--show-current"]);
 }
 
 /** The remote `wanted`, or else the one that `git push` would take. */

@@ -1,3 +1,4 @@
+import { messageOf, ProfferError } from "../base/errors.ts";
 import { type Env, type Finished, type ProgramOptions, runProgram } from "../base/programs.ts";
 import { type GitPath, splitRecords } from "./paths.ts";
 
@@ -35,6 +36,16 @@ const common = {
   GIT_COMMITTER_NAME: "proffer",
   GIT_COMMITTER_EMAIL: "proffer@localhost",
 };
+
+const commandIn = (args: readonly string[]): string => `git ${args.find((arg) => /^[a-z][a-z-]+$/.test(arg))}`;
+
+/** Makes the error for a git command that ended with a status that its caller has no meaning for. */
+export function gitFailure(args: readonly string[], { status, stderr }: Finished): Error {
+  return new Error(`${commandIn(args)} failed: ${stderr || `status ${status}`}`);
+}
+
+/** Git was killed or could not start, so the call says nothing about the repository. No fallback may catch this. */
+export class GitInterrupted extends Error {}
 
 /** Git plumbing in one place with one environment. */
 export class Git {
@@ -76,15 +87,33 @@ export class Git {
     return new Git(folder, { ...this.env, GIT_WORK_TREE: folder, GIT_INDEX_FILE: indexFile }, this.flags);
   }
 
-  attempt(args: readonly string[], options: Omit<ProgramOptions, "env" | "cwd"> = {}): Promise<Finished> {
-    return runProgram("git", [...this.flags, ...args], { ...options, env: this.env, cwd: this.cwd });
+  /** Runs git and leaves its exit status to the caller. It throws if git could not start or was killed. */
+  async attempt(args: readonly string[], options: Omit<ProgramOptions, "env" | "cwd"> = {}): Promise<Finished> {
+    const { env, cwd } = this;
+    const finished = await runProgram("git", [...this.flags, ...args], { ...options, env, cwd }).catch((cause) => {
+      if (cause instanceof ProfferError) throw cause;
+      throw new GitInterrupted(`${commandIn(args)} could not start: ${messageOf(cause)}`, { cause });
+    });
+    const { status, stdout } = finished;
+    // A script that wraps git reports a signal as 128 plus its number. Git itself uses 128, 129 and 255.
+    const killed = status === null || (status > 129 && status < 255);
+    const overLimit = stdout.length > (options.outputLimit ?? Number.POSITIVE_INFINITY);
+    if (killed && !overLimit) throw new GitInterrupted(`${commandIn(args)} was killed by a signal`);
+    return finished;
+  }
+
+  /** Runs a command that exits with 1 for "no" or "not found", and returns null for that. Other failures throw. */
+  async lookUp(args: readonly string[], input?: Input): Promise<string | null> {
+    const finished = await this.attempt(args, { input });
+    if (finished.status === 1) return null;
+    if (finished.status !== 0) throw gitFailure(args, finished);
+    return finished.stdout.toString().trimEnd();
   }
 
   async bytes(args: readonly string[], input?: Input, output?: number): Promise<Buffer> {
-    const { status, stdout, stderr } = await this.attempt(args, { input, output });
-    if (status === 0 && !(this.warningsFail && stderr)) return stdout;
-    const command = args.find((arg) => /^[a-z][a-z-]+$/.test(arg));
-    throw new Error(`git ${command} failed: ${stderr || `status ${status}`}`);
+    const finished = await this.attempt(args, { input, output });
+    if (finished.status === 0 && !(this.warningsFail && finished.stderr)) return finished.stdout;
+    throw gitFailure(args, finished);
   }
 
   async text(args: readonly string[], input?: Input): Promise<string> {

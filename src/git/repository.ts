@@ -7,7 +7,7 @@ import { bytesOf, existing } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { type GitConfig, parseConfig } from "./config.ts";
-import { Git } from "./git.ts";
+import { Git, gitFailure } from "./git.ts";
 
 /** The user's repository, as seen from one of its checkouts. */
 export interface Repository {
@@ -37,6 +37,7 @@ export async function openRepository(cwd: string, env: Env): Promise<Repository>
     const hint = "Change to a git checkout, or make this folder one with `git init`.";
     throw new ProfferError("usage", `${cwd} is not in a git repository that proffer can use: ${found.stderr}`, hint);
   }
+  if (listing.status !== 0) throw gitFailure(["config"], listing);
   const [root, subfolder = "", gitDir, commonDir, objectFormat, head] = found.stdout.toString().split("\n");
   if (!root || !gitDir || !commonDir || (objectFormat !== "sha1" && objectFormat !== "sha256") || !existsSync(root)) {
     const hint = "Use git 2.32 or later, in a folder whose path is UTF-8 without line breaks.";
@@ -100,8 +101,17 @@ export function objectFolders({ commonDir }: Repository): string[] {
 
 /** The commit that `revision`, as the user typed it, names. */
 export async function resolveCommit({ git }: Repository, revision: string): Promise<string> {
+  let reason = "";
   const idOf = async (name: string): Promise<string | null> => {
-    const { status, stdout } = await git.attempt(["rev-parse", "--quiet", "--verify", "--end-of-options", name]);
+    const { status, stdout, stderr } = await git.attempt([
+      "rev-parse",
+      "--quiet",
+      "--verify",
+      "--end-of-options",
+      name,
+    ]);
+    // Git also exits with 128 for some mistakes of the user's, such as `@{upstream}` on a branch that has none.
+    if (status !== 0 && status !== 1 && stderr) reason = ` Git says: ${oneLine(stderr, 400)}`;
     return (status === 0 && /^[0-9a-f]+(?=\n$)/.exec(stdout.toString())?.[0]) || null;
   };
   // In two steps, since a suffix would become part of the pattern in `:/fix typo`.
@@ -109,7 +119,7 @@ export async function resolveCommit({ git }: Repository, revision: string): Prom
   const commit = object && (await idOf(`${object}^{commit}`));
   if (commit) return commit;
   const hint = "Give a branch, a tag or a commit id. If it is on a remote, run `git fetch` first.";
-  throw new ProfferError("usage", `"${oneLine(revision, 200)}" names no commit in this repository.`, hint);
+  throw new ProfferError("usage", `"${oneLine(revision, 200)}" names no commit in this repository.${reason}`, hint);
 }
 
 /** A repository's objects and refs, reached without a checkout: a linked worktree may be gone by the end of a run. */

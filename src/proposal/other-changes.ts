@@ -45,9 +45,9 @@ export async function otherChanges(checkout: Repository, proposal: StoredProposa
         refuseWritesBelow(inner, proposal);
         continue;
       }
-      const commit = (await git.attempt(["rev-parse", "-q", "--verify", `${baseline}:${textOf(path)}`])).stdout;
-      const known = await submodule.git.attempt(["cat-file", "-e", commit.toString().trim()]);
-      others = others.concat(known.status === 0 ? await compare(submodule, inner, commit.toString().trim()) : [inner]);
+      const commit = await git.lookUp(["rev-parse", "-q", "--verify", `${baseline}:${textOf(path)}`]);
+      const known = commit !== null && (await submodule.git.lookUp(["cat-file", "-e", commit])) !== null;
+      others = others.concat(known ? await compare(submodule, inner, commit) : [inner]);
     }
     return others;
   }

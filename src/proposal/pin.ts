@@ -10,9 +10,11 @@ import { pinRef } from "./refs.ts";
  */
 export async function pin(repository: Repository, runId: string, base?: string): Promise<void> {
   const commit = base === undefined ? repository.head : await resolveCommit(repository, base);
-  if (commit) await repository.git.attempt(["update-ref", "--no-deref", pinRef(runId), commit]);
+  if (commit) await repository.git.attempt(["update-ref", "--no-deref", pinRef(runId), commit]).catch(() => {});
 }
 
+/** A pin that cannot be removed only keeps some objects for longer, so that is no reason to fail a run. */
 export async function unpin({ commonDir, runId }: RunRecord, env: Env): Promise<void> {
-  if (existsSync(commonDir)) await storeOf(commonDir, env).attempt(["update-ref", "--no-deref", "-d", pinRef(runId)]);
+  const store = storeOf(commonDir, env);
+  if (existsSync(commonDir)) await store.attempt(["update-ref", "--no-deref", "-d", pinRef(runId)]).catch(() => {});
 }

@@ -1,5 +1,5 @@
 import { ProfferError } from "../base/errors.ts";
-import type { Git } from "../git/git.ts";
+import { type Git, gitFailure } from "../git/git.ts";
 import { type Change, diffTrees } from "../git/trees.ts";
 import { proposalFormat, rawCommitOf, trailerOf } from "./message.ts";
 import type { ProposalName } from "./refs.ts";
@@ -12,11 +12,14 @@ export interface StoredProposal extends ProposalName {
 }
 
 async function readCommit(git: Git, oid: string): Promise<{ parent: string; message: string } | null> {
-  const { status, stdout } = await git.attempt(["cat-file", "commit", oid]);
-  const text = stdout.toString();
+  const isMissing = async (object: string): Promise<boolean> => (await git.lookUp(["cat-file", "-e", object])) === null;
+  const read = await git.attempt(["cat-file", "commit", oid]);
+  // This command exits with 128 for any failure, so a second one has to tell whether the commit is missing.
+  if (read.status !== 0 && !(await isMissing(oid))) throw gitFailure(["cat-file"], read);
+  const text = read.stdout.toString();
   const end = text.indexOf("\n\n");
   const parent = /^parent (\w+)$/m.exec(text.slice(0, end))?.[1];
-  if (status !== 0 || !parent || (await git.attempt(["cat-file", "-e", parent])).status !== 0) return null;
+  if (!parent || (await isMissing(parent))) return null;
   return { parent, message: text.slice(end + 2) };
 }
 

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { removeTree } from "../base/files.ts";
 import { readBlobs } from "../git/blobs.ts";
-import type { Git } from "../git/git.ts";
+import { type Git, gitFailure } from "../git/git.ts";
 import { onDisk } from "../git/paths.ts";
 import { type Change, type Entry, isRegular, sameEntry } from "../git/trees.ts";
 import { type Obstacle, type Plan, planApply } from "./apply-plan.ts";
@@ -19,8 +19,10 @@ async function mergeText(git: Git, ours: Buffer, base: Buffer, theirs: Buffer): 
       writeFileSync(join(folder, String(at)), content);
       return join(folder, String(at));
     });
-    const { status, stdout } = await git.attempt(["merge-file", "--stdout", "--quiet", ...files]);
-    return status === 0 ? stdout : null;
+    const merged = await git.attempt(["merge-file", "--stdout", "--quiet", ...files]);
+    // The status is the number of conflicts, up to 127, or 255 for a binary file.
+    if (merged.status === 128 || merged.status === 129) throw gitFailure(["merge-file"], merged);
+    return merged.status === 0 ? merged.stdout : null;
   } finally {
     removeTree(folder);
   }
