@@ -1,15 +1,20 @@
-/** Where sessions lie, and finding them. Nothing here writes, and nothing reads more of a session than its start. */
+/** Finds and lists stored sessions. Nothing here writes, and nothing parses a session's messages. */
 
-import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import * as z from "zod";
 import { ProfferError } from "../base/errors.ts";
-import { bytesOf, ifPresent, namesIn } from "../base/files.ts";
+import { bytesOf, entryAt, ifPresent, namesIn } from "../base/files.ts";
+import { parentRunOf, timeOfId } from "../base/ids.ts";
 import { oneLine, parseJson, someOf } from "../base/text.ts";
 import { headerSchema, sessionUri } from "./records.ts";
+import { type RunMention, runMentions } from "./runs.ts";
 
 export interface Project {
   project: string;
   commonDir: string;
+  /** The real path of the checkout that the user is in. */
+  root?: string;
 }
 
 export interface SessionInfo {
@@ -43,13 +48,19 @@ function filesOf(data: string, project?: string): string[] {
   );
 }
 
-function describeSession(path: string): SessionInfo {
-  const { size, mtime } = statSync(path);
+const rootedHeader = headerSchema.extend({ root: z.string().optional() });
+
+function headerOf(path: string): z.infer<typeof rootedHeader> | undefined {
   const start = Buffer.allocUnsafe(headBytes);
   const fd = openSync(path, "r");
   const length = readSync(fd, start);
   closeSync(fd);
-  const header = headerSchema.safeParse(parseJson(start.toString("utf8", 0, length).split("\n", 1).join().trim())).data;
+  return rootedHeader.safeParse(parseJson(start.toString("utf8", 0, length).split("\n", 1).join().trim())).data;
+}
+
+function describeSession(path: string): SessionInfo {
+  const { size, mtime } = statSync(path);
+  const header = headerOf(path);
   return {
     id: idOf(path),
     uri: sessionUri(idOf(path)),
@@ -78,20 +89,84 @@ export function listSessions(data: string, of?: Project): SessionInfo[] {
     .sort((one, other) => (one.updated + one.id < other.updated + other.id ? 1 : -1));
 }
 
-/** It passes over those that were opened and given no prompt. They are small, so no large one is read. */
-export function latestSession(data: string, of: Project): SessionInfo | undefined {
+/** A fork starts with copies of the original's records. They keep their times, so they are older than its header. */
+function copiedBefore(path: string): string {
+  const header = ifPresent(() => headerOf(path));
+  return header?.forked_from ? header.time : "";
+}
+
+/** Yields the records that name one of the session's own runs, the latest first. */
+function* ownRuns(path: string): Generator<RunMention> {
+  const since = copiedBefore(path);
+  for (const mention of runMentions(path)) {
+    if (mention.time < since) return;
+    yield mention;
+  }
+}
+
+/** Returns the id of the session's latest run, or null if it has had none. */
+export function latestRunOf({ path }: SessionInfo): string | null {
+  const [latest] = ownRuns(path);
+  return latest?.run_id ?? null;
+}
+
+/** Returns the runs that a session copied when it was forked. There are none if it is no fork, or is not stored. */
+export function inheritedRuns(data: string, project: string, id: string): Set<string> {
+  const path = sessionFile(data, project, id);
+  const since = /^\w+$/.test(id) && copiedBefore(path);
+  return new Set(since ? [...runMentions(path)].flatMap(({ time, run_id }) => (time < since ? run_id : [])) : []);
+}
+
+/** Returns the checkout of the session's latest run if that is known not to be `root`. Version 0.1 recorded none. */
+function otherCheckoutOf({ path, common_dir }: SessionInfo, { root, commonDir }: Project): string | undefined {
+  if (root === undefined) return undefined;
+  let recorded = ifPresent(() => headerOf(path))?.root;
+  for (const mention of ownRuns(path)) {
+    if (mention.type !== "run") continue;
+    recorded = mention.root;
+    break;
+  }
+  // When the whole project has been moved, its old path is not another checkout.
+  const moved = common_dir !== commonDir && !existsSync(recorded ?? "");
+  return recorded === root || moved ? undefined : recorded;
+}
+
+/**
+ * Finds the session for `--continue`: the latest of this checkout, or else the latest of another, which `otherCheckout`
+ * then names. It skips sessions that were opened and given no prompt.
+ */
+export function latestSession(data: string, of: Project): (SessionInfo & { otherCheckout?: string }) | undefined {
   const all = listSessions(data, of);
   const isUnused = ({ bytes, path, common_dir }: SessionInfo): boolean =>
     common_dir !== null && bytes < headBytes && !bytesOf(path).includes('"type":"message"');
-  return all.find((info) => !isUnused(info)) ?? all[0];
+  const own = all.find((info) => !isUnused(info) && !otherCheckoutOf(info, of));
+  if (own) return own;
+  const latest = all.find((info) => !isUnused(info)) ?? all[0];
+  return latest && { ...latest, otherCheckout: otherCheckoutOf(latest, of) };
 }
 
-/** By its id, a unique prefix of that, or its URI, in any project. */
+/** Returns those of `files` that have a run whose id starts with `prefix`. */
+function filesWithRun(files: readonly string[], prefix: string): string[] {
+  if (!/^[0-9a-z]{1,12}$/.test(prefix)) return [];
+  const hasRun = (path: string): boolean => [...ownRuns(path)].some(({ run_id }) => run_id.startsWith(prefix));
+  // An id tells when it was made, so only sessions that were in use then are read, unless a clock has been wrong.
+  const [earliest, latest] = [timeOfId(prefix), timeOfId(prefix.padEnd(8, "z"))];
+  const wasInUse = (path: string): boolean =>
+    timeOfId(idOf(path)) <= latest && (entryAt(path)?.mtimeMs ?? 0) >= earliest;
+  const found = files.filter(wasInUse).filter(hasRun);
+  return found.length > 0 ? found : files.filter(hasRun);
+}
+
+/**
+ * Finds a session in any project by its id or URI, by the id of one of its runs, or by a unique prefix of either.
+ * A prefix is tried on the ids of sessions first.
+ */
 export function findSession(data: string, name: string): SessionInfo {
   const id = name.trim().replace(sessionUri(""), "");
   const all = filesOf(data);
   const exact = all.find((path) => idOf(path) === id);
-  const [only, ...others] = exact ? [exact] : all.filter((path) => id !== "" && idOf(path).startsWith(id));
+  const named = exact ? [exact] : all.filter((path) => id !== "" && idOf(path).startsWith(id));
+  const [only, ...others] = named.length > 0 ? named : filesWithRun(all, parentRunOf(id) ?? id);
   if (only && others.length === 0) return describeSession(only);
   const problem = only ? `fits several sessions: ${someOf([only, ...others].map(idOf))}` : "is not a session";
   const hint = "List them with `proffer agent sessions list --all-projects`.";

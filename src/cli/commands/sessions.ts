@@ -2,11 +2,11 @@ import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, ProfferError } from "../../base/errors.ts";
-import { count } from "../../base/text.ts";
+import { count, oneLine } from "../../base/text.ts";
 import { exportSession, projectSessions } from "../../operations/sessions.ts";
 import { branchTo, readRecords } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
-import { findSession, listSessions, type SessionInfo } from "../../sessions/store.ts";
+import { findSession, latestRunOf, listSessions, type SessionInfo } from "../../sessions/store.ts";
 import { type Passage, passagesOf } from "../../sessions/transcript.ts";
 import { print, printJson, printTable, stdout } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag, textFlag } from "../command.ts";
@@ -58,11 +58,15 @@ export const sessionCommands: Command[] = [
         ? { project: undefined, sessions: listSessions(data) }
         : await projectSessions(loaded);
       const sockets = await (await import("../../control/sockets.ts")).liveSockets(data);
-      const listed = sessions.map((one) => ({ ...one, socket: sockets.get(one.id) ?? null }));
-      const rowOf = ({ id, updated, project, title, socket }: (typeof listed)[number]): string[] => [
+      const listed = sessions.map((one) => {
+        const socket = sockets.get(one.id) ?? null;
+        return { ...one, run_id: latestRunOf(one), live: socket !== null, socket };
+      });
+      const rowOf = ({ id, updated, project, run_id, title, live }: (typeof listed)[number]): string[] => [
         id,
-        socket ? "served" : `${updated.slice(0, 16)}Z`,
+        live ? "live" : `${updated.slice(0, 16)}Z`,
         project,
+        run_id ? `run ${oneLine(run_id)}` : "-",
         title,
       ];
       if (flags.json) printJson(listed);
@@ -75,7 +79,7 @@ export const sessionCommands: Command[] = [
     words: "ID",
     about: "print a session's transcript",
     flags: { full: { about: "with whole calls, results and thinking" }, ...jsonFlag },
-    more: "ID is a session's id, a unique prefix of it, or proffer://sessions/<id>.",
+    more: "ID is the id of a session or of one of its runs, a unique prefix of either, or proffer://sessions/<id>.",
     async run(invocation) {
       const info = named(invocation);
       const records = await readRecords(info.path);
