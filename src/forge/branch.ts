@@ -57,7 +57,7 @@ export function branchFor(title: string, session: string): string {
 
 export async function checkBranchName(git: Git, name: string): Promise<void> {
   const odd = /^(-|refs\/|HEAD$)|\0/.test(name);
-  if (!odd && (await git.attempt(["check-ref-format", `refs/heads/${name}`])).status === 0) return;
+  if (!odd && (await git.lookUp(["check-ref-format", `refs/heads/${name}`])) !== null) return;
   throw new ProfferError("usage", `"${oneLine(name, 200)}" cannot name a branch.`, "Give a name such as fix/parser.");
 }
 
@@ -88,6 +88,8 @@ export interface RemoteBranch {
   remote: Remote;
   tips: Tips;
   branch: string;
+  /** The session that made the proposal. */
+  session: string;
 }
 
 /** The remote's branches that `pinned` may have come from, the likeliest first. */
@@ -132,17 +134,19 @@ export async function refuseUnpushedHistory(destination: RemoteBranch, pinned: s
   throw new ProfferError("refused", message, "Push them yourself, or allow it with `agent pr --push-history`.");
 }
 
-export function howToBuildOn(remote: Remote, branch: string): string {
-  const [from, name] = [remote.name, branch].map(shellWord);
-  return `Build on it: git fetch ${from} ${name} && proffer -p TASK --continue --base FETCH_HEAD --pr. Or pick another --branch.`;
+/** The hint names the session, because `--continue` would take another one if a task has run since. */
+export function howToBuildOn({ remote, branch, session }: RemoteBranch): string {
+  const [from, name, id] = [remote.name, branch, session].map(shellWord);
+  return `Build on it: git fetch ${from} ${name} && proffer -p TASK --resume ${id} --base FETCH_HEAD --pr. Or pick another --branch.`;
 }
 
 /** Moving the branch to `commit` may drop only what proffer pushed for `sessions`, or what another branch keeps. */
 export async function refuseOverwriting(
-  { repository, remote, tips, branch }: RemoteBranch,
+  destination: RemoteBranch,
   commit: string,
   sessions: ReadonlySet<string>,
 ): Promise<void> {
+  const { repository, remote, tips, branch } = destination;
   const tip = tips.branches.get(branch);
   if (!tip) return;
   const others = [...tips.branches].flatMap(([name, oid]) => (name === branch ? [] : oid));
@@ -151,5 +155,5 @@ export async function refuseOverwriting(
   const foreign = dropped.find(({ line, session }, at) => !sessions.has(session ?? "") && (at === 0 || lost.has(line)));
   if (!foreign) return;
   const message = `The branch ${branch} on ${remote.name} has a commit that is not this session's: ${foreign.line}`;
-  throw new ProfferError("refused", message, howToBuildOn(remote, branch));
+  throw new ProfferError("refused", message, howToBuildOn(destination));
 }

@@ -51,14 +51,16 @@ function grewFrom(work: Work, earlier: Work): boolean {
  * happens to work that was dropped, and to work that was applied but is neither committed nor among the run's files.
  */
 export async function refuseLosing(
-  { repository: { git }, remote, tips, branch }: RemoteBranch,
+  destination: RemoteBranch,
   { proposal, pinned, commit }: { proposal: ProposalHead; pinned: string; commit: string },
   sessions: ReadonlySet<string>,
 ): Promise<void> {
+  const { tips, branch } = destination;
+  const { git } = destination.repository;
   const tip = tips.branches.get(branch);
   if (!tip) return;
-  const shared = (await git.attempt(["merge-base", commit, tip])).stdout.toString().trim();
-  const atRisk = await differing(git, shared || pinned, tip);
+  const shared = await git.lookUp(["merge-base", commit, tip]);
+  const atRisk = await differing(git, shared ?? pinned, tip);
   const uncommitted = await differing(git, pinned, `${proposal.commit}^`);
   const lost = new Set<GitPath>();
   const applied = await appliedBefore(git, proposal, sessions);
@@ -83,5 +85,5 @@ export async function refuseLosing(
   }
   if (lost.size === 0) return;
   const message = `The branch ${branch} has earlier work that this proposal would take out of it: ${someOf([...lost].sort().map(showPath))}.`;
-  throw new ProfferError("refused", message, howToBuildOn(remote, branch));
+  throw new ProfferError("refused", message, howToBuildOn(destination));
 }

@@ -26,7 +26,7 @@ const ref = z.string().describe("The proposal_ref of run_task, a run id, or `las
 const taskSchema = z.strictObject({
   task: z.string().describe("It cannot ask you anything, so give the goal, the files and what done means."),
   verify: z.string().optional().describe("A shell command that must pass, such as the tests. proffer runs it itself."),
-  resume: z.string().optional().describe("The session_id of an earlier task, to follow it up."),
+  resume: z.string().optional().describe("The session_id or run_id of an earlier task, to follow it up."),
 });
 
 function answer(data: object, isError = false): CallToolResult {
@@ -86,16 +86,23 @@ async function runTask(
   return answer({ ...result, error, notices }, result.exit_code !== exitCodes.ok);
 }
 
+async function apply(name: string, { cwd, env }: Serving): Promise<CallToolResult> {
+  const notices: string[] = [];
+  const applied = await applyProposal({ cwd, env, ref: name, notify: (message) => notices.push(message) });
+  return answer({ ...applied, notices });
+}
+
 async function show(name: string, { cwd, env }: Serving): Promise<CallToolResult> {
-  const { patch, ...shown } = await showProposal({ cwd, env, ref: name });
+  const notices: string[] = [];
+  const { patch, ...shown } = await showProposal({ cwd, env, ref: name, notify: (message) => notices.push(message) });
   const whole = patch !== null && patch.length <= maxPatchBytes;
   const start = patch?.subarray(0, whole ? undefined : patch.lastIndexOf(10, maxPatchBytes) + 1).toString() ?? "";
   const note = whole ? null : `The patch is cut short. Read all of it with: git show ${shown.ref}`;
-  return answer({ ...shown, note, patch: start });
+  return answer({ ...shown, note, notices, patch: start });
 }
 
 export function addTools(server: McpServer, serving: Serving): void {
-  const { cwd, env, calls } = serving;
+  const { calls } = serving;
   const tracked = (work: () => Promise<CallToolResult>): Promise<CallToolResult> => {
     const call: Promise<CallToolResult> = (async () => work())()
       .catch(refusal)
@@ -133,7 +140,7 @@ export function addTools(server: McpServer, serving: Serving): void {
       inputSchema: z.strictObject({ ref }),
       annotations: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
     },
-    (input) => tracked(async () => answer(await applyProposal({ ref: input.ref, cwd, env }))),
+    (input) => tracked(() => apply(input.ref, serving)),
   );
 }
 

@@ -1,7 +1,7 @@
 import { together } from "../base/concurrency.ts";
 import type { Env } from "../base/programs.ts";
 import { textOf } from "../git/paths.ts";
-import { openRepository } from "../git/repository.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
 import { type Applied, type ApplyOptions, apply } from "../proposal/apply.ts";
 import { commitToShow, patchOf, statOf } from "../proposal/diff.ts";
@@ -9,15 +9,19 @@ import { dropRuns } from "../proposal/drop.ts";
 import { type Flag, flagChanges } from "../proposal/flags.ts";
 import { describeProposals, type Listed } from "../proposal/listing.ts";
 import { rawCommitOf } from "../proposal/message.ts";
-import { allProposals, findProposal, pickProposal } from "../proposal/refs.ts";
+import { allProposals, type ProposalHead, pickProposal } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
+import { inheritedRuns } from "../sessions/store.ts";
+import { findFolders } from "../settings/folders.ts";
 
 export type { Applied, Listed };
 
-/** Any folder of a checkout. */
 interface Place {
+  /** Any folder of a checkout. */
   cwd: string;
   env: Env;
+  /** Receives the notice that `last` is another checkout's proposal. */
+  notify?(message: string): void;
 }
 
 export interface Shown extends Listed {
@@ -30,10 +34,22 @@ export interface Shown extends Listed {
 
 const maxPatchBytes = 256 * 1024 * 1024;
 
+function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
+  return describeProposals(repository, heads, all, (sessionId) => {
+    try {
+      return inheritedRuns(findFolders(repository.git.env).data, repository.project, sessionId);
+    } catch {
+      // Proposals can be listed whatever state the data folder is in.
+      return new Set();
+    }
+  });
+}
+
 export async function applyProposal(options: ApplyOptions & Place & { ref: string }): Promise<Applied> {
   const repository = await openRepository(options.cwd, options.env);
   const { git } = repository;
-  return apply(repository, await readProposal(git, await findProposal(git, options.ref)), options);
+  const head = await pickProposal(repository, await allProposals(git), options.ref, options.notify);
+  return apply(repository, await readProposal(git, head), options);
 }
 
 export async function patchBytes(cwd: string, env: Env, commit: string): Promise<Buffer> {
@@ -44,18 +60,19 @@ export async function patchBytes(cwd: string, env: Env, commit: string): Promise
 /** The newest comes first. */
 export async function listProposals({ cwd, env }: Place): Promise<Listed[]> {
   const repository = await openRepository(cwd, env);
-  return describeProposals(repository, await allProposals(repository.git));
+  return describe(repository, await allProposals(repository.git));
 }
 
-export async function showProposal({ cwd, env, ref }: Place & { ref: string }): Promise<Shown> {
+export async function showProposal({ cwd, env, ref, notify }: Place & { ref: string }): Promise<Shown> {
   const repository = await openRepository(cwd, env);
   const { git } = repository;
-  const head = await findProposal(git, ref);
+  const all = await allProposals(git);
+  const head = await pickProposal(repository, all, ref, notify);
   const { commit, baseline, message, changes } = await readProposal(git, head);
   const stored = await diffTrees(git, baseline, commit);
   const shown = commitToShow(commit, stored, rawCommitOf(message));
   const [[listed], { stat }, flags, patch] = await together([
-    describeProposals(repository, [head]),
+    describe(repository, [head], all),
     statOf(git, shown),
     flagChanges(git, changes),
     patchOf(git, shown, maxPatchBytes),
@@ -74,9 +91,9 @@ export async function dropProposals(
   const repository = await openRepository(options.cwd, options.env);
   const all = await allProposals(repository.git);
   const applied = async (): Promise<string[]> =>
-    (await describeProposals(repository, all)).filter(({ state }) => state === "applied").map(({ ref }) => ref);
+    (await describe(repository, all)).filter(({ state }) => state === "applied").map(({ ref }) => ref);
   const names = options.refs === "applied" ? await applied() : options.refs;
-  const doomed = [...new Set(names.map((name) => pickProposal(all, name)))];
+  const doomed = [...new Set(await together(names.map((name) => pickProposal(repository, all, name, options.notify))))];
   await dropRuns(repository, new Set(doomed.map(({ runId }) => runId)));
   return doomed.map(({ ref, commit }) => ({ ref, commit }));
 }

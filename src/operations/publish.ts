@@ -15,7 +15,7 @@ import { openRepository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
 import { flagChanges } from "../proposal/flags.ts";
 import { trailerOf, verdictOf } from "../proposal/message.ts";
-import { findProposal } from "../proposal/refs.ts";
+import { allProposals, pickProposal } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
 import { Redactor } from "../sessions/redact.ts";
 
@@ -65,7 +65,7 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const { git } = repository;
   for (const name of [options.branch, options.target])
     if (name !== undefined) await branches.checkBranchName(git, name);
-  const proposal = await findProposal(git, options.ref);
+  const proposal = await pickProposal(repository, await allProposals(git), options.ref, notify);
   const { ref, message, runId } = proposal;
   const { baseline, changes } = await readProposal(git, proposal);
   const pinned = trailerOf(message, "Base")?.match(/^[0-9a-f]{40,64}$/)?.[0];
@@ -93,7 +93,7 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const tips = await remote.tips();
   const namesake = [...tips.branches.keys()].find((name) => name.startsWith("proffer/") && name.endsWith(`-${owner}`));
   const branch = options.branch ?? lastBranch ?? namesake ?? branches.branchFor(title, owner);
-  const pushedTo = { repository, remote, tips, branch };
+  const pushedTo = { repository, remote, tips, branch, session };
   if (branch === tips.defaultBranch || branch === options.target) {
     throw refusal(`${branch} is a branch to merge into, and proffer does not push to it.`, "Pick another --branch.");
   }

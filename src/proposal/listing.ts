@@ -1,18 +1,19 @@
 import { together } from "../base/concurrency.ts";
 import { sizesOf } from "../git/blobs.ts";
 import type { GitPath } from "../git/paths.ts";
-import { readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, changesOfEach } from "../git/trees.ts";
 import { planApply } from "./apply-plan.ts";
 import { checkoutOf, type Found } from "./destination.ts";
 import { commitToShow, type Size, sizeOfEach } from "./diff.ts";
 import { rawCommitOf, trailerOf, type Verdict, verdictOf } from "./message.ts";
-import { appliedPrefix, appliedRef, type ProposalHead } from "./refs.ts";
+import { appliedProposals, appliedRef, type ProposalHead } from "./refs.ts";
+import { successorAmong } from "./superseded.ts";
 
 export interface Listed {
   ref: string;
   run_id: string;
+  session_id: string | null;
   commit: string;
   created_at: string;
   /** In seconds. */
@@ -21,20 +22,34 @@ export interface Listed {
   verdict: Verdict | null;
   verify: string | null;
   size: Size;
-  /** `conflicts` means that apply without `--3way` would refuse. */
-  state: "applied" | "applies" | "conflicts";
+  /** `conflicts` means that apply without `--3way` would refuse. `superseded` means that a later one carries it. */
+  state: "applied" | "applies" | "conflicts" | "superseded";
+  /** The run whose proposal carries this one, if the state is `superseded`. */
+  superseded_by: string | null;
 }
 
-/** Describes any number of proposals with the same few git processes, and reads each touched file once. */
-export async function describeProposals(repository: Repository, heads: readonly ProposalHead[]): Promise<Listed[]> {
+/**
+ * Describes `heads`, which are some of `all` proposals. It uses the same few git processes for any number of them, and
+ * reads each touched file once. `inheritedRuns` gives the runs that a session copied when it was forked.
+ */
+export async function describeProposals(
+  repository: Repository,
+  heads: readonly ProposalHead[],
+  all: readonly ProposalHead[],
+  inheritedRuns: (sessionId: string) => ReadonlySet<string>,
+): Promise<Listed[]> {
   const { git } = repository;
   const twins = heads.flatMap(({ message }) => rawCommitOf(message) ?? []);
   const commits = [...heads.map(({ commit }) => commit), ...(await sizesOf(git, twins)).keys()];
-  const [changesOf, sizeOf, records] = await together([
+  const [changesOf, sizeOf, applied] = await together([
     changesOfEach(git, commits),
     sizeOfEach(git, commits),
-    readRefs(git, [appliedPrefix]),
+    appliedProposals(git),
   ]);
+  const standing = new Set(all.map(({ runId }) => runId));
+  const records = new Set(applied.map(({ ref }) => ref));
+  // A successor that was applied still counts after it has been dropped, since its changes are in the checkout.
+  const successorOf = successorAmong([...all, ...applied.filter(({ runId }) => !standing.has(runId))], inheritedRuns);
   const checkout = checkoutOf(repository);
   const seen = new Map<GitPath, Found>();
 
@@ -50,15 +65,18 @@ export async function describeProposals(repository: Repository, heads: readonly 
     const raw = rawCommitOf(message);
     const [subject = "", ...body] = message.split("\n");
     const shown = commitToShow(commit, changesOf.get(commit) ?? [], raw);
+    const state = stateOf(head, changesOf.get(raw ?? commit));
+    const successor = state === "applied" ? undefined : successorOf(head);
     return {
-      ...{ ref, run_id: runId, commit },
+      ...{ ref, run_id: runId, session_id: trailerOf(message, "Session") ?? null, commit },
       created_at: new Date(time).toISOString(),
       age: Math.max(0, Math.round((Date.now() - time) / 1000)),
       subject,
       verdict: verdictOf(body.join("\n")),
       verify: trailerOf(message, "Verify") ?? null,
       size: sizeOf.get(shown) ?? { files: 0, added: 0, removed: 0 },
-      state: stateOf(head, changesOf.get(raw ?? commit)),
+      state: successor ? "superseded" : state,
+      superseded_by: successor ?? null,
     };
   });
 }

@@ -1,8 +1,12 @@
+import { createHash } from "node:crypto";
+import { dirname, relative } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
 import { readRefs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { trailerOf } from "./message.ts";
 
 const proposalPrefix = "refs/proffer/agent/";
 export const appliedPrefix = "refs/proffer/applied/";
@@ -35,28 +39,45 @@ export interface ProposalHead extends ProposalName {
   lost: boolean;
 }
 
-/** The newest comes first. */
-export async function allProposals(git: Git): Promise<ProposalHead[]> {
+/** Reads the commits of the refs below `prefix`, the newest first. Each `runId` is the rest of the ref's name. */
+async function commitsBelow(git: Git, prefix: string): Promise<ProposalHead[]> {
   // Commit dates have whole seconds; ids break the tie, since they sort by time too.
   const sorted = ["--sort=-refname", "--sort=-committerdate"];
   const format = "--format=%(objecttype) %(objectname) %(refname) %(committerdate:unix) %(contents)%00";
-  const [listing, losers] = await together([
-    git.text(["for-each-ref", ...sorted, format, proposalPrefix]),
-    readRefs(git, [lostRef("")]),
-  ]);
-  return listing.split("\0").flatMap((entry) => {
+  return (await git.text(["for-each-ref", ...sorted, format, prefix])).split("\0").flatMap((entry) => {
     const [, commit, ref, time, message = ""] = /^\n?commit (\w+) ([^ ]+) (\d{0,12})\d* (.*)$/s.exec(entry) ?? [];
     if (!commit || !ref) return [];
-    const runId = ref.slice(proposalPrefix.length);
-    return [{ ref, runId, commit, message, time: Number(time) * 1000, lost: losers.has(lostRef(runId)) }];
+    return [{ ref, runId: ref.slice(prefix.length), commit, message, time: Number(time) * 1000, lost: false }];
   });
 }
 
-/** Picks a proposal by its ref, its commit, its run id, a unique prefix of that, or `last`. */
-export function pickProposal(all: readonly ProposalHead[], name: string): ProposalHead {
-  const id = name.trim().replace(/^(refs\/)?proffer\/agent\//, "");
-  const exact =
-    id === "last" ? all.find(({ lost }) => !lost) : all.find(({ runId, commit }) => runId === id || commit === id);
+/** Lists the repository's proposals, the newest first. */
+export async function allProposals(git: Git): Promise<ProposalHead[]> {
+  const [heads, losers] = await together([commitsBelow(git, proposalPrefix), readRefs(git, [lostRef("")])]);
+  return heads.map((head) => ({ ...head, lost: losers.has(lostRef(head.runId)) }));
+}
+
+/** Lists each version of a proposal that was applied, under the ref that records this. */
+export async function appliedProposals(git: Git): Promise<ProposalHead[]> {
+  return (await commitsBelow(git, appliedPrefix)).map((head) => ({ ...head, runId: dirname(head.runId) }));
+}
+
+/**
+ * Returns the value of the trailer `Proffer-Checkout`, which tells linked worktrees apart. It is a hash, because commit
+ * messages get pushed. The main checkout has none.
+ */
+export function checkoutMark({ root, commonDir }: Pick<Repository, "root" | "commonDir">): string | null {
+  const path = relative(commonDir, root);
+  return path === ".." ? null : createHash("sha256").update(path).digest("hex").slice(0, 12);
+}
+
+const markOf = ({ message }: ProposalHead): string | null => trailerOf(message, "Checkout") ?? null;
+const idIn = (name: string): string => name.trim().replace(/^(refs\/)?proffer\/agent\//, "");
+
+/** Picks a proposal by its ref, its commit, its run id, or a unique prefix of that. */
+function pickByName(all: readonly ProposalHead[], name: string): ProposalHead {
+  const id = idIn(name);
+  const exact = all.find(({ runId, commit }) => runId === id || commit === id);
   const matches = exact ? [exact] : all.filter(({ runId }) => id !== "" && runId.startsWith(id));
   const [only, second] = matches;
   if (only && !second) return only;
@@ -68,6 +89,31 @@ export function pickProposal(all: readonly ProposalHead[], name: string): Propos
   throw new ProfferError("noProposal", `There is no proposal "${oneLine(name)}" in this repository.`, hint);
 }
 
+/** Says where a proposal of another checkout was made. */
+async function originOf({ git, commonDir }: Repository, proposal: ProposalHead): Promise<string> {
+  const mark = markOf(proposal);
+  const roots = (await git.text(["worktree", "list", "--porcelain"])).match(/(?<=^worktree ).*/gm) ?? [];
+  const root = roots.find((one) => checkoutMark({ root: one, commonDir }) === mark);
+  const place = root ? `in another checkout, ${oneLine(root)}` : "in another checkout";
+  return mark ? place : `${place}, or by proffer 0.1`;
+}
+
+/** Picks the proposal that the user named. `last` is this checkout's newest, or else another's, with a notice. */
+export async function pickProposal(
+  repository: Repository,
+  all: readonly ProposalHead[],
+  name: string,
+  notify?: (message: string) => void,
+): Promise<ProposalHead> {
+  const eligible = idIn(name) === "last" ? all.filter(({ lost }) => !lost) : [];
+  const mark = checkoutMark(repository);
+  const last = eligible.find((one) => markOf(one) === mark) ?? eligible[0];
+  if (last && markOf(last) !== mark)
+    notify?.(`\`last\` is ${last.ref}, which was made ${await originOf(repository, last)}.`);
+  return last ?? pickByName(all, name);
+}
+
+/** Finds a proposal by any name but `last`, which has a meaning only in a checkout. */
 export async function findProposal(git: Git, name: string): Promise<ProposalHead> {
-  return pickProposal(await allProposals(git), name);
+  return pickByName(await allProposals(git), name);
 }

@@ -5,7 +5,12 @@ import { applyProposal, dropProposals, type Listed, listProposals, showProposal 
 import { print, printBytes, printJson, printTable, remark } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
-const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`.";
+const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`: this checkout's newest proposal.";
+
+const notify = (message: string): void => remark(`note: ${message}`, "yellow");
+
+const stateText = ({ state, superseded_by }: Listed): string =>
+  superseded_by ? `${state} by ${oneLine(superseded_by)}` : state;
 
 function ago(seconds: number): string {
   const units = [
@@ -17,12 +22,22 @@ function ago(seconds: number): string {
   return `${Math.floor(seconds / length)}${unit}`;
 }
 
-function rowOf({ ref, age, state, verdict, verify, size, subject }: Listed): string[] {
+function rowOf(listed: Listed): string[] {
+  const { ref, session_id, age, verdict, verify, size, subject } = listed;
   const verified = verify?.startsWith("passed with")
     ? "passed (undelivered)"
     : oneLine(verify?.match(/^\w+/)?.[0] ?? "-", 12);
   const amount = `${count(size.files, "file")} +${size.added} -${size.removed}`;
-  return [ref, ago(age), state, verdict ?? "-", verified, amount, oneLine(subject, 100)];
+  return [
+    ref,
+    ago(age),
+    stateText(listed),
+    verdict ?? "-",
+    verified,
+    amount,
+    oneLine(session_id ?? "-", 40),
+    oneLine(subject, 100),
+  ];
 }
 
 /** The work of a killed run is in no proposal yet, so `last` may be an older one. */
@@ -57,6 +72,7 @@ export const proposalCommands: Command[] = [
         check: !!flags.check,
         cwd,
         env,
+        notify,
       });
       if (flags.json) return void printJson(applied);
       const files = count(applied.files, "file");
@@ -80,7 +96,11 @@ export const proposalCommands: Command[] = [
       const proposals = await listProposals({ cwd, env });
       if (flags.json) printJson(proposals);
       else if (proposals.length === 0) print("no proposals");
-      else printTable([["REF", "AGE", "STATE", "VERDICT", "VERIFY", "SIZE", "SUBJECT"], ...proposals.map(rowOf)]);
+      else
+        printTable([
+          ["REF", "AGE", "STATE", "VERDICT", "VERIFY", "SIZE", "SESSION", "SUBJECT"],
+          ...proposals.map(rowOf),
+        ]);
     },
   },
   {
@@ -91,11 +111,11 @@ export const proposalCommands: Command[] = [
     more: refHelp,
     async run({ words: [ref = ""], flags, cwd, env, context }) {
       if (ref === "last") await mentionUnsaved(context);
-      const shown = await showProposal({ ref, cwd, env });
+      const shown = await showProposal({ ref, cwd, env, notify });
       if (!shown.patch) remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
       if (flags.json) return void printJson({ ...shown, patch: shown.patch?.toString() ?? null });
       print(`proposal: ${shown.ref}`, "bold");
-      print(`state:    ${shown.state}\n\n${shown.message}\n${shown.stat}\n`);
+      print(`state:    ${stateText(shown)}\n\n${shown.message}\n${shown.stat}\n`);
       for (const { path, reason } of shown.flags) print(`look at:  ${oneLine(path)} (${reason})`, "yellow");
       if (shown.patch) printBytes(shown.patch);
     },
@@ -112,7 +132,7 @@ export const proposalCommands: Command[] = [
         const hint = "`proffer agent proposals list` shows what there is.";
         throw new ProfferError("usage", "Either name the proposals to drop, or pass --applied.", hint);
       }
-      const dropped = await dropProposals({ refs: flags.applied ? "applied" : words, cwd, env });
+      const dropped = await dropProposals({ refs: flags.applied ? "applied" : words, cwd, env, notify });
       if (flags.json) return void printJson(dropped);
       for (const { ref, commit } of dropped) print(`Dropped ${ref} (was ${commit}).`);
       if (dropped.length === 0) print("No proposal is applied.");

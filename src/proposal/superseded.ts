@@ -1,0 +1,35 @@
+/** Works out which proposals were carried into a later one. */
+import { trailerOf } from "./message.ts";
+import type { ProposalHead } from "./refs.ts";
+
+type Candidate = Pick<ProposalHead, "runId" | "message" | "lost">;
+
+/**
+ * Returns a function that names the newest of `candidates` that carries a proposal. An attempt that lost is named
+ * only if no other does. `inheritedRuns` gives the runs that a session copied when it was forked.
+ */
+export function successorAmong(
+  candidates: readonly Candidate[],
+  inheritedRuns: (sessionId: string) => ReadonlySet<string>,
+): (proposal: Candidate) => string | undefined {
+  const carriers = candidates
+    .flatMap(({ runId, message, lost }) => {
+      const first = trailerOf(message, "Carries");
+      return first ? [{ runId, lost, first, session: trailerOf(message, "Session") ?? "" }] : [];
+    })
+    .sort((one, other) => Number(one.lost) - Number(other.lost) || (one.runId < other.runId ? 1 : -1));
+  const inherited = new Map<string, ReadonlySet<string>>();
+  const inherits = (session: string, runId: string): boolean => {
+    if (!inherited.has(session)) inherited.set(session, inheritedRuns(session));
+    return inherited.get(session)?.has(runId) ?? false;
+  };
+  return ({ runId, message }) => {
+    const session = trailerOf(message, "Session");
+    // The trailer names only the first run that was carried. Run ids sort by time, so the others lie between the two.
+    return carriers.find(
+      (later) =>
+        later.first === runId ||
+        (later.first < runId && runId < later.runId && (later.session === session || inherits(later.session, runId))),
+    )?.runId;
+  };
+}
