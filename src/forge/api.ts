@@ -1,4 +1,4 @@
-/** JSON over HTTP with a forge. The token goes to the API's origin and nowhere else. */
+/** Calls a forge's JSON API. The token goes to the API's origin and nowhere else. */
 
 import type { IncomingHttpHeaders } from "node:http";
 import { text } from "node:stream/consumers";
@@ -10,7 +10,7 @@ import { exchange } from "../model/http.ts";
 
 export interface Service {
   name: "GitHub" | "GitLab";
-  /** Without a closing slash. */
+  /** The API's URL, without a trailing slash. */
   root: string;
   token: string;
   /** The variable that the token came from. */
@@ -24,7 +24,7 @@ interface Reply {
   json: unknown;
 }
 
-const patienceMs = 60_000;
+const timeoutMs = 60_000;
 const maxPages = 100;
 const rights = { GitHub: "write access to contents and pull requests", GitLab: "the api scope and the Developer role" };
 
@@ -54,7 +54,7 @@ function hintFor({ name, variable }: Service, { status, headers }: Reply, words:
     return "Let workflows create pull requests, in the repository's Settings, Actions, General.";
   }
   if (status === 403 || status === 404) return `Check the repository's name, and that ${variable} has ${rights[name]}.`;
-  return status >= 500 ? `Wait until ${name} works again.` : `Mend what ${name} names, or use --push-only.`;
+  return status >= 500 ? `Wait until ${name} works again.` : `Fix what ${name} names, or use --push-only.`;
 }
 
 export class Api {
@@ -68,7 +68,7 @@ export class Api {
     return this.#parse(schema, await this.#send(method, new URL(url), body && JSON.stringify(body)));
   }
 
-  /** The items of every page. */
+  /** Returns the items of every page. */
   async list<T>(url: string, schema: z.ZodType<T>): Promise<T[]> {
     const items: T[] = [];
     const next = new URL(url);
@@ -76,7 +76,7 @@ export class Api {
       const reply = await this.#send("GET", next);
       items.push(...this.#parse(schema.array(), reply));
       const link = /<([^>]+)>\s*;\s*rel="next"/.exec(String(reply.headers.link))?.[1];
-      // Only the query: behind a proxy, a forge may link to itself by another name.
+      // Only the link's query is used, because a forge behind a proxy may link to itself by another name.
       if (link) next.search = new URL(link, next).search;
       // Gitea gives a total and no link.
       else if (items.length < Number(reply.headers["x-total-count"])) next.searchParams.set("page", String(page + 1));
@@ -102,7 +102,7 @@ export class Api {
       ...(body && { "content-type": "application/json" }),
       ...this.headers,
     };
-    const response = await exchange(url, { method, headers, body, signal: withTimeout(signal, patienceMs) });
+    const response = await exchange(url, { method, headers, body, signal: withTimeout(signal, timeoutMs) });
     return { status: response.statusCode ?? 0, headers: response.headers, json: parseJson(await text(response)) };
   }
 
@@ -115,7 +115,7 @@ export class Api {
     const { status, headers, json } = reply;
     if (status < 300) return reply;
     if (status < 400 && headers.location) {
-      // That is how a repository that was renamed answers.
+      // A repository that was renamed answers with a redirect.
       const next = new URL(headers.location, url);
       if (next.origin === url.origin && hops < 3) return this.#send(method, next, body, hops + 1);
       const message = `${root} redirects to ${next.origin}, and the token does not follow.`;

@@ -1,4 +1,4 @@
-/** A session's branch on a remote: its name, what it is aimed at, and whether it may be moved. */
+/** Decides the name of a session's branch on a remote, its target branch, and whether it may be moved. */
 import { ProfferError } from "../base/errors.ts";
 import { parentRunOf } from "../base/ids.ts";
 import { count, oneLine, shellWord } from "../base/text.ts";
@@ -8,10 +8,10 @@ import type { Repository } from "../git/repository.ts";
 import { trailerOf } from "../proposal/message.ts";
 import { currentBranch, type Remote, type Tips } from "./remote.ts";
 
-/** Below it, `<remote>/<branch>` is the commit that the session last pushed there. */
+/** The ref `<remote>/<branch>` below this prefix is the commit that the session last pushed there. */
 export const recordsOf = (session: string): string => `refs/proffer/pr/${session}/`;
 
-/** Whose branch a commit with this message belongs on: its session's, but a subagent's work has one of its own. */
+/** Returns the id whose branch a commit belongs on: its session's, or for a subagent's work its own run's. */
 export function ownerOf(message: string): string | undefined {
   const run = trailerOf(message, "Run") ?? "";
   return (parentRunOf(run) ? run : trailerOf(message, "Session"))?.match(/^[\w-]+$/)?.[0];
@@ -61,8 +61,8 @@ export async function checkBranchName(git: Git, name: string): Promise<void> {
   throw new ProfferError("usage", `"${oneLine(name, 200)}" cannot name a branch.`, "Give a name such as fix/parser.");
 }
 
-/** The commits behind `tip` that none of `others` has, newest first. Those of `others` that are not here do not count. */
-async function beyond(
+/** Lists the commits of `tip` that none of `others` has, newest first. Any of `others` that is missing is ignored. */
+async function commitsBeyond(
   git: Git,
   tip: string,
   others: Iterable<string>,
@@ -77,10 +77,10 @@ async function beyond(
   }));
 }
 
-/** The sessions whose work a commit that proffer pushed has on top of its pinned commit. */
+/** Lists the sessions that made the commits between `pushed` and its pinned commit. */
 export async function sessionsIn(git: Git, pushed: string): Promise<string[]> {
   const pinned = trailerOf(await git.text(["cat-file", "commit", pushed]), "Base");
-  return (await beyond(git, pushed, pinned ? [pinned] : [])).flatMap(({ session }) => session ?? []);
+  return (await commitsBeyond(git, pushed, pinned ? [pinned] : [])).flatMap(({ session }) => session ?? []);
 }
 
 export interface RemoteBranch {
@@ -92,8 +92,8 @@ export interface RemoteBranch {
   session: string;
 }
 
-/** The remote's branches that `pinned` may have come from, the likeliest first. */
-async function relatives({ repository, remote, tips, branch }: RemoteBranch, pinned: string): Promise<string[]> {
+/** Lists the remote's branches that `pinned` may have come from, the likeliest first. */
+async function likelyOrigins({ repository, remote, tips, branch }: RemoteBranch, pinned: string): Promise<string[]> {
   const { git, config } = repository;
   const local = await currentBranch(repository);
   const upstream = config.get(`branch.${local}.merge`)?.replace("refs/heads/", "") ?? local;
@@ -106,27 +106,27 @@ async function relatives({ repository, remote, tips, branch }: RemoteBranch, pin
   return [...names].filter((name) => name !== branch && tips.branches.has(name));
 }
 
-/** The branch that the work started from, if the remote has one. */
+/** Returns the branch that the work started from, if the remote has one. */
 export async function targetFor(destination: RemoteBranch, pinned: string): Promise<string | undefined> {
   const { repository, remote, tips } = destination;
-  const names = await relatives(destination, pinned);
+  const names = await likelyOrigins(destination, pinned);
   for (const name of names) {
     await remote.fetch([name], tips);
-    if ((await beyond(repository.git, pinned, [tips.branches.get(name) ?? ""])).length === 0) return name;
+    if ((await commitsBeyond(repository.git, pinned, [tips.branches.get(name) ?? ""])).length === 0) return name;
   }
   return names[0];
 }
 
-/** Goes by what the remote has now: a remote-tracking ref may name commits that were taken down since. */
+/** Uses the remote's present refs, because a remote-tracking ref may name commits that have been removed there. */
 export async function refuseUnpushedHistory(destination: RemoteBranch, pinned: string, owner: string): Promise<void> {
   const { repository, remote, tips } = destination;
   // With --base, a run can start from an earlier proposal of its session.
-  const unpushed = async (): ReturnType<typeof beyond> =>
-    (await beyond(repository.git, pinned, [...tips.branches.values(), ...tips.tags])).filter(
+  const unpushed = async (): ReturnType<typeof commitsBeyond> =>
+    (await commitsBeyond(repository.git, pinned, [...tips.branches.values(), ...tips.tags])).filter(
       ({ session }) => session !== owner,
     );
   if ((await unpushed()).length === 0) return;
-  await remote.fetch(await relatives(destination, pinned), tips);
+  await remote.fetch(await likelyOrigins(destination, pinned), tips);
   const commits = await unpushed();
   if (!commits[0]) return;
   const amount = commits.length < 1000 ? count(commits.length, "commit") : "1,000 or more commits";
@@ -140,7 +140,7 @@ export function howToBuildOn({ remote, branch, session }: RemoteBranch): string 
   return `Build on it: git fetch ${from} ${name} && proffer -p TASK --resume ${id} --base FETCH_HEAD --pr. Or pick another --branch.`;
 }
 
-/** Moving the branch to `commit` may drop only what proffer pushed for `sessions`, or what another branch keeps. */
+/** Refuses a push that drops commits, unless proffer pushed them for `sessions` or another branch keeps them. */
 export async function refuseOverwriting(
   destination: RemoteBranch,
   commit: string,
@@ -150,8 +150,8 @@ export async function refuseOverwriting(
   const tip = tips.branches.get(branch);
   if (!tip) return;
   const others = [...tips.branches].flatMap(([name, oid]) => (name === branch ? [] : oid));
-  const dropped = await beyond(repository.git, tip, [commit]);
-  const lost = new Set((await beyond(repository.git, tip, [commit, ...others])).map(({ line }) => line));
+  const dropped = await commitsBeyond(repository.git, tip, [commit]);
+  const lost = new Set((await commitsBeyond(repository.git, tip, [commit, ...others])).map(({ line }) => line));
   const foreign = dropped.find(({ line, session }, at) => !sessions.has(session ?? "") && (at === 0 || lost.has(line)));
   if (!foreign) return;
   const message = `The branch ${branch} on ${remote.name} has a commit that is not this session's: ${foreign.line}`;

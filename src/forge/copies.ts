@@ -1,4 +1,4 @@
-/** Finds uncommitted work that the agent has copied or moved, and that would so travel as part of its change. */
+/** Finds uncommitted work that the agent has copied or moved, and that would be published with its change. */
 import { bytesOf } from "../base/files.ts";
 import { readBlobs, sizesOf, withBlobs } from "../git/blobs.ts";
 import type { Git } from "../git/git.ts";
@@ -6,10 +6,10 @@ import type { GitPath } from "../git/paths.ts";
 import { type Change, type Entry, gitlinkMode } from "../git/trees.ts";
 import type { LentFile } from "./lent.ts";
 
-/** Fewer characters than this are alike by chance. */
-const leastTelling = 12;
+/** A match of fewer characters than this can happen by chance. */
+const minMatchLength = 12;
 /** A lent folder may hold gigabytes of build output, so a larger file is only looked for as a whole. */
-const mostLentBytes = 1024 * 1024;
+const maxLentBytes = 1024 * 1024;
 
 type Written = Change & { after: Entry };
 const isWritten = (change: Change): change is Written => change.after !== null && change.after.mode !== gitlinkMode;
@@ -17,7 +17,7 @@ const linesOf = (blob?: Buffer | null): string[] =>
   (blob?.toString("latin1").split("\n") ?? []).map((line) => line.trim());
 const lengthOf = (lines: readonly string[]): number => lines.reduce((sum, line) => sum + line.length, 0);
 
-/** The lines that each change brings to its file. */
+/** Yields the lines that each change adds to its file. */
 async function* newLines(git: Git, changes: readonly Written[]): AsyncGenerator<[Written, string[]]> {
   const oids = changes.flatMap(({ before }) => (before && before.mode !== gitlinkMode ? before.oid : []));
   const earlier = await readBlobs(git, oids);
@@ -37,8 +37,8 @@ async function allCommitted(git: Git, commit: string, lines: readonly string[]):
 }
 
 /**
- * Pairs of an uncommitted or lent file and an outgoing one that has the same content, or most of the lines that the user
- * has added to it. The changes are changes to `commit`.
+ * Pairs each uncommitted or lent file with an outgoing file that has the same content, or most of the lines that the
+ * user has added to it. Both lists of changes are relative to `commit`.
  */
 export async function findCopies(
   git: Git,
@@ -57,7 +57,7 @@ export async function findCopies(
   const copies: Array<[GitPath, GitPath]> = [];
   const lookFor = async (path: GitPath, oid: string, lines: readonly string[]): Promise<void> => {
     const taken = lines.filter((line) => byLine.has(line));
-    const most = lengthOf(taken) >= Math.max(leastTelling, lengthOf(lines) / 2);
+    const most = lengthOf(taken) >= Math.max(minMatchLength, lengthOf(lines) / 2);
     const to = byBlob.get(oid) ?? (most && !(await allCommitted(git, commit, taken)) && byLine.get(taken[0] ?? ""));
     if (to) copies.push([path, to]);
   };
@@ -65,9 +65,9 @@ export async function findCopies(
     await lookFor(path, after.oid === before?.oid ? "" : after.oid, lines);
   const sizes = new Set((await sizesOf(git, [...byBlob.keys()])).values());
   for (const { path, file, size } of lent) {
-    // Without -w: an ignored file does not go into the repository.
+    // There is no -w, because an ignored file must not go into the repository.
     const oid = sizes.has(size) ? await git.text(["hash-object", "--stdin"], bytesOf(file)) : "";
-    await lookFor(path, oid, size <= mostLentBytes ? [...new Set(linesOf(bytesOf(file)))].filter(Boolean) : []);
+    await lookFor(path, oid, size <= maxLentBytes ? [...new Set(linesOf(bytesOf(file)))].filter(Boolean) : []);
   }
   return copies;
 }

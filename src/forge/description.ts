@@ -1,10 +1,10 @@
-/** The text of a pull request. The model's words stand in a code block, where a forge acts on none of them. */
+/** Writes a pull request's description. The model's text is in a code block, so a forge acts on none of it. */
 import { firstBytes, oneLine, printable } from "../base/text.ts";
 import type { Flag } from "../proposal/flags.ts";
 import { trailerOf } from "../proposal/message.ts";
 
-export interface Facts {
-  /** The proposal's. */
+export interface DescriptionInput {
+  /** The proposal's commit message. */
   message: string;
   flags: readonly Flag[];
   /** Whether the run saw files that the pull request lacks. */
@@ -12,16 +12,16 @@ export interface Facts {
 }
 
 const [opening, closing] = ["<!-- proffer: an update replaces the text from here -->", "<!-- proffer: to here -->"];
-const mostFlags = 30;
+const maxFlags = 30;
 
-/** Not a mention, an image, a link or a GitLab quick action, whatever it holds. */
+/** Formats text as inline code, so that it cannot be a mention, an image, a link or a GitLab quick action. */
 export function code(text: string): string {
   const line = oneLine(text, 300);
   const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
   return `${ticks} ${line} ${ticks}`;
 }
 
-/** Indented by four, a line cannot close the block or be a quick action. The block does not wrap lines, so this does. */
+/** Wraps long lines, which a code block does not, and indents any that could close the block or be a quick action. */
 function blockLines(text: string): string {
   return printable(text)
     .replace(/^.{101,}$/gm, (line) => line.replace(/(\S.{0,99}|\S+)(?: +|$)/g, "$1\n").trimEnd())
@@ -38,16 +38,16 @@ function verifyLine(trailer: string): string {
 }
 
 /** `cut` says that the report did not fit in `limit` bytes. */
-export function describe({ message, flags, sawMore }: Facts, limit: number): { text: string; cut: boolean } {
+export function describe({ message, flags, sawMore }: DescriptionInput, limit: number): { text: string; cut: boolean } {
   const report = message.trimEnd().split("\n\n").slice(1, -1).join("\n\n");
   const [verify, model = "", run = ""] = ["Verify", "Model", "Run"].map((name) => trailerOf(message, name));
   const facts = [
     verifyLine(verify ?? ""),
     sawMore ? "The run also had uncommitted files, which are not in this change." : "",
     flags
-      .slice(0, mostFlags)
+      .slice(0, maxFlags)
       .map(({ path, reason }) => `- Look at ${code(path)}: ${reason}`)
-      .concat(flags.length > mostFlags ? `- and ${flags.length - mostFlags} more` : [])
+      .concat(flags.length > maxFlags ? `- and ${flags.length - maxFlags} more` : [])
       .join("\n"),
     `Written by ${code(model)} in proffer run ${code(run)}.`,
   ];
@@ -65,7 +65,7 @@ export function describe({ message, flags, sawMore }: Facts, limit: number): { t
   };
 }
 
-/** What people have written before and after proffer's part. Undefined if there is no such part. */
+/** Returns what people wrote before and after proffer's part, or undefined if the body has no such part. */
 export function aroundOwnPart(body: string): [before: string, after: string] | undefined {
   const start = body.indexOf(opening);
   const end = body.indexOf(closing, start);

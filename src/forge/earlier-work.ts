@@ -1,4 +1,4 @@
-/** What a session proposed before, and whether its pull request still has that after a follow-up. */
+/** Checks that a follow-up keeps what the session proposed earlier in its pull request. */
 import { ProfferError } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
@@ -16,21 +16,21 @@ export const differing = async (git: Git, from: string, to: string): Promise<Set
 
 const runOf = ({ message }: Work): string => trailerOf(message, "Run") ?? "";
 
-/** Those in a `listing` of "commit time message\0" that the sessions made before `proposal`. */
+/** Parses a `listing` of "commit time message\0" and keeps the commits that the sessions made before `proposal`. */
 function earlierWork(listing: string, proposal: ProposalHead, sessions: ReadonlySet<string>): Work[] {
   return [...listing.matchAll(/(\w+) (\d+) ([^\0]*)\0/g)]
     .map(([, commit = "", time, message = ""]) => ({ commit, message, time: Number(time) * 1000 }))
     .filter((work) => sessions.has(trailerOf(work.message, "Session") ?? "") && runOf(work) < proposal.runId);
 }
 
-/** What the sessions proposed before `proposal` and the user applied, oldest first. */
+/** Lists what the sessions proposed before `proposal` and the user applied, oldest first. */
 export async function appliedBefore(git: Git, proposal: ProposalHead, sessions: ReadonlySet<string>): Promise<Work[]> {
   if (sessions.size === 0) return [];
   const format = "--format=%(objectname) %(committerdate:unix) %(contents)%00";
   return earlierWork(await git.text(["for-each-ref", format, appliedPrefix]), proposal, sessions);
 }
 
-/** Tells whether `commit` has a change that `work` made. Undefined if it has something else in those lines. */
+/** Tells whether `commit` has a change that `work` made. The answer is undefined if those lines conflict. */
 async function holds(git: Git, commit: string, work: Work): Promise<(change: Change) => Promise<boolean | undefined>> {
   const others = new Map((await diffTrees(git, work.commit, commit)).map(({ path, after }) => [path, after]));
   return async (change) => {
@@ -76,7 +76,7 @@ export async function refuseLosing(
     const committedSince = await differing(git, trailerOf(work.message, "Base") ?? pinned, pinned);
     const [inPinned, inCommit] = [await holds(git, pinned, work), await holds(git, commit, work)];
     for (const change of await diffTrees(git, `${work.commit}^`, work.commit)) {
-      // The latest change to a path speaks for it: the agent may have undone an earlier one.
+      // Only the latest change to a path counts, because the agent may have undone an earlier one.
       if (!atRisk.delete(change.path)) continue;
       const committed = committedSince.has(change.path);
       if (uncommitted.has(change.path) && !committed) continue;

@@ -8,7 +8,7 @@ export interface PullRequest {
   /** The commit at its head. */
   commit: string | undefined;
   target: string | undefined;
-  /** Its name in GitHub's GraphQL API. */
+  /** Its id in GitHub's GraphQL API. */
   node?: string;
 }
 
@@ -21,9 +21,9 @@ export interface Wording {
 export interface Forge {
   /** The longest description, in bytes. */
   bodyLimit: number;
-  /** Open or not. */
+  /** Lists the pull requests from a branch, both open and closed. */
   from(branch: string): Promise<PullRequest[]>;
   create(request: Wording & { branch: string; target: string; draft: boolean }): Promise<PullRequest>;
-  /** It can turn one into a draft. Only a person declares a draft ready. */
+  /** An update can turn a pull request into a draft, but only a person can mark a draft as ready. */
   update(old: PullRequest, change: Wording & { target?: string; draft: boolean }): Promise<PullRequest>;
 }

@@ -38,7 +38,7 @@ export function gitHub(service: Service, project: string, forkOwner?: string): F
   const pulls = `${service.root}/repos/${project.split("/").map(encodeURIComponent).join("/")}/pulls`;
   const owner = forkOwner ?? project.split("/")[0] ?? "";
 
-  /** The REST API cannot do this. */
+  /** Uses GraphQL, because the REST API cannot turn a pull request into a draft. */
   async function makeDraft({ node, url }: PullRequest): Promise<void> {
     const graph = `${service.root.replace(/\/v3$/, "")}/graphql`;
     const [fault] = (await api.call("POST", graph, graphReply, { query: toDraft, variables: { id: node } })).errors;

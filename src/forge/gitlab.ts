@@ -14,7 +14,7 @@ const mergeRequest = z.object({
   target_project_id: z.int().nullish(),
 });
 
-/** A title is all that makes a merge request a draft. */
+/** GitLab treats a merge request as a draft if its title starts with one of these marks. */
 const draftMark = /^(\s*(draft:|\[draft\]|\(draft\))\s*)+/i;
 const titled = (title: string, draft: boolean): string => (draft ? `Draft: ${title.replace(draftMark, "")}` : title);
 

@@ -1,4 +1,4 @@
-/** A push runs the user's hooks on the host, with their credentials. What an agent wrote must not become one unseen. */
+/** A push runs the user's hooks on the host, with their credentials. An agent's unreviewed file must not be one. */
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { ProfferError } from "../base/errors.ts";
@@ -12,7 +12,7 @@ import { type Change, changesOfEach } from "../git/trees.ts";
 import { flagChanges } from "../proposal/flags.ts";
 import { appliedPrefix } from "../proposal/refs.ts";
 
-/** The second one runs when the remote-tracking ref moves. */
+/** Git runs `reference-transaction` when the remote-tracking ref moves. */
 const runByPush = ["pre-push", "reference-transaction"];
 
 const real = (path: string): string | undefined => ifPresent(() => realpathSync.native(path));
@@ -25,7 +25,7 @@ async function isUncommitted(git: Git, { path, after }: Change): Promise<boolean
   return !(await git.text(["log", "-1", "--format=%H", "-s", `--find-object=${after.oid}`, "HEAD", ...only]));
 }
 
-/** Looks at the hooks' `folder`, the files that the hooks link to or name, and the settings of hook managers. */
+/** Checks the hooks' `folder`, the files that the hooks link to or name, and the settings of hook managers. */
 export async function refuseAgentsHooks({ git, root }: Repository, folder: string): Promise<void> {
   const hooks = runByPush.flatMap((name) => real(join(folder, name)) ?? []);
   if (hooks.length === 0) return;

@@ -1,4 +1,4 @@
-/** The ignored files that `.worktreeinclude` lends to a run. They are in no baseline, and as private as any. */
+/** Lists the ignored files that `.worktreeinclude` lends to a run. They are in no baseline, and must stay private. */
 import { accessSync, constants, mkdtempSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
@@ -32,7 +32,7 @@ function filesAt(root: string, path: GitPath): LentFile[] {
   return stats.isFile() && stats.size > 0 ? [{ path, file, size: stats.size }] : [];
 }
 
-/** As they are in the checkout now. Installed dependencies are left out: they are not the user's work. */
+/** Lists them as they are in the checkout now, without installed dependencies, which are not the user's work. */
 export async function lentFiles(repository: Repository): Promise<LentFile[]> {
   const scratch = mkdtempSync(join(tmpdir(), "proffer-"));
   try {
@@ -40,7 +40,7 @@ export async function lentFiles(repository: Repository): Promise<LentFile[]> {
     return paths.flatMap((path) => filesAt(repository.root, path));
   } catch (error) {
     if (!(error instanceof ProfferError)) throw error;
-    throw new ProfferError("refused", error.message, "Mend it, so that proffer can tell which files to keep private.");
+    throw new ProfferError("refused", error.message, "Fix it, so that proffer can tell which files to keep private.");
   } finally {
     removeTree(scratch);
   }

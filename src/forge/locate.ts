@@ -1,4 +1,4 @@
-/** Which forge a remote belongs to. No API address is guessed from a host name, since the token would go there. */
+/** Finds a remote's forge. No API address is guessed from a host name, since the token would go there. */
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
@@ -32,7 +32,7 @@ export interface Located {
   pushToken: string | undefined;
 }
 
-/** Null for a folder. */
+/** Returns null for a remote that is a local folder. */
 function parseRemote(url: string): URL | null {
   const scpLike = /^([^/:]+):(?!\/\/)\/?(.*)$/.exec(url);
   const whole = scpLike ? `ssh://${scpLike[1]}/${scpLike[2]}` : url;

@@ -11,7 +11,7 @@ export interface Address {
   name: string;
   /** Where a push goes. It may hold a password, so it is never shown or put on a command line. */
   url: string;
-  /** The same, before any `insteadOf`. */
+  /** The URL as it is configured, before any `insteadOf` rewrites it. */
   written: string;
   /** Whether a fetch would go elsewhere. */
   split: boolean;
@@ -27,7 +27,7 @@ export function currentBranch({ git }: Repository): Promise<string> {
   return git.text(["branch", "--show-current"]);
 }
 
-/** The remote `wanted`, or else the one that `git push` would take. */
+/** Finds the remote `wanted`, or else the one that `git push` would take. */
 export async function findRemote(repository: Repository, wanted?: string): Promise<Address> {
   const { config, git } = repository;
   const names = [...config.keys()].flatMap((key) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []);
@@ -48,13 +48,13 @@ export async function findRemote(repository: Repository, wanted?: string): Promi
   return { name, url, written, split: url !== (await git.text(["remote", "get-url", "--", name])) };
 }
 
-/** Set when proffer is started from a hook. */
+/** Git sets these variables when proffer is started from a hook. */
 const namesARepository =
   /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|CONFIG_PARAMETERS|\w*OBJECT_DIRECTOR\w+)$/;
 const tokenHelper = '!f() { echo username=x-access-token; echo "password=$PROFFER_PUSH_TOKEN"; }; f';
 const pushSide = "proffer-push-side";
 
-/** Settings travel in the environment, where other users of the machine cannot read them. */
+/** Settings are passed in the environment, where other users of the machine cannot read them. */
 function environmentFor({ config }: Repository, address: Address, env: Env, token?: string): Record<string, string> {
   const settings = address.split ? [[`remote.${pushSide}.url`, address.url]] : [];
   // Git hands a password that worked to every helper, and one of the user's would store the token.
@@ -92,7 +92,7 @@ export class Remote {
     const client = simpleGit({
       baseDir: repository.root,
       abort: signal,
-      // Its guards are for input from strangers. This is the user's own environment, which their hook runs in too.
+      // The library's guards are for untrusted input. This is the user's own environment, which their hook runs in too.
       allowEnvironment: Object.keys(whole),
       allowConfig: ["*"],
       unsafe: { allowAbbreviatedOptions: true, allowUnsafeConfigEnvCount: true },
@@ -105,7 +105,7 @@ export class Remote {
     return this.address.name;
   }
 
-  /** Where a push looks for hooks. */
+  /** Returns the folder where a push looks for hooks. */
   async hooksFolder(): Promise<string> {
     const folder = await this.client.raw(["rev-parse", "--git-path", "hooks"]);
     return resolve(this.repository.root, folder.replace(/\n$/, ""));
@@ -137,7 +137,7 @@ export class Remote {
     const flags = ["--no-follow-tags", "--recurse-submodules=no", `--force-with-lease=${ref}:${expected ?? ""}`];
     await this.client.raw(["push", ...flags, "--", this.name, `${commit}:${ref}`]).catch((cause) => {
       const message = `The push to ${this.name} was refused: ${messageOf(cause).trim().slice(-2000)}`;
-      throw new ProfferError("refused", message, "Mend what git names, or pick another branch with --branch.", {
+      throw new ProfferError("refused", message, "Fix what git names, or pick another branch with --branch.", {
         cause,
       });
     });

@@ -1,8 +1,8 @@
 import { ProfferError } from "../base/errors.ts";
-import { aroundOwnPart, describe, type Facts } from "./description.ts";
+import { aroundOwnPart, type DescriptionInput, describe } from "./description.ts";
 import type { Forge, PullRequest } from "./forge.ts";
 
-/** The open pull request from `branch`. One that was closed with this very commit is not opened a second time. */
+/** Finds the open pull request from `branch`. One that was closed with this very commit is not opened a second time. */
 export async function openRequest(forge: Forge, branch: string, commit: string): Promise<PullRequest | undefined> {
   const all = await forge.from(branch);
   const open = all.find(({ state }) => state === "open");
@@ -15,7 +15,7 @@ export async function openRequest(forge: Forge, branch: string, commit: string):
   );
 }
 
-interface Wish extends Facts {
+interface Submission extends DescriptionInput {
   title: string;
   branch: string;
   commit: string;
@@ -23,27 +23,29 @@ interface Wish extends Facts {
   draft: boolean;
 }
 
-/** Updates the `old` pull request, which moves only to a `target` that the user has named, or opens one. */
+/** Updates the `old` pull request or opens a new one. An old one's target changes only if the user has named one. */
 export async function submit(
   forge: Forge,
   old: PullRequest | undefined,
-  wish: Wish,
+  submission: Submission,
   options: { target?: string; notify?(message: string): void },
 ): Promise<[PullRequest, created: boolean]> {
   const around = old ? aroundOwnPart(old.body) : ["", ""];
-  const { text, cut } = describe(wish, forge.bodyLimit - Buffer.byteLength(around?.join("") ?? ""));
+  const { text, cut } = describe(submission, forge.bodyLimit - Buffer.byteLength(around?.join("") ?? ""));
   if (cut && around)
     options.notify?.("The report is too long for the description and is cut there. The commit has it all.");
-  // A pull request that a person wrote keeps their words.
+  // A pull request that a person wrote keeps its title and body.
   const wording =
-    old && !around ? { title: old.title, body: old.body } : { title: wish.title, body: around?.join(text) ?? text };
-  if (old) return [await forge.update(old, { ...wording, target: options.target, draft: wish.draft }), false];
+    old && !around
+      ? { title: old.title, body: old.body }
+      : { title: submission.title, body: around?.join(text) ?? text };
+  if (old) return [await forge.update(old, { ...wording, target: options.target, draft: submission.draft }), false];
   try {
-    return [await forge.create({ ...wish, ...wording }), true];
+    return [await forge.create({ ...submission, ...wording }), true];
   } catch (error) {
-    // The answer may have been lost on its way, or another process was quicker.
-    const twin = await openRequest(forge, wish.branch, wish.commit).catch(() => undefined);
-    if (!twin) throw error;
-    return [twin, false];
+    // The pull request may exist anyway, if the response was lost or another process opened it first.
+    const existing = await openRequest(forge, submission.branch, submission.commit).catch(() => undefined);
+    if (!existing) throw error;
+    return [existing, false];
   }
 }

@@ -1,4 +1,4 @@
-/** Moves the agent's changes from a baseline onto the pinned commit, so that no uncommitted file is in their history. */
+/** Moves the agent's changes from a baseline onto the pinned commit, so that their history has no uncommitted file. */
 import { ProfferError } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
 import { editTree } from "../git/edit-tree.ts";
@@ -12,7 +12,7 @@ import { findCopies } from "./copies.ts";
 import { appliedBefore, differing, type Work } from "./earlier-work.ts";
 import type { LentFile } from "./lent.ts";
 
-function dependence(what: string, wayOut = "--base HEAD"): ProfferError {
+function dependsOnUncommitted(what: string, wayOut = "--base HEAD"): ProfferError {
   const hint = `Commit and push what it needs, then run the task again; or run it with ${wayOut}.`;
   return new ProfferError(
     "refused",
@@ -21,7 +21,7 @@ function dependence(what: string, wayOut = "--base HEAD"): ProfferError {
   );
 }
 
-/** The same work always gives the same commit. `parent` itself, if that has all of it. */
+/** Commits `work` on `parent`, always as the same commit. Returns `parent` if that already has all of the work. */
 async function replay(
   git: Git,
   work: Work,
@@ -50,12 +50,12 @@ async function replay(
   const outgoing = await diffTrees(git, parent, tree);
   // A new file pushes out a folder of that name which only the user has removed, and the other way round.
   conflicts.push(...outgoing.flatMap(({ path }) => (edits.has(path) ? [] : path)));
-  if (conflicts.length > 0) throw dependence(someOf(conflicts.map(showPath)));
+  if (conflicts.length > 0) throw dependsOnUncommitted(someOf(conflicts.map(showPath)));
   const copies = await findCopies(git, parent, uncommitted, lent, outgoing);
   if (copies.length > 0) {
     const pairs = someOf(copies.map(([from, to]) => `${showPath(from)} (in ${showPath(to)})`));
     const ignored = copies.some(([from]) => lent.some(({ path }) => path === from));
-    throw dependence(pairs, ignored ? "--no-lend" : undefined);
+    throw dependsOnUncommitted(pairs, ignored ? "--no-lend" : undefined);
   }
 
   if (outgoing.length === 0) return parent;
@@ -67,8 +67,8 @@ async function replay(
 const everything = (): boolean => true;
 
 /**
- * The commit to push. A proposal holds only what is not applied yet, so that a pull request would lose its earlier
- * changes: those of the `published` sessions that are applied but still uncommitted go underneath, a commit each.
+ * Makes the commit to push. A proposal holds only unapplied changes, so a pull request would lose the earlier ones.
+ * Those of the `published` sessions that are applied but uncommitted therefore go underneath, in one commit each.
  */
 export async function transplant(
   git: Git,
@@ -84,6 +84,6 @@ export async function transplant(
     parent = await replay(git, work, parent, lent, (path) => uncommitted.has(path) && !committedSince.has(path));
   }
   const commit = await replay(git, proposal, parent, lent, everything);
-  if (commit === parent) throw dependence("without that work, it changes nothing that git stores");
+  if (commit === parent) throw dependsOnUncommitted("without that work, it changes nothing that git stores");
   return commit;
 }

@@ -1,7 +1,7 @@
 import type { Git } from "./git.ts";
 import { type GitPath, joinRecords } from "./paths.ts";
 
-/** The files that have an attribute whose `name=value` matches, for each of `patterns`. */
+/** Returns, for each of `patterns`, the files that have an attribute whose `name=value` matches it. */
 export async function withAttributes<const T extends readonly RegExp[]>(
   git: Git,
   files: readonly GitPath[],

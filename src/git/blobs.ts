@@ -1,11 +1,11 @@
 import type { Git } from "./git.ts";
 
-/** The most that one batch holds in memory. */
+/** One batch holds at most this many bytes in memory. */
 const batchBytes = 32 * 1024 * 1024;
 
 const lines = (oids: readonly string[]): string => oids.map((oid) => `${oid}\n`).join("");
 
-/** The size of each object that the repository has. */
+/** Returns the size of each object that the repository has. */
 export async function sizesOf(git: Git, oids: readonly string[]): Promise<Map<string, number>> {
   if (oids.length === 0) return new Map();
   const answers = await git.text(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"], lines(oids));
@@ -47,7 +47,7 @@ export async function* withBlobs<T>(
   }
 }
 
-/** The blobs by id. Those that are too large to hold are left out. */
+/** Reads blobs by id. Those that are too large to hold are left out. */
 export async function readBlobs(git: Git, oids: readonly string[]): Promise<Map<string, Buffer>> {
   const blobs = new Map<string, Buffer>();
   for await (const [oid, blob] of withBlobs(git, [...new Set(oids)], (one) => one)) if (blob) blobs.set(oid, blob);

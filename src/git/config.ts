@@ -19,7 +19,7 @@ export function pick(config: GitConfig, names: readonly string[]): Record<string
   return Object.fromEntries(names.map((name) => [name, config.get(name)]));
 }
 
-/** The text of a config file. Settings without a value are left out. */
+/** Formats settings as a config file. Settings without a value are left out. */
 export function formatConfig(settings: Record<string, string | undefined>): string {
   const quote = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   return Object.entries(settings)

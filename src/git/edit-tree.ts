@@ -9,7 +9,7 @@ const quoted = (path: string): string =>
   `"${path.replace(/[^ !#-[\]-~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`)}"`;
 
 /**
- * The tree `from` (null for an empty one) with some paths set. Unlike an index, fast-import reads only the folders
+ * Sets paths in the tree `from` (null for an empty one). Unlike an index, fast-import reads only the folders
  * that change, so this costs the same in a repository of any size. It checks no names: pass only those that git listed.
  */
 export async function editTree(git: Git, from: string | null, edits: TreeEdits): Promise<string> {
@@ -21,7 +21,7 @@ export async function editTree(git: Git, from: string | null, edits: TreeEdits):
     ...edits.flatMap(([path, entry]) => (entry ? [`M ${entry.mode} ${entry.oid} ${quoted(path)}`] : [])),
     'ls ""\n\nreset refs/scratch\n',
   ];
-  // With core.ignorecase, it would keep a file's old spelling.
+  // With core.ignorecase, fast-import would keep a file's old spelling.
   const settings = ["-c", "fastimport.unpackLimit=0", "-c", "core.ignorecase=false", "-c", "core.fsync=none"];
   const answer = await git.text([...settings, "fast-import", "--quiet", "--depth=0"], script.join("\n"));
   return answer.split(/\s/)[2] as string;

@@ -4,7 +4,7 @@ import { type GitPath, splitRecords } from "./paths.ts";
 
 type Input = ProgramOptions["input"];
 
-/** What would otherwise run the user's programs, write beside their index, or make git trust a stale one. */
+/** These settings keep git from running the user's programs, writing beside their index, or trusting a stale one. */
 const overrides = [
   "core.hooksPath=/dev/null",
   "hook.reference-transaction.enabled=false",
@@ -72,17 +72,17 @@ export class Git {
     return new Git(this.cwd, { ...this.env, ...env }, this.flags);
   }
 
-  /** The same with one more setting, which the programs that git starts see too. */
+  /** Returns a copy with one more setting, which the programs that git starts see too. */
   setting(name: string, value: string): Git {
     return new Git(this.cwd, this.env, [...this.flags, "-c", `${name}=${value}`]);
   }
 
-  /** For one command, which is to fail if it writes to stderr. */
+  /** Returns a copy whose commands fail if they write to stderr. */
   failingOnWarnings(): Git {
     return new Git(this.cwd, this.env, this.flags, true);
   }
 
-  /** The same repository, looking at the files in `folder` through the index `indexFile`. */
+  /** Returns a copy that works on the files in `folder` through the index `indexFile`. */
   over(folder: string, indexFile: string): Git {
     return new Git(folder, { ...this.env, GIT_WORK_TREE: folder, GIT_INDEX_FILE: indexFile }, this.flags);
   }
@@ -120,7 +120,7 @@ export class Git {
     return (await this.bytes(args, input)).toString().trimEnd();
   }
 
-  /** For commands that are run with `-z`. */
+  /** Runs a command that has `-z`, and splits its output. */
   async records(args: readonly string[], input?: Input): Promise<GitPath[]> {
     return splitRecords(await this.bytes(args, input));
   }

@@ -41,7 +41,7 @@ export function isStorable(root: string, path: GitPath): boolean {
   return entry !== undefined && (entry.isFile() || entry.isSymbolicLink());
 }
 
-/** The entries of the index whose files may have changed. Their `after` has no id yet. */
+/** Lists the entries of the index whose files may have changed. Their `after` has no id yet. */
 export async function staleChanges(git: Git): Promise<Change[]> {
   // Without --ignore-submodules, git would run `status` in nested repositories, under their own config.
   const changes = parseChanges(await git.records(["diff-files", "-z", "--raw", "--ignore-submodules=all"]));
@@ -61,12 +61,12 @@ export function indexPaths(git: Git): Promise<GitPath[]> {
   return git.records(["ls-files", "-z"]);
 }
 
-/** Files that are neither in the index nor ignored. A nested repository is one entry with a closing slash. */
+/** Lists files that are neither in the index nor ignored. A nested repository is one entry with a closing slash. */
 export function untrackedPaths(git: Git, flags: readonly string[] = []): Promise<GitPath[]> {
   return git.records(["ls-files", "-z", "--others", "--exclude-standard", ...flags]);
 }
 
-/** Those of `paths` that the ignore rules match, whatever the index holds. */
+/** Returns those of `paths` that the ignore rules match, whatever the index holds. */
 export async function ignoredAmong(git: Git, paths: readonly GitPath[]): Promise<Set<GitPath>> {
   if (paths.length === 0) return new Set();
   // "./" keeps a name that starts with a colon from being read as pathspec magic.

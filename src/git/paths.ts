@@ -11,7 +11,7 @@ export function textOf(path: GitPath): string {
   return Buffer.from(path, "latin1").toString();
 }
 
-/** The path for a message, quoted if it holds anything that would not show. */
+/** Formats a path for a message, with quotes if it has characters that would not show. */
 export function showPath(path: GitPath): string {
   const text = textOf(path);
   return oneLine(text) === text ? text : oneLine(JSON.stringify(text));
@@ -19,19 +19,19 @@ export function showPath(path: GitPath): string {
 
 const escapes: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
-/** The name at the start of `field`, if git has put it in quotes, as C would. */
+/** Decodes the name at the start of `field`, if git has quoted it like a C string. */
 export function quotedName(field: string): string | undefined {
   const meaning = (_: string, code: string): string =>
     code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (escapes[code] ?? code);
   return /^"((?:[^"\\]|\\.)*)"/.exec(field)?.[1]?.replace(/\\([0-7]{3}|.)/g, meaning);
 }
 
-/** The path as the file system takes it. */
+/** Returns the absolute path as bytes, for file system calls. */
 export function onDisk(root: string, path: string): Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, "latin1")]);
 }
 
-/** `a` and `a/b` for `a/b/c`. */
+/** Returns `a` and `a/b` for `a/b/c`. */
 export function ancestorsOf(path: GitPath): GitPath[] {
   return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index) as GitPath);
 }
@@ -55,7 +55,7 @@ export function joinPaths(folder: GitPath, path: string): GitPath {
   return (folder ? `${folder}/${path}` : path) as GitPath;
 }
 
-/** `path`, which lies below `folder`, as seen from there. */
+/** Returns `path` relative to `folder`, which must contain it. */
 export function pathFrom(folder: GitPath, path: GitPath): GitPath {
   return folder ? (path.slice(folder.length + 1) as GitPath) : path;
 }

@@ -1,6 +1,6 @@
 import type { Git } from "./git.ts";
 
-/** For what has to survive a power cut. */
+/** These flags make git's writes survive a power cut. */
 export const durable = ["-c", "core.fsync=committed,reference", "-c", "core.fsyncMethod=batch"];
 
 /** Null deletes the ref. */
@@ -13,7 +13,7 @@ export async function updateRefs(git: Git, updates: RefUpdates): Promise<void> {
   await git.bytes([...durable, "update-ref", "--no-deref", "-z", "--stdin"], commands.join(""));
 }
 
-/** The refs that are one of `prefixes` or lie below one, with their objects. */
+/** Maps each ref that is one of `prefixes`, or is below one, to its object. */
 export async function readRefs(git: Git, prefixes: readonly string[]): Promise<Map<string, string>> {
   const listing = await git.text(["for-each-ref", "--format=%(refname) %(objectname)", ...prefixes]);
   return new Map([...listing.matchAll(/^([^ \n]+) (\w+)$/gm)].map(([, ref = "", oid = ""]) => [ref, oid]));

@@ -13,10 +13,10 @@ import { Git, gitFailure } from "./git.ts";
 export interface Repository {
   git: Git;
   root: string;
-  /** Where the user is, from the root and with a closing slash; empty at the root. */
+  /** The user's folder relative to the root, with a trailing slash. It is empty at the root. */
   subfolder: string;
   gitDir: string;
-  /** Shared by linked worktrees. It identifies the project. */
+  /** Linked worktrees share this folder, so it identifies the project. */
   commonDir: string;
   project: string;
   objectFormat: "sha1" | "sha256";
@@ -77,7 +77,7 @@ export function refuseUnfinishedOperation({ gitDir }: Repository): void {
   }
 }
 
-/** The name of what the data folder keeps for one project. */
+/** Returns the name under which the data folder keeps a project's files. */
 export function projectKey(repository: Pick<Repository, "project" | "commonDir" | "objectFormat">): string {
   const hash = createHash("sha256").update(`${repository.objectFormat} ${repository.commonDir}`).digest("hex");
   return `${repository.project.slice(0, 60)}-${hash.slice(0, 8)}`;
@@ -87,7 +87,7 @@ export function isPartialClone({ config }: Repository): boolean {
   return [...config.keys()].some((name) => name === "extensions.partialclone" || /^remote\..*\.promisor$/.test(name));
 }
 
-/** The real paths of its object folder, and of all that it borrows from. */
+/** Returns the real paths of the repository's object folder and of all its alternates. */
 export function objectFolders({ commonDir }: Repository): string[] {
   const folders = new Set([realpathSync.native(join(commonDir, "objects"))]);
   for (const folder of folders) {
@@ -99,7 +99,7 @@ export function objectFolders({ commonDir }: Repository): string[] {
   return [...folders];
 }
 
-/** The commit that `revision`, as the user typed it, names. */
+/** Resolves a revision that the user typed to a commit. */
 export async function resolveCommit({ git }: Repository, revision: string): Promise<string> {
   let reason = "";
   const idOf = async (name: string): Promise<string | null> => {
@@ -114,7 +114,7 @@ export async function resolveCommit({ git }: Repository, revision: string): Prom
     if (status !== 0 && status !== 1 && stderr) reason = ` Git says: ${oneLine(stderr, 400)}`;
     return (status === 0 && /^[0-9a-f]+(?=\n$)/.exec(stdout.toString())?.[0]) || null;
   };
-  // In two steps, since a suffix would become part of the pattern in `:/fix typo`.
+  // This takes two steps, since a suffix would become part of the pattern in `:/fix typo`.
   const object = revision.includes("\0") ? null : await idOf(revision.trim());
   const commit = object && (await idOf(`${object}^{commit}`));
   if (commit) return commit;
@@ -122,7 +122,7 @@ export async function resolveCommit({ git }: Repository, revision: string): Prom
   throw new ProfferError("usage", `"${oneLine(revision, 200)}" names no commit in this repository.${reason}`, hint);
 }
 
-/** A repository's objects and refs, reached without a checkout: a linked worktree may be gone by the end of a run. */
+/** Reaches a repository's objects and refs without a checkout, since a linked worktree may be removed during a run. */
 export function storeOf(commonDir: string, env: Env): Git {
   return Git.asUser(commonDir, env).with({ GIT_DIR: commonDir });
 }

@@ -37,7 +37,7 @@ export function parseChanges(records: readonly GitPath[]): Change[] {
 const rawFormat = ["-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none"];
 const rawDiff = ["diff-tree", "-r", ...rawFormat];
 
-/** From `tree` to the index. It looks at no file, and skips the folders that the index knows to be the same. */
+/** Compares `tree` with the index. It reads no file, and skips the folders that the index knows to be the same. */
 export async function diffIndex(git: Git, tree: string): Promise<Change[]> {
   return parseChanges(await git.records(["diff-index", "--cached", ...rawFormat, tree, "--"]));
 }
@@ -46,7 +46,7 @@ export async function diffTrees(git: Git, from: string, to: string, flags: reado
   return parseChanges(await git.records([...rawDiff, ...flags, from, to]));
 }
 
-/** What each commit changes. One that changes nothing, or whose parent is missing, is left out. */
+/** Returns what each commit changes. One that changes nothing, or whose parent is missing, is left out. */
 export async function changesOfEach(git: Git, commits: readonly string[]): Promise<Map<string, Change[]>> {
   const records = await git.records([...rawDiff, "--stdin"], commits.map((commit) => `${commit}\n`).join(""));
   const changes = new Map<string, Change[]>();
@@ -57,7 +57,7 @@ export async function changesOfEach(git: Git, commits: readonly string[]): Promi
   return changes;
 }
 
-/** One side of the changes, without the paths that are absent there. */
+/** Returns one side of the changes, without the paths that are absent there. */
 export function sideOf(changes: readonly Change[], side: "before" | "after"): Array<[GitPath, Entry]> {
   return changes.flatMap(({ path, [side]: entry }) => (entry ? [[path, entry]] : []));
 }
@@ -66,7 +66,7 @@ export function sameEntry(one: Entry | null, other: Entry | null): boolean {
   return one?.mode === other?.mode && one?.oid === other?.oid;
 }
 
-/** What leads from the outcome of `earlier` to that of `changes`. Both start from the same files. */
+/** Returns the changes from the result of `earlier` to the result of `changes`. Both start from the same files. */
 export function changesBeyond(changes: readonly Change[], earlier: readonly Change[]): Change[] {
   const rest = new Map(changes.map((change) => [change.path, change]));
   for (const { path, before, after } of earlier) {

@@ -10,16 +10,16 @@ import type { Origin } from "../session/history.ts";
 import { run } from "../session/one-shot.ts";
 import { accessOf, type Context } from "../settings/context.ts";
 
-export interface Serving extends Pick<Context, "cwd" | "env"> {
-  /** Reads the settings anew, so that a fault in them reaches the caller and can be mended without a restart. */
+export interface ServerState extends Pick<Context, "cwd" | "env"> {
+  /** Reads the settings anew, so that an error in them reaches the caller and can be fixed without a restart. */
   context(): Context;
   /** The calls that must end before the process does. */
   calls: Set<Promise<unknown>>;
 }
 
-/** Callers cut or refuse a result of much more. */
+/** Callers truncate or refuse a result that is much larger than this. */
 const maxPatchBytes = 48 * 1024;
-/** Clients that time out on silence start their clock anew at each progress message. */
+/** Clients that time out on silence restart their timer at each progress message. */
 const heartbeatMs = 5000;
 
 const ref = z.string().describe("The proposal_ref of run_task, a run id, or `last`.");
@@ -86,13 +86,13 @@ async function runTask(
   return answer({ ...result, error, notices }, result.exit_code !== exitCodes.ok);
 }
 
-async function apply(name: string, { cwd, env }: Serving): Promise<CallToolResult> {
+async function apply(name: string, { cwd, env }: ServerState): Promise<CallToolResult> {
   const notices: string[] = [];
   const applied = await applyProposal({ cwd, env, ref: name, notify: (message) => notices.push(message) });
   return answer({ ...applied, notices });
 }
 
-async function show(name: string, { cwd, env }: Serving): Promise<CallToolResult> {
+async function show(name: string, { cwd, env }: ServerState): Promise<CallToolResult> {
   const notices: string[] = [];
   const { patch, ...shown } = await showProposal({ cwd, env, ref: name, notify: (message) => notices.push(message) });
   const whole = patch !== null && patch.length <= maxPatchBytes;
@@ -101,8 +101,8 @@ async function show(name: string, { cwd, env }: Serving): Promise<CallToolResult
   return answer({ ...shown, note, notices, patch: start });
 }
 
-export function addTools(server: McpServer, serving: Serving): void {
-  const { calls } = serving;
+export function addTools(server: McpServer, state: ServerState): void {
+  const { calls } = state;
   const tracked = (work: () => Promise<CallToolResult>): Promise<CallToolResult> => {
     const call: Promise<CallToolResult> = (async () => work())()
       .catch(refusal)
@@ -120,7 +120,7 @@ export function addTools(server: McpServer, serving: Serving): void {
       inputSchema: taskSchema,
       annotations: { destructiveHint: false },
     },
-    (input, { mcpReq }) => tracked(() => runTask(input, serving.context(), mcpReq)),
+    (input, { mcpReq }) => tracked(() => runTask(input, state.context(), mcpReq)),
   );
   server.registerTool(
     "show_proposal",
@@ -130,7 +130,7 @@ export function addTools(server: McpServer, serving: Serving): void {
       inputSchema: z.strictObject({ ref }),
       annotations: { readOnlyHint: true, openWorldHint: false },
     },
-    (input) => tracked(() => show(input.ref, serving)),
+    (input) => tracked(() => show(input.ref, state)),
   );
   server.registerTool(
     "apply_proposal",
@@ -140,7 +140,7 @@ export function addTools(server: McpServer, serving: Serving): void {
       inputSchema: z.strictObject({ ref }),
       annotations: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
     },
-    (input) => tracked(() => apply(input.ref, serving)),
+    (input) => tracked(() => apply(input.ref, state)),
   );
 }
 

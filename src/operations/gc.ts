@@ -53,7 +53,7 @@ export async function listWorktrees({ env, folders }: Context): Promise<Worktree
   return [...(await Promise.all(runs)).flat(), ...pooled];
 }
 
-/** How many runs of the repository around `cwd` have ended without saving their worktree. */
+/** Counts the runs of the repository around `cwd` that ended without saving their worktree. */
 export async function countUnsaved({ cwd, env, folders }: Context): Promise<number> {
   const records = entriesIn(runsFolder(folders.data)).flatMap((folder) => {
     const record = readableRecord(folder);
@@ -66,7 +66,7 @@ export async function countUnsaved({ cwd, env, folders }: Context): Promise<numb
   return live.filter((isLive) => !isLive).length;
 }
 
-/** Why the slot has to stay, or null once it is gone. */
+/** Rescues and removes a slot. Returns the reason if it has to stay, or else null. */
 async function collect(slot: Slot, { rescued }: Collected): Promise<string | null> {
   const record = readRecord(slot.folder);
   // A run moves its slot here a moment before it locks it and writes the record.

@@ -1,4 +1,4 @@
-/** The read-only verbs and the index, on the user's checkout. They write only to the data folder. */
+/** Runs the read-only verbs and builds the index on the user's checkout. They write only to the data folder. */
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -24,7 +24,7 @@ async function indexProcessFor(
   { env, folders }: Context,
   repository: Repository,
 ): Promise<[IndexProcess, IndexLocation]> {
-  // As a command inside a run, it can read the data folder at most.
+  // When proffer is a command inside a run, it cannot write to the data folder.
   const writable = !env[insideRunVariable];
   const location = indexLocation(writable ? ensureDataFolder(folders) : folders.data, repository);
   return [new IndexProcess({ root: repository.root, location, writable, ripgrep: await ripgrepPath() }, env), location];

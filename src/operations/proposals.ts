@@ -57,7 +57,7 @@ export async function patchBytes(cwd: string, env: Env, commit: string): Promise
   return (await patchOf(git, commit)) ?? Buffer.alloc(0);
 }
 
-/** The newest comes first. */
+/** Lists the proposals, the newest first. */
 export async function listProposals({ cwd, env }: Place): Promise<Listed[]> {
   const repository = await openRepository(cwd, env);
   return describe(repository, await allProposals(repository.git));
@@ -93,7 +93,7 @@ export async function dropProposals(
   const applied = async (): Promise<string[]> =>
     (await describe(repository, all)).filter(({ state }) => state === "applied").map(({ ref }) => ref);
   const names = options.refs === "applied" ? await applied() : options.refs;
-  const doomed = [...new Set(await together(names.map((name) => pickProposal(repository, all, name, options.notify))))];
-  await dropRuns(repository, new Set(doomed.map(({ runId }) => runId)));
-  return doomed.map(({ ref, commit }) => ({ ref, commit }));
+  const chosen = [...new Set(await together(names.map((name) => pickProposal(repository, all, name, options.notify))))];
+  await dropRuns(repository, new Set(chosen.map(({ runId }) => runId)));
+  return chosen.map(({ ref, commit }) => ({ ref, commit }));
 }

@@ -11,7 +11,7 @@ import { prunePrompts } from "../sessions/prompt-history.ts";
 import { listSessions, type SessionInfo } from "../sessions/store.ts";
 import type { Context } from "../settings/context.ts";
 
-/** The commits that a session names. It goes by the text, so that a damaged session keeps its files too. */
+/** Finds the commits that a session names. It searches the raw text, so that a damaged session keeps its files too. */
 function checkpointsIn({ path }: SessionInfo): Set<string> {
   return new Set(
     bytesOf(path)
@@ -25,9 +25,9 @@ async function dropRefs(git: Git, id: string, forks: ReadonlyMap<string, Set<str
   const refs = await readRefs(git, [checkpointRef(id), recordsOf(id)]);
   const updates = new Map<string, string | null>([...refs.keys()].map((ref) => [ref, null]));
   for (const [ref, commit] of refs) {
-    const [heir] = (ref.startsWith(checkpointRef(id)) && [...forks].find(([, named]) => named.has(commit))) || [];
-    if (!heir) continue;
-    const [name, raw] = [checkpointRef(`${heir}/${commit}`), refs.get(`${ref}.raw`)];
+    const [fork] = (ref.startsWith(checkpointRef(id)) && [...forks].find(([, named]) => named.has(commit))) || [];
+    if (!fork) continue;
+    const [name, raw] = [checkpointRef(`${fork}/${commit}`), refs.get(`${ref}.raw`)];
     updates.set(name, commit);
     if (raw) updates.set(`${name}.raw`, raw);
   }
@@ -42,7 +42,7 @@ async function dropRefs(git: Git, id: string, forks: ReadonlyMap<string, Set<str
   await updateRefs(git, updates);
 }
 
-/** Removes sessions older than `sessionDays`, their checkpoints and old typed prompts, but no proposal. Returns their ids. */
+/** Removes sessions older than `sessionDays`, their checkpoints and old prompts, but no proposal. Returns the ids. */
 export async function pruneSessions({ env, folders, settings: { sessionDays } }: Context): Promise<string[]> {
   if (!sessionDays) return [];
   const before = Date.now() - sessionDays * 86_400_000;
@@ -58,7 +58,7 @@ export async function pruneSessions({ env, folders, settings: { sessionDays } }:
     try {
       forks.delete(id);
       if (common_dir && existsSync(common_dir)) await dropRefs(storeOf(common_dir, env), id, forks);
-      // Its name, its exported page and its subagents' conversations lie beside it.
+      // The session's title, exported page and subagents' conversations are files beside it.
       const beside = namesIn(dirname(path)).filter((name) => name.startsWith(`${id}.`) && name !== basename(path));
       for (const name of [...beside, basename(path)]) removeTree(join(dirname(path), name));
       pruned.push(id);

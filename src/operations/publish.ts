@@ -1,4 +1,4 @@
-/** From a proposal to a branch on a remote and a pull request. Any step can be run again without doing harm. */
+/** Pushes a proposal as a branch and opens its pull request. Any step can be run again without doing harm. */
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine, someOf } from "../base/text.ts";
@@ -91,8 +91,10 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
 
   const remote = await Remote.open(repository, address, { env, token: pushToken, signal });
   const tips = await remote.tips();
-  const namesake = [...tips.branches.keys()].find((name) => name.startsWith("proffer/") && name.endsWith(`-${owner}`));
-  const branch = options.branch ?? lastBranch ?? namesake ?? branches.branchFor(title, owner);
+  const existingBranch = [...tips.branches.keys()].find(
+    (name) => name.startsWith("proffer/") && name.endsWith(`-${owner}`),
+  );
+  const branch = options.branch ?? lastBranch ?? existingBranch ?? branches.branchFor(title, owner);
   const pushedTo = { repository, remote, tips, branch, session };
   if (branch === tips.defaultBranch || branch === options.target) {
     throw refusal(`${branch} is a branch to merge into, and proffer does not push to it.`, "Pick another --branch.");
@@ -107,7 +109,7 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
     throw refusal(`${remote.name} has no branch ${target ? `${target} ` : ""}to merge into.`, hint);
   }
 
-  // Asked first, so that a token that does not work leaves no branch behind.
+  // The forge is asked before the push, so that a token that does not work leaves no branch behind.
   const old = forge && (await openRequest(forge, branch, commit));
   if (tips.branches.get(branch) !== commit) {
     await refuseAgentsHooks(repository, await remote.hooksFolder());
@@ -121,11 +123,11 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   if (!forge || !target) return { ...pushed, outcome: "pushed", target: null, url: null, number: null, draft: null };
 
   progress.next = `The branch is pushed, and \`proffer agent pr ${runId}\` goes on from there.`;
-  const sound = verdictOf(message) === "done" && (trailerOf(message, "Verify")?.startsWith("passed:") ?? true);
-  const draft = options.draft === true || !sound;
+  const ready = verdictOf(message) === "done" && (trailerOf(message, "Verify")?.startsWith("passed:") ?? true);
+  const draft = options.draft === true || !ready;
   const sawMore = (await diffTrees(git, commit, proposal.commit)).length > 0;
-  const wish = { title, message, flags: await flagChanges(git, changes), sawMore, branch, commit, target, draft };
-  const [request, created] = await submit(forge, old, wish, options);
+  const submission = { title, message, flags: await flagChanges(git, changes), sawMore, branch, commit, target, draft };
+  const [request, created] = await submit(forge, old, submission, options);
   if (draft && !request.draft) notify?.("It should be a draft, but the forge did not make it one.");
   if (!draft && request.draft) notify?.("It is still a draft. Mark it as ready on its page.");
   const { url, number } = request;
@@ -148,7 +150,7 @@ export async function publishProposal(options: PublishOptions): Promise<Publishe
   }
 }
 
-/** What already stands in the way of `--pr`, so that it can be said before the work and not after. */
+/** Returns a reason why `--pr` will fail, if one is known, so that the user hears it before the work starts. */
 export async function obstacleToPublishing(cwd: string, env: Env): Promise<string | undefined> {
   try {
     locateForge(await findRemote(await openRepository(cwd, env)), env);

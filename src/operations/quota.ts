@@ -1,4 +1,4 @@
-/** Bounds what proffer keeps only to be faster. Sessions, proposals and the worktrees of runs are never touched. */
+/** Limits what proffer keeps only for speed. Sessions, proposals and the worktrees of runs are never touched. */
 import { appendFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
@@ -15,7 +15,7 @@ const defaultQuotaMb = 10_000;
 /** Measuring means listing every file, which is too slow for each run. */
 const runsPerCheck = 25;
 
-/** Moves it out of reach first, so that no run can pick up half of it. */
+/** Renames the path before deleting it, so that no run can use a half-deleted folder. */
 export function throwAway(data: string, path: string): boolean {
   const trash = join(data, "workspace", `trash-${newId()}`);
   const moved = ifPresent(() => renameSync(path, trash) ?? true);
@@ -39,8 +39,8 @@ export async function enforceQuota({ env, folders, settings }: Context): Promise
   });
   let excess = items.reduce((sum, { bytes }) => sum + bytes, 0) - (settings.quotaMb ?? defaultQuotaMb) * 1e6;
   if (excess <= 0) return;
-  const workplaces = [runsFolder(data), inPlaceFolder(data)].flatMap(entriesIn);
-  const idle = !(await together(workplaces.map((folder) => Lock.isHeld(folder, env)))).includes(true);
+  const runFolders = [runsFolder(data), inPlaceFolder(data)].flatMap(entriesIn);
+  const idle = !(await together(runFolders.map((folder) => Lock.isHeld(folder, env)))).includes(true);
   for (const { path, bytes } of items.sort((one, other) => one.usedAt - other.usedAt)) {
     // A build in a live run may be reading a cache.
     if (excess <= 0 || (!idle && basename(dirname(path)) === "caches")) continue;
@@ -48,7 +48,7 @@ export async function enforceQuota({ env, folders, settings }: Context): Promise
   }
 }
 
-/** To be called at the end of each run. */
+/** Counts a finished run, and enforces the quota once every `runsPerCheck` runs. */
 export async function tendQuota(context: Context): Promise<void> {
   const tally = join(ensureDataFolder(context.folders), "workspace", "runs-since-check");
   appendFileSync(tally, ".");

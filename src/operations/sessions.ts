@@ -1,4 +1,4 @@
-/** What the commands read from stored sessions. */
+/** Reads stored sessions for the commands. */
 import { existsSync } from "node:fs";
 import { openRepository, storeOf } from "../git/repository.ts";
 import { patchOf } from "../proposal/diff.ts";

@@ -21,10 +21,10 @@ export interface Size {
   removed: number;
 }
 
-/** A commit that only moves a gitlink, or that git's conversions have emptied, says less than its `raw` twin. */
+/** Picks the `raw` commit if the proposal's own moves a gitlink or was emptied by git's conversions. */
 export function commitToShow(commit: string, stored: readonly Change[], raw: string | null | undefined): string {
-  const tellsAll = stored.length > 0 && !stored.some(({ before }) => before?.mode === gitlinkMode);
-  return tellsAll ? commit : (raw ?? commit);
+  const showsAll = stored.length > 0 && !stored.some(({ before }) => before?.mode === gitlinkMode);
+  return showsAll ? commit : (raw ?? commit);
 }
 
 /** Reads the last line of a stat, which git never translates. */
@@ -50,8 +50,8 @@ async function largestFileIn(git: Git, commit: string): Promise<number> {
 }
 
 /**
- * The proposal as a patch that `git apply` takes, or null when that or a binary file is over `limit` bytes. Where the
- * commit would show only a gitlink or nothing at all, it is the patch of the exact bytes.
+ * Returns the proposal as a patch for `git apply`, or null if the patch or a binary file is over `limit` bytes. If the
+ * commit would show only a gitlink or nothing at all, it returns the patch of the exact bytes.
  */
 export async function patchOf(git: Git, commit: string, limit = Number.POSITIVE_INFINITY): Promise<Buffer | null> {
   const diff = async (...flags: string[]): Promise<Buffer | null> => {

@@ -39,7 +39,7 @@ const runsByItself: ReadonlyArray<readonly [reason: string, pattern: RegExp]> = 
   ["proffer settings", /(^|\/)\.proffer(\/|$)/i],
 ];
 
-/** The parts of a package.json that run on install or on commit. */
+/** Returns the parts of a package.json that run on install or on commit. */
 function automaticParts(content: Buffer | undefined): string {
   const text = content ? new TextDecoder().decode(content) : "{}";
   try {

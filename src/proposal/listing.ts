@@ -39,8 +39,8 @@ export async function describeProposals(
   inheritedRuns: (sessionId: string) => ReadonlySet<string>,
 ): Promise<Listed[]> {
   const { git } = repository;
-  const twins = heads.flatMap(({ message }) => rawCommitOf(message) ?? []);
-  const commits = [...heads.map(({ commit }) => commit), ...(await sizesOf(git, twins)).keys()];
+  const rawCommits = heads.flatMap(({ message }) => rawCommitOf(message) ?? []);
+  const commits = [...heads.map(({ commit }) => commit), ...(await sizesOf(git, rawCommits)).keys()];
   const [changesOf, sizeOf, applied] = await together([
     changesOfEach(git, commits),
     sizeOfEach(git, commits),

@@ -11,14 +11,14 @@ import { surveyCheckout, throughIndexCopy } from "../workspace/survey.ts";
 import { temporaryName } from "./apply-plan.ts";
 import type { StoredProposal } from "./stored.ts";
 
-/** Files in the folder of a submodule that is not checked out would belong to no repository. */
+/** Refuses to write into a submodule that is not checked out, where the files would belong to no repository. */
 function refuseWritesBelow(submodule: GitPath, { changes }: StoredProposal): void {
   if (!changes.some(({ path, after }) => after && liesBelow(path, submodule))) return;
   const message = `Nothing was applied: the submodule ${showPath(submodule)} is not checked out.`;
   throw new ProfferError("refused", message, "Run `git submodule update --init --recursive`, then try again.");
 }
 
-/** The files that the proposal does not touch and that differ from its baseline, in submodules too. */
+/** Lists the files that the proposal does not touch and that differ from its baseline, in submodules too. */
 export async function otherChanges(checkout: Repository, proposal: StoredProposal): Promise<GitPath[]> {
   const folder = mkdtempSync(join(tmpdir(), "proffer-apply-"));
   const touched = new Set(proposal.changes.map(({ path }) => path));

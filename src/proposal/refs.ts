@@ -12,11 +12,11 @@ const proposalPrefix = "refs/proffer/agent/";
 export const appliedPrefix = "refs/proffer/applied/";
 
 export const proposalRef = (runId: string): string => proposalPrefix + runId;
-/** A commit and its parent that hold the touched files as they are on disk, where git stores them otherwise. */
+/** Names a commit that, with its parent, holds the touched files' bytes on disk, if git stores them differently. */
 export const rawRef = (runId: string): string => `refs/proffer/raw/${runId}`;
 /** Keeps the pinned commit from being pruned while a run needs it. */
 export const pinRef = (runId: string): string => `refs/proffer/pin/${runId}`;
-/** In a submodule that has uncommitted work but no proposal: the commit that the baseline's gitlink names. */
+/** Keeps the commit that the baseline's gitlink names, in a submodule that has uncommitted work but no proposal. */
 export const baselineRef = (runId: string): string => `refs/proffer/baseline/${runId}`;
 /** Marks a proposal that lost to another attempt at the same task. */
 export const lostRef = (runId: string): string => `refs/proffer/lost/${runId}`;
@@ -35,7 +35,7 @@ export interface ProposalHead extends ProposalName {
   message: string;
   /** In epoch milliseconds. */
   time: number;
-  /** Whether another attempt at its task was better. `last` passes it over. */
+  /** Whether another attempt at its task was better. `last` skips such a proposal. */
   lost: boolean;
 }
 

@@ -7,7 +7,7 @@ import type { ProposalName } from "./refs.ts";
 export interface StoredProposal extends ProposalName {
   baseline: string;
   message: string;
-  /** In the bytes that belong on disk. */
+  /** The changes hold the bytes that belong on disk, without git's conversions. */
   changes: Change[];
 }
 

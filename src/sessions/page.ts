@@ -30,7 +30,7 @@ function showDiffLine(line: string): string {
   return kind ? `<span class="${kind}">${html(line)}</span>` : html(line);
 }
 
-/** One page that needs nothing else. It has no script, and its policy forbids any, and any request. */
+/** Builds a self-contained page. It has no script, and its security policy forbids scripts and requests. */
 export function sessionPage(info: SessionInfo, branch: readonly SessionRecord[], patch: string): string {
   return `<!doctype html>
 <html lang="en">

@@ -1,4 +1,4 @@
-/** What was typed in a project, for the Up key in later sessions. It is a convenience, so its failures are not told. */
+/** Stores a project's prompts for the Up key in later sessions. It is a convenience, so failures are not reported. */
 
 import { appendFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -13,7 +13,7 @@ type Entry = z.infer<typeof entrySchema>;
 
 const limit = { entries: 200, length: 10_000 };
 
-// Beside the sessions, where the sandbox hides it from commands.
+// The file is beside the sessions, where the sandbox hides it from commands.
 const fileOf = (data: string, project: string): string => join(storeIn(data), project, "prompts.history");
 
 function entriesIn(file: string): Entry[] {
@@ -46,7 +46,7 @@ export function storePrompt(folders: Folders, project: string, text: string): vo
   } catch {}
 }
 
-/** Forgets, in every project, what was typed before that time in epoch milliseconds, or at an unknown time. */
+/** Removes every project's prompts that are older than `before` (epoch milliseconds) or have no time. */
 export function prunePrompts({ data }: Folders, before: number): void {
   for (const file of namesIn(storeIn(data)).map((project) => fileOf(data, project))) {
     const recent = entriesIn(file).filter(({ time = "" }) => Date.parse(time) >= before);

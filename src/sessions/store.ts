@@ -37,7 +37,7 @@ const idOf = (path: string): string => basename(path, ".jsonl");
 
 export const sessionFile = (data: string, project: string, id: string): string =>
   join(storeIn(data), project, `${id}.jsonl`);
-/** A name that was given later lies beside the session, so that a listing need not search for it. */
+/** A title that was given later is in a file beside the session, so that a listing need not search for it. */
 export const titleFile = (path: string): string => path.replace(/\.jsonl$/, ".title");
 
 function filesOf(data: string, project?: string): string[] {
@@ -74,14 +74,14 @@ function describeSession(path: string): SessionInfo {
   };
 }
 
-/** A namesake belongs to another repository only while that one exists: a project that was moved keeps its sessions. */
+/** Matches by repository, or by name if the session's repository is gone, so a moved project keeps its sessions. */
 export function belongsTo({ project, common_dir }: SessionInfo, wanted: Project): boolean {
   return (
     common_dir === wanted.commonDir || (project === wanted.project && !ifPresent(() => statSync(common_dir ?? "")))
   );
 }
 
-/** The most recently used first. */
+/** Lists sessions, the most recently used first. */
 export function listSessions(data: string, of?: Project): SessionInfo[] {
   return filesOf(data, of?.project)
     .flatMap((path) => ifPresent(() => describeSession(path)) ?? [])

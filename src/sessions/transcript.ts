@@ -6,7 +6,7 @@ import type { SessionRecord } from "./records.ts";
 /** One thing that happened in a session, ready for a terminal or a page. Its text is not yet made printable. */
 export interface Passage {
   kind: "prompt" | "note" | "thinking" | "answer" | "call" | "result" | "event";
-  /** One line. */
+  /** The heading is a single line. */
   heading: string;
   body: string;
 }
