@@ -89,13 +89,16 @@ test.each([
   ["amended", "echo theirs > theirs && git add theirs && git commit -q --amend --no-edit"],
 ])("a commit that someone %s is never overwritten, and the hint builds on it", async (_, command) => {
   const w = await forgeWorld();
-  const { branch } = (await w.propose("echo 1 > b.txt", ["--pr"])).result.pr;
+  const { pr, session_id } = (await w.propose("echo 1 > b.txt", ["--pr"])).result;
+  const { branch } = pr;
   const theirs = w.elsewhere(branch, command);
   const refused = await w.propose("echo 2 > c.txt", ["--continue", "--pr"]);
   expect([refused.status, w.forge.tip(branch)]).toEqual([4, theirs]);
-  expect(refused.stderr).toContain(`git fetch origin ${branch} && proffer -p TASK --continue --base FETCH_HEAD --pr`);
+  const flags = ["--resume", session_id, "--base", "FETCH_HEAD", "--pr"];
+  expect(refused.stderr).toContain(`git fetch origin ${branch} && proffer -p TASK ${flags.join(" ")}`);
+  await w.propose("echo 3 > another-task.txt");
   w.git("fetch", "origin", branch);
-  const { result } = await w.propose("true", ["--continue", "--base", "FETCH_HEAD", "--pr"]);
+  const { result } = await w.propose("true", flags);
   expect(result.pr).toMatchObject({ outcome: "updated", branch });
   expect(w.forge.git("rev-parse", `${branch}^`)).toBe(theirs);
   expect(w.forge.git("diff", "--name-only", "main", branch)).toBe("b.txt\nc.txt\ntheirs");
