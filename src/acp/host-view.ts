@@ -9,8 +9,9 @@ import { onAbort } from "../base/concurrency.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine } from "../base/text.ts";
 import type { Call, Message } from "../model/messages.ts";
-import type { InPlaceSession } from "../session/backends/in-place.ts";
+import type { Backend } from "../session/backends/backend.ts";
 import type { RunEvent } from "../session/events.ts";
+import type { Session } from "../session/session.ts";
 import type { Redactor } from "../sessions/redact.ts";
 import { remark } from "../terminal/print.ts";
 import type { Preview } from "../tools/tool-process.ts";
@@ -29,10 +30,11 @@ export class HostView {
 
   constructor(
     private readonly host: AgentContext,
-    private readonly session: InPlaceSession,
+    private readonly session: Session<Backend>,
+    folder: string,
     private readonly redactor: Redactor,
   ) {
-    this.#folder = session.site.folder;
+    this.#folder = folder;
   }
 
   /** Templates, skills and extensions' commands. A host knows no session before its answer, so they follow that. */
@@ -99,11 +101,11 @@ export class HostView {
   };
 
   get #messages(): readonly Message[] {
-    return this.session.agent.budget.conversation.messages;
+    return this.session.messages;
   }
 
   #tell(update: SessionUpdate): void {
-    this.host.notify("session/update", { sessionId: this.session.history.id, update }).catch(() => {});
+    this.host.notify("session/update", { sessionId: this.session.id, update }).catch(() => {});
   }
 
   /** As a thought, which every host can draw and none takes for the answer. */
@@ -117,7 +119,7 @@ export class HostView {
     return new Promise((resolve) => {
       const stopListening = onAbort(signal, () => resolve(false));
       this.host
-        .request("session/request_permission", { sessionId: this.session.history.id, toolCall, options })
+        .request("session/request_permission", { sessionId: this.session.id, toolCall, options })
         .then(({ outcome }) => outcome.outcome === "selected" && outcome.optionId === "allow")
         .catch(() => false)
         .then(resolve)

@@ -3,12 +3,13 @@ import type { Ending } from "../agent/loop.ts";
 import { withTimeout } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { listModels } from "../model/catalogue.ts";
-import { InPlaceSession } from "../session/backends/in-place.ts";
+import type { Backend } from "../session/backends/backend.ts";
+import { inPlace } from "../session/backends/in-place.ts";
 import type { Site } from "../session/backends/in-place-tools.ts";
-import type { RunEvent } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
 import { Queue } from "../session/queue.ts";
 import { Reporter } from "../session/reporter.ts";
+import { Session } from "../session/session.ts";
 import type { Context } from "../settings/context.ts";
 import { taskOf } from "./content.ts";
 import { HostView } from "./host-view.ts";
@@ -20,34 +21,34 @@ export class Thread {
   view!: HostView;
   readonly #reporter: Reporter;
   readonly #queue = new Queue<string>();
-  #session!: InPlaceSession;
+  #session!: Session<Backend>;
   #models: string[] = [];
-  /** A host knows no session before its answer has come, so what opening it said waits for the first prompt. */
-  readonly #early: RunEvent[] = [];
+  /** A host knows no session before its answer has come, so events are held back except during a prompt. */
+  #release: () => void;
 
   private constructor(
     context: Context,
     readonly site: Site,
   ) {
-    this.#reporter = new Reporter(context, (event) =>
-      this.#queue.busy ? this.view.draw(event) : this.#early.push(event),
-    );
+    this.#reporter = new Reporter(context, (event) => this.view.draw(event));
+    this.#release = this.#reporter.hold();
   }
 
   static async open(context: Context, site: Site, origin: Origin, host: AgentContext): Promise<Thread> {
     const thread = new Thread(context, site);
-    const session = await InPlaceSession.open(context, site, origin, thread.#reporter);
-    const late = withTimeout(new AbortController().signal, catalogueMs);
-    const offered = await listModels(session.agent.budget.model.gateway, late).catch(() => []);
+    const { signal } = new AbortController();
+    const options = { ...context, mode: "acp", origin, title: "", signal } as const;
+    const session = await Session.openOn(() => inPlace(context, site), options, thread.#reporter);
+    const offered = await listModels(session.agent.model.gateway, withTimeout(signal, catalogueMs)).catch(() => []);
     thread.#session = session;
     thread.#models = [session.model, ...offered.map(({ id }) => id)];
-    thread.view = new HostView(host, session, thread.#reporter.redactor);
-    session.customisations.confirm = thread.view.confirm;
+    thread.view = new HostView(host, session, site.folder, thread.#reporter.redactor);
+    session.questions.asker = thread.view.confirm;
     return thread;
   }
 
   get id(): string {
-    return this.#session.history.id;
+    return this.#session.id;
   }
 
   /** `models` is what hosts from before config options read. */
@@ -67,7 +68,8 @@ export class Thread {
   setModel(name: unknown): void {
     if (typeof name !== "string" || !name.trim())
       throw new ProfferError("usage", "That is no model.", "Give its name.");
-    this.#session.model = name.trim();
+    const { options } = this.#session;
+    this.#session.useModelOf({ ...options, settings: { ...options.settings, model: name.trim() } });
   }
 
   async prompt(blocks: readonly ContentBlock[], hostSignal: AbortSignal): Promise<StopReason> {
@@ -77,9 +79,10 @@ export class Thread {
     if (waiting.length > 0 || (busy && !cancelling))
       throw new ProfferError("usage", "A prompt is running already.", "Wait for it, or cancel it.");
     const work = async (signal: AbortSignal): Promise<StopReason> => {
-      for (const event of this.#early.splice(0)) this.view.draw(event);
-      const ending = await this.#session.prompt({ ...task, source: "user", signal, permit: this.view.permit });
-      return signal.aborted ? "cancelled" : this.#stopReasonOf(ending);
+      this.#release();
+      await this.#session.prompt({ ...task, signal, permit: this.view.permit });
+      this.#release = this.#reporter.hold();
+      return signal.aborted ? "cancelled" : this.#stopReasonOf(this.#session.lastEnding);
     };
     return (await this.#queue.add(task.task, work, hostSignal)) ?? "cancelled";
   }
@@ -102,7 +105,7 @@ export class Thread {
     if (ending.kind === "cancelled") return "cancelled";
     if (ending.kind === "finished") return "end_turn";
     if (ending.kind === "limit") return ending.reason.includes("token") ? "max_tokens" : "max_turn_requests";
-    const last = this.#session.agent.budget.conversation.messages.at(-1);
+    const last = this.#session.messages.at(-1);
     if (last?.role === "assistant" && last.stop === "refusal") return "refusal";
     ending.error.message = this.#reporter.redactor.text(ending.error.message);
     throw ending.error;

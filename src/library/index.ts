@@ -1,10 +1,10 @@
-/** `import … from "proffer"`. proffer.d.ts is the promise, and this keeps it. */
+/** `import … from "proffer"`. Implements the API that proffer.d.ts declares. */
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import { ifPresent } from "../base/files.ts";
 import * as proposals from "../operations/proposals.ts";
-import type { Emit, RunEvent } from "../session/events.ts";
+import type { Emit } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
 import * as lifecycle from "../session/one-shot.ts";
 import { PromptQueue } from "../session/prompt-queue.ts";
@@ -59,24 +59,24 @@ export const run: typeof Api.run = (options) =>
 
 async function open(options: Api.SessionOptions): Promise<Api.Session> {
   const context = contextOf(options);
-  /** What opening the session said goes to the first prompt. */
-  const opening: RunEvent[] = [];
-  let listener: Emit = (event) => opening.push(event);
-  const reporter = new Reporter(context, (event) => listener(event));
+  let listener: Emit | undefined;
+  const reporter = new Reporter(context, (event) => listener?.(event));
+  // What opening the session says goes to the first prompt.
+  const release = reporter.hold();
   const session = await Session.open({ ...context, mode: "serve", title: "", signal: signalOf() }, reporter);
   const queue = new PromptQueue(session);
   let closed: Promise<void> | undefined;
   return {
-    id: session.history.id,
+    id: session.id,
     prompt: (task, { signal } = {}) =>
       streamed((emit) => {
         if (closed) throw misuse("The session is closed.");
         const onStart = (): void => {
           listener = emit;
-          opening.splice(0).forEach(emit);
+          release();
         };
         return queue.send({ task: textOf("task", task), signal: signalOf(signal), onStart }).result;
-      }, session.history.id),
+      }, session.id),
     close: () => {
       closed ??= queue.stop().then(async () => void (await session.close()));
       return closed;

@@ -19,6 +19,8 @@ export interface Settings {
   appendSystemPrompt?: string;
   /** A command that proffer runs when the model is done. A failure goes back to the model, three times at most. */
   verify?: string;
+  /** Lifts the `verify` command that a resumed session has. */
+  noVerify?: boolean;
   apply?: boolean;
   base?: string;
   keepWorktree?: boolean;

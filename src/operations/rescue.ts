@@ -52,10 +52,10 @@ export async function rescue(slot: Slot, record: RunRecord): Promise<string | nu
 }
 
 /** Rescues the dead runs of a session that is about to go on, and says what it saved. A live run is left alone. */
-export async function rescueRunsOf(branch: readonly SessionRecord[], { env, folders }: Context): Promise<string[]> {
+export async function rescueRunsOf(records: readonly SessionRecord[], { env, folders }: Context): Promise<string[]> {
   const notices: string[] = [];
   const runs = runsFolder(ensureDataFolder(folders));
-  const own = new Set(branch.flatMap((record) => (record.type === "run" ? record.run_id : [])));
+  const own = new Set(records.flatMap((record) => (record.type === "run" ? record.run_id : [])));
   const ofSubagents = own.size > 0 ? namesIn(runs).filter((name) => own.has(parentRunOf(name) ?? "")) : [];
   for (const runId of [...ofSubagents, ...own]) {
     const folder = join(runs, runId);

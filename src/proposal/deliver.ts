@@ -2,19 +2,22 @@ import { createHash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { together } from "../base/concurrency.ts";
 import { bytesOf } from "../base/files.ts";
+import { oneLine } from "../base/text.ts";
+import type { Git } from "../git/git.ts";
 import { type GitPath, textOf, top } from "../git/paths.ts";
-import type { Change } from "../git/trees.ts";
+import { type Change, diffTrees } from "../git/trees.ts";
 import { captureChanges } from "../workspace/capture.ts";
 import { rawGit } from "../workspace/private-git.ts";
-import type { Baseline, RunRecord } from "../workspace/record.ts";
+import type { Baseline, RunRecord, Standing } from "../workspace/record.ts";
 import type { Slot } from "../workspace/slot.ts";
 import type { LeftOut } from "../workspace/survey.ts";
 import { compose } from "./compose.ts";
-import { type Size, statOf } from "./diff.ts";
+import { commitToShow, type Size, statOf } from "./diff.ts";
 import { type Flag, flagChanges } from "./flags.ts";
 import { importCommits, type Recipient } from "./import.ts";
-import { commitMessage, type Report } from "./message.ts";
+import { commitMessage, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
 import { baselineRef, checkpointRef, proposalRef, rawRef } from "./refs.ts";
+import type { StoredProposal } from "./stored.ts";
 
 export interface Proposal {
   ref: string;
@@ -22,15 +25,21 @@ export interface Proposal {
   stat: string;
   size: Size;
   flags: Flag[];
+  message: string;
+  changes: Change[];
 }
 
 export interface Delivery {
   /** Null when nothing differs from the baseline. */
   proposal: Proposal | null;
   leftOut: LeftOut[];
+  /** Whether the files are still those that the standing message speaks for. */
+  unchanged: boolean;
+  /** The message from now on. */
+  standing?: Standing;
 }
 
-export interface ProposalMetadata extends Pick<Report, "answer" | "cutShort"> {
+export interface ProposalMetadata extends Pick<ModelReport, "answer" | "cutShort"> {
   /** What edit verbs wrote. */
   written: Iterable<GitPath>;
   /** The value of the trailer `Proffer-Verify`. */
@@ -43,30 +52,58 @@ export interface ProposalMetadata extends Pick<Report, "answer" | "cutShort"> {
   date?: number;
 }
 
-const digestOf = (changes: readonly Change[]): string =>
-  createHash("sha256").update(JSON.stringify(changes)).digest("hex");
+export const digestOf = (changes: readonly Change[]): string =>
+  createHash("sha256")
+    .update(JSON.stringify(changes.map(({ path, before, after }) => ({ path, before, after }))))
+    .digest("hex");
 
 /** Whether these are the changes of the slot's last proposal, whatever has become of that. */
 export function wereDelivered(slot: Slot, changes: readonly Change[]): boolean {
   return bytesOf(slot.path("imported")).toString() === digestOf(changes);
 }
 
+/** The same facts about a proposal that an earlier run saved. */
+export async function proposalOf(
+  git: Git,
+  { ref, commit, baseline, message, changes }: StoredProposal,
+): Promise<Proposal> {
+  const shown = commitToShow(commit, await diffTrees(git, baseline, commit), rawCommitOf(message));
+  const [{ stat, size }, flags] = await together([statOf(git, shown), flagChanges(git, changes)]);
+  return { ref, commit, stat, size, flags, message, changes };
+}
+
+/** If no file has changed, the message stays. Only a verification that has just run can replace the earlier one. */
+function messageFor({ standing, task, model }: RunRecord, metadata: ProposalMetadata, digest: string): Standing {
+  const verify = metadata.verify ? oneLine(metadata.verify) : undefined;
+  if (standing?.digest === digest) return verify ? { ...standing, verify, verifyIsStale: false } : standing;
+  return { description: describe({ ...metadata, task }, standing?.description), model, verify, digest };
+}
+
 /**
  * Turns what the worktree holds into a proposal in the user's repository. Nothing may be running in it. A later call
- * moves the run's refs, or deletes them if nothing differs any more.
+ * moves the run's refs, or deletes them if nothing differs any more. `last` is kept if it would only be made again.
  */
 export async function deliver(
   slot: Slot,
   record: RunRecord,
   baseline: Baseline,
   metadata: ProposalMetadata,
+  last?: Proposal | null,
 ): Promise<Delivery> {
-  const { runId, sessionId, model, task, root, commonDir, partialClone } = record;
+  const { runId, sessionId, root, commonDir, partialClone } = record;
   const { changes, leftOut } = await captureChanges(slot, baseline, metadata.written);
-  const message = (pinned: string | null, raw: string | null): string => {
-    const trailers = { Run: runId, Session: sessionId, Model: model, Base: pinned, Verify: metadata.verify ?? null };
-    return commitMessage({ ...metadata, task, trailers: { ...trailers, Carries: metadata.carries ?? null, Raw: raw } });
-  };
+  const standing = messageFor(record, metadata, digestOf(changes));
+  const unchanged = standing.digest === record.standing?.digest;
+  // A pass on other files proves nothing, but a failure stands until the command passes.
+  const verify = standing.verifyIsStale && standing.verify?.startsWith("passed") ? undefined : standing.verify;
+  const isLast =
+    last?.message.startsWith(`${standing.description}\n\nProffer-`) && trailerOf(last.message, "Verify") === verify;
+  if (last && isLast && wereDelivered(slot, changes)) return { proposal: last, leftOut, unchanged, standing };
+  const message = (pinned: string | null, raw: string | null): string =>
+    commitMessage(standing.description, {
+      ...{ Run: runId, Session: sessionId, Model: standing.model ?? record.model, Base: pinned },
+      ...{ Verify: verify, Carries: metadata.carries, Raw: raw },
+    });
   const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
   const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);
   const whole = composed.get(top);
@@ -90,7 +127,7 @@ export async function deliver(
     if (whole) writeFileSync(slot.path("imported"), digestOf(changes));
   }
 
-  if (!whole) return save().then(() => ({ proposal: null, leftOut }));
+  if (!whole) return save().then(() => ({ proposal: null, leftOut, unchanged }));
   const git = rawGit(slot);
   const [, { stat, size }, flags] = await together([save(), statOf(git, whole.shown), flagChanges(git, changes)]);
   for (const path of [...composed.values()].flatMap(({ unfiltered }) => unfiltered)) {
@@ -99,5 +136,6 @@ export async function deliver(
       reason: "its clean filter failed: `git show` lacks this change, apply writes it",
     });
   }
-  return { proposal: { ref: proposalRef(runId), commit: whole.commit, stat, size, flags }, leftOut };
+  const proposal = { ref: proposalRef(runId), commit: whole.commit, stat, size, flags, changes };
+  return { proposal: { ...proposal, message: message(baseline.pinned, whole.raw) }, leftOut, unchanged, standing };
 }

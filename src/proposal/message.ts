@@ -5,6 +5,9 @@ export type Verdict = "done" | "partial" | "blocked";
 /** The version of what a proposal's refs hold. */
 export const proposalFormat = 1;
 
+const subjectLength = 200;
+const earlyEnd = "The run ended early: ";
+
 /** Models dress these lines in Markdown: `**Status:** done`, `## Title: …`. */
 const statusLine = /^[\s#>*_`-]*status[*_`\s]*:[*_`\s]*(done|partial|blocked)(?![a-z])/i;
 const titleLine = /^[\s#>*_`-]*title[*_`\s]*:(?:\*\*|__)?\s*(\S.*)/i;
@@ -14,15 +17,20 @@ export function verdictOf(answer: string): Verdict | null {
   return (line?.match(statusLine)?.[1]?.toLowerCase() as Verdict | undefined) ?? null;
 }
 
-function subjectOf(answer: string): string | undefined {
-  const lines = answer.split("\n").filter((line) => /[\p{L}\p{N}]/u.test(line) && !line.startsWith("```"));
-  const titled = lines.map((line) => line.match(titleLine)?.[1]).find(Boolean);
+/** The subject, and the lines without the one that it was taken from. */
+function splitSubject(lines: readonly string[]): [subject: string | undefined, rest: string[]] {
+  const worded = lines.filter((line) => /[\p{L}\p{N}]/u.test(line) && !line.startsWith("```"));
   const line =
-    titled ?? lines[lines.findIndex((one) => statusLine.test(one)) - 1] ?? lines.find((one) => !statusLine.test(one));
-  return line
-    ?.trim()
+    worded.find((one) => titleLine.test(one)) ??
+    worded[worded.findIndex((one) => statusLine.test(one)) - 1] ??
+    worded.find((one) => !statusLine.test(one));
+  if (line === undefined) return [undefined, [...lines]];
+  const subject = (line.match(titleLine)?.[1] ?? line)
+    .trim()
     .replace(/^#+\s+/, "")
     .replace(/^(\*\*|__)(.*)\1$/, "$2");
+  // A subject that is too long gets cut, so the body keeps it whole.
+  return [subject, subject.length > subjectLength ? [...lines] : lines.toSpliced(lines.indexOf(line), 1)];
 }
 
 /** Keeps text from passing for one of our trailers, or for a line after which git stops looking for them. */
@@ -32,26 +40,49 @@ function defuse(text: string): string {
     .replace(/^(?=---|.{1,4} -+ >8 -+)/gm, " ");
 }
 
-export interface Report {
+export interface ModelReport {
   answer: string | null;
   task: string;
   /** Why the run ended before the model was done. */
   cutShort: string | null;
-  trailers: Record<string, string | null>;
 }
 
-export function commitMessage({ answer, task, cutShort, trailers }: Report): string {
-  const text = (answer ?? "").trim();
-  const subject = oneLine(subjectOf(text) ?? (task.trim() || "Changes by proffer"), 200);
-  const claims = text.split("\n").filter((line) => !statusLine.test(line));
-  const body = cutShort
-    ? [`Status: partial\nThe run ended early: ${oneLine(cutShort)}`, claims.join("\n").trim()]
-    : [text];
-  const lines = Object.entries({ ...trailers, Format: String(proposalFormat) }).flatMap(([name, value]) =>
-    value === null ? [] : [`Proffer-${name}: ${oneLine(value)}`],
-  );
-  return `${[subject, ...body].filter(Boolean).map(defuse).join("\n\n")}\n\n${lines.join("\n")}\n`;
+/**
+ * The subject and body for a proposal whose files have changed. A report from the model replaces the `standing` ones.
+ * Any other answer, or none, is only added to them, so that the message still describes the whole proposal.
+ */
+export function describe({ answer, task, cutShort }: ModelReport, standing?: string): string {
+  if (standing && !answer && !cutShort) return standing;
+  const lines = (answer ?? "").trim().split("\n");
+  const isReport = lines.some((line) => titleLine.test(line) || statusLine.test(line));
+  const [kept, ...keptBody] = standing && !isReport ? standing.split("\n") : [];
+  const [subject, body] = kept === undefined ? splitSubject(lines) : [kept, lines];
+  const withoutVerdict = (all: string[]): string[] =>
+    all.filter((line) => !statusLine.test(line) && !line.startsWith(earlyEnd));
+  const paragraphs = [
+    oneLine(subject ?? (task.trim() || "Changes by proffer"), subjectLength),
+    cutShort ? `Status: partial\n${earlyEnd}${oneLine(cutShort)}` : "",
+    withoutVerdict(keptBody).join("\n"),
+    (cutShort ? withoutVerdict(body) : body).join("\n"),
+  ];
+  return paragraphs.flatMap((paragraph) => defuse(paragraph.trim()) || []).join("\n\n");
 }
+
+/** A trailer without a value is left out. */
+export function commitMessage(description: string, trailers: Record<string, string | null | undefined>): string {
+  const lines = Object.entries({ ...trailers, Format: String(proposalFormat) }).flatMap(([name, value]) =>
+    value === null || value === undefined ? [] : [`Proffer-${name}: ${oneLine(value)}`],
+  );
+  return `${description}\n\n${lines.join("\n")}\n`;
+}
+
+/** The subject and body of a proposal's commit message. */
+export function descriptionOf(message: string): string {
+  return message.trimEnd().replace(/\n\n(Proffer-[^\n]*\n?)+$/, "");
+}
+
+/** Whether the message is of work that was stopped before the model was done. */
+export const endedEarly = (message: string): boolean => message.includes(`\n\nStatus: partial\n${earlyEnd}`);
 
 /** The value of the trailer `Proffer-<name>`. */
 export function trailerOf(message: string, name: string): string | undefined {

@@ -1,12 +1,17 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
 import { applyProposal } from "../operations/proposals.ts";
+import type { Proposal } from "../proposal/deliver.ts";
+import { endedEarly } from "../proposal/message.ts";
 import type { Context } from "../settings/context.ts";
 import { type Emit, errorEvent, type RunResult } from "./events.ts";
 
-function doubtAbout({ exit_code, verdict }: RunResult): string | undefined {
-  if (exit_code === exitCodes.unverified) return "--verify fails";
-  if (exit_code !== exitCodes.ok) return "the run did not finish";
+/** A prompt that changed no file can succeed while the proposal that stands is unfinished or has failed its check. */
+function doubtAbout({ exit_code, verdict, verify }: RunResult, { message }: Proposal): string | undefined {
+  if (verify?.passed === false && [exitCodes.ok, exitCodes.unverified].some((code) => code === exit_code)) {
+    return "--verify fails";
+  }
+  if (exit_code !== exitCodes.ok || endedEarly(message)) return "the run did not finish";
   return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
 }
 
@@ -19,18 +24,19 @@ function refuseUnprovenPass({ verify, run_id }: RunResult): void {
 /** `--apply` takes only work that the model finished and stands behind. */
 async function applyIfAsked(
   result: RunResult,
+  proposal: Proposal | null,
   { cwd, env, settings }: Context,
   emit: Emit,
 ): Promise<Partial<RunResult>> {
-  if (!settings.apply || !result.proposal_ref) return {};
-  const doubt = doubtAbout(result);
+  if (!settings.apply || !proposal) return {};
+  const doubt = doubtAbout(result, proposal);
   if (doubt) {
     emit({ type: "notice", message: `Not applied: ${doubt}.` });
     return {};
   }
   try {
     refuseUnprovenPass(result);
-    await applyProposal({ ref: result.proposal_ref, cwd, env });
+    await applyProposal({ ref: proposal.ref, cwd, env });
     return { applied: true };
   } catch (cause) {
     const error = toProfferError(cause);
@@ -67,6 +73,7 @@ async function publishIfAsked(
  */
 export async function applyAndPublish(
   saved: RunResult,
+  proposal: Proposal | null,
   context: Context,
   signal: AbortSignal,
   emit: Emit,
@@ -74,5 +81,5 @@ export async function applyAndPublish(
   const published = await publishIfAsked(saved, context, signal, emit);
   // Ctrl+C during the push calls off the apply too. A refusal does not.
   const standing = published.exit_code === exitCodes.cancelled ? { ...saved, ...published } : saved;
-  return { ...saved, ...(await applyIfAsked(standing, context, emit)), ...published };
+  return { ...saved, ...(await applyIfAsked(standing, proposal, context, emit)), ...published };
 }

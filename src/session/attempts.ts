@@ -13,10 +13,9 @@ import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { applyAndPublish } from "./apply-and-publish.ts";
 import type { Attempt, Emit, RunResult } from "./events.ts";
-import { History, type Origin } from "./history.ts";
+import { type Origin, otherCheckoutNotices, sourceOf } from "./history.ts";
 import { refuseNesting } from "./preconditions.ts";
 import { Reporter } from "./reporter.ts";
-import { afterSaving } from "./result.ts";
 import { type Prompt, Session, type SessionOptions } from "./session.ts";
 
 const endings: readonly number[] = [exitCodes.ok, exitCodes.unverified, exitCodes.limit, exitCodes.cancelled];
@@ -41,27 +40,22 @@ function better(one: Attempt, other: Attempt): Attempt {
   return (lead.find(Boolean) ?? 0) <= 0 ? one : other;
 }
 
-/** Says whose each event is, and keeps back the attempt's result: only one may end the stream. */
+/** Adds to each event which attempt it comes from. */
 function labelled(emit: Emit, attempt_number: number): Emit {
   let run_id: string | undefined;
   return (event) => {
     if (event.type === "session") run_id = event.run_id;
-    if (event.type !== "result") emit({ ...event, attempt_number, ...(run_id && { run_id }) });
+    emit({ ...event, attempt_number, ...(run_id && { run_id }) });
   };
 }
 
-/** All of the sessions or none. No attempt starts before the last has its baseline, since that is the first one's. */
+/** Opens all of the sessions or none. They copy the first one's baseline, so no attempt starts before all are open. */
 async function openSessions(options: SessionOptions & { emit: Emit }, amount: number): Promise<Session[]> {
   const sessions: Session[] = [];
   const open = async (at: number): Promise<void> => {
-    const settings = {
-      ...options.settings,
-      apply: false,
-      pr: false,
-      notices: at === 0 ? options.settings.notices : [],
-    };
+    const settings = { ...options.settings, notices: at === 0 ? options.settings.notices : [] };
     const reporter = new Reporter(options, labelled(options.emit, at + 1));
-    sessions[at] = await Session.open({ ...options, settings, shareBaselineWith: sessions[0]?.workspace }, reporter);
+    sessions[at] = await Session.open({ ...options, settings, shareBaselineWith: sessions[0]?.workspace() }, reporter);
   };
   try {
     await open(0);
@@ -84,7 +78,7 @@ async function prefer(winner: Attempt, all: Attempt[], repository: Repository, {
 
 /** It rejects only if the attempts cannot start. */
 export async function runAttempts(
-  options: Context & { origin: Origin; emit: Emit },
+  options: Context & { origin: Origin; emit: Emit; onOpen?(session: Session): void },
   prompt: Prompt,
   reporter: Reporter,
 ): Promise<RunResult> {
@@ -92,33 +86,37 @@ export async function runAttempts(
   const { settings, cwd, env, emit } = options;
   const { signal, task } = prompt;
   const repository = await openRepository(cwd, env);
-  const { source } = new History(options, repository, options.origin, reporter.redactor);
+  const source = sourceOf(options.origin, options, repository);
+  settings.notices.push(...otherCheckoutNotices(source));
   const origin: Origin = source ? { kind: "fork", id: source.id } : { kind: "new" };
   const budget = new Meter(undefined, settings);
   const shared = { ...options, mode: "one-shot", origin, title: task, signal, budget } as const;
   const sessions = await openSessions(shared, settings.attempts ?? 1);
 
-  const results: RunResult[] = [];
-  const attempts = await together(
-    sessions.map(async (session, at): Promise<Attempt> => {
-      results[at] = await session.prompt(prompt);
-      const { type, patch, applied, apply_error, pr, pr_error, attempts, ...own } = results[at];
-      const attempt = { attempt_number: at + 1, ...own, size: session.proposal?.size ?? null };
+  for (const session of sessions) options.onOpen?.(session);
+  const ended = await together(
+    sessions.map(async (session, at) => {
+      const { saved, proposal } = await session.attempt(prompt);
+      const { type, patch, applied, apply_error, pr, pr_error, attempts, ...own } = saved;
+      const attempt: Attempt = { attempt_number: at + 1, ...own, size: proposal?.size ?? null };
       emit({ type: "attempt_finish", ...attempt });
-      return attempt;
+      return { session, saved, proposal, attempt };
     }),
   );
-  const winner = attempts.reduce(better);
-  await prefer(winner, attempts, repository, options).catch(afterSaving(reporter.emit));
-  const heirs = sessions.map(({ history }) => history.id);
-  if (source) await handDownPushes(repository.git, source.id, heirs).catch(afterSaving(reporter.emit));
+  const attempts = ended.map(({ attempt }) => attempt);
+  const winner = ended.reduce((one, other) => (better(one.attempt, other.attempt) === one.attempt ? one : other));
+  await prefer(winner.attempt, attempts, repository, options).catch(reporter.afterSaving);
+  const heirs = sessions.map(({ id }) => id);
+  if (source) await handDownPushes(repository.git, source.id, heirs).catch(reporter.afterSaving);
   const result: RunResult = {
-    ...(results[winner.attempt_number - 1] as RunResult),
+    ...winner.saved,
     ...(signal.aborted && { status: "cancelled", exit_code: exitCodes.cancelled }),
     turns: attempts.reduce((sum, { turns }) => sum + turns, 0),
     usage: budget.usage,
     cost: budget.cost,
     attempts,
   };
-  return reporter.emit(await applyAndPublish(result, options, signal, reporter.emit));
+  const final = await applyAndPublish(result, winner.proposal, options, signal, reporter.emit);
+  await winner.session.customisations.finish(final);
+  return reporter.emit(final);
 }

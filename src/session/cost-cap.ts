@@ -11,7 +11,7 @@ import type { Customisations } from "./customisations.ts";
 export async function ratesForCap(
   { settings, env }: Context,
   { gateway }: Model,
-  { collection }: Customisations,
+  { collection }: Pick<Customisations, "collection">,
 ): Promise<Rates | undefined> {
   if (settings.maxCost === undefined) return undefined;
   return requirePrices([gateway, ...gatewaysOf(settings, env).slice(1)], collection.agents.values());

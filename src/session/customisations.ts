@@ -14,7 +14,6 @@ import { accessOf, type Context } from "../settings/context.ts";
 import { checkoutAround } from "../settings/trust.ts";
 import { hostVerbs, type VerbSummary } from "../tools/host-verbs.ts";
 import { verbsFor } from "../tools/verb-table.ts";
-import { type DispatchContext, Dispatcher } from "./dispatch/dispatcher.ts";
 import type { RunResult } from "./events.ts";
 import { Reporter } from "./reporter.ts";
 
@@ -24,6 +23,8 @@ interface Options {
   reporter: Reporter;
   /** The user's checkout. */
   project: Pick<Repository, "root" | "subfolder" | "commonDir" | "project">;
+  /** Puts an extension's question to the user. Without it, the answer is no. */
+  confirm?(question: string, signal: AbortSignal): Promise<boolean>;
 }
 
 /** Outside git, the folder is its own project. */
@@ -33,17 +34,13 @@ export async function projectAround(cwd: string, env: Env): Promise<Options["pro
   return { root, subfolder: "", commonDir: root, project: basename(root) };
 }
 
-/** All that makes a session the user's own: instructions, skills, templates, memory, subagents and extensions. */
+/** The user's and the project's instructions, skills, templates, memory, subagents and extensions. */
 export class Customisations {
-  /** How an extension asks the user. A front end that can ask replaces it. */
-  confirm: (question: string, signal: AbortSignal) => Promise<boolean> = async () => false;
   readonly memory: Memory;
   collection!: Collection;
-  /** Notices wait here until the `session` event has gone out. */
-  #early: string[] | undefined = [];
   #lastOutput = 2_000_000;
 
-  private constructor(readonly options: Options) {
+  private constructor(private readonly options: Options) {
     this.memory = new Memory(options.context.folders, options.project);
     options.reporter.watcher = (event) => event.type !== "result" && this.collection?.extensions?.hear({ ...event });
   }
@@ -60,21 +57,15 @@ export class Customisations {
     return Customisations.open({ context, mode, project, reporter: new Reporter(context, () => {}) });
   }
 
-  readonly notify = (message: string): void => {
-    if (this.#early) this.#early.push(message);
-    else this.options.reporter.emit({ type: "notice", message });
-  };
-
-  announce(): void {
-    const notices = this.#early ?? [];
-    this.#early = undefined;
-    notices.forEach(this.notify);
+  /** The top of the user's checkout. */
+  get root(): string {
+    return this.options.project.root;
   }
 
   /** Reads the files again, and says what there is now. */
   async reload(): Promise<string> {
-    const { context, project } = this.options;
-    this.collection = await collect({ folders: context.folders, ...project }, this.notify);
+    const { context, project, reporter } = this.options;
+    this.collection = await collect({ folders: context.folders, ...project }, reporter.notify);
     const { instructions, skills, templates, agents, extensions } = this.collection;
     return [
       count(instructions.length, "instruction file"),
@@ -133,27 +124,21 @@ export class Customisations {
   }
 
   get commands(): OwnCommand[] {
-    return commandsOf(this.collection, this.options.project.root);
+    return commandsOf(this.collection, this.root);
   }
 
   asking(signal: AbortSignal): Asking {
-    const { redactor } = this.options.reporter;
-    return { signal, confirm: (question) => this.confirm(redactor.text(String(question)), signal) };
+    const { reporter, confirm = async () => false } = this.options;
+    return { signal, confirm: (question) => confirm(reporter.redactor.text(String(question)), signal) };
   }
 
   expand(task: string, signal: AbortSignal): Promise<string | null> {
     return expand(task, this.commands, this.asking(signal));
   }
 
-  /** Names stored output that is no call's own, above the numbers of the model's calls and of proffer's commands. */
+  /** A number for stored output that belongs to no call. It lies above those of the model's calls and proffer's commands. */
   outputNumber(): number {
     return ++this.#lastOutput;
-  }
-
-  /** What a job needs, for one prompt. */
-  hooksFor(scene: DispatchContext): Pick<Dispatcher, "intercept" | "notes"> {
-    const { intercept, notes } = new Dispatcher(this, scene);
-    return { intercept, notes };
   }
 
   /** Extensions hear of a result just before it goes out, since nothing may follow it. */

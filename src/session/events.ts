@@ -6,6 +6,7 @@ import type { Published } from "../operations/publish.ts";
 import type { Size } from "../proposal/diff.ts";
 import type { Flag } from "../proposal/flags.ts";
 import type { Verdict } from "../proposal/message.ts";
+import type { Verification } from "../proposal/verification.ts";
 import type { TierName } from "../sandbox/tiers.ts";
 
 export interface SessionEvent {
@@ -27,14 +28,12 @@ export interface ErrorEvent {
   hint: string;
 }
 
-/** What proffer saw when it ran the `--verify` command. The exit code is null if the command was stopped. */
-export interface Verification {
-  command: string;
-  passed: boolean;
-  exit_code: number | null;
-  /** Only with a pass: up to 20 changed files that the command could see and that the proposal lacks. */
-  undelivered?: string[];
-}
+export type { Verification };
+
+/** An extension asks the user something, and gets its answer. */
+export type QuestionEvent =
+  | { type: "question"; question_id: number; text: string }
+  | { type: "question_answered"; question_id: number; yes: boolean };
 
 export type VerifyEvent =
   { type: "verify_start"; command: string } | ({ type: "verify_finish"; output: string } & Verification);
@@ -96,6 +95,7 @@ export type RunEvent = OfAttempt &
     | TasksEvent
     | SubagentEvent
     | VerifyEvent
+    | QuestionEvent
     | ErrorEvent
     | ({ type: "attempt_finish" } & Attempt)
     | RunResult

@@ -1,9 +1,14 @@
+import { join } from "node:path";
 import { type CompactionState, Conversation, uncompacted } from "../agent/conversation.ts";
 import { ProfferError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine } from "../base/text.ts";
+import type { Git } from "../git/git.ts";
+import { readRefs, updateRefs } from "../git/refs.ts";
+import type { Version } from "../proposal/ledger.ts";
+import { checkpointRef, rawRef } from "../proposal/refs.ts";
 import { branchTo, messagesIn, readRecords } from "../sessions/reader.ts";
-import type { SessionRecord } from "../sessions/records.ts";
+import type { Entry, SessionRecord } from "../sessions/records.ts";
 import type { Redactor } from "../sessions/redact.ts";
 import {
   belongsTo,
@@ -20,8 +25,12 @@ import { ensureDataFolder } from "../settings/folders.ts";
 /** Which session to work in. */
 export type Origin = { kind: "new" } | { kind: "continue" } | { kind: "resume" | "fork"; id: string };
 
-function sourceOf(origin: Origin, data: string, project: Project): SessionInfo | undefined {
+type Checkout = Project & { root: string };
+
+/** The stored session that `origin` names. */
+export function sourceOf(origin: Origin, { folders }: Context, project: Checkout): SessionInfo | undefined {
   if (origin.kind === "new") return undefined;
+  const data = ensureDataFolder(folders);
   const source = origin.kind === "continue" ? latestSession(data, project) : findSession(data, origin.id);
   if (!source) {
     throw new ProfferError("usage", `There are no sessions for project ${project.project}.`, "Leave out --continue.");
@@ -31,57 +40,109 @@ function sourceOf(origin: Origin, data: string, project: Project): SessionInfo |
   throw new ProfferError("usage", message, "Change to that repository and run the command again.");
 }
 
+/** What to tell the user when `--continue` takes the session of another linked worktree. */
+export function otherCheckoutNotices(source: SessionInfo | undefined): string[] {
+  if (!source || !("otherCheckout" in source) || !source.otherCheckout) return [];
+  return [`This checkout has no session of its own, so --continue takes ${source.id} from ${source.otherCheckout}.`];
+}
+
 /** A session as it is stored, opened for writing. */
 export class History {
-  readonly id: string;
-  /** The session whose messages it starts with. */
-  readonly source: SessionInfo | undefined;
   readonly writer: SessionWriter;
-  readonly #data: string;
+  /** Undefined with `--no-session`. */
+  readonly #path: string | undefined;
 
-  constructor(
+  /** `source` is the session whose messages it starts with. */
+  private constructor(
+    readonly id: string,
+    readonly source: SessionInfo | undefined,
+    path: string,
     private readonly context: Context,
-    private readonly project: Project,
-    origin: Origin,
+    private readonly project: Checkout,
     private readonly redactor: Redactor,
   ) {
-    this.#data = ensureDataFolder(context.folders);
-    this.source = sourceOf(origin, this.#data, project);
-    this.id = (origin.kind !== "fork" && this.source?.id) || newId();
+    this.#path = context.settings.noSession ? undefined : path;
     this.writer = new SessionWriter(redactor);
+  }
+
+  static of(origin: Origin, context: Context, project: Checkout, redactor: Redactor): History {
+    const source = sourceOf(origin, context, project);
+    const id = (origin.kind !== "fork" && source?.id) || newId();
+    const path = source?.id === id ? source.path : sessionFile(ensureDataFolder(context.folders), project.project, id);
+    return new History(id, source, path, context, project, redactor);
+  }
+
+  /** A subagent's conversation is stored beside its parent's session, as a record that nobody can resume. */
+  ofSubagent(runId: string): History {
+    const path = join((this.#path ?? "").replace(/\.jsonl$/, ".subagents"), `${runId}.jsonl`);
+    return new History(runId, undefined, path, this.context, this.project, this.redactor);
   }
 
   async open(title: string): Promise<void> {
     const { id, source, writer, project, context } = this;
-    const stored = !context.settings.noSession;
-    if (stored && source?.id === id) await writer.open(source.path, context.env);
-    const inherited = source && writer.records.length === 0 ? branchTo(await readRecords(source.path)).slice(1) : [];
-    if (stored && source?.id !== id) await writer.open(sessionFile(this.#data, project.project, id), context.env);
+    const isResumed = this.#path !== undefined && source?.id === id;
+    // A fork's source is read first, so that a damaged one leaves no new file behind.
+    const inherited = source && !isResumed ? branchTo(await readRecords(source.path)).slice(1) : [];
+    if (this.#path) await writer.open(this.#path, context.env);
     if (writer.records.length > 0) return;
     const header = writer.append({
-      type: "session",
-      session_id: id,
-      project: project.project,
-      common_dir: project.commonDir,
+      ...{
+        type: "session",
+        session_id: id,
+        project: project.project,
+        common_dir: project.commonDir,
+        root: project.root,
+      },
       title: oneLine(this.redactor.text(title || (source?.title ?? "")), 72),
       forked_from: source && source.id !== id ? source.id : null,
     });
     writer.adopt(inherited.map((record, at) => (at === 0 ? { ...record, parent: header.id } : record)));
   }
 
+  /** All records, including those that a rewind left behind. */
+  get records(): readonly SessionRecord[] {
+    return this.writer.records;
+  }
+
   get branch(): SessionRecord[] {
-    return branchTo(this.writer.records);
+    return branchTo(this.records);
+  }
+
+  /** Continues from the last record, or branches off at `parent`. */
+  append(entry: Entry, parent?: string): void {
+    this.writer.append(entry, parent);
+  }
+
+  /** Names the stored output of a command that proffer runs itself, far above the numbers of the model's calls. */
+  get ownOutputNumber(): number {
+    return 1_000_000 + this.records.length;
+  }
+
+  /** The name under `refs/proffer/checkpoint/` for the next save. A session that is not stored needs none. */
+  get nextCheckpointName(): string | undefined {
+    return this.#path && `${this.id}/${this.records.length}`;
+  }
+
+  /** Records a proposal that a rescue made, so that a rewind can return to it. */
+  async keepCheckpoint(git: Git, version: Version | null): Promise<void> {
+    if (!version || this.records.findLast((one) => one.type === "checkpoint")?.commit === version.commit) return;
+    const name = this.nextCheckpointName;
+    if (name) {
+      const raw = (await readRefs(git, [rawRef(version.runId)])).get(rawRef(version.runId)) ?? null;
+      await updateRefs(git, new Map([[checkpointRef(`${name}.raw`), raw]]).set(checkpointRef(name), version.commit));
+    }
+    this.append({ type: "checkpoint", run_id: version.runId, commit: version.commit });
   }
 
   /** The present branch, fit to go on with even if the last writer was killed in the middle of a call. */
   conversation(): Conversation {
-    const { writer, branch } = this;
+    const { branch } = this;
     const { blankBefore, from, summary, clipFirst }: CompactionState =
       branch.findLast((record) => record.type === "context") ?? uncompacted;
     const conversation = new Conversation(
       {
-        message: (message) => writer.append({ type: "message", message }),
-        compaction: (compaction) => writer.append({ type: "context", ...compaction }),
+        message: (message) => this.append({ type: "message", message }),
+        compaction: (compaction) => this.append({ type: "context", ...compaction }),
       },
       messagesIn(branch),
       { blankBefore, from, summary, clipFirst },

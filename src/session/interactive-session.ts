@@ -3,13 +3,13 @@ import { isDeepStrictEqual } from "node:util";
 import { Meter } from "../agent/meter.ts";
 import { oneLine } from "../base/text.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Message, wordsOf } from "../model/messages.ts";
+import type { Message } from "../model/messages.ts";
 import { lastProposal } from "../sessions/proposal-history.ts";
 import { type Redactor, redactorFor } from "../sessions/redact.ts";
-import { type Context, modelFor } from "../settings/context.ts";
+import type { Context } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { Customisations } from "./customisations.ts";
-import type { Emit, RunResult, Verification } from "./events.ts";
+import type { Emit, RunResult } from "./events.ts";
 import type { Origin } from "./history.ts";
 import { Reporter } from "./reporter.ts";
 import { type Prompt, Session } from "./session.ts";
@@ -21,7 +21,7 @@ interface FrontEnd {
   load(above: Layer): Context;
   emit: Emit;
   /** Asks the user an extension's question. */
-  confirm: Customisations["confirm"];
+  confirm(question: string, signal: AbortSignal): Promise<boolean>;
 }
 
 /** A session that was left: the id to resume it by, and the ref of its unapplied proposal. */
@@ -44,7 +44,7 @@ export class InteractiveSession {
   title = "";
   /** Goes on counting when the session is opened again with other settings. */
   meter = new Meter();
-  proposal: (StandingProposal & { verify: Verification | null }) | null = null;
+  proposal: StandingProposal | null = null;
   /** The refs of the proposals that were not applied when their sessions were left. */
   readonly leftBehind = new Set<string>();
   /** What the next session to be opened starts from. */
@@ -53,7 +53,8 @@ export class InteractiveSession {
   #chosen: Layer = {};
   /** Lists the user's own commands while there is no session. */
   #preview: Promise<Customisations> | undefined;
-  #prompting = false;
+  /** Whether the session was opened for the prompt that is about to run, so that its snapshot is up to date. */
+  #isFresh = false;
   /** For each worktree that was not given back, whether it has changes that are in no proposal. */
   readonly #kept = new Map<string, boolean>();
 
@@ -66,15 +67,15 @@ export class InteractiveSession {
   }
 
   get messages(): readonly Message[] {
-    return this.session?.agent.budget.conversation.messages ?? [];
+    return this.session?.messages ?? [];
   }
 
   /** The id under which the session can be resumed, if it can. */
   get storedId(): string | undefined {
     const { session } = this;
     if (!session) return this.#origin.kind === "resume" ? this.#origin.id : undefined;
-    const said = session.history.writer.records.some(({ type }) => type === "message");
-    return said && !session.options.settings.noSession ? session.history.id : undefined;
+    const said = session.history.records.some(({ type }) => type === "message");
+    return said && !session.options.settings.noSession ? session.id : undefined;
   }
 
   /** The worktrees that stay: by the user's wish, or because their changes are `unsaved` and not rescued since. */
@@ -112,10 +113,8 @@ export class InteractiveSession {
   }
 
   /** False if the model is not at work, so that there is nothing to steer. */
-  steer(text: string): boolean {
-    if (this.#prompting)
-      this.session?.agent.steering.push({ role: "user", source: "user", content: [{ type: "text", text }] });
-    return this.#prompting;
+  steer(text: string, source = "user"): boolean {
+    return this.session?.steer(text, source) ?? false;
   }
 
   /** The user's skills, templates and extensions. */
@@ -128,13 +127,12 @@ export class InteractiveSession {
       project,
       reporter: new Reporter(context, this.frontEnd.emit),
     });
-    const customisations = await this.#preview;
-    customisations.announce();
-    return customisations;
+    return this.#preview;
   }
 
   /** Unless it has a name, the session is named after `task`, as is a proposal whose prompt ends without an answer. */
   async open(signal: AbortSignal, task = ""): Promise<Session> {
+    if (!this.session) this.#isFresh = task !== "";
     this.session ??= await this.#opened(this.#origin, this.title || this.#titleFrom(task), this.meter, signal);
     if (task && !this.title) this.rename(task);
     return this.session;
@@ -147,7 +145,7 @@ export class InteractiveSession {
       return { kind: "new-session", left: await this.switchTo({ kind: "new" }, signal) };
     }
     if (session?.options.settings.noSession) {
-      session.agent.budget.model = modelFor(context);
+      session.useModelOf(context);
       await session.reload();
       return { kind: "gateway-only" };
     }
@@ -175,26 +173,24 @@ export class InteractiveSession {
     return left;
   }
 
-  /** Also gives what the user said to steer it and the model did not get to hear. */
+  /** Runs a prompt on the user's latest files. Also returns steering messages that were never delivered. */
   async prompt(prompt: Prompt): Promise<RunResult & { unheard: string[] }> {
     const session = await this.open(prompt.signal, prompt.task);
-    this.#prompting = true;
-    const result = await session.prompt(prompt).finally(() => {
-      this.#prompting = false;
-    });
-    const unheard = session.agent.steering.splice(0).map(wordsOf);
+    const sync = !this.#isFresh;
+    this.#isFresh = false;
+    const result = await session.prompt({ ...prompt, sync });
+    const unheard = session.takeUndeliveredSteering();
     if (result.worktree) this.#kept.set(result.worktree, leftUnsaved(result));
     await this.findProposal();
-    if (this.proposal) this.proposal.verify = result.verify;
     return { ...result, unheard };
   }
 
   async shell(command: string, signal: AbortSignal): ReturnType<Session["shell"]> {
     const session = await this.open(signal);
-    const worktree = session.workspace?.slot.tree;
-    const ran = await session.shell(command, signal).catch((error) => {
+    const worktree = session.workspace()?.slot.tree;
+    const ran = await session.shell(command, signal, true).catch((error) => {
       // A save that fails leaves the worktree behind.
-      if (worktree && !session.workspace) this.#kept.set(worktree, true);
+      if (worktree && !session.workspace()) this.#kept.set(worktree, true);
       throw error;
     });
     await this.findProposal();
@@ -203,15 +199,11 @@ export class InteractiveSession {
 
   /** False if there is nothing to summarise. */
   async compact(signal: AbortSignal): Promise<boolean> {
-    const { session } = this;
-    if (!session || !(await session.agent.compact(session.meter, signal))) return false;
-    session.agent.budget.tokensInUse = 0;
-    return true;
+    return (await this.session?.compact(signal)) ?? false;
   }
 
   async rewind(recordId: string, signal: AbortSignal): Promise<void> {
     const session = await this.open(signal);
-    session.agent.budget.tokensInUse = 0;
     await session.rewind(recordId, signal).finally(() => this.findProposal());
   }
 
@@ -220,9 +212,9 @@ export class InteractiveSession {
     const { session, proposal: earlier } = this;
     const { git } = this.repository;
     // A session that could not be reopened still has its proposal.
-    const name = session ? await lastProposal(git, session.history.branch) : earlier;
-    const found = name && (await standingProposal(git, name, session?.proposal));
-    if (found) this.proposal = { ...found, verify: earlier?.commit === found.commit ? earlier.verify : null };
+    const name = session ? await lastProposal(git, session.history.records) : earlier;
+    const found = name && (await standingProposal(git, name, earlier));
+    if (found) this.proposal = found;
     else if (!earlier?.applied) this.proposal = null;
     return this.proposal;
   }
@@ -243,7 +235,7 @@ export class InteractiveSession {
     const context = { ...this.context, settings: { ...this.context.settings, notices: [] } };
     const reporter = new Reporter(context, this.frontEnd.emit);
     const session = await Session.open({ ...context, mode: "interactive", origin, title, budget, signal }, reporter);
-    session.customisations.confirm = this.frontEnd.confirm;
+    session.questions.asker = this.frontEnd.confirm;
     return session;
   }
 }

@@ -8,6 +8,8 @@ import { type Prompt, Session } from "./session.ts";
 export interface RunOptions extends Context, Pick<Prompt, "task" | "attachments" | "signal"> {
   origin: Origin;
   emit: Emit;
+  /** Is called with the session, or with that of each attempt, before its prompt starts. */
+  onOpen?(session: Session): void;
 }
 
 /** One task from snapshot to proposal. It never rejects: every ending is a `result`, which is also the last event. */
@@ -26,6 +28,7 @@ export async function run(options: RunOptions): Promise<RunResult> {
       return await runAttempts(options, { task, attachments, signal, startedAt, last: true }, reporter);
     }
     const session = await Session.open({ ...options, mode: "one-shot", title: task }, reporter);
+    options.onOpen?.(session);
     return await session.prompt({ task, attachments, signal, startedAt, last: true });
   } catch (cause) {
     const error = toProfferError(cause);

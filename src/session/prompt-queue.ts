@@ -26,7 +26,7 @@ export class PromptQueue extends Queue<Queued> {
   #lastId = 0;
 
   constructor(
-    private readonly session: Pick<Session, "prompt" | "history">,
+    private readonly session: Pick<Session, "prompt" | "id">,
     emit: (event: QueueEvent) => void = () => {},
   ) {
     super((step, prompt) => emit({ type: `prompt_${step}`, ...prompt }));
@@ -43,7 +43,7 @@ export class PromptQueue extends Queue<Queued> {
       onStart?.();
       return this.session.prompt({ task, attachments, source, signal });
     };
-    const dropped = { ...blankResult(exitCodes.cancelled), session_id: this.session.history.id };
+    const dropped = { ...blankResult(exitCodes.cancelled), session_id: this.session.id };
     return { id: prompt.prompt_id, result: this.add(prompt, work, signal).then((ended) => ended ?? dropped) };
   }
 }

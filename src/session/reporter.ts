@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { ProfferError } from "../base/errors.ts";
+import { messageOf, type ProfferError } from "../base/errors.ts";
 import { type Log, openLog } from "../base/log.ts";
 import { type Redactor, redactorFor } from "../sessions/redact.ts";
 import type { Context } from "../settings/context.ts";
@@ -7,7 +7,7 @@ import { ensureDataFolder } from "../settings/folders.ts";
 import { summarise } from "../tools/definition.ts";
 import { type Emit, errorEvent, type RunEvent } from "./events.ts";
 
-/** A proposal's patch must stay exact, and the rest are names that readers act on. */
+/** These fields are not redacted: a patch must stay exact, and the others are names that readers act on. */
 const spared = [
   "patch",
   "type",
@@ -31,15 +31,19 @@ function shortened<T extends RunEvent>(event: T): T {
   return event;
 }
 
-/** The one way out for events: it redacts them, logs them and hands them to the front end. */
+/** Every event goes out through this. It redacts them, logs them and hands them to the front end. */
 export class Reporter {
   readonly redactor: Redactor;
   /** Sees each event after the front end has. */
   watcher: Emit | undefined;
+  /** The session and the flags that a hint names, where it tells the user to go on. */
+  followUp: { id: string; flags: readonly string[] } | undefined;
+  readonly #waiting: RunEvent[] = [];
+  readonly #holds = new Set<object>();
   #log: Log = () => {};
   /** Streamed text or thinking that may be the start of a secret. */
-  #held = "";
-  #heldType: "text" | "thinking" = "text";
+  #unsent = "";
+  #unsentType: "text" | "thinking" = "text";
 
   constructor(
     private readonly context: Context,
@@ -65,33 +69,65 @@ export class Reporter {
 
   readonly notify = (message: string): void => void this.emit({ type: "notice", message });
 
+  /** For a failure after the work is safe, when nothing may keep its ref from being reported. */
+  readonly afterSaving = (error: unknown): null => {
+    this.notify(`The work is saved, but: ${messageOf(error)}`);
+    return null;
+  };
+
+  /** Keeps events from the front end until the function that it returns is called. Then `session` goes out first. */
+  hold(): () => void {
+    const hold = {};
+    this.#holds.add(hold);
+    return () => {
+      if (!this.#holds.delete(hold) || this.#holds.size > 0) return;
+      const at = this.#waiting.findIndex(({ type }) => type === "session");
+      if (at > 0) this.#waiting.unshift(...this.#waiting.splice(at, 1));
+      for (const event of this.#waiting.splice(0)) this.#deliver(event);
+    };
+  }
+
   /** Returns the event as the front end got it. */
   readonly emit = <T extends RunEvent>(event: T): T => {
     if (event.type === "text" || event.type === "thinking") {
-      if (event.type !== this.#heldType) this.#release(this.#held.length);
-      this.#heldType = event.type;
-      this.#held += event.text;
+      if (event.type !== this.#unsentType) this.#sendText(this.#unsent.length);
+      this.#unsentType = event.type;
+      this.#unsent += event.text;
       // More of the same word frees nothing, and looking again for each piece of a long one would take quadratic time.
-      if (/[^!-~]/.test(event.text)) this.#release(this.redactor.safeLength(this.#held));
+      if (/[^!-~]/.test(event.text)) this.#sendText(this.redactor.safeLength(this.#unsent));
       return event;
     }
-    this.#release(this.#held.length);
-    return this.#send(event);
+    this.#sendText(this.#unsent.length);
+    return this.#send(event.type === "error" ? { ...event, hint: this.#withFollowUp(event.hint) } : event);
   };
 
-  #release(length: number): void {
-    const text = this.#held.slice(0, length);
-    this.#held = this.#held.slice(length);
-    if (text) this.#send({ type: this.#heldType, text });
+  /** A bare `--continue` could take another session, and would lift the limits of this one. */
+  #withFollowUp(hint: string): string {
+    const { followUp } = this;
+    if (!followUp) return hint;
+    const flags = followUp.flags.filter((flag) => !hint.includes(flag.split(" ")[0] ?? flag));
+    const command = new RegExp(`(?<=proffer (-p TASK )?)--(continue|resume ${followUp.id})`);
+    return hint.replace(command, () => [`--resume ${followUp.id}`, ...flags].join(" "));
+  }
+
+  #sendText(length: number): void {
+    const text = this.#unsent.slice(0, length);
+    this.#unsent = this.#unsent.slice(length);
+    if (text) this.#send({ type: this.#unsentType, text });
   }
 
   #send<T extends RunEvent>(event: T): T {
     const clean = shortened(this.redactor.data(event, spared));
+    if (this.#holds.size > 0) this.#waiting.push(clean);
+    else this.#deliver(clean);
+    return clean;
+  }
+
+  #deliver(event: RunEvent): void {
     const level =
       event.type === "error" ? "error" : event.type === "text" || event.type === "thinking" ? "debug" : "info";
-    this.#log(level, event.type, { ...clean, patch: undefined });
-    this.listener(clean);
-    this.watcher?.(clean);
-    return clean;
+    this.#log(level, event.type, { ...event, patch: undefined });
+    this.listener(event);
+    this.watcher?.(event);
   }
 }

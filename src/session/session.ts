@@ -1,37 +1,39 @@
+import { Agent } from "../agent/agent.ts";
+import type { Ending } from "../agent/loop.ts";
 import { Meter } from "../agent/meter.ts";
-import type { PromptMode } from "../agent/prompt.ts";
+import type { Audience } from "../agent/prompt.ts";
 import { inBackground, together } from "../base/concurrency.ts";
-import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
+import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { openRepository } from "../git/repository.ts";
-import { note, type UserContent } from "../model/messages.ts";
-import { tendQuota } from "../operations/quota.ts";
+import type { AgentDefinition } from "../customising/agents.ts";
+import { type Message, note, type UserContent, wordsOf } from "../model/messages.ts";
 import type { Proposal } from "../proposal/deliver.ts";
-import { type Context, modelFor, tierFor } from "../settings/context.ts";
+import { type RewindPoint, rewindPointsIn } from "../sessions/rewind-points.ts";
+import { type Context, modelFor } from "../settings/context.ts";
 import { folderNotices } from "../settings/folders.ts";
 import { applyAndPublish } from "./apply-and-publish.ts";
-import { verify } from "./backends/verify.ts";
+import type { Backend, BackendPlan, PreparedFiles } from "./backends/backend.ts";
 import type { Workspace } from "./backends/workspace.ts";
-import { answered, WorktreeBackend } from "./backends/worktree.ts";
+import { inWorktree, type Synced, type WorktreeBackend, type WorktreeOptions } from "./backends/worktree.ts";
 import { ratesForCap } from "./cost-cap.ts";
 import { Customisations } from "./customisations.ts";
-import { Agent, type Outcome, ownCallNumber } from "./engines/loop-engine.ts";
+import { Dispatcher, type Permit } from "./dispatch/dispatcher.ts";
+import type { Delegation, SubagentRun } from "./dispatch/subagent.ts";
+import { idleOutcome, type Outcome } from "./engines/engine.ts";
+import { loopEngine } from "./engines/loop-engine.ts";
 import type { RunResult } from "./events.ts";
-import { History, type Origin } from "./history.ts";
-import { refuseNesting, refuseUnfitRepository } from "./preconditions.ts";
+import { History, type Origin, otherCheckoutNotices } from "./history.ts";
+import { refuseNesting } from "./preconditions.ts";
+import { Questions } from "./questions.ts";
+import { limitingFlags } from "./remembered-settings.ts";
 import type { Reporter } from "./reporter.ts";
-import { afterSaving, patchText, resultOf } from "./result.ts";
+import { resultOf } from "./result.ts";
+import { supervise } from "./supervise.ts";
 
-export interface SessionOptions extends Context {
-  mode: Exclude<PromptMode, "external" | "acp">;
+export interface SessionOptions extends WorktreeOptions {
+  mode: Exclude<Audience, "subagent">;
   origin: Origin;
-  /** Usually the first task. */
-  title: string;
-  /** Cancels the preparation of the first worktree. */
-  signal: AbortSignal;
-  /** For a session of one prompt: another's workplace, whose baseline it shares. */
-  shareBaselineWith?: Workspace;
-  /** Counts what this session uses too, and may cap it. */
+  /** Also counts what this session uses, and may cap it. */
   budget?: Meter;
 }
 
@@ -43,161 +45,269 @@ export interface Prompt {
   signal: AbortSignal;
   /** When the deadline starts to count, if not now. */
   startedAt?: number;
+  /** Merges in the user's edits to the checkout first. */
+  sync?: boolean;
+  /** Is asked before each call. */
+  permit?: Permit;
   /** Closes the session before the result goes out. */
   last?: boolean;
 }
 
-/** The lifecycle: snapshot, work, proposal, release. The caller lets one method finish before it calls the next. */
-export class Session {
+/** Who works on a task, and within which limits. `definition` is set for a subagent. */
+interface Worker {
+  agent: Agent;
+  definition?: AgentDefinition;
+  meter: Meter;
+  /** In epoch milliseconds. */
+  deadline?: number;
+}
+
+const updateRequest =
+  "This is the proposal's message so far. If you change files, your next report replaces it, so update it: " +
+  "its title and text must describe the whole proposal, and not only the latest step.";
+
+/**
+ * The one lifecycle for every front end: prepare the files, let the engine work, save, and report. The caller lets one
+ * asynchronous method finish before it calls the next.
+ */
+export class Session<B extends Backend = WorktreeBackend> {
   /** Counts all that the session has used since it was opened. */
   readonly meter: Meter;
+  /** How the latest prompt ended. */
+  lastEnding: Ending = { kind: "finished" };
+  #takesSteering = false;
 
   private constructor(
     readonly options: SessionOptions,
     private readonly reporter: Reporter,
     readonly history: History,
     readonly customisations: Customisations,
+    readonly questions: Questions,
     readonly agent: Agent,
-    private readonly runs: WorktreeBackend,
+    private readonly backend: B,
   ) {
     this.meter = new Meter(options.budget);
     history.writer.onFailure = reporter.notify;
+    if (!options.settings.noSession) reporter.followUp = { id: this.id, flags: limitingFlags(options.settings) };
   }
 
-  /** Resolves once the baseline is fixed, and has emitted `session` by then. */
-  static async open(options: SessionOptions, reporter: Reporter): Promise<Session> {
-    const { cwd, env, folders, settings, mode, title, shareBaselineWith } = options;
+  /** Opens a session in a worktree. It resolves once the baseline is fixed, and has emitted `session` by then. */
+  static open(options: SessionOptions, reporter: Reporter): Promise<Session> {
+    return Session.openOn(() => inWorktree(options), options, reporter);
+  }
+
+  static async openOn<B extends Backend>(
+    planBackend: () => Promise<BackendPlan<B>>,
+    options: SessionOptions,
+    reporter: Reporter,
+  ): Promise<Session<B>> {
     refuseNesting(options);
     const model = modelFor(options);
-    const [repository, tier] = await together([openRepository(cwd, env), tierFor(options)]);
-    refuseUnfitRepository(repository, options);
-    const history = new History(options, repository, options.origin, reporter.redactor);
-    const stored = inBackground(together([history.open(title), reporter.startLog(history.id)]));
+    const { project, start } = await planBackend();
+    const history = History.of(options.origin, options, project, reporter.redactor);
+    const stored = inBackground(together([history.open(options.title), reporter.startLog(history.id)]));
+    const announce = reporter.hold();
     try {
       // A new session's file is opened while the snapshot is taken.
       if (history.source) await stored;
-      const customisations = await Customisations.open({ context: options, mode, reporter, project: repository });
+      const questions = new Questions(reporter.emit);
+      const confirm = questions.ask.bind(questions);
+      const customisations = await Customisations.open({
+        context: options,
+        mode: options.mode,
+        reporter,
+        project,
+        confirm,
+      });
       await ratesForCap(options, model, customisations);
-      const agent = new Agent(model, history.conversation(), customisations.system, reporter.emit);
-      const plan = { context: options, title, tier, history, reporter, shareBaselineWith };
-      const runs = new WorktreeBackend({ ...plan, gateway: () => agent.budget.model.gateway }, repository);
-      await runs.start(options.signal, stored);
-      [...folderNotices(folders), ...settings.notices].forEach(reporter.notify);
-      customisations.announce();
-      return new Session(options, reporter, history, customisations, agent, runs);
+      const agent = new Agent(model, history.conversation(), () => customisations.system, reporter.emit);
+      const backend = await start({ history, reporter, stored, announce, gateway: () => agent.model.gateway });
+      const notices = [folderNotices(options.folders), options.settings.notices, otherCheckoutNotices(history.source)];
+      notices.flat().forEach(reporter.notify);
+      return new Session(options, reporter, history, customisations, questions, agent, backend);
     } catch (error) {
       await Promise.allSettled([stored]);
       history.writer.close();
       throw error;
+    } finally {
+      announce();
     }
   }
 
-  get workspace(): Workspace | undefined {
-    return this.runs.workspace;
+  get id(): string {
+    return this.history.id;
   }
 
-  /** As of the last prompt. */
-  get proposal(): Proposal | null {
-    return this.runs.proposal;
+  get model(): string {
+    return this.agent.model.gateway.model;
   }
 
-  /** Also before the first prompt, if the session came with unapplied changes. */
+  /** The messages of the present branch. */
+  get messages(): readonly Message[] {
+    return this.agent.conversation.messages;
+  }
+
+  /** The proposal as of the last save, or the one that the session came with. */
   get proposalRef(): string | null {
-    return (this.runs.proposal ?? this.runs.inherited)?.ref ?? null;
+    return this.backend.proposalRef ?? null;
+  }
+
+  get tokensInUse(): number {
+    return this.agent.tokensInUse;
+  }
+
+  contextWindow(signal: AbortSignal): Promise<number> {
+    return this.agent.model.window(signal);
+  }
+
+  /** The arguments with which a printed command goes on with this session, under the same limits. */
+  get followUpArguments(): string {
+    return [`--resume ${this.id}`, ...limitingFlags(this.options.settings)].join(" ");
   }
 
   /** One prompt, to its proposal. Every ending is a `result`, which it emits and returns. */
   async prompt(prompt: Prompt): Promise<RunResult> {
-    const { options, reporter, runs } = this;
-    const meter = new Meter(this.meter, options.settings);
-    const outcome = await this.#work(prompt, meter).catch((error): Outcome => {
-      return { ...answered(null), ending: { kind: "failed", error: toProfferError(error) } };
-    });
+    const { saved, proposal } = await this.attempt(prompt);
+    const result = await applyAndPublish(saved, proposal, this.options, prompt.signal, this.reporter.emit);
+    await this.customisations.finish(result);
+    return this.reporter.emit(result);
+  }
+
+  /** Works on a prompt and saves its proposal. It neither applies nor publishes that, and emits no result. */
+  async attempt(prompt: Prompt): Promise<{ saved: RunResult; proposal: Proposal | null }> {
+    const { reporter } = this;
+    const meter = new Meter(this.meter, this.options.settings);
+    this.#takesSteering = true;
+    const outcome = await this.#work(prompt, meter).catch((error) =>
+      idleOutcome({ kind: "failed", error: toProfferError(error) }),
+    );
+    this.#takesSteering = false;
+    this.lastEnding = outcome.ending;
     if (outcome.ending.kind === "failed") reporter.fail(outcome.ending.error);
     if (outcome.ending.kind === "limit") reporter.notify(`Stopped early: ${outcome.ending.reason}.`);
+    const saved = await this.backend.save(outcome);
+    const result = resultOf(outcome, meter, saved, this.id);
+    if (prompt.last) result.worktree = (await this.close()) ?? result.worktree;
+    return { saved: result, proposal: saved.proposal };
+  }
 
-    const saved = await this.#save(outcome, meter);
-    if (prompt.last) saved.worktree = (await this.close()) ?? saved.worktree;
-    // A worktree that could not be prepared is given up, so that the next prompt tries afresh.
-    else await runs.workspace?.ready.catch(() => runs.end(false));
-    const result = await applyAndPublish(saved, options, prompt.signal, reporter.emit);
-    await this.customisations.finish(result);
-    return reporter.emit(result);
+  /** Has the model hear this after its running calls. False if it is not at work. */
+  steer(text: string, source = "user"): boolean {
+    if (this.#takesSteering) this.agent.steering.push({ role: "user", source, content: [{ type: "text", text }] });
+    return this.#takesSteering;
+  }
+
+  /** How many steering messages the model has yet to hear. */
+  get undeliveredSteering(): number {
+    return this.agent.steering.length;
+  }
+
+  /** Takes back the steering messages that were never delivered. */
+  takeUndeliveredSteering(): string[] {
+    return this.agent.steering.splice(0).map(wordsOf);
+  }
+
+  /** Goes on with the gateway that `context` names, from the next request on. */
+  useModelOf(context: Context): void {
+    this.agent.model = modelFor(context);
   }
 
   /** Reads instructions, skills, templates, agents and extensions again. Says what there is now. */
-  async reload(): Promise<string> {
-    const summary = await this.customisations.reload();
-    this.agent.system = this.customisations.system;
-    return summary;
+  reload(): Promise<string> {
+    return this.customisations.reload();
   }
 
-  /** Runs the user's own command in the sandbox. The model hears of it with the next prompt. */
-  async shell(command: string, signal: AbortSignal): Promise<{ exitCode: number | null; text: string }> {
-    const workspace = await this.runs.present(signal);
-    await workspace.ready;
-    const { conversation } = this.agent.budget;
-    const { exitCode, text } = await workspace.tools.shell(command, { number: ownCallNumber(conversation), signal });
-    conversation.add(note(`The user ran \`${command}\`:\n${text}`));
-    await this.runs.save();
-    return { exitCode, text: this.reporter.redactor.text(text) };
+  /** Summarises the conversation. False if there is nothing to summarise. */
+  compact(signal: AbortSignal): Promise<boolean> {
+    return this.agent.compact(this.meter, signal);
   }
 
-  /** Goes back to just before the prompt with this record id, files included. What it leaves stays in the session. */
-  async rewind(recordId: string, signal: AbortSignal): Promise<void> {
-    const parent = this.history.writer.records.find(({ id }) => id === recordId)?.parent;
-    if (!parent) throw new ProfferError("usage", "There is no such prompt in this session.", "Pick one from the list.");
-    await this.runs.rewindTo(parent, signal).finally(() => {
-      this.agent.budget.conversation = this.history.conversation();
-    });
-  }
-
-  /** Gives the worktree back. Returns where it is, if it is kept. */
+  /** Gives the files back. Returns where the worktree is, if it is kept. */
   async close(): Promise<string | null> {
-    const kept = await this.runs.end(this.options.settings.keepWorktree);
+    const kept = await this.backend.close();
     this.history.writer.close();
-    await tendQuota(this.options).catch(afterSaving(this.reporter.emit));
     return kept;
   }
 
-  async #work(prompt: Prompt, meter: Meter): Promise<Outcome> {
-    const { task, attachments = [], source = "user", signal, startedAt = Date.now() } = prompt;
-    const { maxTurns, deadlineSecs, verify: command } = this.options.settings;
-    const text = await this.customisations.expand(task, signal);
-    if (text === null) return answered(null);
-    meter.rates = await ratesForCap(this.options, this.agent.budget.model, this.customisations);
-    const workspace = await this.runs.present(signal);
-    const { conversation, model } = this.agent.budget;
-    if (!this.options.title && conversation.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
-    conversation.addTask(
-      { role: "user", source, content: [{ type: "text", text }, ...attachments] },
-      this.agent.system,
-    );
-    if (this.runs.news.length > 0) conversation.add(note(`(${this.runs.news.splice(0).join(" ")})`));
-    const deadline = deadlineSecs === undefined ? undefined : startedAt + deadlineSecs * 1000;
-    const parent = { workspace, model, meter, deadline };
-    return this.agent.work({
-      ...this.customisations.hooksFor({ tools: workspace.tools, conversation, worktree: workspace.slot.tree, parent }),
-      ...{ runner: workspace, meter, signal, maxTurns, deadline },
-      verify: command === undefined ? undefined : (call) => verify(workspace, command, call, this.reporter.emit),
+  // The methods from here to `#work` need a worktree.
+
+  workspace(this: Session): Workspace | undefined {
+    return this.backend.workspace;
+  }
+
+  /** Runs the user's own command in the sandbox. The model hears of it with the next prompt. */
+  async shell(
+    this: Session,
+    command: string,
+    signal: AbortSignal,
+    sync = false,
+  ): Promise<{ exitCode: number | null; text: string }> {
+    const tell = (text: string): void => this.agent.conversation.add(note(`The user ran \`${command}\`:\n${text}`));
+    const { exitCode, text } = await this.backend.shell(command, { signal, sync, onOutput: tell });
+    return { exitCode, text: this.reporter.redactor.text(text) };
+  }
+
+  /** Merges the user's edits to the checkout into the agent's files. The model hears of them with the next prompt. */
+  sync(this: Session, signal: AbortSignal): Promise<Synced> {
+    return this.backend.sync(signal);
+  }
+
+  rewindPoints(): RewindPoint[] {
+    return this.reporter.redactor.data(rewindPointsIn(this.history.records), ["id"]);
+  }
+
+  /** Goes back to one of the `rewindPoints`, files included. What it leaves behind stays in the session. */
+  async rewind(this: Session, id: string, signal: AbortSignal): Promise<void> {
+    const { records } = this.history;
+    const parent = rewindPointsIn(records).some((one) => one.id === id) && records.find((one) => one.id === id)?.parent;
+    if (!parent) throw new ProfferError("usage", "There is no such prompt in this session.", "Pick one from the list.");
+    await this.backend.rewindTo(parent, signal).finally(() => {
+      this.agent.conversation = this.history.conversation();
     });
   }
 
-  async #save(outcome: Outcome, meter: Meter): Promise<RunResult> {
-    const { workspace, reporter } = this;
-    const names = { session_id: this.history.id, run_id: workspace?.runId ?? null };
+  async #work(prompt: Prompt, meter: Meter): Promise<Outcome> {
+    const { task, signal, sync, startedAt = Date.now() } = prompt;
+    const { agent, customisations, options } = this;
+    const text = await customisations.expand(task, signal);
+    if (text === null) return idleOutcome();
+    meter.rates = await ratesForCap(options, agent.model, customisations);
+    const files = await this.backend.prepare(signal, sync);
+    if (!options.title && this.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
+    const { deadlineSecs } = options.settings;
+    const deadline = deadlineSecs === undefined ? undefined : startedAt + deadlineSecs * 1000;
+    return this.#runTask({ ...prompt, task: text }, files, { agent, meter, deadline });
+  }
+
+  /** The one place where a task is put to an agent, whether that is the session's own or a subagent. */
+  #runTask(prompt: Prompt, files: PreparedFiles, { agent, definition, meter, deadline }: Worker): Promise<Outcome> {
+    const { task, attachments = [], source = "user", signal, permit } = prompt;
+    const { customisations, reporter } = this;
+    const { workspace } = files;
+    if (files.standingMessage) agent.remind(`(${updateRequest}\n\n${files.standingMessage})`);
+    agent.addTask({ role: "user", source, content: [{ type: "text", text: task }, ...attachments] });
+    if (files.news) agent.conversation.add(note(`(${files.news})`));
+    const delegation: Delegation | undefined = workspace && {
+      ...{ workspace, model: agent.model, meter, deadline, reporter, context: this.options },
+      work: (subagent) => this.#runSubagent(subagent, { meter, deadline }),
+    };
+    const dispatcher = new Dispatcher({
+      ...{ files, conversation: agent.conversation, customisations, reporter, definition, permit },
+      delegation: definition ? undefined : delegation,
+    });
+    const engine = loopEngine(agent, dispatcher, { meter, deadline, maxTurns: this.options.settings.maxTurns });
+    return supervise(engine, files, { signal, deadline });
+  }
+
+  async #runSubagent(subagent: SubagentRun, limits: Pick<Worker, "meter" | "deadline">): Promise<Outcome> {
+    const { runId, title, task, definition, files, model, emit, signal } = subagent;
+    const history = this.history.ofSubagent(runId);
     try {
-      // Without a turn no file has changed, and the proposal keeps its message.
-      const proposal = outcome.turns > 0 ? await this.runs.save(outcome) : this.proposal;
-      const withPatch = workspace && proposal && this.options.settings.json;
-      const patch = withPatch
-        ? await patchText(workspace, proposal, reporter.emit).catch(afterSaving(reporter.emit))
-        : null;
-      return { ...resultOf(outcome, meter, proposal), ...names, patch };
-    } catch (error) {
-      reporter.fail(toProfferError(error));
-      const worktree = workspace?.slot.tree ?? null;
-      return { ...resultOf(outcome, meter, null), ...names, status: "error", exit_code: exitCodes.failed, worktree };
+      await history.open(title);
+      const agent = new Agent(model, history.conversation(), () => this.customisations.systemOf(definition), emit);
+      return await this.#runTask({ task, source: "parent", signal }, files, { ...limits, agent, definition });
+    } finally {
+      history.writer.close();
     }
   }
 }

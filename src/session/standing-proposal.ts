@@ -1,29 +1,31 @@
 import type { Git } from "../git/git.ts";
 import { textOf } from "../git/paths.ts";
 import { wasApplied } from "../proposal/applied.ts";
-import type { Proposal } from "../proposal/deliver.ts";
-import { type Size, statOf } from "../proposal/diff.ts";
-import { type Flag, flagChanges } from "../proposal/flags.ts";
+import { proposalOf } from "../proposal/deliver.ts";
+import type { Size } from "../proposal/diff.ts";
+import type { Flag } from "../proposal/flags.ts";
+import { trailerOf } from "../proposal/message.ts";
 import type { ProposalName } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
+import { type Verification, verificationOf } from "../proposal/verification.ts";
 
 export interface StandingProposal extends ProposalName {
   size: Size;
   paths: string[];
   flags: Flag[];
+  verify: Verification | null;
   applied: boolean;
 }
 
-/** What a person needs to know of a proposal, as things are now. `saved` spares working out the same again. */
+/** What a person needs to know of a proposal, as things are now. `known` is reused if it is of the same commit. */
 export async function standingProposal(
   git: Git,
   name: ProposalName,
-  saved?: Proposal | null,
+  known: StandingProposal | null,
 ): Promise<StandingProposal> {
-  const [{ changes }, applied] = await Promise.all([readProposal(git, name), wasApplied(git, name)]);
-  const { size, flags } =
-    saved?.commit === name.commit
-      ? saved
-      : { ...(await statOf(git, name.commit)), flags: await flagChanges(git, changes) };
-  return { ...name, size, flags, applied, paths: changes.map(({ path }) => textOf(path)) };
+  const applied = await wasApplied(git, name);
+  if (known?.commit === name.commit) return { ...known, applied };
+  const { size, flags, changes, message } = await proposalOf(git, await readProposal(git, name));
+  const verify = verificationOf(trailerOf(message, "Verify"));
+  return { ...name, size, flags, verify, applied, paths: changes.map(({ path }) => textOf(path)) };
 }

@@ -1,102 +1,99 @@
-/** Works out which of a session's earlier changes a worktree has to be given. */
-
+/** Reads a session's proposals from its records and from git, for the ledger to judge. */
 import { together } from "../base/concurrency.ts";
 import type { Git } from "../git/git.ts";
 import { readRefs } from "../git/refs.ts";
-import { type Repository, resolveCommit } from "../git/repository.ts";
-import { type Change, changesBeyond } from "../git/trees.ts";
-import { wasApplied } from "../proposal/applied.ts";
+import { type Change, diffTrees } from "../git/trees.ts";
+import { changesBeyond, joinSteps, Ledger, type LedgerRun, reversed, type Version } from "../proposal/ledger.ts";
 import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "../proposal/refs.ts";
-import { readProposal } from "../proposal/stored.ts";
-import type { Checkpoint, SessionRecord } from "./records.ts";
+import { readProposal, type StoredProposal } from "../proposal/stored.ts";
+import type { SessionRecord } from "./records.ts";
 
-const nameOf = (runId: string, commit: string): ProposalName => ({ ref: proposalRef(runId), runId, commit });
+export const nameOf = ({ runId, commit }: Version): ProposalName => ({ ref: proposalRef(runId), runId, commit });
 
-/** The proposal of the branch's last run that got as far as having files. Null if it made none, or that was dropped. */
-export async function lastProposal(git: Git, branch: readonly SessionRecord[]): Promise<ProposalName | null> {
-  for (const record of branch.toReversed()) {
-    if (record.type !== "run" && record.type !== "checkpoint") continue;
-    const { status, stdout } = await git.attempt([
-      "rev-parse",
-      "-q",
-      "--verify",
-      `${proposalRef(record.run_id)}^{commit}`,
-    ]);
-    if (status === 0) return nameOf(record.run_id, stdout.toString().trim());
-    if (record.type === "checkpoint") return null;
+/** How to get from the agent's present files back to those of an earlier moment. */
+export interface WayBack {
+  steps: Change[][];
+  /** The proposal of that moment. */
+  proposal: StoredProposal | null;
+  /** Whether any proposal was applied since. */
+  undoesApplied: boolean;
+}
+
+function runsIn(records: readonly SessionRecord[]): LedgerRun[] {
+  const runs = new Map<string, LedgerRun & { saves: Array<string | null> }>();
+  for (const record of records) {
+    if (record.type === "checkpoint") runs.get(record.run_id)?.saves.push(record.commit);
+    // A rewind repeats the record of its run, and only the first says how that run began.
+    if (record.type !== "run" || runs.has(record.run_id)) continue;
+    const absorbed = record.applied?.map(({ run_id, commit }) => ({ runId: run_id, commit }));
+    runs.set(record.run_id, { runId: record.run_id, carries: record.carries ?? false, absorbed, saves: [] });
   }
-  return null;
+  return [...runs.values()];
 }
 
-/** The end of the branch, from the last run that was given no earlier changes. */
-function lineOf(branch: readonly SessionRecord[]): SessionRecord[] {
-  const start = branch.findLastIndex((record) => record.type === "run" && !record.carries);
-  return branch.slice(Math.max(0, start));
-}
+export class ProposalHistory {
+  private constructor(
+    private readonly git: Git,
+    readonly ledger: Ledger,
+  ) {}
 
-/** The first of the earlier runs whose changes have come down to the branch's last run, `runId`. */
-export function firstCarried(branch: readonly SessionRecord[], runId: string): string | undefined {
-  const first = lineOf(branch).find((record) => record.type === "run")?.run_id;
-  return first === runId ? undefined : first;
-}
+  /** `records` are all of the session's, and not only those of its present branch. */
+  static async read(git: Git, records: readonly SessionRecord[]): Promise<ProposalHistory> {
+    const runs = runsIn(records);
+    const refs = runs.length > 0 ? await readRefs(git, [proposalRef(""), appliedPrefix]) : new Map<string, string>();
+    const withTips = runs.map((run) => ({ ...run, tip: refs.get(proposalRef(run.runId)) }));
+    return new ProposalHistory(git, new Ledger(withTips, (version) => refs.has(appliedRef(version))));
+  }
 
-/**
- * A snapshot of `--base` lacks what the session has applied since. So the next run starts from the `applied` proposal,
- * unless the base has moved on, as HEAD does when the user commits.
- */
-export async function baseAfter(repository: Repository, base: string, applied: string): Promise<string> {
-  const named = await resolveCommit(repository, base);
-  const { status } = await repository.git.attempt(["merge-base", "--is-ancestor", named, applied]);
-  return status === 0 ? applied : named;
-}
+  /** The standing proposal, and its changes that are not in the checkout yet. Null if there are none. */
+  async unapplied(): Promise<{ proposal: StoredProposal; changes: Change[] } | null> {
+    const { standing, newlyApplied, isApplied } = this.ledger;
+    if (!standing || isApplied(standing)) return null;
+    const proposal = await this.#read(standing);
+    const changes = await this.#beyond(proposal, newlyApplied);
+    return changes.length > 0 ? { proposal, changes } : null;
+  }
 
-/** The latest applied version among those that grew into the branch's last proposal. */
-async function lastApplied(git: Git, branch: readonly SessionRecord[]): Promise<ProposalName | undefined> {
-  const line = lineOf(branch);
-  const runIds = new Set(line.flatMap((record) => (record.type === "run" ? record.run_id : [])));
-  const tips = await readRefs(git, [...runIds].map(proposalRef));
-  const versions = [...runIds].flatMap((runId) => {
-    const saved = line.flatMap(
-      (record) => (record.type === "checkpoint" && record.run_id === runId && record.commit) || [],
+  /**
+   * Undoes what is unapplied and what was applied since the end of `branch`, and then redoes the proposal of that time.
+   * The user's own edits are in none of these, so they stay.
+   */
+  async wayBackTo(branch: readonly SessionRecord[]): Promise<WayBack> {
+    const start = branch.findLast((one) => one.type === "checkpoint" || (one.type === "run" && !one.carries));
+    const runId = start?.type === "checkpoint" || start?.type === "run" ? start.run_id : undefined;
+    const commit = start?.type === "checkpoint" ? start.commit : null;
+    const target = runId && commit ? await this.#read({ runId, commit }) : null;
+    const applied = await together(
+      this.ledger.appliedSince(runId).map(async ([version, before]) => this.#beyond(await this.#read(version), before)),
     );
-    return [...saved, tips.get(proposalRef(runId)) ?? []].flat().map((commit) => nameOf(runId, commit));
-  });
-  const applied = await readRefs(git, [appliedPrefix]);
-  return versions.findLast((version) => applied.has(appliedRef(version)));
-}
-
-/** What the session's last proposal holds beyond any earlier one that the user has applied in the meantime. */
-export async function unappliedChanges(git: Git, branch: readonly SessionRecord[]): Promise<Change[]> {
-  const last = await lastProposal(git, branch);
-  if (!last || (await wasApplied(git, last))) return [];
-  const [{ changes }, applied] = await together([readProposal(git, last), lastApplied(git, branch)]);
-  return applied ? changesBeyond(changes, (await readProposal(git, applied)).changes) : changes;
-}
-
-/**
- * The steps from the files of now back to those at the end of `earlier`: undo the present proposal and every one that
- * was applied since, then redo the one of that time. The user's own edits are in none of them, and so they stay.
- */
-export async function stepsBack(
-  git: Git,
-  all: readonly SessionRecord[],
-  earlier: readonly SessionRecord[],
-): Promise<Change[][]> {
-  const changesAt = async ({ run_id, commit }: Checkpoint): Promise<Change[]> =>
-    commit ? (await readProposal(git, nameOf(run_id, commit))).changes : [];
-  const checkpoints = all.filter((record) => record.type === "checkpoint");
-  const target = earlier.findLast((record) => record.type === "checkpoint");
-  const lastOfRuns = new Map(
-    checkpoints.slice(target ? checkpoints.indexOf(target) : 0).map((one) => [one.run_id, one]),
-  );
-  const steps: Change[][] = [];
-  for (const checkpoint of [...lastOfRuns.values()].reverse()) {
-    const { run_id, commit } = checkpoint;
-    const inFiles = checkpoint === checkpoints.at(-1) || (commit && (await wasApplied(git, nameOf(run_id, commit))));
-    if (inFiles)
-      steps.push(
-        (await changesAt(checkpoint)).map(({ path, before, after }) => ({ path, before: after, after: before })),
-      );
+    const undone = [(await this.unapplied())?.changes ?? [], ...applied].map(reversed);
+    return {
+      steps: joinSteps([...undone, target?.changes ?? []]),
+      proposal: target,
+      undoesApplied: applied.length > 0,
+    };
   }
-  return target ? [...steps, await changesAt(target)] : steps;
+
+  #read(version: Version): Promise<StoredProposal> {
+    return readProposal(this.git, nameOf(version));
+  }
+
+  /** What `proposal` adds to a checkout that has the earlier version `applied`. */
+  async #beyond(proposal: StoredProposal, applied: Version | undefined): Promise<Change[]> {
+    const between = applied && this.ledger.between(applied, proposal);
+    if (!applied || !between) return proposal.changes;
+    const baselines = between.snapshots.map(({ commit }) => `${commit}^`);
+    const moved = await together([
+      ...baselines.slice(1).map((baseline, at) => diffTrees(this.git, baselines[at] ?? baseline, baseline)),
+      ...between.absorbed.map(async (version) => (await this.#read(version)).changes),
+    ]);
+    const changedByUser = new Set(moved.flat().map(({ path }) => path));
+    return changesBeyond(proposal.changes, (await this.#read(applied)).changes, changedByUser);
+  }
+}
+
+/** The session's present proposal. Null if it has none, or that was dropped. */
+export async function lastProposal(git: Git, records: readonly SessionRecord[]): Promise<ProposalName | null> {
+  const { standing } = (await ProposalHistory.read(git, records)).ledger;
+  return standing && nameOf(standing);
 }

@@ -13,6 +13,8 @@ export const headerSchema = z.object({
   project: z.string(),
   /** Tells projects with the same name apart. */
   common_dir: z.string(),
+  /** The checkout in which it was started. */
+  root: z.string().optional(),
   title: z.string(),
   forked_from: z.string().nullable(),
 });
@@ -26,6 +28,14 @@ export const recordSchema = z.discriminatedUnion("type", [
     run_id: z.string(),
     model: z.string(),
     carries: z.boolean().optional(),
+    /** The checkout that it took its snapshot of. */
+    root: z.string().optional(),
+    /** The session's proposals that had been applied by then, oldest first. */
+    applied: z.array(z.object({ run_id: z.string(), commit: z.string() })).optional(),
+    /** The `--verify` command that the session was given, or null after `--no-verify`. */
+    verify: z.string().nullable().optional(),
+    /** The flags that limited the run, such as `--no-network`. */
+    flags: z.array(z.string()).optional(),
   }),
   z.object({ ...common, type: z.literal("message"), message: messageSchema }),
   z.object({
@@ -45,9 +55,9 @@ export const recordSchema = z.discriminatedUnion("type", [
 ]);
 
 export type SessionRecord = z.infer<typeof recordSchema>;
-export type Checkpoint = Extract<SessionRecord, { type: "checkpoint" }>;
 
 type WithoutCommon<T> = T extends unknown ? Omit<T, keyof typeof common> : never;
 export type Entry = WithoutCommon<SessionRecord>;
+export type RunStart = Extract<Entry, { type: "run" }>;
 
 export const sessionUri = (id: string): string => `proffer://sessions/${id}`;

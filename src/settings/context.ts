@@ -14,6 +14,8 @@ export interface Context {
   env: Env;
   folders: Folders;
   settings: Settings;
+  /** The settings that the caller gave itself, as flags or options. */
+  given: Layer;
 }
 
 /** Reads the settings that are in force in `cwd`, below those that are `given`. */
@@ -21,7 +23,13 @@ export function loadContext(given: Layer, cwd: string, env: Env): Context {
   const usual = findFolders(env);
   const settings = loadSettings(given, env, usual, cwd);
   const data = settings.dataFolder?.replace(/^~/, () => usual.home);
-  return { cwd, env, settings, folders: data ? { ...usual, data: resolve(data), unwritable: undefined } : usual };
+  return {
+    cwd,
+    env,
+    settings,
+    given,
+    folders: data ? { ...usual, data: resolve(data), unwritable: undefined } : usual,
+  };
 }
 
 export function accessOf({ readOnly, noRun }: Settings): Access {

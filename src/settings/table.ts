@@ -153,6 +153,7 @@ export const settingsTable = {
   appendSystemPrompt: { ...word, flag: "T", about: "add this to the prompt" },
   memory: { ...toggle, about: "true allows `remember` in headless runs too; false turns notes off" },
   verify: { ...word, flag: "CMD", about: "run CMD when the model is done; a failure goes back to it, 3 times at most" },
+  noVerify: { ...toggle, flag: "", about: "lift the --verify command that the session or the settings have" },
   attempts: {
     ...number(1),
     schema: z.int().min(1).max(16),

@@ -28,6 +28,18 @@ const baseline = z.object({
   emptySubmodules: z.array(gitPath).default([]),
 });
 
+const standing = z.object({
+  /** The subject and the body. */
+  description: z.string(),
+  /** The values of the trailers `Proffer-Model` and `Proffer-Verify`. */
+  model: z.string().optional(),
+  verify: z.string().optional(),
+  /** Whether the verification ran on other files, because the user's edits were merged in since. */
+  verifyIsStale: z.boolean().optional(),
+  /** Of the changes that the message describes. */
+  digest: z.string(),
+});
+
 const schema = z.object({
   version: z.literal(1),
   runId: z.string(),
@@ -42,6 +54,8 @@ const schema = z.object({
   partialClone: z.boolean(),
   /** Null until the worktree is whole; before that, no tool has run and there is nothing to rescue. */
   baseline: baseline.nullable(),
+  /** The message that the proposal has so far. */
+  standing: standing.optional(),
   /** Set once the worktree's changes are saved, or there were none. */
   delivered: z.boolean(),
   /** When the run ended and left its worktree behind on purpose, in epoch milliseconds. */
@@ -50,6 +64,7 @@ const schema = z.object({
 
 /** All that another process needs to turn a dead run's worktree into a proposal. */
 export type RunRecord = z.infer<typeof schema>;
+export type Standing = z.infer<typeof standing>;
 export type Baseline = z.infer<typeof baseline>;
 export type Submodule = z.infer<typeof submodule>;
 

@@ -40,6 +40,11 @@ export class Slot {
     return join(this.folder, ...names);
   }
 
+  /** A slot in a folder of this one, under the same lock, for a snapshot that is only looked at. */
+  inside(name: string): Slot {
+    return new Slot(this.path(name), this.lock, this.env);
+  }
+
   /** Null while a live process has it. */
   static async open(folder: string, env: Env, waitMs: number): Promise<Slot | null> {
     const lock = await Lock.take(folder, env, waitMs);

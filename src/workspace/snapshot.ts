@@ -99,7 +99,7 @@ async function snapshotInner(
 }
 
 /** The paths in the result are from the top of the checkout. */
-async function snapshotOf(repository: Repository, slot: Slot, at: GitPath, base?: string): Promise<Captured> {
+export async function snapshotOf(repository: Repository, slot: Slot, at: GitPath, base?: string): Promise<Captured> {
   const pinned = base ?? repository.head;
   const [source, pinnedTree] = await together([
     base ? fromCommit(repository, slot, at, base) : fromCheckout(repository, slot, at),

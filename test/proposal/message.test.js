@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { commitMessage, verdictOf } from "../../src/proposal/message.ts";
+import { describe, verdictOf } from "../../src/proposal/message.ts";
 import { bash, say, world } from "../support/index.js";
 import { propose } from "./promises.js";
 
@@ -14,7 +14,7 @@ test.each([
   ["Status: done\nFix the sum", "Fix the sum", "done"],
   ["", "The task", null],
 ])("the answer %j has the subject %j", (answer, subject, verdict) => {
-  expect(commitMessage({ answer, task: "The task", cutShort: null, trailers: {} }).split("\n")[0]).toBe(subject);
+  expect(describe({ answer, task: "The task", cutShort: null }).split("\n")[0]).toBe(subject);
   expect(verdictOf(answer)).toBe(verdict);
 });
 
@@ -24,7 +24,9 @@ test("the commit has the answer and the trailers, and needs no identity", async 
   const answer = "Title: Fix the sum\nStatus: done\n\n# Why\na.txt:1 was wrong.";
   const { ref, result } = await propose(w, "echo > a.txt", { answer: say(answer) });
 
-  expect(w.git("log", "-1", "--format=%an|%s|%b", ref)).toContain(`proffer|Fix the sum|${answer}\n\n`);
+  expect(w.git("log", "-1", "--format=%an|%s|%b", ref)).toContain(
+    "proffer|Fix the sum|Status: done\n\n# Why\na.txt:1 was wrong.\n\n",
+  );
   expect(trailersOf(w, ref)).toEqual([
     `Proffer-Run: ${result.run_id}`,
     `Proffer-Session: ${result.session_id}`,

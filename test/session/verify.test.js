@@ -139,5 +139,8 @@ test("a person is shown the end of what a failing check printed", async () => {
   const w = await world();
   w.gateway.script = () => done();
   const { status, stderr } = await w.proffer(["-p", "Go", "--verify", "seq 30; exit 7"]);
-  expect([status, stderr]).toEqual([6, expect.stringMatching(/verify failed: exit code 7\n {2}21\n( {2}\d+\n){9}$/)]);
+  expect([status, stderr]).toEqual([
+    6,
+    expect.stringMatching(/verify failed: exit code 7\n {2}21\n( {2}\d+\n){9}usage: .*\n$/),
+  ]);
 });

@@ -1,42 +1,49 @@
-import { someOf } from "../../base/text.ts";
+import { oneLine, someOf } from "../../base/text.ts";
 import { showPath } from "../../git/paths.ts";
+import { type Verification, verificationOf } from "../../proposal/verification.ts";
 import { beginVerification, undoVerification } from "../../workspace/verify-mark.ts";
-import type { Emit, Verification } from "../events.ts";
+import type { Reporter } from "../reporter.ts";
 import type { Workspace } from "./workspace.ts";
 
-export interface Checked extends Verification {
+export interface Check {
+  verification: Verification;
   output: string;
+  /** Whether the model should be asked to fix a failure. */
+  needsRepair: boolean;
 }
 
 const maxUndelivered = 20;
 
-/** Runs the user's command in the worktree, and undoes what it writes to the files that would be delivered. */
+/**
+ * Runs the user's command in the worktree, and undoes what it writes to the files that would be delivered. Files that
+ * have passed it already are not checked again. If they failed it before this prompt, no repair is asked for, since the
+ * prompt may only have been a question.
+ */
 export async function verify(
   workspace: Workspace,
   command: string,
   call: { number: number; signal: AbortSignal },
-  emit: Emit,
-): Promise<Checked> {
+  { emit, notify, redactor }: Reporter,
+): Promise<Check> {
   const { slot, snapshot, tools } = workspace;
-  emit({ type: "verify_start", command });
   // No job of the model's may change a file between the check and the proposal.
   const mark = await workspace.markForCheck();
+  const earlier = verificationOf(mark.standing?.verify);
+  const isRepeat = earlier?.command === oneLine(redactor.text(command));
+  if (isRepeat && earlier.passed && !mark.standing?.verifyIsStale) {
+    return { verification: { ...earlier, command }, output: "", needsRepair: false };
+  }
+  emit({ type: "verify_start", command });
   beginVerification(slot, mark);
-  const { exitCode, text } = await tools.shell(command, call);
+  const { exitCode, text: output } = await tools.shell(command, call);
   const undone = await workspace.withToolsStopped(() => undoVerification(slot, snapshot.baseline));
-  if (undone.length > 0) {
-    emit({ type: "notice", message: `What --verify wrote is not in the proposal: ${someOf(undone.map(showPath))}` });
+  if (undone.length > 0) notify(`What --verify wrote is not in the proposal: ${someOf(undone.map(showPath))}`);
+  const verification: Verification = { command, passed: exitCode === 0, exit_code: exitCode };
+  if (verification.passed && mark.undelivered.length > 0) {
+    verification.undelivered = mark.undelivered.slice(0, maxUndelivered).map(showPath);
   }
-  const checked: Checked = { command, passed: exitCode === 0, exit_code: exitCode, output: text };
-  if (checked.passed && mark.undelivered.length > 0) {
-    checked.undelivered = mark.undelivered.slice(0, maxUndelivered).map(showPath);
-  }
-  emit({ type: "verify_finish", ...checked });
-  return checked;
+  emit({ type: "verify_finish", ...verification, output });
+  return { verification, output, needsRepair: !verification.passed && !isRepeat };
 }
 
-/** The value of the `Proffer-Verify` trailer. */
-export function verifyTrailer({ command, passed, exit_code, undelivered }: Verification): string {
-  if (undelivered) return `passed with undelivered changes (${undelivered.join(", ")}): ${command}`;
-  return `${passed ? "passed" : `failed (${exit_code === null ? "stopped" : `exit ${exit_code}`})`}: ${command}`;
-}
+export { verifyTrailer } from "../../proposal/verification.ts";

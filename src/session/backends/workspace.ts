@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { inBackground, together } from "../../base/concurrency.ts";
 import { messageOf, ProfferError } from "../../base/errors.ts";
 import { indexLocation } from "../../code-index/store/location.ts";
@@ -7,16 +8,20 @@ import type { Change } from "../../git/trees.ts";
 import { withoutReinstalled } from "../../lending/choose.ts";
 import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
-import { type Delivery, deliver, type ProposalMetadata } from "../../proposal/deliver.ts";
+import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
+import { descriptionOf, trailerOf } from "../../proposal/message.ts";
 import { pin, unpin } from "../../proposal/pin.ts";
+import type { StoredProposal } from "../../proposal/stored.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
+import type { WayBack } from "../../sessions/proposal-history.ts";
 import type { Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { ToolProcess } from "../../tools/tool-process.ts";
+import { captureChanges } from "../../workspace/capture.ts";
 import { fillWorktree } from "../../workspace/fill.ts";
 import { type Mark, markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
-import { type RunRecord, writeRecord } from "../../workspace/record.ts";
+import { type RunRecord, type Standing, writeRecord } from "../../workspace/record.ts";
 import { copySnapshot } from "../../workspace/shared-baseline.ts";
 import { poolOf, Slot } from "../../workspace/slot.ts";
 import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/snapshot.ts";
@@ -28,15 +33,17 @@ import { SharedIndex } from "./shared-index.ts";
 
 export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task">;
 
-interface Plan {
+interface WorkspacePlan {
   context: Context;
   repository: Repository;
   tier: Tier;
   identity: Identity;
-  /** A workplace whose baseline to start from, in place of a new snapshot. It stays open until this one is. */
+  /** Reuses the snapshot of this workspace, which must stay open until the new one has opened. */
   shareBaselineWith?: Workspace;
   /** Earlier work, to be merged into the worktree before any tool runs. */
   inherited?: readonly Change[];
+  /** The proposal that this work comes from. Its message stands until a prompt changes a file. */
+  inheritedFrom?: StoredProposal;
   signal: AbortSignal;
   notify(message: string): void;
 }
@@ -49,13 +56,15 @@ export class Workspace {
   conflicts: GitPath[] = [];
   /** What edit verbs wrote before the last delivery. */
   readonly #writtenEarlier = new Set<GitPath>();
-  /** On the new files of the setup command that no rule of the user's ignores. */
+  /** As of the last delivery. */
+  #proposal: Proposal | null = null;
+  /** Detects changes to files that `setup` created and git does not ignore. */
   #watchMade: Watch | undefined;
-  /** With `--verify`, on all that was lent or that the setup command made. */
+  /** With `--verify`, detects changes to all that was lent or that `setup` created. */
   #watchGiven: Watch | undefined;
 
   private constructor(
-    readonly plan: Plan,
+    readonly plan: WorkspacePlan,
     readonly slot: Slot,
     private readonly pool: string,
     private readonly record: RunRecord,
@@ -68,7 +77,7 @@ export class Workspace {
   }
 
   /** Resolves once the baseline is fixed: nothing that the user does from then on reaches the run. */
-  static async open(plan: Plan): Promise<Workspace> {
+  static async open(plan: WorkspacePlan): Promise<Workspace> {
     const { context, repository, tier, identity, shareBaselineWith } = plan;
     const { project, root, commonDir, objectFormat } = repository;
     const data = ensureDataFolder(context.folders);
@@ -106,7 +115,7 @@ export class Workspace {
 
   private async prepare(): Promise<void> {
     const { slot, snapshot, tools } = this;
-    const { context, repository, tier, signal, notify, inherited = [] } = this.plan;
+    const { context, repository, tier, signal, notify, inherited = [], inheritedFrom } = this.plan;
     const { setup, verify, readOnly, skipSelfcheck } = context.settings;
     const { baseline } = snapshot;
     await afterFirstRequest();
@@ -127,8 +136,48 @@ export class Workspace {
       this.#watchGiven = async () => (await watch()).filter((path) => !carried.has(path));
     }
     // Only now is a difference from the baseline the agent's work, and all of it.
-    this.note({ baseline });
+    this.note({
+      baseline,
+      standing: inheritedFrom && (await this.#standingFrom(inheritedFrom, await this.#changes())),
+    });
     this.index.offer(rawGit(slot), baseline.rawTree);
+  }
+
+  /** Has the message of an earlier proposal speak for `changes`. */
+  async #standingFrom(earlier: StoredProposal, changes: readonly Change[]): Promise<Standing | undefined> {
+    const { snapshot, plan } = this;
+    if (changes.length === 0) return undefined;
+    const tree = await plan.repository.git.text(["rev-parse", `${earlier.baseline}^{tree}`]);
+    const { message } = earlier;
+    return {
+      ...{ description: descriptionOf(message), model: trailerOf(message, "Model"), digest: digestOf(changes) },
+      verify: trailerOf(message, "Verify"),
+      verifyIsStale: tree !== snapshot.baseline.tree || digestOf(changes) !== digestOf(earlier.changes),
+    };
+  }
+
+  /** The message of the proposal as of the last save, or of the one that was carried into this run. */
+  get standing(): Standing | undefined {
+    return this.record.standing;
+  }
+
+  /** Takes the files back to an earlier moment, with the message of that time if it still fits. Returns the conflicts. */
+  restore({ steps, proposal, undoesApplied }: WayBack): Promise<GitPath[]> {
+    return this.withToolsStopped(async () => {
+      const conflicts = new Set<GitPath>();
+      for (const changes of steps) for (const path of await carryChanges(this.slot, changes)) conflicts.add(path);
+      const changes = await this.#changes();
+      const earlier = new Map(proposal?.changes.map((change) => [change.path, change]));
+      const fits = !undoesApplied || changes.every((change) => isDeepStrictEqual(change, earlier.get(change.path)));
+      const description = "Go back to an earlier prompt\n\nThis takes back changes that were made after that prompt.";
+      const standing = proposal && fits ? await this.#standingFrom(proposal, changes) : undefined;
+      this.note({ standing: standing ?? { description, digest: digestOf(changes) } });
+      return [...conflicts];
+    });
+  }
+
+  async #changes(): Promise<Change[]> {
+    return (await captureChanges(this.slot, this.snapshot.baseline, [])).changes;
   }
 
   private note(change: Partial<RunRecord>): void {
@@ -151,15 +200,19 @@ export class Workspace {
     return action();
   }
 
-  /** Ends every tool process and marks the deliverable files. Also gives the changes that no proposal would hold. */
-  markForCheck(): Promise<Mark & { undelivered: GitPath[] }> {
+  /**
+   * Ends every tool process and marks the deliverable files. Also gives the changes that no proposal would hold,
+   * and the standing message if the files are still those that it speaks for.
+   */
+  markForCheck(): Promise<Mark & { undelivered: GitPath[]; standing?: Standing }> {
     return this.withToolsStopped(async () => {
       const written = [...this.#writtenEarlier, ...[...this.tools.written].map(toGitPath)];
       const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
       const delivered = new Set(changes.map(({ path }) => path));
       const altered = (await this.#watchGiven?.())?.filter((path) => !delivered.has(path)) ?? [];
       const paths = [...leftOut.map(({ path }) => path), ...withoutReinstalled(altered, [...delivered])];
-      return { rawTree, undelivered: [...new Set(paths)] };
+      const standing = this.standing?.digest === digestOf(changes) ? this.standing : undefined;
+      return { rawTree, undelivered: [...new Set(paths)], standing };
     });
   }
 
@@ -168,13 +221,21 @@ export class Workspace {
     try {
       return await this.withToolsStopped(async () => {
         const { slot, record, tools } = this;
-        if (!record.baseline) return { proposal: null, leftOut: [] };
+        if (!record.baseline) return { proposal: null, leftOut: [], unchanged: true };
         const written = [...tools.written].map(toGitPath);
         tools.written.clear();
         for (const path of written) this.#writtenEarlier.add(path);
         // Also for a verification that could not be undone at the time: no mark may stay with a pooled slot.
         await undoVerification(slot, record.baseline);
-        const delivery = await deliver(slot, { ...record, model }, record.baseline, { ...metadata, written });
+        const delivery = await deliver(
+          slot,
+          { ...record, model },
+          record.baseline,
+          { ...metadata, written },
+          this.#proposal,
+        );
+        this.#proposal = delivery.proposal;
+        record.standing = delivery.standing;
         const made = new Set(await this.#watchMade?.());
         const leftOut = [
           ...delivery.leftOut.filter(({ path }) => !made.has(path)),
@@ -194,6 +255,11 @@ export class Workspace {
         cause,
       });
     }
+  }
+
+  /** Writes the standing message to disk before more work starts, so that a rescue can keep it. */
+  keepStanding(): void {
+    if (this.standing) this.note({});
   }
 
   /** Follows a delivery that succeeded. */

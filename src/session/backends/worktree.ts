@@ -1,205 +1,343 @@
-import { withTimeout } from "../../base/concurrency.ts";
+import { together, withTimeout } from "../../base/concurrency.ts";
+import { toProfferError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
-import { openRepository, type Repository } from "../../git/repository.ts";
-import type { Gateway } from "../../model/gateway.ts";
-import { callsOf, wordsOf } from "../../model/messages.ts";
+import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
+import { sameEntry } from "../../git/trees.ts";
+import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
-import { appliedVersions, wasApplied } from "../../proposal/applied.ts";
-import { carryChanges } from "../../proposal/carry.ts";
-import type { Proposal } from "../../proposal/deliver.ts";
-import type { ProposalName } from "../../proposal/refs.ts";
+import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
+import { patchOf } from "../../proposal/diff.ts";
+import { trailerOf } from "../../proposal/message.ts";
+import type { StoredProposal } from "../../proposal/stored.ts";
+import { verificationOf, verifyTrailer } from "../../proposal/verification.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
-import { baseAfter, firstCarried, lastProposal, stepsBack, unappliedChanges } from "../../sessions/proposal-history.ts";
+import { ProposalHistory } from "../../sessions/proposal-history.ts";
 import { branchTo, messagesIn } from "../../sessions/reader.ts";
-import { sessionUri } from "../../sessions/records.ts";
-import type { Context } from "../../settings/context.ts";
+import { type RunStart, sessionUri } from "../../sessions/records.ts";
+import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
-import { graceMs, type Outcome } from "../engines/loop-engine.ts";
-import type { History } from "../history.ts";
+import { changesSince } from "../../workspace/changes-since.ts";
+import type { LeftOut } from "../../workspace/survey.ts";
+import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
 import { refuseReadOnlyRepository, refuseUnfitRepository } from "../preconditions.ts";
-import type { Reporter } from "../reporter.ts";
-import { afterSaving, cutShortBy, noteLeftOut } from "../result.ts";
-import { verifyTrailer } from "./verify.ts";
+import { type Remembered, recall } from "../remembered-settings.ts";
+import {
+  type Backend,
+  type BackendPlan,
+  type BackendServices,
+  graceMs,
+  type PreparedFiles,
+  type Saved,
+} from "./backend.ts";
+import { verify } from "./verify.ts";
 import { Workspace } from "./workspace.ts";
 
-interface Plan {
-  context: Context;
+export interface WorktreeOptions extends Context {
+  /** Usually the first task. */
   title: string;
-  tier: Tier;
-  history: History;
-  reporter: Reporter;
+  /** Cancels the preparation of the first worktree. */
+  signal: AbortSignal;
+  /** Reuses this workspace's snapshot, for `--attempts`. */
   shareBaselineWith?: Workspace;
-  gateway(): Gateway;
 }
 
-export const answered = (answer: string | null): Outcome => ({
-  ending: { kind: "finished" },
-  turns: 0,
-  answer,
-  verify: null,
-});
+export interface Synced {
+  /** The files that the user changed in the checkout. */
+  changed: string[];
+  /** Those where the agent's change was lost, because the user's side stays. */
+  conflicts: string[];
+}
+
+const maxPatchBytes = 32 * 1024 * 1024;
+const namesOf = (paths: readonly GitPath[]): string => someOf(paths.map(showPath), 50);
+
+export async function inWorktree(options: WorktreeOptions): Promise<BackendPlan<WorktreeBackend>> {
+  const [repository, tier] = await together([openRepository(options.cwd, options.env), tierFor(options)]);
+  refuseUnfitRepository(repository, options);
+  return {
+    project: repository,
+    async start(services) {
+      const backend = new WorktreeBackend(options, services, tier, repository);
+      await backend.startRun(options.signal);
+      return backend;
+    },
+  };
+}
 
 /**
- * A session's files, as one run after another. Each save updates the proposal of the present run. Once that is applied,
- * by anyone, the next run starts from a new snapshot, so that its proposal holds only what came after.
+ * A session's files, as one run after another. Each save updates the proposal of the present run. A new run starts from a
+ * new snapshot when that proposal has been applied or dropped, or when the user's edits are brought in.
  */
-export class WorktreeBackend {
+export class WorktreeBackend implements Backend {
   workspace: Workspace | undefined;
-  /** As of the last save. */
+  /** The present run's proposal, as of the last save. */
   proposal: Proposal | null = null;
   /** The earlier proposal whose changes the present run was given. It stands until the first save. */
-  inherited: ProposalName | null = null;
+  inherited: StoredProposal | null = null;
   /** What the model has yet to be told about its files. */
-  readonly news: string[] = [];
-  #lastOutcome = answered(null);
+  readonly #news: string[] = [];
+  #remembered: Remembered | undefined;
+  /** The present run's record, and the first run whose changes have come down to it. */
+  #run!: { record: RunStart; carriesFrom?: string };
   /** The commit of the latest proposal that was applied between two prompts. */
   #applied: string | undefined;
-  /** Whether any proposal was saved. Until then, git need not be asked if one was applied. */
-  #saved = false;
 
   constructor(
-    private readonly plan: Plan,
+    private readonly options: WorktreeOptions,
+    private readonly services: BackendServices,
+    private readonly tier: Tier,
     private repository: Repository,
   ) {}
 
-  /** Snapshots the checkout and brings in the session's unapplied work. `stored` is the opening of the session's file. */
-  async start(signal: AbortSignal, stored?: Promise<unknown>): Promise<Workspace> {
-    const { repository } = this;
-    const { context, title, tier, history, reporter, shareBaselineWith } = this.plan;
-    const { branch } = history;
-    const { deadlineSecs } = context.settings;
-    const rescued = await rescueRunsOf(branch, context);
-    const inherited = await unappliedChanges(repository.git, branch);
-    this.inherited = inherited.length > 0 ? await lastProposal(repository.git, branch) : null;
-    // With them, even a read-only run has a proposal to save.
-    if (this.inherited) refuseReadOnlyRepository(repository);
-    const { model, endpoint } = this.plan.gateway();
-    const task = oneLine(reporter.redactor.text(title || (history.source?.title ?? "")), 72);
-    const named = context.settings.base;
-    const base = named && this.#applied ? await baseAfter(repository, named, this.#applied) : named;
+  get proposalRef(): string | undefined {
+    return (this.proposal ?? this.inherited)?.ref;
+  }
+
+  /** Takes a snapshot of the checkout, and brings in the session's unapplied work. */
+  async startRun(signal: AbortSignal): Promise<Workspace> {
+    const { repository, tier, options } = this;
+    const { history, reporter, stored, gateway, announce } = this.services;
+    const rescued = await rescueRunsOf(history.records, options);
+    const past = await this.#readHistory();
+    const carried = await past.unapplied();
+    this.inherited = carried?.proposal ?? null;
+    // Even a read-only run has a proposal to save if it carries earlier work.
+    if (carried) refuseReadOnlyRepository(repository);
+    await history.keepCheckpoint(repository.git, past.ledger.standing);
+    const verifiedWith = verificationOf(trailerOf(carried?.proposal.message ?? "", "Verify"))?.command;
+    this.#remembered ??= recall(history.records, options, verifiedWith);
+
+    const { model, endpoint } = gateway();
+    const { deadlineSecs } = options.settings;
+    const settings = { ...options.settings, base: await this.#base(), verify: this.#remembered.verify };
+    const task = oneLine(reporter.redactor.text(options.title || (history.source?.title ?? "")), 72);
     const workspace = await Workspace.open({
-      ...{ repository, tier, shareBaselineWith, inherited },
+      ...{ repository, tier, shareBaselineWith: options.shareBaselineWith, notify: reporter.notify },
+      ...{ inherited: carried?.changes, inheritedFrom: carried?.proposal },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
-      context: { ...context, settings: { ...context.settings, base }, env: withoutKeys(context.env, context.settings) },
+      context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
       identity: { runId: newId(), sessionId: history.id, model, task },
-      notify: reporter.notify,
     });
     this.workspace = workspace;
-    await stored?.catch(async (error) => {
-      await this.end(false);
+    await stored.catch(async (error) => {
+      await this.#endRun(false);
       throw error;
     });
-    history.writer.append({ type: "run", run_id: workspace.runId, model, carries: inherited.length > 0 });
+    const record: RunStart = {
+      ...{ type: "run", run_id: workspace.runId, model, carries: carried !== null, root: repository.root },
+      ...this.#remembered.record,
+      applied: past.ledger.absorbedNow.map(({ runId, commit }) => ({ run_id: runId, commit })),
+    };
+    this.#run = { record, carriesFrom: carried ? past.ledger.firstOfLine : undefined };
+    history.append(record);
     reporter.emit({
-      type: "session",
-      session_id: history.id,
-      uri: sessionUri(history.id),
-      run_id: workspace.runId,
-      project: repository.project,
-      worktree: workspace.slot.tree,
-      model,
-      endpoint,
-      sandbox: tier.name,
+      ...{ type: "session", session_id: history.id, uri: sessionUri(history.id), run_id: workspace.runId },
+      ...{ project: repository.project, worktree: workspace.slot.tree, model, endpoint, sandbox: tier.name },
       resumed: history.source !== undefined,
     });
-    rescued.forEach(reporter.notify);
-    noteLeftOut("snapshot", workspace.snapshot.leftOut, reporter.emit);
-    if (repository.subfolder) this.news.push(`The user is in the subfolder ${repository.subfolder}.`);
-    if (messagesIn(branch).length > 0) {
-      const earlier =
-        inherited.length > 0 ? "plus your earlier changes" : "with only those changes of yours that they took";
-      this.news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
+    announce();
+    [...rescued, ...this.#remembered.notices.splice(0)].forEach(reporter.notify);
+    this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
+    if (repository.subfolder) this.#news.push(`The user is in the subfolder ${repository.subfolder}.`);
+    if (messagesIn(history.branch).length > 0) {
+      const earlier = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
+      this.#news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
     }
-    if (inherited.length > 0 || context.settings.setup) await Promise.allSettled([workspace.ready]);
+    if (carried || settings.setup) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);
     return workspace;
   }
 
-  /** The worktree to go on in. */
-  async present(signal: AbortSignal): Promise<Workspace> {
-    const { workspace } = this;
-    const { context } = this.plan;
-    const applied = workspace && (await this.#appliedVersion(workspace));
-    if (workspace && !applied) return workspace;
-    if (applied) this.#applied = applied.commit;
-    this.repository = await openRepository(context.cwd, context.env);
-    refuseUnfitRepository(this.repository, context);
-    await this.end(false);
-    this.proposal = null;
-    return this.start(signal);
+  async prepare(signal: AbortSignal, sync = false): Promise<PreparedFiles> {
+    const { history, reporter } = this.services;
+    const { workspace } = await this.#bringUpToDate(signal, sync);
+    const command = this.#remembered?.verify;
+    const news = [...new Set(this.#news.splice(0))].join(" ");
+    workspace.keepStanding();
+    return {
+      ...{ workspace, tools: workspace.tools, ready: workspace.ready },
+      ...{ news, standingMessage: workspace.standing?.description },
+      ...(command && {
+        verify: (signal) => verify(workspace, command, { number: history.ownOutputNumber, signal }, reporter),
+      }),
+    };
   }
 
-  /**
-   * Updates the proposal and keeps a checkpoint. If that fails, the worktree is left for a rescue. Without an outcome
-   * the message stays, but for its verification, which no longer speaks for the files.
-   */
-  async save(outcome = this.#lastOutcome): Promise<Proposal | null> {
-    const { workspace } = this;
-    if (!workspace) return null;
-    const { context, history, reporter } = this.plan;
-    const metadata = reporter.redactor.data({
-      answer: outcome.answer,
-      cutShort: cutShortBy(outcome),
-      verify: outcome.verify && verifyTrailer(outcome.verify),
-    });
-    const checkpoint = context.settings.noSession ? undefined : `${history.id}/${history.writer.records.length}`;
-    const carries = firstCarried(history.branch, workspace.runId);
-    const { proposal, leftOut } = await workspace
-      .deliver({ ...metadata, checkpoint, carries }, this.plan.gateway().model)
-      .catch((error) => {
-        this.proposal = null;
-        this.workspace = undefined;
-        throw error;
-      });
-    this.proposal = proposal;
-    this.#saved ||= proposal !== null;
-    if (workspace.filled) this.inherited = null;
-    this.#lastOutcome = { ...outcome, verify: null };
-    noteLeftOut("proposal", leftOut, reporter.emit);
-    if (workspace.filled)
-      history.writer.append({ type: "checkpoint", run_id: workspace.runId, commit: proposal?.commit ?? null });
-    return proposal;
+  /** Runs the user's own command in the sandbox, and saves what it changed under the standing message. */
+  async shell(
+    command: string,
+    { signal, sync, onOutput }: { signal: AbortSignal; sync: boolean; onOutput(text: string): void },
+  ): ReturnType<Workspace["tools"]["shell"]> {
+    const { workspace } = await this.#bringUpToDate(signal, sync);
+    await workspace.ready;
+    const ran = await workspace.tools.shell(command, { number: this.services.history.ownOutputNumber, signal });
+    onOutput(ran.text);
+    await this.#deliver(workspace);
+    return ran;
+  }
+
+  /** Merges the user's edits to the checkout into the agent's files, and saves the proposal on top of them. */
+  async sync(signal: AbortSignal): Promise<Synced> {
+    const before = this.workspace;
+    const { workspace, changed } = await this.#bringUpToDate(signal, true);
+    if (workspace === before) return { changed: [], conflicts: [] };
+    await workspace.ready;
+    await this.#deliver(workspace);
+    return { changed: changed.map(showPath), conflicts: workspace.conflicts.map(showPath) };
   }
 
   /** Brings back the files as they were at the record `parent`, and has the session branch off there. */
   async rewindTo(parent: string, signal: AbortSignal): Promise<void> {
-    const { writer } = this.plan.history;
-    const workspace = await this.present(signal);
-    await this.save();
-    const steps = await stepsBack(this.repository.git, writer.records, branchTo(writer.records, parent));
-    for (const changes of steps)
-      this.#tellOfConflicts(await workspace.withToolsStopped(() => carryChanges(workspace.slot, changes)));
-    writer.append({ type: "run", run_id: workspace.runId, model: this.plan.gateway().model, carries: true }, parent);
-    // The proposal is again what it was then, and so is its message.
-    const last = messagesIn(branchTo(writer.records)).findLast((one) => one.role !== "user" || one.source);
-    const answer = last?.role === "assistant" && callsOf(last).length === 0 && wordsOf(last);
-    await this.save(answered(answer || "Go back to an earlier prompt"));
+    const { history } = this.services;
+    const { workspace } = await this.#bringUpToDate(signal, false);
+    await workspace.ready;
+    await this.#deliver(workspace);
+    const wayBack = await (await this.#readHistory()).wayBackTo(branchTo(history.records, parent));
+    this.#tellOfConflicts(await workspace.restore(wayBack));
+    history.append(this.#run.record, parent);
+    await this.#deliver(workspace);
+  }
+
+  async save(outcome: Outcome): Promise<Saved> {
+    const { workspace, inherited } = this;
+    const { reporter } = this.services;
+    const saved: Saved = { runId: workspace?.runId ?? null, proposal: this.proposal, patch: null, unchanged: true };
+    if (!workspace) return saved;
+    try {
+      // Without a turn no file has changed, so the proposal that stands is the result.
+      if (outcome.turns > 0) Object.assign(saved, await this.#deliver(workspace, outcome));
+      else if (inherited && outcome.ending.kind === "finished") {
+        Object.assign(saved, { runId: inherited.runId, proposal: await proposalOf(this.repository.git, inherited) });
+      }
+    } catch (error) {
+      reporter.fail(toProfferError(error));
+      return { ...saved, proposal: null, unsavedIn: workspace.slot.tree };
+    }
+    if (saved.proposal && this.options.settings.json) {
+      saved.patch = await this.#patchOf(saved.proposal).catch(reporter.afterSaving);
+    }
+    // A worktree that could not be prepared is given up, so that the next prompt tries afresh.
+    await workspace.ready.catch(() => this.#endRun(false));
+    return saved;
+  }
+
+  async close(): Promise<string | null> {
+    const kept = await this.#endRun(this.options.settings.keepWorktree);
+    await tendQuota(this.options).catch(this.services.reporter.afterSaving);
+    return kept;
+  }
+
+  #readHistory(): Promise<ProposalHistory> {
+    return ProposalHistory.read(this.repository.git, this.services.history.records);
+  }
+
+  /** The worktree to go on in, which may be a new run's. `changed` are the user's edits, if they were looked for. */
+  async #bringUpToDate(signal: AbortSignal, sync: boolean): Promise<{ workspace: Workspace; changed: GitPath[] }> {
+    const { workspace, options } = this;
+    const { isCurrent, changed } = (workspace && sync && (await this.#userEdits(workspace))) || unedited;
+    if (workspace && !(await this.#proposalIsGone(workspace)) && isCurrent) return { workspace, changed };
+    this.repository = await openRepository(options.cwd, options.env);
+    refuseUnfitRepository(this.repository, options);
+    await this.#endRun(false);
+    this.proposal = null;
+    const next = await this.startRun(signal);
+    if (changed.length > 0) this.#news.push(`The user has changed these files since: ${namesOf(changed)}.`);
+    return { workspace: next, changed };
+  }
+
+  /** Whether the user has applied or dropped the proposal. They may have applied a version that was replaced since. */
+  async #proposalIsGone({ runId }: Workspace): Promise<boolean> {
+    // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
+    const inherited = this.options.settings.base ? null : this.inherited;
+    const hasSaved = this.services.history.records.some((one) => one.type === "checkpoint" && one.run_id === runId);
+    if (!inherited && !hasSaved) return false;
+    const { standing, newlyApplied: applied } = (await this.#readHistory()).ledger;
+    const wasApplied = applied !== undefined && [runId, inherited?.runId].includes(applied.runId);
+    if (wasApplied) this.#applied = applied.commit;
+    return wasApplied || (standing === null && (this.proposal ?? inherited) !== null);
+  }
+
+  /** A checkout of which no snapshot can be taken, as in the middle of a merge, does not stop the prompt. */
+  async #userEdits({ slot, snapshot: { baseline } }: Workspace): Promise<typeof unedited> {
+    const { options } = this;
+    if (options.settings.base) return unedited;
+    try {
+      const repository = await openRepository(options.cwd, options.env);
+      refuseUnfitRepository(repository, options);
+      const changes = await changesSince(repository, slot, baseline);
+      // What an apply wrote is no news to the model.
+      const own = new Map((this.proposal ?? this.inherited)?.changes.map(({ path, after }) => [path, after]));
+      const edits = changes.filter(({ path, after }) => !own.has(path) || !sameEntry(own.get(path) ?? null, after));
+      const isCurrent = changes.length === 0 && repository.head === baseline.pinned;
+      return { isCurrent, changed: edits.map(({ path }) => path) };
+    } catch (error) {
+      this.services.reporter.notify(`Your latest edits did not reach the agent: ${toProfferError(error).message}`);
+      return unedited;
+    }
+  }
+
+  /**
+   * A snapshot of `--base` lacks what the session has applied since. So the next run starts from the applied proposal,
+   * unless the base has moved on, as HEAD does when the user commits.
+   */
+  async #base(): Promise<string | undefined> {
+    const { base } = this.options.settings;
+    if (!base || !this.#applied) return base;
+    const named = await resolveCommit(this.repository, base);
+    const ahead = await this.repository.git.text(["rev-list", "--max-count=1", named, `^${this.#applied}`]);
+    return ahead ? named : this.#applied;
+  }
+
+  /** Updates the proposal and keeps a checkpoint. If that fails, the worktree is left for a rescue. */
+  async #deliver(workspace: Workspace, outcome = idleOutcome()): Promise<Pick<Saved, "proposal" | "unchanged">> {
+    const { history, reporter, gateway } = this.services;
+    const report = reporter.redactor.data({
+      answer: outcome.answer,
+      cutShort: cutShortBy(outcome),
+      verify: outcome.verify && verifyTrailer(outcome.verify),
+    });
+    const metadata = { ...report, checkpoint: history.nextCheckpointName, carries: this.#run.carriesFrom };
+    const { proposal, leftOut, unchanged } = await workspace.deliver(metadata, gateway().model).catch((error) => {
+      this.proposal = null;
+      this.workspace = undefined;
+      throw error;
+    });
+    this.proposal = proposal;
+    this.#tellOfLeftOut("proposal", leftOut);
+    if (workspace.filled) {
+      this.inherited = null;
+      history.append({ type: "checkpoint", run_id: workspace.runId, commit: proposal?.commit ?? null });
+    }
+    return { proposal, unchanged };
+  }
+
+  async #patchOf({ ref, commit }: Proposal): Promise<string | null> {
+    const patch = await patchOf(this.repository.git, commit, maxPatchBytes);
+    if (!patch) this.services.reporter.notify(`The patch is over 32 MB. Read it with \`git show ${ref}\`.`);
+    return patch?.toString() ?? null;
   }
 
   /** Gives the worktree back. Returns where it is, if it is kept. */
-  async end(keep: boolean): Promise<string | null> {
+  async #endRun(keep: boolean): Promise<string | null> {
     const { workspace } = this;
     this.workspace = undefined;
-    await workspace?.release(keep).catch(afterSaving(this.plan.reporter.emit));
+    await workspace?.release(keep).catch(this.services.reporter.afterSaving);
     return workspace && keep ? workspace.slot.tree : null;
   }
 
-  /** The user may also have applied a version that a prompt has replaced since. */
-  async #appliedVersion({ runId }: Workspace): Promise<ProposalName | undefined> {
-    const { git } = this.repository;
-    // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
-    const inherited = this.plan.context.settings.base ? null : this.inherited;
-    if (inherited) return (await wasApplied(git, inherited)) ? inherited : undefined;
-    return this.#saved ? (await appliedVersions(git, runId))[0] : undefined;
+  #tellOfLeftOut(of: "snapshot" | "proposal", leftOut: readonly LeftOut[]): void {
+    const names = leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`);
+    if (names.length > 0) this.services.reporter.notify(`Left out of the ${of}: ${someOf(names, 50)}`);
   }
 
   #tellOfConflicts(paths: readonly GitPath[]): void {
     if (paths.length === 0) return;
-    const names = someOf(paths.map(showPath), 50);
-    const message = `Earlier changes conflict with the user's later edits, which stay, in: ${names}`;
-    this.news.push(message);
-    this.plan.reporter.notify(message);
+    const message = `Earlier changes conflict with the user's later edits, which stay, in: ${namesOf(paths)}`;
+    this.#news.push(message);
+    this.services.reporter.notify(message);
   }
 }
+
+const unedited: { isCurrent: boolean; changed: GitPath[] } = { isCurrent: true, changed: [] };

@@ -1,47 +1,21 @@
 /** The `delegate` verb: which subagents run, in what order, and what their parent is told. */
-import type { Meter } from "../../agent/meter.ts";
+
 import { inLanes } from "../../base/concurrency.ts";
 import { count, oneLine } from "../../base/text.ts";
 import { type AgentDefinition, worker } from "../../customising/agents.ts";
-import type { Model } from "../../model/model.ts";
 import { wrongCall } from "../../tools/arguments.ts";
 import type { ToolResult } from "../../tools/tool-process.ts";
 import { captureChanges } from "../../workspace/capture.ts";
-import type { Workspace } from "../backends/workspace.ts";
-import type { Customisations } from "../customisations.ts";
-import { type Report, Subagent } from "./subagent.ts";
-
-/** The agent that delegates, as of its present prompt. */
-export interface Parent {
-  workspace: Workspace;
-  model: Model;
-  meter: Meter;
-  /** In epoch milliseconds. */
-  deadline?: number;
-}
-
-export interface Delegation {
-  customisations: Customisations;
-  parent: Parent;
-  callId: string;
-  signal: AbortSignal;
-}
-
-export interface Assignment {
-  /** Counts the tasks of one call from 1. */
-  number: number;
-  agent: AgentDefinition;
-  task: string;
-}
+import { type DelegateCall, type DelegatedTask, Subagent, type SubagentReport } from "./subagent.ts";
 
 const maxTasks = 8;
 const maxAtOnce = 4;
 
 /** `--agent` holds for the tasks that follow it, or for all of them if it comes last. */
-function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): Assignment[] {
+function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): DelegatedTask[] {
   const words = args.flatMap((arg) => (arg.startsWith("--agent=") ? ["--agent", arg.slice("--agent=".length)] : arg));
   if (words.indexOf("--agent") === words.length - 2) words.unshift(...words.splice(-2));
-  const assignments: Assignment[] = [];
+  const assignments: DelegatedTask[] = [];
   let agent = agents.get(worker.name) ?? worker;
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     if (word === "--agent") {
@@ -63,23 +37,23 @@ function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinit
 
 /** All start from the parent's present files. They are merged in their order, so timing decides no conflict. */
 async function sideBySide(
-  assignments: readonly Assignment[],
-  delegation: Delegation,
-  handover = "",
-): Promise<Report[]> {
-  const { workspace } = delegation.parent;
+  assignments: readonly DelegatedTask[],
+  delegation: DelegateCall,
+  earlierReport = "",
+): Promise<SubagentReport[]> {
+  const { workspace } = delegation;
   const { changes } = await workspace.withToolsStopped(() =>
     captureChanges(workspace.slot, workspace.snapshot.baseline, []),
   );
   const subagents = assignments.map((assignment) => new Subagent(assignment, delegation));
-  await inLanes(subagents, maxAtOnce, (subagent) => subagent.work(changes, handover));
-  const reports: Report[] = [];
-  for (const subagent of subagents) reports.push(await subagent.handBack());
+  await inLanes(subagents, maxAtOnce, (subagent) => subagent.work(changes, earlierReport));
+  const reports: SubagentReport[] = [];
+  for (const subagent of subagents) reports.push(await subagent.mergeIntoParent());
   return reports;
 }
 
-async function inTurn(assignments: readonly Assignment[], delegation: Delegation): Promise<Report[]> {
-  const reports: Report[] = [];
+async function inTurn(assignments: readonly DelegatedTask[], delegation: DelegateCall): Promise<SubagentReport[]> {
+  const reports: SubagentReport[] = [];
   for (const assignment of assignments) {
     const last = reports.at(-1);
     if (last?.failed) break;
@@ -90,9 +64,13 @@ async function inTurn(assignments: readonly Assignment[], delegation: Delegation
   return reports;
 }
 
-export async function delegate(args: readonly string[], delegation: Delegation): Promise<ToolResult> {
+export async function delegate(
+  args: readonly string[],
+  agents: ReadonlyMap<string, AgentDefinition>,
+  delegation: DelegateCall,
+): Promise<ToolResult> {
   const tasks = args.filter((arg) => arg !== "--chain" && arg !== "--");
-  const assignments = parse(tasks, delegation.customisations.collection.agents);
+  const assignments = parse(tasks, agents);
   const reports = await (args.includes("--chain") ? inTurn : sideBySide)(assignments, delegation);
   const skipped = assignments.length - reports.length;
   const closing = [

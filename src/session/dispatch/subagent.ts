@@ -1,28 +1,64 @@
-import { join } from "node:path";
-import { Conversation } from "../../agent/conversation.ts";
+import type { Meter } from "../../agent/meter.ts";
 import { inBackground } from "../../base/concurrency.ts";
 import { messageOf, toProfferError } from "../../base/errors.ts";
 import { childRunId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
+import type { AgentDefinition } from "../../customising/agents.ts";
 import { editTree } from "../../git/edit-tree.ts";
 import { type GitPath, showPath, toGitPath } from "../../git/paths.ts";
 import { type Change, diffTrees } from "../../git/trees.ts";
 import { Model } from "../../model/model.ts";
 import { carryChanges } from "../../proposal/carry.ts";
-import { sessionFile } from "../../sessions/store.ts";
-import { SessionWriter } from "../../sessions/writer.ts";
+import type { Context } from "../../settings/context.ts";
 import { gatewaysOf } from "../../settings/gateways.ts";
 import { summarise } from "../../tools/definition.ts";
 import { markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
 import { shareObjects } from "../../workspace/shared-baseline.ts";
+import type { PreparedFiles } from "../backends/backend.ts";
 import { Workspace } from "../backends/workspace.ts";
-import { Agent, type Outcome } from "../engines/loop-engine.ts";
+import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
 import type { RunEvent, SubagentEvent } from "../events.ts";
-import { cutShortBy } from "../result.ts";
-import type { Assignment, Delegation } from "./delegate.ts";
+import type { Reporter } from "../reporter.ts";
 
-export interface Report {
+/** What the session needs to put one task to a subagent. */
+export interface SubagentRun {
+  runId: string;
+  title: string;
+  task: string;
+  definition: AgentDefinition;
+  model: Model;
+  files: PreparedFiles;
+  signal: AbortSignal;
+  emit(event: RunEvent): void;
+}
+
+/** The agent that delegates, as of its present prompt. */
+export interface Delegation {
+  context: Context;
+  reporter: Reporter;
+  workspace: Workspace;
+  /** The model that it talks to now. */
+  model: Model;
+  meter: Meter;
+  /** In epoch milliseconds. */
+  deadline?: number;
+  work(subagent: SubagentRun): Promise<Outcome>;
+}
+
+export interface DelegateCall extends Delegation {
+  callId: string;
+  signal: AbortSignal;
+}
+
+export interface DelegatedTask {
+  /** Counts the tasks of one call from 1. */
+  number: number;
+  agent: AgentDefinition;
+  task: string;
+}
+
+export interface SubagentReport {
   /** How it ended, and what became of its changes. */
   headline: string;
   text: string;
@@ -45,66 +81,47 @@ function filesOf({ slot, snapshot, tools }: Workspace): ReturnType<typeof markFi
 
 /** One delegated task. It is a run of its own, so if proffer is killed its worktree is rescued as any other is. */
 export class Subagent {
-  #outcome: Outcome = { ending: { kind: "cancelled" }, turns: 0, answer: null, verify: null };
+  #outcome = idleOutcome({ kind: "cancelled" });
   #workspace: Workspace | undefined;
   /** Its files before its first call. */
   #startTree: string | undefined;
 
   constructor(
-    private readonly assignment: Assignment,
-    private readonly delegation: Delegation,
+    private readonly assignment: DelegatedTask,
+    private readonly delegation: DelegateCall,
   ) {}
 
   /** Never rejects. `inherited` is how the parent's files differ from the baseline. */
-  async work(inherited: readonly Change[], handover: string): Promise<void> {
-    const { agent, task } = this.assignment;
-    const { customisations, parent, signal } = this.delegation;
-    const { deadline, meter } = parent;
+  async work(inherited: readonly Change[], earlierReport: string): Promise<void> {
+    const { agent: definition, task } = this.assignment;
+    const { deadline, meter, signal } = this.delegation;
     if (signal.aborted) return;
     if (meter.reachedCap !== undefined || Date.now() >= (deadline ?? Number.POSITIVE_INFINITY)) {
       this.#outcome.ending = { kind: "limit", reason: "the run's budget was spent before it started" };
       return;
     }
     this.#tell("started", task);
-    const writer = new SessionWriter(customisations.options.reporter.redactor);
     try {
       const model = this.#model();
       const workspace = await this.#open(inherited, model);
       const ready = workspace.ready.then(async () => {
         this.#startTree = (await filesOf(workspace)).rawTree;
       });
-      const conversation = await this.#conversation(workspace, writer);
-      const text = [task, handover].filter(Boolean).join("\n\n");
-      const system = customisations.systemOf(agent);
-      conversation.addTask({ role: "user", source: "parent", content: [{ type: "text", text }] }, system);
-      const { tools } = workspace;
-      const { intercept, notes } = customisations.hooksFor({
-        tools,
-        conversation,
-        worktree: workspace.slot.tree,
-        agent,
+      const { runId, tools, plan } = workspace;
+      this.#outcome = await this.delegation.work({
+        ...{ runId, title: plan.identity.task, definition, model, signal },
+        task: [task, earlierReport].filter(Boolean).join("\n\n"),
+        files: { workspace, tools, ready: inBackground(ready) },
+        emit: (event) => this.#hear(event),
       });
-      const { maxTurns } = customisations.options.context.settings;
-      const job = {
-        runner: { ready: inBackground(ready), tools },
-        meter,
-        signal,
-        maxTurns,
-        deadline,
-        intercept,
-        notes,
-      };
-      const worker = new Agent(model, conversation, system, (event) => this.#hear(event));
-      this.#outcome = await worker.work(job);
       await tools.stop();
     } catch (error) {
       this.#outcome.ending = { kind: "failed", error: toProfferError(error) };
     }
-    writer.close();
   }
 
   /** Merges its changes into the parent's files, however its work ended. It never rejects. */
-  async handBack(): Promise<Report> {
+  async mergeIntoParent(): Promise<SubagentReport> {
     const { number, agent } = this.assignment;
     const workspace = this.#workspace;
     const cutShort = cutShortBy(this.#outcome);
@@ -121,9 +138,8 @@ export class Subagent {
   }
 
   #model(): Model {
-    const { customisations, parent } = this.delegation;
-    const { settings, env } = customisations.options.context;
-    const { gateway } = parent.model;
+    const { settings, env } = this.delegation.context;
+    const { gateway } = this.delegation.model;
     const { model = gateway.model } = this.assignment.agent;
     const own = model === gateway.model ? gateway : { ...gateway, model, contextWindow: undefined, prices: undefined };
     return new Model({ ...settings, gateways: [own, ...gatewaysOf(settings, env).slice(1)] });
@@ -131,36 +147,29 @@ export class Subagent {
 
   async #open(inherited: readonly Change[], { gateway }: Model): Promise<Workspace> {
     const { agent, task } = this.assignment;
-    const { customisations, parent, signal } = this.delegation;
-    const { plan } = parent.workspace;
+    const { workspace: parent, reporter, signal } = this.delegation;
+    const { plan } = parent;
     const settings = { ...plan.context.settings, ...(agent.readOnly && { readOnly: true }) };
     const identity = {
-      runId: childRunId(parent.workspace.runId),
+      runId: childRunId(parent.runId),
       sessionId: plan.identity.sessionId,
       model: gateway.model,
-      task: oneLine(customisations.options.reporter.redactor.text(task), 72),
+      task: oneLine(reporter.redactor.text(task), 72),
     };
-    const own = { context: { ...plan.context, settings }, identity, inherited, signal, notify: () => {} };
-    this.#workspace = await Workspace.open({ ...plan, ...own, shareBaselineWith: parent.workspace });
+    const own = {
+      context: { ...plan.context, settings },
+      identity,
+      inherited,
+      inheritedFrom: undefined,
+      signal,
+      notify: () => {},
+    };
+    this.#workspace = await Workspace.open({ ...plan, ...own, shareBaselineWith: parent });
     return this.#workspace;
   }
 
-  /** It is stored beside the parent's session, as a record: nobody can resume it. */
-  async #conversation({ runId, plan }: Workspace, writer: SessionWriter): Promise<Conversation> {
-    const { context, repository, identity } = plan;
-    const { project, commonDir: common_dir } = repository;
-    const parentFile = sessionFile(context.folders.data, project, identity.sessionId);
-    if (!context.settings.noSession)
-      await writer.open(join(parentFile.replace(/\.jsonl$/, ".subagents"), `${runId}.jsonl`), context.env);
-    writer.append({ type: "session", session_id: runId, project, common_dir, title: identity.task, forked_from: null });
-    return new Conversation({
-      message: (message) => writer.append({ type: "message", message }),
-      compaction: (compaction) => writer.append({ type: "context", ...compaction }),
-    });
-  }
-
   async #merge(): Promise<Merge> {
-    const [workspace, start, home] = [this.#workspace, this.#startTree, this.delegation.parent.workspace];
+    const [workspace, start, home] = [this.#workspace, this.#startTree, this.delegation.workspace];
     if (!workspace || !start) return { summary: "no changes" };
     const { rawTree: tree, leftOut } = await workspace.withToolsStopped(() => filesOf(workspace));
     const git = rawGit(workspace.slot);
@@ -188,40 +197,37 @@ export class Subagent {
   }
 
   async #release(workspace: Workspace): Promise<undefined> {
-    await workspace
-      .release(false)
-      .catch((error) => this.delegation.customisations.options.reporter.debug(toProfferError(error)));
+    await workspace.release(false).catch((error) => this.delegation.reporter.debug(toProfferError(error)));
   }
 
   /** Work that did not get into the parent's files becomes a proposal of its own. Says where it is. */
   async #keep(workspace: Workspace): Promise<string | undefined> {
-    const { customisations } = this.delegation;
+    const { reporter } = this.delegation;
     const metadata = { answer: this.#outcome.answer, cutShort: "a subagent's changes could not all be merged" };
     let where: string | undefined;
     try {
-      const { proposal } = await workspace.deliver(customisations.options.reporter.redactor.data(metadata));
+      const { proposal } = await workspace.deliver(reporter.redactor.data(metadata));
       await this.#release(workspace);
       where = proposal ? `Its files are kept as ${proposal.ref}` : undefined;
     } catch (error) {
       where = oneLine(messageOf(error));
     }
-    if (where)
-      customisations.notify(`The changes of subagent ${this.assignment.number} could not all be merged. ${where}`);
+    if (where) reporter.notify(`The changes of subagent ${this.assignment.number} could not all be merged. ${where}`);
     return where;
   }
 
   #hear(event: RunEvent): void {
-    const { redactor } = this.delegation.customisations.options.reporter;
+    const { redactor } = this.delegation.reporter;
     // A secret that a summary cuts in two would no longer be found.
     if (event.type === "tool_start") this.#tell("working", summarise({ args: redactor.data(event.args) }));
     if (event.type === "retry") this.#tell("working", `retry: ${event.reason}`);
     if (event.type === "notice")
-      this.delegation.customisations.notify(`Subagent ${this.assignment.number}: ${event.message}`);
+      this.delegation.reporter.notify(`Subagent ${this.assignment.number}: ${event.message}`);
   }
 
   #tell(state: SubagentEvent["state"], words: string, failed = false): void {
     const { number, agent } = this.assignment;
-    const { reporter } = this.delegation.customisations.options;
+    const { reporter } = this.delegation;
     const summary = oneLine(reporter.redactor.text(words), 300);
     reporter.emit({
       type: "subagent",

@@ -1,0 +1,91 @@
+import { type Message, note, type UserMessage, wordsOf } from "../model/messages.ts";
+import type { Model } from "../model/model.ts";
+import { toolDefinition } from "../tools/definition.ts";
+import { ContextBudget } from "./context-budget.ts";
+import type { Conversation } from "./conversation.ts";
+import { type Ending, type Loop, runLoop } from "./loop.ts";
+import type { Meter } from "./meter.ts";
+
+/** What the agent needs for one stretch of work, beyond its own model and conversation. */
+export interface Assignment extends Pick<Loop, "progress" | "call" | "signal"> {
+  meter: Meter;
+  maxTurns?: number;
+  /** In epoch milliseconds. */
+  deadline?: number;
+  /** What proffer has to tell the model after the calls of a turn. */
+  notes(): UserMessage[];
+}
+
+/** A model with its conversation, kept within the model's window. */
+export class Agent {
+  readonly budget: ContextBudget;
+  /** What the user has said while the agent works. It reaches the model after the running calls. */
+  readonly steering: UserMessage[] = [];
+
+  /** `instructions` gives the system prompt as it would be built now. */
+  constructor(
+    model: Model,
+    conversation: Conversation,
+    private readonly instructions: () => string,
+    private readonly emit: Loop["emit"],
+  ) {
+    this.budget = new ContextBudget(model, conversation);
+  }
+
+  get model(): Model {
+    return this.budget.model;
+  }
+
+  set model(model: Model) {
+    this.budget.model = model;
+  }
+
+  get conversation(): Conversation {
+    return this.budget.conversation;
+  }
+
+  set conversation(conversation: Conversation) {
+    this.budget.conversation = conversation;
+    this.budget.tokensInUse = 0;
+  }
+
+  /** The tokens of the last request and its reply, or 0 if the conversation has changed since. */
+  get tokensInUse(): number {
+    return this.budget.tokensInUse;
+  }
+
+  addTask(task: UserMessage): void {
+    this.conversation.addTask(task, this.instructions());
+  }
+
+  /** Adds a note, unless it is the same as the latest note in view that has the same first line. */
+  remind(text: string): void {
+    const start = text.slice(0, text.indexOf("\n"));
+    const notes = this.conversation.view().flatMap((one) => (one.role === "user" && !one.source ? wordsOf(one) : []));
+    if (notes.findLast((one) => one.startsWith(start)) !== text) this.conversation.add(note(text));
+  }
+
+  /** Takes turns on the conversation as it stands, until the model is done or something stops it. */
+  work({ meter, maxTurns, deadline, notes, ...rest }: Assignment): Promise<Ending> {
+    const { conversation, emit } = this;
+    const asking = { system: this.instructions(), tool: toolDefinition, meter, signal: rest.signal, emit };
+    const hearUser = (): boolean => {
+      const said: Message[] = [...notes(), ...this.steering.splice(0).map((one) => ({ ...one, steers: true }))];
+      for (const message of said) conversation.add(message);
+      return said.length > 0;
+    };
+    return runLoop({
+      ...{ ...rest, conversation, emit, hearUser, now: Date.now },
+      ask: (mayCall) => this.budget.ask(asking, mayCall),
+      limits: { maxTurns, deadline, reachedCap: () => meter.reachedCap },
+    });
+  }
+
+  /** Summarises the conversation. False when there is nothing to summarise. */
+  async compact(meter: Meter, signal: AbortSignal): Promise<boolean> {
+    const asking = { system: this.instructions(), tool: toolDefinition, meter, signal, emit: this.emit };
+    if (!(await this.budget.compact(asking))) return false;
+    this.budget.tokensInUse = 0;
+    return true;
+  }
+}

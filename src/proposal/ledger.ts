@@ -1,0 +1,157 @@
+/**
+ * The one model of what a session has proposed, what the user has applied, and what a new worktree must be given. It is
+ * pure: sessions/proposal-history.ts feeds it from the session's records and from git.
+ */
+import type { GitPath } from "../git/paths.ts";
+import { type Change, sameEntry } from "../git/trees.ts";
+
+/** One state of a run's proposal. */
+export interface Version {
+  runId: string;
+  commit: string;
+}
+
+export interface LedgerRun {
+  runId: string;
+  /** Whether it was given the unapplied changes of the run before it. */
+  carries: boolean;
+  /** The versions that were applied before its snapshot, oldest first. Version 0.1 did not record them. */
+  absorbed?: readonly Version[];
+  /** The commit of each save, or null where nothing differed from the baseline. */
+  saves: ReadonlyArray<string | null>;
+  /** Where its ref points now. It has none if it never saved, has no changes, or was dropped. */
+  tip?: string;
+}
+
+const isSame = (one: Version, other?: Version): boolean => one.runId === other?.runId && one.commit === other.commit;
+const includes = (list: readonly Version[], version: Version): boolean => list.some((one) => isSame(one, version));
+
+export class Ledger {
+  /** The last run that got as far as having files. */
+  readonly #last: number;
+
+  /** `runs` are in the order in which they started, including those that a rewind left behind. */
+  constructor(
+    private readonly runs: readonly LedgerRun[],
+    readonly isApplied: (version: Version) => boolean,
+  ) {
+    this.#last = runs.findLastIndex(({ saves, tip }) => tip !== undefined || saves.length > 0);
+  }
+
+  /** The session's present proposal, applied or not. Null if there is none, or it was dropped. */
+  get standing(): Version | null {
+    const run = this.runs[this.#last];
+    return run?.tip ? { runId: run.runId, commit: run.tip } : null;
+  }
+
+  /** The latest version that grew into the standing one and was applied after that one's snapshot. */
+  get newlyApplied(): Version | undefined {
+    const line = this.#line(this.#last);
+    const absorbed = this.absorbedBy(this.runs[this.#last]?.runId);
+    const open = line.slice(line.findLastIndex((version) => includes(absorbed, version)) + 1);
+    return open.findLast(this.isApplied);
+  }
+
+  /** The applied versions that a snapshot taken now would hold. */
+  get absorbedNow(): Version[] {
+    const { newlyApplied } = this;
+    return [...this.absorbedBy(this.runs[this.#last]?.runId), ...(newlyApplied ? [newlyApplied] : [])];
+  }
+
+  /** The first of the runs whose changes have come down to the standing proposal. */
+  get firstOfLine(): string | undefined {
+    return this.runs[this.#lineStart(this.#last)]?.runId;
+  }
+
+  absorbedBy(runId: string | undefined): readonly Version[] {
+    const at = this.#indexOf(runId);
+    const recorded = this.runs[at]?.absorbed;
+    if (recorded || at < 0) return recorded ?? [];
+    // Without a record, only a run that was given nothing shows that what came before was applied by then.
+    const start = this.#lineStart(at);
+    return this.#versionsOf(this.runs.slice(0, start)).filter(this.isApplied);
+  }
+
+  /**
+   * Whether `applied` reached the checkout after the snapshot of `version`. If so, it gives what else reached it on the
+   * way: one version for each snapshot from the one to the other, and the versions that were applied meanwhile.
+   */
+  between(applied: Version, version: Version): { snapshots: Version[]; absorbed: Version[] } | undefined {
+    const [before, after] = [this.absorbedBy(applied.runId), this.absorbedBy(version.runId)];
+    if (includes(after, applied)) return undefined;
+    const inner = this.runs.slice(this.#indexOf(applied.runId) + 1, this.#indexOf(version.runId));
+    return {
+      snapshots: [applied, ...inner.flatMap((run) => this.#versionsOf([run]).slice(-1)), version],
+      absorbed: after.filter((one) => !includes(before, one)),
+    };
+  }
+
+  /** The versions that were applied since the snapshot of that run, newest first, each with the one applied before it. */
+  appliedSince(runId: string | undefined): Array<[Version, Version | undefined]> {
+    const [then, now] = [this.absorbedBy(runId), this.absorbedNow];
+    const pairs = now.map((version, at): [Version, Version | undefined] => [version, now[at - 1]]);
+    return pairs.filter(([version]) => !includes(then, version)).reverse();
+  }
+
+  #indexOf(runId: string | undefined): number {
+    return this.runs.findIndex((run) => run.runId === runId);
+  }
+
+  #lineStart(at: number): number {
+    const startsLine = (run: LedgerRun, index: number): boolean => index <= at && !run.carries;
+    return Math.max(0, this.runs.findLastIndex(startsLine));
+  }
+
+  /** The versions that grew into those of the run at that place, oldest first. */
+  #line(at: number): Version[] {
+    const versions = this.#versionsOf(this.runs.slice(this.#lineStart(at), at + 1));
+    const { standing } = this;
+    return standing && !isSame(standing, versions.at(-1)) ? [...versions, standing] : versions;
+  }
+
+  #versionsOf(runs: readonly LedgerRun[]): Version[] {
+    return runs.flatMap(({ runId, saves, tip }) =>
+      (saves.length > 0 ? saves : [tip]).flatMap((commit) => (commit ? { runId, commit } : [])),
+    );
+  }
+}
+
+/**
+ * What is left of `changes` once the earlier version `applied` is in the checkout. A path that only the earlier version
+ * has was put back by the agent, so it is put back again. Paths that the user changed between the two snapshots prove
+ * no such thing, and are left as `changes` has them.
+ */
+export function changesBeyond(
+  changes: readonly Change[],
+  applied: readonly Change[],
+  changedByUser: ReadonlySet<GitPath> = new Set(),
+): Change[] {
+  const rest = new Map(changes.map((change) => [change.path, change]));
+  for (const { path, before, after } of applied) {
+    const later = rest.get(path);
+    if (!changedByUser.has(path)) rest.set(path, { path, before: after, after: later ? later.after : before });
+  }
+  return [...rest.values()].filter(({ before, after }) => !sameEntry(before, after));
+}
+
+export const reversed = (changes: readonly Change[]): Change[] =>
+  changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+
+/** Joins the changes to a path where one starts at the end of the other, so that undoing and redoing cancel out. */
+export function joinSteps(steps: ReadonlyArray<readonly Change[]>): Change[][] {
+  const chains = new Map<GitPath, Change[]>();
+  for (const change of steps.flat()) {
+    const chain = chains.get(change.path) ?? [];
+    const earlier = chain.length > 0 && sameEntry(chain.at(-1)?.after ?? null, change.before) ? chain.pop() : undefined;
+    const joined = { ...change, before: (earlier ?? change).before };
+    chains.set(change.path, sameEntry(joined.before, joined.after) ? chain : [...chain, joined]);
+  }
+  const rounds: Change[][] = [];
+  for (const chain of chains.values()) {
+    for (const [at, change] of chain.entries()) {
+      rounds[at] ??= [];
+      rounds[at].push(change);
+    }
+  }
+  return rounds;
+}

@@ -1,0 +1,65 @@
+import type { Repository } from "../../git/repository.ts";
+import type { Gateway } from "../../model/gateway.ts";
+import type { Proposal } from "../../proposal/deliver.ts";
+import type { ToolProcess } from "../../tools/tool-process.ts";
+import type { Outcome } from "../engines/engine.ts";
+import type { History } from "../history.ts";
+import type { Reporter } from "../reporter.ts";
+import type { Check } from "./verify.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** How long a step that began before the deadline may go on after it. */
+export const graceMs = 30_000;
+
+/** The files that one prompt works on. */
+export interface PreparedFiles {
+  /** Calls wait for it. If it rejects, the work fails. */
+  ready: Promise<void>;
+  tools: ToolProcess;
+  /** Set where the files are a worktree, which subagents can start from. */
+  workspace?: Workspace;
+  /** What the model has to be told about the files, with its task. */
+  news?: string;
+  /** The subject and body that the proposal has so far. */
+  standingMessage?: string;
+  verify?(signal: AbortSignal): Promise<Check>;
+}
+
+export interface Saved {
+  runId: string | null;
+  proposal: Proposal | null;
+  patch: string | null;
+  /** Whether the prompt changed no file, so that the proposal kept its message. */
+  unchanged: boolean;
+  /** Set if saving failed: the worktree that still holds the changes. */
+  unsavedIn?: string;
+}
+
+/** Where a session's files are. */
+export interface Backend {
+  /** The proposal that stands, if this backend makes any. */
+  readonly proposalRef?: string;
+  /** Gets the files ready for a prompt. With `sync`, the user's edits to the checkout are merged in first. */
+  prepare(signal: AbortSignal, sync?: boolean): Promise<PreparedFiles>;
+  /** Keeps what a prompt did. It reports a failure itself, and never rejects. */
+  save(outcome: Outcome): Promise<Saved>;
+  /** Gives the files back. Returns where they are, if they are kept. */
+  close(): Promise<string | null>;
+}
+
+/** What a session gives its backend. */
+export interface BackendServices {
+  history: History;
+  reporter: Reporter;
+  /** Settles when the session's file is open. */
+  stored: Promise<unknown>;
+  gateway(): Gateway;
+  /** Lets the events that were held back go out. It is called once the `session` event is among them. */
+  announce(): void;
+}
+
+/** The project that a session belongs to, and how to start its backend there. */
+export interface BackendPlan<B extends Backend> {
+  project: Pick<Repository, "root" | "subfolder" | "commonDir" | "project">;
+  start(services: BackendServices): Promise<B>;
+}

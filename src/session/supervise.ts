@@ -1,0 +1,53 @@
+/** Runs an engine to the end of a prompt: it enforces the deadline, verifies the work and asks for repairs. */
+import { type Ending, pastDeadline } from "../agent/loop.ts";
+import { toProfferError } from "../base/errors.ts";
+import { graceMs, type PreparedFiles } from "./backends/backend.ts";
+import { type Engine, idleOutcome, type Outcome } from "./engines/engine.ts";
+
+const maxRepairs = 3;
+
+async function untilVerified(
+  engine: Engine,
+  { ready, verify }: PreparedFiles,
+  outcome: Outcome,
+  signal: AbortSignal,
+): Promise<Ending> {
+  for (let repairs = 0; ; repairs++) {
+    const ending = await engine.work(outcome, signal);
+    if (ending.kind !== "finished" || !verify) return ending;
+    await ready;
+    if (signal.aborted) return { kind: "cancelled" };
+    const { verification, output, needsRepair } = await verify(signal);
+    outcome.verify = verification;
+    if (signal.aborted) return { kind: "cancelled" };
+    if (!needsRepair || repairs === maxRepairs) return ending;
+    const request = "Fix the cause without weakening the check, then give your report again.";
+    engine.tell(`proffer ran \`${verification.command}\` and it failed. ${request}\n\n${output}`);
+  }
+}
+
+/** It never rejects. `deadline` is in epoch milliseconds, and what has started by then gets a little longer. */
+export async function supervise(
+  engine: Engine,
+  files: PreparedFiles,
+  { signal, deadline }: { signal: AbortSignal; deadline?: number },
+): Promise<Outcome> {
+  const stop = new AbortController();
+  const ready = files.ready.catch((error) => stop.abort({ kind: "failed", error: toProfferError(error) }));
+  const graceLeft = Math.min((deadline ?? Number.POSITIVE_INFINITY) + graceMs - Date.now(), 2 ** 31 - 1);
+  const timer = deadline === undefined ? undefined : setTimeout(() => stop.abort(pastDeadline), graceLeft);
+  const outcome = idleOutcome();
+  outcome.ending = await untilVerified(
+    engine,
+    { ...files, ready },
+    outcome,
+    AbortSignal.any([signal, stop.signal]),
+  ).catch((error): Ending => ({ kind: "failed", error: toProfferError(error) }));
+  await ready;
+  clearTimeout(timer);
+  // The failure that came first is the one to report: a sandbox that denies the network also breaks the self-check.
+  const stopped: Ending | undefined =
+    signal.aborted || ["failed", "limit"].includes(outcome.ending.kind) ? undefined : stop.signal.reason;
+  if (stopped && (stopped.kind === "failed" || outcome.ending.kind === "cancelled")) outcome.ending = stopped;
+  return outcome;
+}
