@@ -1,8 +1,8 @@
 /** What has been learnt about one gateway while talking to it, and how requests are changed to suit it. */
 import { withTimeout } from "../base/concurrency.ts";
-import { describeModel, type ModelFacts } from "./catalogue.ts";
+import { describeModel } from "./catalogue.ts";
 import type { GatewayError } from "./faults.ts";
-import type { Gateway } from "./gateway.ts";
+import type { Gateway, ModelFacts } from "./gateway.ts";
 import { type Message, withoutImages } from "./messages.ts";
 import { knownWindow } from "./prices.ts";
 import { digestOf, replaysThinking, withValidThinking } from "./replay.ts";

@@ -1,7 +1,7 @@
 import { amount, fields, string } from "./assembly.ts";
 import { explain } from "./explain.ts";
 import { GatewayError, toGatewayError } from "./faults.ts";
-import { apiRoot, type Gateway } from "./gateway.ts";
+import { apiRoot, type Gateway, type ModelFacts } from "./gateway.ts";
 import { llamaCppFacts, ollamaFacts } from "./local-servers.ts";
 import { askJson, checkCredentials } from "./transport.ts";
 
@@ -59,16 +59,6 @@ export async function listModels(gateway: Gateway, signal: AbortSignal): Promise
       false,
     );
   }
-}
-
-/** What a gateway says of the model in use. */
-export interface ModelFacts {
-  /** In tokens. */
-  window?: number;
-  /** A sentence on how to get a larger window, where the user runs the server. */
-  howToRaiseWindow?: string;
-  /** The `capabilities` of the Messages API's model list, as they came. */
-  capabilities?: unknown;
 }
 
 async function entryOf(gateway: Gateway, signal: AbortSignal): Promise<Entry> {

@@ -47,6 +47,16 @@ export interface Gateway {
   prices?: Prices;
 }
 
+/** What a gateway says of the model in use. */
+export interface ModelFacts {
+  /** In tokens. */
+  window?: number;
+  /** A sentence on how to get a larger window, where the user runs the server. */
+  howToRaiseWindow?: string;
+  /** The `capabilities` of the Messages API's model list, as they came. */
+  capabilities?: unknown;
+}
+
 const operation = /\/(messages|chat\/completions|responses)$/;
 const version = /\/v\d\w*(\/|$)/;
 

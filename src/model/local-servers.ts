@@ -1,7 +1,6 @@
 /** Asks a server that the user runs for the window that it really has, which its model list does not give. */
 import { amount, fields, string } from "./assembly.ts";
-import type { ModelFacts } from "./catalogue.ts";
-import { apiRoot, type Gateway } from "./gateway.ts";
+import { apiRoot, type Gateway, type ModelFacts } from "./gateway.ts";
 import { askJson } from "./transport.ts";
 
 /** One of the server's own pages, which are beside `/v1`. It is empty if the server does not have it. */
