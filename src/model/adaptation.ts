@@ -4,15 +4,14 @@ import { describeModel } from "./catalogue.ts";
 import type { GatewayError } from "./faults.ts";
 import type { Gateway, ModelFacts } from "./gateway.ts";
 import { type Message, withoutImages } from "./messages.ts";
+import { refusesThinkingLevel } from "./negotiation.ts";
 import { knownWindow } from "./prices.ts";
 import { digestOf, replaysThinking, withValidThinking } from "./replay.ts";
 import { claudeVersion, thinkingForms, thinksByDefault } from "./thinking-forms.ts";
-import type { ModelRequest, Question, ThinkingForm, ThinkingLevel } from "./wire.ts";
+import type { ModelRequest, Question, ThinkingLevel } from "./wire.ts";
 
 const defaultWindow = 128_000;
 const lookupMs = 3000;
-const aboutThinkingLevel = /thinking|reasoning|effort|output_config/i;
-const aboutReplay = /signature|`thinking` block|reasoning_(content|details)|encrypted|\bitem\b|\/responses/i;
 
 export class Adaptation {
   /** In tokens, once the settings, the gateway or a failed request have told it. */
@@ -21,8 +20,8 @@ export class Adaptation {
   #outputLimit: number;
   #takesImages = true;
   #level: ThinkingLevel | undefined;
-  /** The forms of thinking that the gateway has not refused. The first is in use. */
-  #forms: ThinkingForm[] | undefined;
+  /** Kept once chosen, because a change to the form of thinking empties the prompt cache. */
+  #forms: ModelRequest["thinkingForms"];
 
   constructor(
     readonly gateway: Gateway,
@@ -73,7 +72,7 @@ export class Adaptation {
       messages: withValidThinking(this.gateway, { system, tool, messages }, dropThinking),
       maxOutputTokens: this.maxOutputTokens,
       thinking: this.#level,
-      thinkingForm: this.#forms?.[0],
+      thinkingForms: this.#forms,
       cacheKey: digestOf(system + JSON.stringify(firstWords(messages))),
     };
   }
@@ -95,22 +94,16 @@ export class Adaptation {
       this.#takesImages = false;
       return { notice: "The gateway refused an image, so the model gets none from here on." };
     }
-    return fault === "invalid" && aboutThinkingLevel.test(words) && !aboutReplay.test(words)
-      ? this.#askForLessThinking()
-      : undefined;
-  }
-
-  /** Moves on to the next form of thinking, and after the last asks for none. */
-  #askForLessThinking(): { notice?: string } | undefined {
+    // The wire has already tried every form of this level (negotiation.ts).
     const level = this.#level;
-    if (!this.#forms?.shift() && !level) return undefined;
-    if (this.#forms?.length || !level) return {};
+    if (!level || !refusesThinkingLevel(error, this.gateway)) return undefined;
     this.#level = undefined;
+    this.#forms = undefined;
     return { notice: `${this.gateway.model} does not take --thinking ${level}, so that is left out.` };
   }
 
   /** Without a level, only a model that thinks anyway is sent a form, to get a summary of what it thinks. */
-  async #thinkingForms(messages: readonly Message[], signal: AbortSignal): Promise<ThinkingForm[] | undefined> {
+  async #thinkingForms(messages: readonly Message[], signal: AbortSignal): Promise<ModelRequest["thinkingForms"]> {
     const { model, profile } = this.gateway;
     const thinking = this.#level;
     const worthAsking = thinking !== undefined || (profile !== undefined && claudeVersion(model) === undefined);
@@ -118,7 +111,7 @@ export class Adaptation {
     signal.throwIfAborted();
     if (thinking) return thinkingForms(thinking, model, capabilities);
     return thinksByDefault(model, capabilities) || hasHiddenThinking(messages, model)
-      ? [{ type: "adaptive" }]
+      ? [{ type: "adaptive" }, undefined]
       : undefined;
   }
 }

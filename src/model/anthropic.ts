@@ -3,9 +3,10 @@ import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import { AnthropicAssembly } from "./anthropic-stream.ts";
 import { apiRoot, type Gateway } from "./gateway.ts";
 import type { AssistantContent, Message, UserContent } from "./messages.ts";
+import { negotiate, thinkingRefusal } from "./negotiation.ts";
 import { readReply } from "./stream.ts";
 import { clientOptions } from "./transport.ts";
-import type { ModelRequest, Wire } from "./wire.ts";
+import type { ModelRequest, ThinkingForm, Wire } from "./wire.ts";
 
 const breakpoint = { type: "ephemeral" } as const;
 
@@ -64,10 +65,10 @@ function turnsOf(messages: readonly Message[], model: string): Api.MessageParam[
 
 const smallestBudget = 1024;
 
-function thinkingOf({
-  thinkingForm: form,
-  maxOutputTokens,
-}: ModelRequest): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
+function thinkingOf(
+  form: ThinkingForm | undefined,
+  maxOutputTokens: number,
+): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
   if (form?.type === "adaptive") {
     const { effort } = form;
     return { thinking: { type: "adaptive", display: "summarized" }, ...(effort && { output_config: { effort } }) };
@@ -79,7 +80,11 @@ function thinkingOf({
   return budget_tokens < smallestBudget ? {} : { thinking: { type: "enabled", budget_tokens } };
 }
 
-function bodyOf({ model }: Gateway, request: ModelRequest): Api.MessageCreateParamsStreaming {
+function bodyOf(
+  { model }: Gateway,
+  request: ModelRequest,
+  form: ThinkingForm | undefined,
+): Api.MessageCreateParamsStreaming {
   const { system, messages, tool, mayCall, maxOutputTokens } = request;
   return {
     model,
@@ -89,7 +94,7 @@ function bodyOf({ model }: Gateway, request: ModelRequest): Api.MessageCreatePar
     messages: turnsOf(messages, model),
     max_tokens: maxOutputTokens,
     ...(!mayCall && { tool_choice: { type: "none" } }),
-    ...thinkingOf(request),
+    ...thinkingOf(form, maxOutputTokens),
   };
 }
 
@@ -100,8 +105,11 @@ export const anthropicWire: Wire = async (gateway, request, listener) => {
     streamIdleTimeout: null,
     openTelemetry: false as const,
   };
-  const response = await new BaseAnthropic(options)
-    .post("/messages", { body: bodyOf(gateway, request), stream: true, signal: listener.signal })
-    .asResponse();
-  return readReply(response, new AnthropicAssembly(listener));
+  const choices = { thinking: { forms: request.thinkingForms ?? [], refusal: thinkingRefusal } };
+  return negotiate(gateway, choices, async ({ thinking }) => {
+    const response = await new BaseAnthropic(options)
+      .post("/messages", { body: bodyOf(gateway, request, thinking), stream: true, signal: listener.signal })
+      .asResponse();
+    return readReply(response, new AnthropicAssembly(listener));
+  });
 };

@@ -17,9 +17,10 @@ export interface Choice<Form> {
 const refusedBy = new WeakMap<Gateway, ReadonlySet<string>>();
 
 /** These complaints also speak of reasoning, but no other form would help. */
-const aboutSomethingElse = /\b(input|messages)[.[]\d|signature|\bitem\b|reasoning_(content|details)|\/v1\/responses/i;
+const aboutSomethingElse =
+  /\b(input|messages)[.[]\d|signature|`thinking` block|\bitem\b|reasoning_(content|details)|\/responses/i;
 
-export const thinkingRefusal = /effort|reasoning|think/i;
+export const thinkingRefusal = /effort|reasoning|think|output_config/i;
 
 /** A field that the request can do without. */
 export const optional = <Form>(form: Form, refusal: RegExp): Choice<Form | undefined> => ({
@@ -57,14 +58,14 @@ export async function negotiate<Forms extends object, Result>(
   for (;;) {
     const offers = Object.entries<Choice<unknown>>(choices).map(([name, { forms, refusal }]) => {
       const left = forms.filter((form, at) => at === forms.length - 1 || !refused.has(keyOf(name, form)));
-      return { name, refusal, form: left[0], isLast: left.length === 1 };
+      return { name, refusal, form: left[0], isLast: left.length <= 1 };
     });
     try {
       const result = await send(Object.fromEntries(offers.map(({ name, form }) => [name, form])) as Forms);
       refusedBy.set(gateway, refused);
       return result;
     } catch (error) {
-      const words = complaintIn(error);
+      const words = complaintIn(error, gateway);
       const offer = offers.find(({ refusal, isLast }) => !isLast && refusal.test(words));
       if (!offer) throw error;
       refused.add(keyOf(offer.name, offer.form));
@@ -72,9 +73,16 @@ export async function negotiate<Forms extends object, Result>(
   }
 }
 
-/** The words of a rejected request, or nothing for any other failure. The SDK wraps our error as a cause. */
-function complaintIn(error: unknown): string {
-  if (!(error instanceof GatewayError)) return error instanceof Error ? complaintIn(error.cause) : "";
-  const words = `${error.message} ${error.details.param ?? ""}`;
+/** Whether the server rejected the level of thinking that was asked for, rather than the thinking that was replayed. */
+export function refusesThinkingLevel(error: GatewayError, gateway: Gateway): boolean {
+  const words = complaintIn(error, gateway);
+  return thinkingRefusal.test(words) && !/encrypted/i.test(words);
+}
+
+/** The server's words if it rejected the request, and "" for any other failure. The SDKs wrap our error as a cause. */
+function complaintIn(error: unknown, gateway: Gateway): string {
+  if (!(error instanceof GatewayError)) return error instanceof Error ? complaintIn(error.cause, gateway) : "";
+  // A model's name, such as `kimi-k2-thinking`, is no complaint about a field.
+  const words = `${error.message} ${error.details.param ?? ""}`.replaceAll(gateway.model, "");
   return error.fault === "invalid" && !aboutSomethingElse.test(words) ? words : "";
 }

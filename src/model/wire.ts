@@ -18,8 +18,8 @@ export interface ModelRequest {
   mayCall: boolean;
   maxOutputTokens: number;
   thinking?: ThinkingLevel;
-  /** For the Messages API, in place of `thinking`. */
-  thinkingForm?: ThinkingForm;
+  /** For the Messages API, the ways to ask for `thinking`, best first. Undefined stands for not asking. */
+  thinkingForms?: ReadonlyArray<ThinkingForm | undefined>;
   /** The same for all requests of a conversation, so that a server can route them to one cache. */
   cacheKey: string;
 }

@@ -83,3 +83,17 @@ test("pings keep a request alive only while a thinking block is open", async () 
   expect(run.events.find(({ type }) => type === "retry").reason).toBe("nothing came for 1 s");
   expect(pings).toBeGreaterThan(25);
 });
+
+test("the Messages API is offered each form once before the level is left out", async () => {
+  const w = await world();
+  const script = ({ body }) => (body.thinking ? fail(400, "thinking: Extra inputs are not permitted") : done());
+  const run = await w.run(script, { args: ["--thinking", "low"] });
+  expect(run.requests.map(({ body }) => body.thinking?.type)).toEqual(["adaptive", "enabled", undefined]);
+  expect(run.events).toContainEqual({ type: "notice", message: expect.stringContaining("--thinking low") });
+});
+
+test("a rejection that only names a model with `thinking` in its name is not about the level", async () => {
+  const w = await world({ env: { PROFFER_API: "openai", PROFFER_MODEL: "k2-thinking" } });
+  const run = await w.run(() => fail(400, "k2-thinking cannot use tools"), { args: ["--thinking", "low"] });
+  expect([run.status, run.requests.length]).toEqual([3, 1]);
+});
