@@ -50,9 +50,12 @@ const overflowWords = anyOf(
 );
 /** A rate limit also speaks of too many tokens. */
 const rateLimitWords = /rate[ _-]?limit|too many requests|throttl|tokens per (min|hour|day)|please wait before/i;
+/** One request is larger than a whole minute's limit, so no wait helps. OpenAI answers 429 then, and Groq 413. */
+const overMinuteLimit = /request too large for .* tokens per min.*?: limit (\d+)/i;
 const exhaustedWords = anyOf(
   /insufficient[ _](quota|balance|credits)|credit balance is too low|billing_hard_limit/,
   /reached your (specified )?(workspace )?API usage limits|spend(ing)?[ _]limit/, // Anthropic, xAI
+  /credit_balance_exhausted|organization_usage_limit_exceeded/, // OpenAI
   /exceeded_current_quota/, // Kimi
   /key limit exceeded|budget_exceeded|budget has been exceeded/, // OpenRouter, LiteLLM
 );
@@ -62,6 +65,7 @@ const deniedWords = anyOf(
   /api[ _]key[ _](not valid|invalid)|(incorrect|invalid)[ _]api[ _]key|pass a valid api key/,
 );
 const windowInWords = anyOf(
+  overMinuteLimit,
   /> (\d+) maximum|\+ \d+ > (\d+)/,
   /maximum (?:context|prompt|allowed input) length (?:is |of |\()(\d[\d,]*)/,
   /context (?:size|length) (?:\(|is |of only )(\d[\d,]*)|with (\d+) maximum context/,
@@ -101,8 +105,7 @@ function faultOf(status: number, words: string): Fault {
   // Groq could not parse what the model wrote, and another sample usually works.
   if (/tool_use_failed|output_parse_failed/.test(words)) return "transient";
   if (status === 402 || exhaustedWords.test(words)) return "exhausted";
-  // Groq answers 413 when one request is larger than the limit for a minute, which only a shorter request can meet.
-  if (status === 413) return "overflow";
+  if (status === 413 || overMinuteLimit.test(words)) return "overflow";
   if (status === 401) return "denied";
   if (status === 429 || rateLimitWords.test(words)) return "transient";
   if (overflowWords.test(words)) return "overflow";

@@ -47,12 +47,25 @@ test.each([
   ["exhausted", 400, "You have reached your specified workspace API usage limits."],
   ["exhausted", 429, "Paused.", { details: { error_code: "enforced_spend_limit_reached" } }],
   ["exhausted", 429, "Insufficient balance or no resource package."],
+  // These two codes are from help.openai.com/en/articles/6614457.
+  ["exhausted", 429, "Stopped.", { code: "credit_balance_exhausted" }],
+  ["exhausted", 429, "Stopped.", { code: "organization_usage_limit_exceeded" }],
+  ["transient", 429, "Rate limit reached for m on tokens per min (TPM): Limit 30000, Used 29000, Requested 2000."],
   ["denied", 400, "API key not valid. Please pass a valid API key."],
   ["overflow", undefined, "Too long.", { code: "context_length_exceeded" }],
   ["invalid", undefined, "Unreadable.", { code: "invalid_image" }],
   ["invalid", 400, "Bad field.", { input: "an echo about the context window" }],
 ])("%s: %s %s", (fault, status, words, more) => {
   expect(saying(status, words, more).fault).toBe(fault);
+});
+
+// The wordings are from continuedev/continue#11717 and autohandai/code-cli#302.
+test.each([
+  [429, "Request too large for m in organization o on tokens per min (TPM): Limit 30000, Requested 37313."],
+  [413, "Request too large for model `m` in organization `o` on tokens per minute (TPM): Limit 30000, Requested 34041"],
+])("a request over a whole minute's limit must be shortened, with status %i", (status, words) => {
+  const error = saying(status, words, { code: "rate_limit_exceeded" });
+  expect(error).toMatchObject({ fault: "overflow", details: { window: 30_000 } });
 });
 
 test("the name of a model is no complaint about an image", () => {
