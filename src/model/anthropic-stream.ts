@@ -42,7 +42,8 @@ export class AnthropicAssembly implements Assembly {
   /** An index names the block that last started under it: some gateways reuse one. */
   readonly #open = new Map<unknown, Block | undefined>();
   readonly #usage = noUsage();
-  #stop = "end_turn";
+  #stop = "";
+  #isInBlock = false;
   /** While a thinking block is open and its text is omitted, pings are all that arrives. */
   #isThinking = false;
 
@@ -52,7 +53,7 @@ export class AnthropicAssembly implements Assembly {
     const event = eventIn(data);
     const isLife = event.type === "ping" ? this.#isThinking : /^(message|content_block)_/.test(string(event.type));
     if (isLife) this.listener.onProgress();
-    if (event.type === "content_block_stop") this.#isThinking = false;
+    if (event.type === "content_block_stop") [this.#isThinking, this.#isInBlock] = [false, false];
     if (event.type === "message_start") this.#count(fields(event.message).usage);
     if (event.type === "content_block_start") this.#start(event.index, fields(event.content_block));
     if (event.type === "content_block_delta") this.#extend(this.#open.get(event.index), fields(event.delta));
@@ -64,16 +65,18 @@ export class AnthropicAssembly implements Assembly {
   }
 
   reply(): Reply | null {
-    if (!this.ended) return null;
+    // A proxy whose own connection broke may still end its stream with `message_stop`.
+    if (!this.ended || (this.#isInBlock && !this.#stop)) return null;
     const content = this.#blocks.map((block) =>
       block.type === "pieces" ? finishCall({ ...block, json: block.json || JSON.stringify(block.given ?? {}) }) : block,
     );
-    return { content, stop: this.#stop, usage: this.#usage };
+    return { content, stop: this.#stop || "end_turn", usage: this.#usage };
   }
 
   #start(index: unknown, start: Fields): void {
     const block = blockOf(start);
     this.#open.set(index, block);
+    this.#isInBlock = true;
     this.#isThinking = block?.type === "thinking" || block?.type === "redacted_thinking";
     if (block) this.#blocks.push(block);
     if (block?.type === "thinking" && block.thinking) this.listener.onThinking(block.thinking);

@@ -151,3 +151,15 @@ test("a stream that is labelled as JSON is read all the same", async () => {
   const respond = (response) => response.setHeader("content-type", "application/json").end(stream);
   expect((await (await world()).run([{ respond }])).result).toMatchObject({ exit_code: 0, verdict: "done" });
 });
+
+test("a message that stops inside a block, without a reason, is asked for again", async () => {
+  const w = await world();
+  const events = [
+    { type: "content_block_start", index: 0, content_block: { type: "text", text: "I will now" } },
+    { type: "message_stop" },
+  ];
+  const body = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
+  const respond = (response) => response.writeHead(200, { "content-type": "text/event-stream" }).end(body);
+  const run = await w.run([{ respond }, done()]);
+  expect([run.status, run.requests.length]).toEqual([0, 2]);
+});
