@@ -16,14 +16,22 @@ export const digestOf = (text: string): string => createHash("sha256").update(te
 
 const isBound: PartTest = (part) =>
   part.type === "redacted_thinking" || (part.type === "thinking" && Boolean(part.signature || part.bound));
-const isOpaque: PartTest = (part) => isBound(part) || (part.type === "thinking" && part.opaque !== undefined);
+const isOpaque: PartTest = (part) =>
+  isBound(part) ||
+  (part.type === "thinking" && part.opaque !== undefined) ||
+  (part.type === "call" && Boolean(part.extra));
 
 const holds = (message: Message, test: PartTest): message is AssistantMessage =>
   message.role === "assistant" && message.content.some(test);
 
 function without(message: Message, test: PartTest): Message {
   if (!holds(message, test)) return message;
-  return { ...message, content: message.content.filter((part) => !test(part)) };
+  // Gemini's signature is attached to a call, and the call itself must stay.
+  const content = message.content.flatMap((part): AssistantContent[] => {
+    if (!test(part)) return [part];
+    return part.type === "call" ? [{ ...part, extra: undefined }] : [];
+  });
+  return { ...message, content };
 }
 
 /** Lists the fields in a fixed order, because a message that is read from its file may have them in another. */

@@ -102,3 +102,12 @@ test("a rejection that dropping the thinking does not cure costs none of it", as
   const next = await w.run([say("Yes.")], { args: ["--continue"] });
   expect([run.status, thoughtsIn(next.requests[0])]).toEqual([3, ["one"]]);
 });
+
+test("a thought signature that Gemini rejects is left out from then on", async () => {
+  const w = await open({}, { profile: "gemini" });
+  const run = await w.run([bash("true"), fail(400, "Corrupted thought signature."), bash("echo two"), done()]);
+  const signaturesIn = ({ body }) =>
+    body.messages.flatMap(({ tool_calls }) => tool_calls?.[0].extra_content.google.thought_signature ?? []);
+  expect([run.status, w.gateway.rejections]).toEqual([0, []]);
+  expect(signaturesIn(run.requests[3]).map((one) => one.startsWith("skip_"))).toEqual([true, false]);
+});
