@@ -18,14 +18,25 @@ const maxOverflows = 5;
 const mayBeOverflow = ({ fault, details }: GatewayError): boolean =>
   fault === "invalid" || (fault === "transient" && details.status === 500);
 
+/** A failure that may have been an overflow, and the ways to take back what is changed on that assumption. */
+interface OverflowGuess {
+  bytes: number;
+  /** An earlier request failed in the same way, and none of its size has been answered since. */
+  isRepeat: boolean;
+  restoreWindow(): void;
+  restoreConversation(): void;
+}
+
 /** Asks the model with as much of the conversation as its window holds, and finds out how large that window is. */
 export class ContextBudget {
   readonly #estimate = new TokenEstimate();
   /** The size of the largest request that was answered. */
   #answeredBytes = 0;
+  /** The size of the last request that failed for no stated reason, after which a shorter one was answered. */
+  #suspectedBytes = 0;
   #watch = new TruncationWatch();
   /** What the last request was made from, to tell whether the next one extends it. */
-  #watched: { adaptation?: unknown; conversation?: unknown; compaction?: unknown } = {};
+  #watched: { adaptation?: unknown; conversation?: unknown; compaction?: unknown; takesImages?: boolean } = {};
   #toldOfWindow = false;
   /** Of the last request and its reply. */
   tokensInUse = 0;
@@ -37,30 +48,30 @@ export class ContextBudget {
 
   async ask(asking: Asking, mayCall: boolean): Promise<AssistantMessage> {
     const compactor = this.#compactorFor(asking);
-    /** Set while a failure is only suspected to be an overflow. It takes back what was shrunk on that suspicion. */
-    let undo: (() => void) | undefined;
+    let guess: OverflowGuess | undefined;
     try {
       for (let overflows = 0; ; overflows++) {
         await this.#makeRoom(compactor, asking);
         const question = { ...compactor.viewOf(), mayCall };
         const bytes = bytesOf(question);
         try {
-          const reply = await this.#askOnce(question, asking, undo && 0);
-          if (undo) await this.#tellOfWindow("A shorter request was accepted", asking);
+          const reply = await this.#askOnce(question, asking, guess && 0);
+          if (guess) await this.#settle(guess, asking);
           return reply;
         } catch (error) {
           const cause = gatewayErrorIn(error);
           if (!cause || overflows === maxOverflows) throw error;
           if (cause.fault !== "overflow") {
             if (!mayBeOverflow(cause) || !this.#exceedsAllAnswered(bytes, compactor)) throw error;
-            undo ??= this.#undoPoint();
+            guess ??= this.#guessOverflow(bytes);
           }
           if (!this.#narrowWindow(cause, bytes) && !(await compactor.shrink(overflows > 0))) throw error;
           asking.emit({ type: "retry", attempt: overflows + 1, wait_ms: 0, reason: cause.message });
         }
       }
     } catch (error) {
-      undo?.();
+      guess?.restoreWindow();
+      guess?.restoreConversation();
       throw error;
     }
   }
@@ -92,11 +103,20 @@ export class ContextBudget {
     const { localWindow } = this.model.adaptation;
     const isOverruled = this.model.gateway.contextWindow !== undefined;
     if (localWindow && !isOverruled && bytes / bytesPerToken.most > localWindow) throw this.#cutTo(localWindow);
-    const reply = await this.model.ask(question, asking.signal, asking.emit, maxRetries);
-    const tokens = inputTokens(reply.usage);
-    const used = Math.round(tokens ? tokens + reply.usage.output : this.#estimate.of(bytes + sizeOf(reply)));
-    asking.meter.add(reply, used);
-    const window = await this.#windowThatCut(question, reply, asking.signal);
+    const request = async (): Promise<{ reply: AssistantMessage; tokens: number; used: number }> => {
+      const reply = await this.model.ask(question, asking.signal, asking.emit, maxRetries);
+      const tokens = inputTokens(reply.usage);
+      const used = Math.round(tokens ? tokens + reply.usage.output : this.#estimate.of(bytes + sizeOf(reply)));
+      asking.meter.add(reply, used);
+      return { reply, tokens, used };
+    };
+    const first = await request();
+    let window = await this.#windowThatCut(question, first.reply, asking.signal);
+    // A server that cuts counts the same request the same again. One that counts only what it has not cached does not.
+    const needsProof = window && !this.model.adaptation.localWindow;
+    if (needsProof) asking.emit({ type: "retry", attempt: 1, wait_ms: 0, reason: "the server counted too few tokens" });
+    const { reply, tokens, used } = needsProof ? await request() : first;
+    if (tokens !== first.tokens) [this.#watch.enabled, window] = [false, undefined];
     if (window) {
       this.model.adaptation.window = window;
       await this.#tellOfWindow("The server dropped part of the conversation without saying so", asking);
@@ -118,9 +138,17 @@ export class ContextBudget {
     const { conversation } = this;
     const { adaptation } = this.model;
     const before = this.#watched;
-    this.#watched = { adaptation, conversation, compaction: conversation.compaction };
-    if (before.adaptation !== adaptation) this.#watch = new TruncationWatch();
-    const extendsLast = before.conversation === conversation && before.compaction === conversation.compaction;
+    this.#watched = {
+      adaptation,
+      conversation,
+      compaction: conversation.compaction,
+      takesImages: adaptation.takesImages,
+    };
+    if (before.adaptation !== adaptation) this.#watch = new TruncationWatch(adaptation.gateway);
+    const extendsLast =
+      before.conversation === conversation &&
+      before.compaction === conversation.compaction &&
+      before.takesImages === adaptation.takesImages;
     // Some servers leave the tool out of the prompt when it may not be called.
     if (!extendsLast || !question.mayCall || reply.earlierThinkingDropped) this.#watch.restart();
     const shown = await this.#watch.windowShownBy(question, inputTokens(reply.usage));
@@ -137,18 +165,33 @@ export class ContextBudget {
     const lastReply = this.conversation.messages.findLastIndex(({ role }) => role === "assistant");
     if (lastReply < 0) return false;
     this.#answeredBytes ||= bytesOf(compactor.viewOf(undefined, lastReply));
-    return bytes > this.#answeredBytes && this.#estimate.of(bytes) > surelyFits.later;
+    // Bytes only approximate tokens, so the same limit can be hit again a little earlier.
+    const margin = this.#suspectedBytes > this.#answeredBytes ? 0.75 : 1;
+    return bytes > margin * this.#answeredBytes && this.#estimate.of(bytes) > surelyFits.later;
   }
 
-  #undoPoint(): () => void {
+  #guessOverflow(bytes: number): OverflowGuess {
     const { conversation } = this;
     const { adaptation } = this.model;
     const [compaction, window, measured] = [conversation.compaction, adaptation.window, this.#estimate.measured];
-    return () => {
-      if (conversation.compaction !== compaction) conversation.shrink(compaction);
-      adaptation.window = window;
-      this.#estimate.measured = measured;
+    return {
+      bytes,
+      isRepeat: this.#suspectedBytes > this.#answeredBytes,
+      restoreWindow: () => {
+        adaptation.window = window;
+      },
+      restoreConversation: () => {
+        if (conversation.compaction !== compaction) conversation.shrink(compaction);
+        this.#estimate.measured = measured;
+      },
     };
+  }
+
+  /** A shorter request was answered. Once, that may be an outage that has just ended, so only a repeat narrows the window. */
+  async #settle(guess: OverflowGuess, asking: Asking): Promise<void> {
+    this.#suspectedBytes = guess.bytes;
+    if (guess.isRepeat) await this.#tellOfWindow("A shorter request was accepted", asking);
+    else guess.restoreWindow();
   }
 
   /** Adopts the window that a failed request has shown. True if that alone makes room, as it keeps less for the reply. */

@@ -1,5 +1,7 @@
 /** Notices a server that drops part of a request without an error, from the input tokens that it reports. */
+import type { Gateway } from "../model/gateway.ts";
 import { callsOf, type Message, wordsOf } from "../model/messages.ts";
+import { isHosted } from "../model/profiles.ts";
 import type { Question } from "../model/wire.ts";
 
 const smallestWindow = 2048;
@@ -31,6 +33,13 @@ async function fewestTokensIn(text: string): Promise<number> {
 export class TruncationWatch {
   #last: { messages: number; tokens: number } | undefined;
   #mostTokens = 0;
+  /** False for a server whose counts do not show a cut. */
+  enabled: boolean;
+
+  constructor(gateway?: Gateway) {
+    // A hosted vendor refuses what is too long, and its counts can fall when it routes a request to another backend.
+    this.enabled = !(gateway?.endpoint.startsWith("https:") && isHosted(gateway.profile));
+  }
 
   /** Starts a new series, because the next request is shorter than the last for a reason of our own. */
   restart(): void {
@@ -40,7 +49,7 @@ export class TruncationWatch {
   /** The server's window, if the `tokens` that it counted show that it cut this request. */
   async windowShownBy({ system, messages }: Question, tokens: number): Promise<number | undefined> {
     // A server that cuts keeps the system prompt. One that counts less than that counts something else.
-    if (tokens < system.length / usualBytesPerToken) return undefined;
+    if (!this.enabled || tokens < system.length / usualBytesPerToken) return undefined;
     const last = this.#last ?? { messages: 0, tokens: 0 };
     this.#last = { messages: messages.length, tokens };
     this.#mostTokens = Math.max(this.#mostTokens, tokens);

@@ -16,9 +16,10 @@ const lookupMs = 3000;
 export class Adaptation {
   /** In tokens, once the settings, the gateway or a failed request have told it. */
   window: number | undefined;
+  takesImages = true;
   #facts: ModelFacts | undefined;
   #outputLimit: number;
-  #takesImages = true;
+  #answered = false;
   #level: ThinkingLevel | undefined;
   /** Kept once chosen, because a change to the form of thinking empties the prompt cache. */
   #forms: ModelRequest["thinkingForms"];
@@ -40,8 +41,9 @@ export class Adaptation {
   }
 
   /** Ollama knows a model's window only once a request has loaded it, so it is asked again after its first reply. */
-  firstAnswered(): void {
-    if (this.#facts?.howToRaiseWindow && !this.#facts.window) this.#facts = undefined;
+  noteReply(): void {
+    if (!this.#answered && this.#facts?.howToRaiseWindow && !this.#facts.window) this.#facts = undefined;
+    this.#answered = true;
   }
 
   /** The window of a server that the user runs, if that has been looked up. */
@@ -63,7 +65,7 @@ export class Adaptation {
 
   async requestFor(question: Question, dropThinking: boolean, signal: AbortSignal): Promise<ModelRequest> {
     const { system, tool, mayCall } = question;
-    const messages = this.#takesImages ? question.messages : question.messages.map(withoutImages);
+    const messages = this.takesImages ? question.messages : question.messages.map(withoutImages);
     if (this.gateway.api === "anthropic") this.#forms ??= await this.#thinkingForms(messages, signal);
     return {
       system,
@@ -91,7 +93,7 @@ export class Adaptation {
     }
     if (details.aboutImages && request.messages.some((one) => withoutImages(one) !== one)) {
       // The image stays in the history, where it would fail every later request too.
-      this.#takesImages = false;
+      this.takesImages = false;
       return { notice: "The gateway refused an image, so the model gets none from here on." };
     }
     // The wire has already tried every form of this level (negotiation.ts).

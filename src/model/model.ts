@@ -71,7 +71,7 @@ export class Model {
       const request = await this.adaptation.requestFor(question, dropThinking, signal);
       try {
         const reply = await this.#messageOf(await this.#tryOnce(request, signal, emit), question.messages);
-        if (!this.#answered) this.adaptation.firstAnswered();
+        this.adaptation.noteReply();
         this.#answered = true;
         return withDigest(this.gateway, request, dropThinking ? { ...reply, earlierThinkingDropped: true } : reply);
       } catch (cause) {

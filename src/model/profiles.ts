@@ -122,3 +122,7 @@ export const profiles: Readonly<Record<ProfileName, Profile>> = table;
 export const profileNames = Object.keys(table) as ProfileName[];
 
 export const quirksOf = ({ profile }: { profile?: ProfileName }): Quirks => (profile && profiles[profile].quirks) ?? {};
+
+/** Whether this is a vendor's service, rather than a server that the user runs. */
+export const isHosted = (profile?: ProfileName): boolean =>
+  profile !== undefined && !profiles[profile].endpoint?.startsWith("http:");

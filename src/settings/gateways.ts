@@ -4,7 +4,7 @@ import type { Env } from "../base/programs.ts";
 import { cloudCredentials } from "../model/clouds.ts";
 import { apiNamedBy, type Gateway } from "../model/gateway.ts";
 import { keyCommand } from "../model/key-command.ts";
-import { type Api, type ProfileName, profileNames, profiles } from "../model/profiles.ts";
+import { type Api, isHosted, type ProfileName, profileNames, profiles } from "../model/profiles.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
 import { awsRegion, builtInNamed, endpointOf, providerNamed, vendorAt } from "./providers.ts";
 import type { Settings } from "./settings.ts";
@@ -150,10 +150,11 @@ const usualEndpoint = ({ endpoint, profile }: Provider): string | undefined =>
  */
 function fallbackProvider(entry: string, settings: Settings): [Provider, string | undefined] | undefined {
   const [name = "", model] = entry.split(/:(.*)/);
-  const first = providerOf(settings)?.profile;
-  const isHosted = first !== undefined && !profiles[first].endpoint?.startsWith("http:");
   const isBuiltIn =
-    builtInNamed(name) && (model ? name !== "mistral" || !/^(latest|instruct|text|v?\d)/.test(model) : isHosted);
+    builtInNamed(name) &&
+    (model
+      ? name !== "mistral" || !/^(latest|instruct|text|v?\d)/.test(model)
+      : isHosted(providerOf(settings)?.profile));
   return isBuiltIn || Object.hasOwn(settings.providers, name)
     ? [providerNamed(settings.providers, name), model]
     : undefined;

@@ -19,6 +19,29 @@ test.each([400, 500])("an overflow with status %i and no telling words is cured 
   expect(noticesOf(run)).toMatch(/A shorter request was accepted, so proffer keeps within \d+ tokens/);
 });
 
+test.each([400, 500])("one failure with status %i does not leave the run with a small window", async (status) => {
+  const w = await world({ env: { PROFFER_MAX_RETRIES: "0" } });
+  const script = longScript(25);
+  const run = await w.run((request) => (request.number === 8 ? fail(status, "E1234") : script(request)));
+  expect([run.status, noticesOf(run).includes("keeps within")]).toEqual([0, false]);
+  expect(run.requests.at(-1).raw.length).toBeGreaterThan(32_000);
+});
+
+test("a gateway that counts only uncached tokens keeps its window", async () => {
+  const w = await world({ env: { PROFFER_API: "openai" } });
+  let cached = 0;
+  const run = await w.run(({ raw, results }) => {
+    const usage = { input: Math.ceil((raw.length - cached) / 4) + 1, output: 5 };
+    cached = raw.length;
+    const from = results.length * 1000;
+    return {
+      ...(results.length < 8 ? bash(`seq -f 'line number %g of this output' ${from} ${from + 120}`) : done()),
+      usage,
+    };
+  });
+  expect([run.status, noticesOf(run), run.requests.length]).toEqual([0, "", 10]);
+});
+
 test("a failure that shrinking does not cure is reported, and the conversation is whole again", async () => {
   const w = await world();
   const script = longScript(12);
@@ -79,4 +102,6 @@ test("repetitive output, forgotten thinking and a count of uncached tokens alone
   expect(await shown([[thought, result("ok")], 6020], [[user], 3350])).toBeUndefined();
   expect(await shown([[result("word ".repeat(100))], 120])).toBeUndefined();
   expect(await shown([[result("word ".repeat(2000))], 2900])).toBe(4096);
+  const isWatched = (endpoint, profile) => new TruncationWatch({ endpoint, profile }).enabled;
+  expect([isWatched("https://openrouter.ai", "openrouter"), isWatched("https://box", "ollama")]).toEqual([false, true]);
 });
