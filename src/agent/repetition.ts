@@ -8,10 +8,9 @@ const longestCycle = 5;
 const warnAt = 4;
 const stopAt = 8;
 
-/** What differs between two runs of a command although nothing has changed. A countdown is progress, and stays. */
-const noise = new RegExp(
+/** Times differ between two runs of a command although nothing has changed. A countdown is progress, and is not matched. */
+const timings = new RegExp(
   [
-    /agent-output-\d+/,
     /(?<![\w.]|eta:? )(\d+m ?)?\d+(\.\d+)? ?([nµm]?s|secs?|seconds?)\b(?! (left|remaining))/,
     /\b(duration(_ms)?|elapsed( time)?|time|start at):? +\d[\d:.]*/,
   ]
@@ -19,6 +18,12 @@ const noise = new RegExp(
     .join("|"),
   "gi",
 );
+
+/** The result without what differs on every run. A command that sleeps is polling, and there a changed time is progress. */
+function comparable({ input }: Call, { text }: ToolResult): string {
+  const unnumbered = text.replace(/agent-output-\d+/g, "");
+  return /\bsleep \d/.test(JSON.stringify(input)) ? unnumbered : unnumbered.replace(timings, "");
+}
 
 export class Repetition {
   /** Each recent turn's calls and results, as one text. */
@@ -28,7 +33,7 @@ export class Repetition {
 
   /** Takes the calls of one turn. Returns what the model should be told, if anything. */
   add(turn: ReadonlyArray<[Call, ToolResult]>): string | undefined {
-    const facts = turn.map(([{ name, input }, { text, image }]) => [name, input, text.replace(noise, ""), image?.data]);
+    const facts = turn.map(([call, result]) => [call.name, call.input, comparable(call, result), result.image?.data]);
     this.#turns = [JSON.stringify(facts), ...this.#turns.slice(0, longestCycle * stopAt)];
     for (let length = 1; length <= longestCycle; length++) {
       const repeated = this.#turns.findIndex((one, at) => one !== this.#turns[at % length]);

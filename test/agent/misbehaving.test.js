@@ -23,6 +23,7 @@ describe("loops", () => {
     ["only the output's number changes", (n) => ["c", `[folded: expand agent-output-${n}]`], 8],
     ["only the time changes", (n) => ["c", `1 failed in 0.${n}s (${n} ms)\n# duration_ms ${n}.5`], 8],
     ["polling", (n) => ["c", `${n} of 99 steps`], undefined],
+    ["polling that shows only an age", (n) => ["sleep 5; kubectl get pods", `web Pending ${n * 5}s`], undefined],
     ["a countdown", (n) => ["c", `ETA ${99 - n}s`], undefined],
     ["the same check between different edits", (n) => [n % 2 ? "test" : `edit ${n}`, "same"], undefined],
   ])("%s", (_, turn, endsAt) => {
