@@ -1,6 +1,6 @@
 import { ProfferError } from "../base/errors.ts";
 import type { Fault, GatewayError } from "./faults.ts";
-import type { Gateway } from "./gateway.ts";
+import { type Gateway, withoutQuery } from "./gateway.ts";
 import { profiles } from "./profiles.ts";
 
 /** `KEY` in a hint stands for the place of the gateway's key. */
@@ -37,7 +37,6 @@ function hintFor({ fault, message }: GatewayError, gateway: Gateway): string {
 
 export function explain(error: GatewayError, gateway: Gateway, answeredBefore: boolean): ProfferError {
   const kind = !answeredBefore && setUpFaults.includes(error.fault) ? "usage" : "failed";
-  // The query of an endpoint may hold a key.
-  const message = `The gateway at ${gateway.endpoint.replace(/\?.*/, "")} ${wordings[error.fault][0]}: ${error.message}`;
+  const message = `The gateway at ${withoutQuery(gateway.endpoint)} ${wordings[error.fault][0]}: ${error.message}`;
   return new ProfferError(kind, message, hintFor(error, gateway), { cause: error });
 }

@@ -83,3 +83,6 @@ export function apiNamedBy(endpoint: string): Api | undefined {
   const name = operation.exec(new URL(endpoint).pathname)?.[1];
   return name ? (name === "messages" ? "anthropic" : name === "responses" ? name : "openai") : undefined;
 }
+
+/** For messages, since an endpoint's query may hold a key. */
+export const withoutQuery = (endpoint: string): string => endpoint.replace(/\?.*/, "");

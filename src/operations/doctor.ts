@@ -9,7 +9,7 @@ import { gapsOf, requireNetworkControl } from "../sandbox/tiers.ts";
 import { redactorFor } from "../sessions/redact.ts";
 import { type Context, tierFor } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
-import { gatewayOf } from "../settings/gateways.ts";
+import { gatewayOf, gatewayOutline } from "../settings/gateways.ts";
 
 export interface Diagnosis {
   /** Whether a run could start here, gateway aside. */
@@ -42,10 +42,13 @@ async function problemOf(check: () => Promise<void>): Promise<string | null> {
 
 export async function doctor(context: Context): Promise<Diagnosis> {
   const { cwd, env, folders, settings } = context;
-  const gateway = gatewayOf(settings, env);
+  let gateway = gatewayOutline(settings, env);
+  const setUpProblem = await problemOf(async () => {
+    gateway = gatewayOf(settings, env);
+  });
   const { endpoint, profile: provider = null, api } = gateway;
   const model = gateway.model || null;
-  const asked = listsModels(gateway);
+  const asked = !setUpProblem && listsModels(gateway);
   const sandbox: Diagnosis["sandbox"] = { tier: null, why: null, problem: null, gaps: [] };
   const git: Diagnosis["git"] = { version: null, repository: null, problem: null };
   const folder = ensureDataFolder(folders);
@@ -62,7 +65,9 @@ export async function doctor(context: Context): Promise<Diagnosis> {
       git.repository = repository.root;
       refuseUnfinishedOperation(repository);
     }),
-    problemOf(async () => void (await listModels(gateway, AbortSignal.timeout(5000)))),
+    setUpProblem
+      ? Promise.resolve(setUpProblem)
+      : problemOf(async () => void (await listModels(gateway, AbortSignal.timeout(5000)))),
     runProgram("du", ["-sk", folder], { env }),
   ]);
   const problem = gatewayProblem ?? (model ? null : "No model is set. Set PROFFER_MODEL.");

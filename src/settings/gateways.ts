@@ -2,7 +2,7 @@
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { cloudCredentials } from "../model/clouds.ts";
-import { apiNamedBy, type Gateway } from "../model/gateway.ts";
+import { apiNamedBy, type Gateway, withoutQuery } from "../model/gateway.ts";
 import { keyCommand } from "../model/key-command.ts";
 import { type Api, isHosted, type ProfileName, profileNames, profiles } from "../model/profiles.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
@@ -30,7 +30,11 @@ function vendorVariables(endpoint: string): readonly string[] {
 }
 
 function unsetKey(variable: string, endpoint: string): never {
-  throw new ProfferError("usage", `${variable}, the key for ${endpoint}, is not set.`, `Set ${variable}.`);
+  throw new ProfferError(
+    "usage",
+    `${variable}, the key for ${withoutQuery(endpoint)}, is not set.`,
+    `Set ${variable}.`,
+  );
 }
 
 /** The entry's own key, or else its vendor's where the endpoint is the vendor's. */
@@ -73,6 +77,8 @@ function rulesOf(endpoint: string, named?: ProfileName, chosen?: Api): Pick<Gate
   const api = chosen ?? apiNamedBy(endpoint) ?? (named ? profiles[named].api : usualApiAt(endpoint));
   if (!profile) return { api };
   const { auth, cloud, api: usual } = profiles[profile];
+  // Version 0.1 sent both headers, and the key may be an Entra token. Only the paths with `api-version` need `api-key`.
+  if (profile === "azure" && !named && !endpoint.includes("?")) return { api, profile, auth: "both" };
   // A vendor's other wire format may want the key in the other header.
   if (api === "anthropic" && !cloud && (!named || usual !== api)) return { api, profile, auth: "both" };
   return { api, profile, auth: api !== "anthropic" && auth === "x-api-key" ? "bearer" : auth };
@@ -112,6 +118,18 @@ export function endpointIn(settings: Settings, env: Env): string {
   const provider = providerOf(settings);
   if (provider && settings.endpoint === provider.endpoint) return endpointOf(provider, env);
   return settings.endpoint ?? (env.ANTHROPIC_API_KEY?.trim() ? anthropicEndpoint : localEndpoint);
+}
+
+/** What can be said of the gateway when `gatewayOf` throws, because a key, a region or a project is missing. */
+export function gatewayOutline(settings: Settings, env: Env): Gateway {
+  const { model = "", api } = settings;
+  const profile = providerOf(settings)?.profile;
+  try {
+    const endpoint = endpointIn(settings, env);
+    return { endpoint, model, ...rulesOf(endpoint, profile, api) };
+  } catch {
+    return { endpoint: "unknown", model, profile, api: api ?? profiles[profile ?? "anthropic"].api };
+  }
 }
 
 /** The gateway that the settings name. Its model is empty if they name none. */

@@ -121,3 +121,26 @@ test.runIf(process.platform === "linux").each(["bedrock", "vertex", "azure"])(
     expect(unsigned).toMatchObject({ status: 2, stderr: expect.stringContaining(`no credentials for ${cloud}`) });
   },
 );
+
+test("`proffer models` shows no key that a gateway quotes or an endpoint holds", async () => {
+  const server = createServer(({ headers }, response) => response.writeHead(401).end(`Bad: ${headers["x-api-key"]}`));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const endpoint = `http://127.0.0.1:${server.address().port}/v1?key=in-the-query`;
+  const w = await world();
+  expect((await w.proffer(["models", "--endpoint", endpoint])).stderr).toContain(
+    "/v1 refused the request: HTTP 401: Bad: [redacted]",
+  );
+  w.useProvider({ endpoint, apiKey: undefined, apiKeyEnv: "UNSET" });
+  expect((await w.proffer(["models"])).stderr).toContain("/v1, is not set");
+});
+
+test.each([
+  ["groq", "GROQ_API_KEY", "https://api.groq.com/openai/v1"],
+  ["bedrock", "AWS_REGION", "unknown"],
+])("doctor reports that %s lacks %s, and checks the rest", async (provider, variable, endpoint) => {
+  const w = await world();
+  const { status, stdout } = await w.proffer(["workspace", "doctor", "--provider", provider, "--json"]);
+  const gateway = { provider, endpoint, problem: expect.stringContaining(`Set ${variable}.`) };
+  expect([status, JSON.parse(stdout)]).toMatchObject([0, { gateway, git: { repository: w.repo } }]);
+});

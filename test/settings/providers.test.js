@@ -102,3 +102,12 @@ test.each([
   [{ endpoint: `${elsewhere}/llm/chat/completions` }, `${elsewhere}/llm`],
   [{ endpoint: `${elsewhere}/openai/deployments/d?api-version=1` }, `${elsewhere}/openai/deployments/d`],
 ])("the API of %j is at %s", (flags, root) => expect(apiRoot(gateway(flags))).toBe(root));
+
+test("an Azure endpoint that worked in version 0.1 gets its key in the same headers", () => {
+  const authAt = (path) => gateway({ endpoint: `https://r.services.ai.azure.com${path}` }).auth;
+  expect(["/anthropic", "/openai/v1", "/openai?api-version=2025-04-01"].map(authAt)).toEqual([
+    "both",
+    "both",
+    "api-key",
+  ]);
+});

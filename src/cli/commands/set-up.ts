@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { externalPrompt, promptModes } from "../../agent/prompt.ts";
 import { ProfferError } from "../../base/errors.ts";
 import { listModels, listsModels } from "../../model/catalogue.ts";
+import { withoutQuery } from "../../model/gateway.ts";
 import { Customisations } from "../../session/customisations.ts";
 import { redactorFor } from "../../sessions/redact.ts";
 import { gatewayOf, isSecretName } from "../../settings/gateways.ts";
@@ -18,10 +19,14 @@ export const setUpCommands: Command[] = [
     flags: jsonFlag,
     async run({ flags, env, context }) {
       const gateway = gatewayOf(context().settings, env);
-      const models = await listModels(gateway, AbortSignal.timeout(15_000));
+      const models = await listModels(gateway, AbortSignal.timeout(15_000)).catch((error: Error) => {
+        // Some gateways quote the key that they refuse.
+        error.message = redactorFor(context()).text(error.message);
+        throw error;
+      });
       if (flags.json) printJson(models);
       else if (!listsModels(gateway)) print(`${gateway.profile} has no list of models: its console shows their names`);
-      else if (models.length === 0) print(`no models at ${gateway.endpoint}`);
+      else if (models.length === 0) print(`no models at ${withoutQuery(gateway.endpoint)}`);
       else printTable(models.map(({ id, context_window }) => [id, context_window ? `${context_window} tokens` : ""]));
     },
   },
