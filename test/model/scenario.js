@@ -25,10 +25,10 @@ function scriptFor(window, seen) {
     if (seen.shrinks >= 1 && !seen.interrupted) return bash("echo started-to-wait; sleep 60");
     if (seen.shrinks >= 2 && seen.summaries >= 1) return ending.shift();
     // Blanking results does not shorten the model's own words, so they bring about a summary.
-    const text = `Step ${step} ${filler(seen.interrupted ? 0.06 : 0.01)}`;
+    const text = `Step ${step} ${filler(seen.interrupted ? 0.09 : 0.01)}`;
     return {
       text,
-      ...bash(`echo "output ${step}:"; yes 'and some words' | head -n ${Math.round(window / 50)} | xargs -n 30`),
+      ...bash(`echo "output ${step}:"; yes 'and some words' | head -n ${Math.round(window / 30)} | xargs -n 30`),
     };
   };
 }
