@@ -15,7 +15,7 @@ export interface Asking extends Pick<Question, "system" | "tool"> {
   emit(event: ModelEvent): void;
 }
 
-/** Shares of the room. Each step goes deep, so that the prompt cache breaks seldom. */
+/** Fractions of the room for input. Each shrink frees a lot, so that the prompt cache is seldom invalidated. */
 export const share = { shrinkAt: 0.9, summariseAt: 0.55, recent: 0.15, summary: 0.15, firstTask: 0.3 };
 
 const summaryRequest =
@@ -46,7 +46,7 @@ export class Compactor {
     return (await this.model.window(this.asking.signal)) - this.model.adaptation.maxOutputTokens;
   }
 
-  /** Blanks old results, and summarises if that is not enough. False when nothing could be taken out. */
+  /** Blanks old results, and summarises if that is not enough. Returns false if nothing could be removed. */
   async shrink(urgently: boolean): Promise<boolean> {
     const { conversation } = this;
     const room = await this.room();
@@ -96,7 +96,7 @@ export class Compactor {
     return true;
   }
 
-  /** Undefined if the request does not fit, or is rejected. */
+  /** Returns undefined if the request for a summary does not fit, or is rejected. */
   async #askForSummary(from: number, room: number): Promise<AssistantMessage | undefined> {
     const { signal, emit, meter } = this.asking;
     const before = this.conversation.compaction;
@@ -117,7 +117,7 @@ export class Compactor {
     }
   }
 
-  /** Where the recent turns start: at a reply, so that no call is parted from its result. The last turn always counts. */
+  /** Finds the reply at which the recent turns start, so that calls keep their results. The last turn is always recent. */
   #recentStart(tokens: number): number {
     const { messages, compaction } = this.conversation;
     let start: number | undefined;

@@ -8,7 +8,7 @@ import type { Conversation } from "./conversation.ts";
 import { bytesOf, bytesPerToken, sizeOf, TokenEstimate } from "./token-estimate.ts";
 import { TruncationWatch } from "./truncation.ts";
 
-/** Below this many tokens the window is not even looked up. The first request gets more, so that it starts sooner. */
+/** Below this many tokens the window is not looked up. The limit is higher for the first request, to start sooner. */
 const surelyFits = { first: 4000, later: 2500 };
 /** A window below this is too small for most tasks, so the user is told how to raise it. */
 const comfortableWindow = 32_000;
@@ -38,7 +38,7 @@ export class ContextBudget {
   /** What the last request was made from, to tell whether the next one extends it. */
   #watched: { adaptation?: unknown; conversation?: unknown; compaction?: unknown; takesImages?: boolean } = {};
   #toldOfWindow = false;
-  /** Of the last request and its reply. */
+  /** The tokens of the last request and its reply. */
   tokensInUse = 0;
 
   constructor(
@@ -194,7 +194,7 @@ export class ContextBudget {
     else guess.restoreWindow();
   }
 
-  /** Adopts the window that a failed request has shown. True if that alone makes room, as it keeps less for the reply. */
+  /** Adopts the window that a failed request has shown. Returns true if the smaller output limit alone makes room. */
   #narrowWindow({ details }: GatewayError, bytes: number): boolean {
     const { adaptation } = this.model;
     const [tokens, outputRoom] = [this.#estimate.of(bytes), adaptation.maxOutputTokens];

@@ -16,7 +16,7 @@ export interface CompactionState {
   /** Messages before this are replaced by the summary. */
   from: number;
   summary: string;
-  /** The first task is too long to keep whole beside a later one. */
+  /** True if the first task is shortened, because it is too long to keep whole beside a later one. */
   clipFirst?: boolean;
 }
 
@@ -25,7 +25,7 @@ export const uncompacted: CompactionState = { blankBefore: 0, from: 0, summary: 
 /** What the request for a summary used. */
 export type Spent = Pick<AssistantMessage, "model" | "usage" | "cost">;
 
-/** Is told of each change before the conversation goes on. */
+/** Stores each change. It is called before the change takes effect. */
 export interface Recorder {
   message(message: Message): void;
   compaction(compaction: CompactionState & Partial<Spent>): void;
@@ -63,10 +63,10 @@ export class Conversation {
 
   /** Adds a task, to be done under `instructions`. The first are stored with it, and later changes become a note. */
   addTask(task: UserMessage, instructions: string): void {
-    const standing = this.#instructionsBefore(this.messages.length);
-    const change = standing !== undefined && describeChange(standing, instructions);
+    const current = this.#instructionsBefore(this.messages.length);
+    const change = current !== undefined && describeChange(current, instructions);
     if (change) this.add({ ...note(change), instructions });
-    this.add(standing === undefined ? { ...task, instructions } : task);
+    this.add(current === undefined ? { ...task, instructions } : task);
   }
 
   /** The system prompt that goes with a view: the first one, or the one in force where the summary ends. */
@@ -106,7 +106,7 @@ export class Conversation {
     return this.messages.findLast((one): one is ToolMessage => one.role === "tool" && one.number === number)?.text;
   }
 
-  /** Gives each call that has no result this one, since no gateway takes a history with an open call. */
+  /** Adds a failed result with `text` for each unanswered call, since no gateway accepts a call without a result. */
   closeOpenCalls(text: string): void {
     const at = this.messages.findLastIndex((message) => message.role !== "tool");
     const last = this.messages[at];

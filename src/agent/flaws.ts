@@ -1,4 +1,4 @@
-/** What keeps a reply from counting as the model's last word, and what is done about it. */
+/** Finds the faults that keep a reply from counting as the final answer, and says how to ask again. */
 import { oneLine } from "../base/text.ts";
 import { type AssistantMessage, callsOf, wordsOf } from "../model/messages.ts";
 import { holdsCall } from "./text-calls.ts";
@@ -10,7 +10,7 @@ export interface Flaw {
   /** What the model is asked to do. */
   request: string;
   /** How many such replies are asked for again before the run fails. */
-  patience: number;
+  maxRepeats: number;
   hint: string;
 }
 
@@ -23,7 +23,7 @@ const cut: Flaw = {
   kind: "cut",
   what: "was cut off at the output limit",
   request: "A cut call is not run. Use smaller pieces.",
-  patience: 3,
+  maxRepeats: 3,
   hint: "Raise the maxOutputTokens setting, or ask for a smaller change.",
 };
 
@@ -33,7 +33,7 @@ const callAsText: Flaw = {
   request:
     "Nothing was run. Make the call through the tool interface. " +
     "If you only meant to quote it, give your report again with the quotation in backticks.",
-  patience: 3,
+  maxRepeats: 3,
   hint: "Check that the server parses this model's tool calls (its chat template or tool parser), or try another model.",
 };
 
@@ -47,7 +47,7 @@ export function flawOf(reply: AssistantMessage): Flaw | undefined {
   if (holdsCall(words)) return callAsText;
   if (!normalEnd.test(reply.stop)) {
     const why = reply.stop === "tool_use" ? "for a tool call that never came" : `with "${oneLine(reply.stop, 40)}"`;
-    return { kind: "broke off", what: `broke off ${why}`, patience: 3, ...goOn };
+    return { kind: "broke off", what: `broke off ${why}`, maxRepeats: 3, ...goOn };
   }
-  return words ? undefined : { kind: "empty", what: "was empty", patience: 1, ...goOn };
+  return words ? undefined : { kind: "empty", what: "was empty", maxRepeats: 1, ...goOn };
 }

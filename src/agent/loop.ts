@@ -22,7 +22,7 @@ export type Ending =
   | { kind: "cancelled" }
   | { kind: "failed"; error: ProfferError };
 
-/** A loop that is started again for the same prompt goes on counting here. */
+/** The state of one prompt. It is kept when the loop is started again for the same prompt. */
 export interface Progress {
   turns: number;
   /** The text of the last reply that called no tool. */
@@ -33,7 +33,7 @@ export interface Loop {
   conversation: Conversation;
   progress: Progress;
   ask(mayCall: boolean): Promise<AssistantMessage>;
-  /** Never rejects. */
+  /** Runs one tool call. It never rejects: a failure is a result. */
   call(call: Call, number: number): Promise<ToolResult>;
   /** Adds what the user has said meanwhile to the conversation, and tells whether there was anything. */
   hearUser(): boolean;
@@ -76,7 +76,7 @@ async function runCall({ conversation, call, now, emit }: Loop, one: Call): Prom
 async function takeTurns(loop: Loop): Promise<Ending> {
   const { conversation, progress, limits, signal, emit } = loop;
   const repetition = new Repetition();
-  /** The flaws of the replies since the last sound one. */
+  /** The flaws of the replies since the last one without a flaw. */
   let flaws: Flaw[] = [];
   for (;;) {
     signal.throwIfAborted();
@@ -104,7 +104,7 @@ async function takeTurns(loop: Loop): Promise<Ending> {
     if (warning) conversation.add(note(warning));
     flaws = flaw ? [...flaws, flaw] : [];
     const flawed = flaws.filter(({ kind }) => kind === flaw?.kind).length;
-    if (flaw && flawed > flaw.patience) {
+    if (flaw && flawed > flaw.maxRepeats) {
       throw new ProfferError("failed", `The model's reply ${flaw.what} ${flawed} times in a row.`, flaw.hint);
     }
     if (flaw) conversation.add(note(`Your reply ${flaw.what}. ${flaw.request}`));
@@ -113,7 +113,7 @@ async function takeTurns(loop: Loop): Promise<Ending> {
   }
 }
 
-/** Lets the model work until it is done or something stops it. It leaves the conversation fit to go on with. */
+/** Lets the model work until it is done or something stops it. Every call has a result afterwards. */
 export async function runLoop(loop: Loop): Promise<Ending> {
   try {
     return await takeTurns(loop);

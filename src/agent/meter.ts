@@ -9,7 +9,7 @@ const bytesPerToken = 3;
 /** Counts what replies cost. What a meter counts, its parent counts too, so that several agents can share a budget. */
 export class Meter {
   readonly usage = noUsage();
-  /** In US dollars; null while no reply had prices. */
+  /** The cost in US dollars. It is null until a reply has a known price. */
   cost: number | null = null;
   /** Prices the replies that come without a cost, for the cap alone. */
   rates: Rates | undefined;
@@ -35,7 +35,7 @@ export class Meter {
     );
   }
 
-  /** The cap that has been reached, here or above, in words such as "500 tokens". */
+  /** The cap that has been reached, by this meter or a parent, in words such as "500 tokens". */
   get reachedCap(): string | undefined {
     const { maxTokens, maxCost } = this.caps;
     if (maxTokens !== undefined && this.#spent.tokens >= maxTokens) return count(maxTokens, "token");
@@ -51,7 +51,7 @@ export class Meter {
     if (this.parent) this.parent.#count(reply, tokens, dollars);
   }
 
-  /** It assumes that nothing was cached. */
+  /** Estimates a reply's cost in US dollars, assuming that nothing was cached. */
   #estimate({ model, content, usage, cost = 0 }: Metered, tokens: number): number {
     const rate = this.rates?.get(model);
     if (!rate) return cost;

@@ -2,9 +2,9 @@
 import type { Call } from "../model/messages.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
 
-/** In turns. */
+/** The longest cycle that is detected, in turns. */
 const longestCycle = 5;
-/** In rounds of the cycle. */
+/** How often a cycle may repeat before the model is warned, and before the run is ended. */
 const warnAt = 4;
 const stopAt = 8;
 
@@ -28,7 +28,7 @@ function comparable({ input }: Call, { text }: ToolResult): string {
 export class Repetition {
   /** Each recent turn's calls and results, as one text. */
   #turns: string[] = [];
-  /** Why the work must end, once it must. */
+  /** The reason for ending the run. It is set once a cycle has repeated too often. */
   verdict: string | undefined;
 
   /** Takes the calls of one turn. Returns what the model should be told, if anything. */

@@ -34,7 +34,7 @@ function namesOurTool(text: string): boolean {
 
 const startsAsJson = (text: string): boolean => /^\s*[[{]/.test(text);
 
-/** What comes before a report is not quoted by it. There, only an example about some other tool is harmless. */
+/** Checks the text before the report. There, even a fenced call counts, unless it is for some other tool. */
 function isInPreamble(text: string): boolean {
   const blocks = [...text.matchAll(fence)].map(([, , body = ""]) => body);
   const prose = text.replace(fence, "").replace(inlineCode, "");

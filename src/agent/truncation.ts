@@ -12,7 +12,7 @@ const usualBytesPerToken = 8;
 /** No tokenizer gets near this many bytes of compressed text into one token. */
 const compressedBytesPerToken = 6;
 
-/** Leaves out thinking and images, which servers count in many ways. */
+/** The text of a message, without thinking and images, which servers count in many ways. */
 function textOf(message: Message): string {
   if (message.role === "tool") return message.text;
   const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];

@@ -14,7 +14,7 @@ const defaultWindow = 128_000;
 const lookupMs = 3000;
 
 export class Adaptation {
-  /** In tokens, once the settings, the gateway or a failed request have told it. */
+  /** The context window in tokens, once it is known from the settings, the gateway or a failed request. */
   window: number | undefined;
   takesImages = true;
   #facts: ModelFacts | undefined;
@@ -33,7 +33,7 @@ export class Adaptation {
     this.#level = options.thinking;
   }
 
-  /** The gateway is asked once. An answer that was cancelled is not kept. */
+  /** Looks the model up at the gateway once. The result of a cancelled look-up is not cached. */
   async facts(signal: AbortSignal): Promise<ModelFacts> {
     const facts = this.#facts ?? (await describeModel(this.gateway, withTimeout(signal, lookupMs)));
     if (!signal.aborted) this.#facts = facts;
@@ -104,7 +104,7 @@ export class Adaptation {
     return { notice: `${this.gateway.model} does not take --thinking ${level}, so that is left out.` };
   }
 
-  /** Without a level, only a model that thinks anyway is sent a form, to get a summary of what it thinks. */
+  /** Without `--thinking`, a form is sent only to a model that thinks by default, to get summaries of its thinking. */
   async #thinkingForms(messages: readonly Message[], signal: AbortSignal): Promise<ModelRequest["thinkingForms"]> {
     const { model, profile } = this.gateway;
     const thinking = this.#level;

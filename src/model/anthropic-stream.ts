@@ -35,11 +35,11 @@ function blockOf(start: Fields): Block | undefined {
   }
 }
 
-/** Builds a reply from the events of the Messages API. Unknown events and blocks are passed over. */
+/** Builds a reply from the events of the Messages API. Unknown events and blocks are ignored. */
 export class AnthropicAssembly implements Assembly {
   ended = false;
   readonly #blocks: Block[] = [];
-  /** An index names the block that last started under it: some gateways reuse one. */
+  /** Maps each index to the block that last started with it, because some gateways reuse an index. */
   readonly #open = new Map<unknown, Block | undefined>();
   readonly #usage = noUsage();
   #stop = "";
@@ -51,8 +51,8 @@ export class AnthropicAssembly implements Assembly {
 
   take(data: string): void {
     const event = eventIn(data);
-    const isLife = event.type === "ping" ? this.#isThinking : /^(message|content_block)_/.test(string(event.type));
-    if (isLife) this.listener.onProgress();
+    const isProgress = event.type === "ping" ? this.#isThinking : /^(message|content_block)_/.test(string(event.type));
+    if (isProgress) this.listener.onProgress();
     if (event.type === "content_block_stop") [this.#isThinking, this.#isInBlock] = [false, false];
     if (event.type === "message_start") this.#count(fields(event.message).usage);
     if (event.type === "content_block_start") this.#start(event.index, fields(event.content_block));

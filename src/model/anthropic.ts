@@ -19,7 +19,7 @@ function userBlocks(part: UserContent): Array<Api.TextBlockParam | Api.ImageBloc
   return [{ type: "image", source: { type: "base64", media_type: part.mediaType, data: part.data } }];
 }
 
-/** A signature is good only with the model that made it. */
+/** Thinking is sent only to the model that wrote it, since its signature is valid for no other. */
 function assistantBlocks(part: AssistantContent, sameModel: boolean): Api.ContentBlockParam[] {
   switch (part.type) {
     case "text":

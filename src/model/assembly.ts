@@ -21,11 +21,11 @@ export interface Assembly {
   /** Whether the stream's last event has come. */
   readonly ended: boolean;
   take(data: string): void;
-  /** Null unless the message is whole. It throws if the server gave a reason for breaking off. */
+  /** Returns null if the message is incomplete. It throws if the server gave a reason for breaking off. */
   reply(): Reply | null;
 }
 
-/** Throws for an event that reports an error. Data that is no object is taken for a keep-alive. */
+/** Throws for an event that reports an error. Data that is not an object counts as a keep-alive. */
 export function eventIn(data: string): Fields {
   const parsed = parseJson(data);
   // Going on without it could drop a piece from the middle of an edit.

@@ -46,7 +46,7 @@ async function entriesOf(gateway: Gateway, signal: AbortSignal): Promise<Entry[]
   return entries.filter(({ id }) => id);
 }
 
-/** Where there is no list, it only checks that there are credentials. */
+/** Lists the gateway's models. For a provider without a model list, it only checks that there are credentials. */
 export async function listModels(gateway: Gateway, signal: AbortSignal): Promise<ModelInfo[]> {
   try {
     if (!listsModels(gateway)) await checkCredentials(gateway, signal);
@@ -75,7 +75,7 @@ async function entryOf(gateway: Gateway, signal: AbortSignal): Promise<Entry> {
   return named ?? (entries.length === 1 && entries[0]?.owned_by === "llamacpp" ? entries[0] : {});
 }
 
-/** It never rejects: a gateway that cannot be asked has said nothing. */
+/** Looks up the model in use. It never rejects, and returns no facts if the gateway cannot be asked. */
 export async function describeModel(gateway: Gateway, signal: AbortSignal): Promise<ModelFacts> {
   const { profile } = gateway;
   const entry: Entry = profile === "ollama" ? {} : await entryOf(gateway, signal).catch(() => ({}));

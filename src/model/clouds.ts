@@ -7,7 +7,7 @@ import type { Credentials, Outgoing } from "./gateway.ts";
 import type { Profile } from "./profiles.ts";
 
 type Cloud = NonNullable<Profile["cloud"]>;
-/** It gives the headers that authorise a request. The SDK behind it caches and renews its tokens. */
+/** Returns the headers that authorise a request. The SDK behind it caches and renews its tokens. */
 type Signer = (request: Outgoing) => Promise<Record<string, string>>;
 type Bytes = string | ArrayBuffer | ArrayBufferView;
 
@@ -85,7 +85,7 @@ const clouds: Record<Cloud, { open(region: string): Promise<Signer>; advice: str
 
 const signers = new Map<string, Promise<Signer>>();
 
-/** Only AWS signs for a region. */
+/** Only AWS needs `region`, which is part of its signature. */
 export function cloudCredentials(cloud: Cloud, region = ""): Credentials {
   const id = `${cloud} ${region}`;
   return {

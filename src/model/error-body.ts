@@ -2,7 +2,7 @@
 import { parseJson } from "../base/text.ts";
 
 export interface ErrorBody {
-  /** For the user. It leaves out any echo of the request, whose words could be mistaken for the server's. */
+  /** The text to show the user. It leaves out any echo of the request, whose words could be mistaken for the server's. */
   cause: string;
   /** The types and codes, the outermost first. */
   codes: string[];

@@ -19,7 +19,7 @@ const wordings: Record<Fault, readonly [what: string, hint: string]> = {
   invalid: ["rejected the request", "Check --api, --thinking and the maxOutputTokens setting against its manual."],
 };
 
-/** Before a gateway has ever answered, these point at the set-up and not at the run. */
+/** If the gateway has never answered, these faults mean that the set-up is wrong, and count as usage errors. */
 const setUpFaults: readonly Fault[] = ["unreachable", "denied", "exhausted"];
 
 /** Where this gateway's key came from, or else where it would be looked for. */

@@ -1,4 +1,4 @@
-/** Turns each way in which a request can fail into a type. */
+/** Classifies the ways in which a request can fail. */
 
 import { codeOf, messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -7,11 +7,11 @@ import { readErrorBody } from "./error-body.ts";
 export type Fault =
   /** Worth another try: overload, a rate limit, a broken or stalled stream. */
   | "transient"
-  /** Nothing listens there, or the certificate is not trusted. */
+  /** Nothing listens at the endpoint, or the certificate is not trusted. */
   | "unreachable"
   /** The key or the model is not accepted. */
   | "denied"
-  /** The account has run out. */
+  /** The account has no credit left, or has reached a spend limit. */
   | "exhausted"
   | "overflow"
   | "invalid";
@@ -59,7 +59,7 @@ const exhaustedWords = anyOf(
   /exceeded_current_quota/, // Kimi
   /key limit exceeded|budget_exceeded|budget has been exceeded/, // OpenRouter, LiteLLM
 );
-/** Gemini and xAI refuse a key with 400, and many refuse a model so. */
+/** Gemini and xAI refuse a bad key with status 400, and many servers use it for an unknown model. */
 const deniedWords = anyOf(
   /model_not_found|(unknown|invalid|no such) model|unknown provider for model|not a valid model|model not exist/,
   /api[ _]key[ _](not valid|invalid)|(incorrect|invalid)[ _]api[ _]key|pass a valid api key/,
@@ -113,7 +113,7 @@ function faultOf(status: number, words: string): Fault {
   return status === 403 || status === 404 || deniedWords.test(words) ? "denied" : "invalid";
 }
 
-/** For an error reply. One that arrives with status 200 may name a status, or a type that stands for one. */
+/** Classifies an error reply. One that arrives with status 200 may name a status, or a type that stands for one. */
 export function replyError(httpStatus: number | undefined, body: string, retryAfter?: string): GatewayError {
   const { cause, codes, param } = readErrorBody(body);
   const status = httpStatus ?? codes.map(statusOfCode).find(Boolean);
@@ -129,7 +129,7 @@ export function replyError(httpStatus: number | undefined, body: string, retryAf
   });
 }
 
-/** For whatever a request threw. The SDKs wrap what our `fetch` throws as a cause. */
+/** Classifies whatever a request threw. The SDKs wrap what our `fetch` throws as a cause. */
 export function toGatewayError(error: unknown): GatewayError {
   if (error instanceof GatewayError) return error;
   if (error instanceof Error && error.cause) return toGatewayError(error.cause);

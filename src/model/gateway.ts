@@ -21,7 +21,7 @@ export interface Outgoing {
 export interface Credentials {
   /** A key to send in the gateway's `auth` style, or finished headers. */
   obtain(request: Outgoing): Promise<string | Record<string, string>>;
-  /** After a 401: what was obtained is not to be used again. */
+  /** Discards the credentials after a 401, so that the next request obtains new ones. */
   forget(refused: string | Record<string, string>): void;
 }
 
@@ -37,7 +37,7 @@ export interface Gateway {
   credentials?: Credentials;
   /** How the key is sent. The default is `both`. */
   auth?: AuthStyle;
-  /** The user's own, which replace proffer's of the same name. */
+  /** Headers from the user's settings. They replace proffer's own headers of the same name. */
   headers?: Record<string, string>;
   /** Where the key comes from, for messages: a variable's name, or words such as "the apiKeyCommand". */
   keySource?: string;
@@ -60,7 +60,7 @@ export interface ModelFacts {
 const operation = /\/(messages|chat\/completions|responses)$/;
 const version = /\/v\d\w*(\/|$)/;
 
-/** The URL that `/messages`, `/chat/completions` and `/models` hang on. The transport adds the endpoint's query. */
+/** The base URL for `/messages`, `/chat/completions` and `/models`. The transport adds the endpoint's query. */
 export function apiRoot({ endpoint, api, profile }: Gateway): string {
   const { origin, pathname, search } = new URL(endpoint);
   const path = pathname.replace(/\/+$/, "");

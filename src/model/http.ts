@@ -37,16 +37,16 @@ async function agentFor(url: URL): Promise<Agent | undefined> {
   return agents.get(key);
 }
 
-export interface Sending {
+export interface HttpRequest {
   method: string;
   headers: Record<string, string>;
   body?: string;
-  /** Also ends the reading of the response. */
+  /** Aborting also stops the reading of the response. */
   signal: AbortSignal;
 }
 
-/** The response, whatever its status. No redirect is followed. */
-export async function exchange(url: URL, { method, headers, body, signal }: Sending): Promise<IncomingMessage> {
+/** Sends one request and returns the response, whatever its status. It follows no redirect. */
+export async function exchange(url: URL, { method, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
   const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
   const agent = await agentFor(url);
   return new Promise((resolve, reject) => {

@@ -8,7 +8,7 @@ import type { Credentials } from "./gateway.ts";
 const timeoutSecs = 60;
 const maxBytes = 16 * 1024;
 
-/** No message quotes its standard output, which may hold the key. */
+/** Runs the command and returns the key. No error message quotes its standard output, which may hold the key. */
 function run(command: string, cwd: string | undefined, env: Env): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn("/bin/sh", ["-c", command], { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });

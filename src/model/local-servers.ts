@@ -3,13 +3,13 @@ import { amount, fields, string } from "./assembly.ts";
 import { apiRoot, type Gateway, type ModelFacts } from "./gateway.ts";
 import { askJson } from "./transport.ts";
 
-/** One of the server's own pages, which are beside `/v1`. It is empty if the server does not have it. */
+/** Fetches JSON from the server's native API, outside `/v1`. Returns an empty object if that fails. */
 function page(gateway: Gateway, path: string, signal: AbortSignal, body?: object): Promise<Record<string, unknown>> {
   const address = apiRoot(gateway).replace(/\/v1$/, "") + path;
   return askJson(gateway, address, signal, body).then(fields, () => ({}));
 }
 
-/** Undefined if the server turns out not to be Ollama. The source is its docs/api.md and docs/context-length.mdx. */
+/** Returns undefined if the server is not Ollama. The source is its docs/api.md and docs/context-length.mdx. */
 export async function ollamaFacts(gateway: Gateway, signal: AbortSignal): Promise<ModelFacts | undefined> {
   const { model } = gateway;
   const names = [model, `${model}:latest`].map((name) => name.toLowerCase());

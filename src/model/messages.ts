@@ -1,4 +1,4 @@
-/** A conversation in a form that no wire format owns. Sessions store it as it is, so it changes only by addition. */
+/** The messages of a conversation, independent of any wire format. Sessions store them, so fields may only be added. */
 import * as z from "zod";
 import { imageTypes } from "../base/images.ts";
 
@@ -16,7 +16,7 @@ const userMessage = z.object({
   content: z.array(z.discriminatedUnion("type", [text, image.extend({ type: z.literal("image") })])),
   /** Who sent a prompt. A message without a source is a note from proffer to the model. */
   source: z.string().optional(),
-  /** It was said while the model worked, and adds to the task before it. */
+  /** True for a message that was sent while the model worked. It adds to the task before it. */
   steers: z.boolean().optional(),
   /** The whole system prompt, on the first task and on each note that tells the model of a change to it. */
   instructions: z.string().optional(),
@@ -27,7 +27,7 @@ const assistantMessage = z.object({
   content: z.array(
     z.discriminatedUnion("type", [
       text,
-      /** It is replayed with its `signature` to the Messages API, or in its `field` to Chat Completions; else never. */
+      /** Thinking is replayed only if it has a `signature` (Messages API), a `field` (Chat Completions) or `opaque`. */
       z.object({
         type: z.literal("thinking"),
         thinking: z.string(),
@@ -50,12 +50,12 @@ const assistantMessage = z.object({
     ]),
   ),
   model: z.string(),
-  /** In the words of the Messages API: `end_turn`, `tool_use`, `max_tokens`, `refusal`. */
+  /** The stop reason, as the Messages API names it: `end_turn`, `tool_use`, `max_tokens`, `refusal`. */
   stop: z.string(),
   usage: usageSchema,
   /** In US dollars, where the provider has prices. */
   cost: z.number().optional(),
-  /** Of the request and this reply. Signed thinking is replayed only while it matches. */
+  /** A hash of the request and this reply. Signed thinking is replayed only while it matches. */
   digest: z.string().optional(),
   /** The gateway rejected the thinking of the replies before this one, so that is never sent again. */
   earlierThinkingDropped: z.boolean().optional(),
@@ -98,7 +98,7 @@ export function callsOf({ content }: AssistantMessage): Call[] {
   return content.filter((part) => part.type === "call");
 }
 
-/** The message itself if it has no image. */
+/** Replaces images by a short text. Returns the same object if the message has no image. */
 export function withoutImages(message: Message): Message {
   const text = "[An image is left out here.]";
   if (message.role === "tool" && message.image)

@@ -18,7 +18,7 @@ export type ModelEvent =
   | { type: "notice"; message: string };
 
 export interface ModelOptions {
-  /** The first is used until it is exhausted, then the next. */
+  /** The main gateway, then its fallbacks in the order in which they take over. */
   gateways: readonly [Gateway, ...Gateway[]];
   thinking?: ModelRequest["thinking"];
   maxRetries: number;
@@ -30,14 +30,14 @@ type Emit = (event: ModelEvent) => void;
 
 const longestWaitMs = 5 * 60_000;
 
-/** The gateway's own error, if that is what `Model.ask` failed on. */
+/** Returns the `GatewayError` behind an error that `Model.ask` threw, if there is one. */
 export function gatewayErrorIn(error: unknown): GatewayError | undefined {
   return error instanceof Error && error.cause instanceof GatewayError ? error.cause : undefined;
 }
 
-/** A model that can be relied on: it retries, gives up on a stall and moves to a fallback. The one retry policy. */
+/** Sends requests to a model. All retries, stall timeouts and moves to a fallback are decided here. */
 export class Model {
-  /** For the gateway in use. A fallback starts with a new one. */
+  /** What has been learnt about the gateway in use. It is replaced when a fallback takes over. */
   adaptation: Adaptation;
   readonly #fallbacks: Gateway[];
   #answered = false;
@@ -54,12 +54,12 @@ export class Model {
     return this.adaptation.gateway;
   }
 
-  /** In tokens. The gateway is asked only if the settings do not say. */
+  /** Returns the context window in tokens. The gateway is asked only if the settings do not give it. */
   window(signal: AbortSignal): Promise<number> {
     return this.adaptation.lookUpWindow(signal);
   }
 
-  /** A whole reply. It throws a `ProfferError`, whose cause is the `GatewayError`, or the signal's reason. */
+  /** Returns a complete reply. It throws a `ProfferError`, whose cause is the `GatewayError`, or the signal's reason. */
   async ask(
     question: Question,
     signal: AbortSignal,
@@ -117,7 +117,7 @@ export class Model {
     }
   }
 
-  /** How long to wait before this gateway is tried again; undefined when that is of no use. */
+  /** Returns how long to wait before this gateway is tried again, or undefined if it should not be. */
   #waitAfter({ fault, details }: GatewayError, failures: number, maxRetries: number): number | undefined {
     const mayPass = fault === "transient" || (fault === "unreachable" && this.#answered);
     if (!mayPass || failures > maxRetries) return undefined;
@@ -144,7 +144,7 @@ export class Model {
     if (cut && parts.at(-1)?.type === "call") parts.pop();
     return {
       role: "assistant",
-      content: withSoundIds(parts, history),
+      content: withUniqueIds(parts, history),
       model,
       stop: cut ? "max_tokens" : stop,
       usage,
@@ -153,8 +153,8 @@ export class Model {
   }
 }
 
-/** Some servers give no id, or the same one in every turn; others reject both. */
-function withSoundIds(parts: AssistantContent[], history: readonly Message[]): AssistantContent[] {
+/** Replaces missing and repeated call ids. Some servers produce them, and others reject them. */
+function withUniqueIds(parts: AssistantContent[], history: readonly Message[]): AssistantContent[] {
   const used = new Set(history.flatMap((one) => (one.role === "assistant" ? callsOf(one).map(({ id }) => id) : [])));
   return parts.map((part) => {
     if (part.type !== "call") return part;

@@ -7,9 +7,9 @@ import type { Gateway } from "./gateway.ts";
 import type { ThinkingLevel } from "./wire.ts";
 
 export interface Choice<Form> {
-  /** The best comes first. */
+  /** The values to try, in order of preference. */
   forms: readonly Form[];
-  /** Matches a refusal of any of them. */
+  /** Matches the server's error message when it refuses any of those values. */
   refusal: RegExp;
 }
 

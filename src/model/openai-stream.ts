@@ -142,7 +142,7 @@ export class OpenAiAssembly implements Assembly {
     last[key] = words;
   }
 
-  /** A new id starts a new call, also under an index that was used before. Without ids, a name after a whole call does. */
+  /** A new id starts a new call, even at a used index. Without ids, a name that follows complete JSON starts one. */
   #extend(piece: Fields): void {
     const id = string(piece.id);
     const { name, arguments: json } = fields(piece.function);

@@ -23,7 +23,7 @@ function thinkingForms(level: ThinkingLevel | undefined, { thinking: style, effo
   return hasSwitch && level && level !== "off" ? [...forms, enabled] : forms;
 }
 
-/** It names no output limit: servers disagree on the field, and each has a default that fits its model. */
+/** The body has no output limit: servers disagree on the field, and each has a default that fits its model. */
 function bodyOf({ model }: Gateway, request: ModelRequest, quirks: Quirks): Fields {
   const { system, messages, tool, mayCall, cacheKey } = request;
   const turns = [{ role: "system", content: system }, ...turnsOf(messages, model, quirks)];

@@ -54,7 +54,7 @@ async function lookUp(gateway: Gateway, usage: Usage): Promise<PriceCalculation 
 
 export const loadPrices = async (gateway: Gateway): Promise<unknown> => gateway.prices ?? lookUp(gateway, noUsage());
 
-/** Of one request, in US dollars. Undefined if the model's prices are unknown, or the gateway counted no tokens. */
+/** The cost of one request in US dollars, or undefined if the prices are unknown or the gateway counted no tokens. */
 export async function costOf(gateway: Gateway, usage: Usage): Promise<number | undefined> {
   if (inputTokens(usage) + usage.output === 0) return undefined;
   if (!gateway.prices) {
@@ -88,7 +88,7 @@ async function rateOf(gateway: Gateway, role: string, otherwise: string): Promis
   throw new ProfferError("usage", message, `${otherwise}, or cap the run with --max-tokens instead.`);
 }
 
-/** Refuses a cap on cost that could not be kept. `gateways` is the one in use and then its fallbacks. */
+/** Returns the rates of the gateway in use, its fallbacks and the subagents. It throws if any of them is unknown. */
 export async function requirePrices(
   [first, ...fallbacks]: readonly [Gateway, ...Gateway[]],
   subagents: Iterable<{ name: string; model?: string }>,

@@ -11,7 +11,7 @@ export function claudeVersion(model: string): number | undefined {
   return major ? Number(`${major}.${minor}`) : undefined;
 }
 
-/** Undefined where the model list does not say. */
+/** Reads one capability from the model list. Returns undefined if it is not listed. */
 function supports(capabilities: unknown, ...path: string[]): boolean | undefined {
   const { supported } = fields(path.reduce((value, name) => fields(value)[name], capabilities));
   return typeof supported === "boolean" ? supported : undefined;

@@ -11,7 +11,7 @@ import { parseJson } from "../base/text.ts";
 import { fields } from "./assembly.ts";
 import { GatewayError, replyError } from "./faults.ts";
 import { apiRoot, type Gateway, versionedRoot } from "./gateway.ts";
-import { exchange, type Sending } from "./http.ts";
+import { exchange, type HttpRequest } from "./http.ts";
 import type { AuthStyle } from "./profiles.ts";
 
 function keyHeaders(key: string, auth: AuthStyle = "both"): Record<string, string> {
@@ -22,10 +22,10 @@ function keyHeaders(key: string, auth: AuthStyle = "both"): Record<string, strin
   };
 }
 
-type Asking = Pick<Sending, "body" | "signal">;
+type Payload = Pick<HttpRequest, "body" | "signal">;
 
-/** One exchange with the gateway's credentials, and a second with new ones if those have expired. */
-async function authorised(gateway: Gateway, url: URL, { body, signal }: Asking): Promise<IncomingMessage> {
+/** Sends a request with the gateway's credentials. After a 401 it obtains new ones and sends it once more. */
+async function authorised(gateway: Gateway, url: URL, { body, signal }: Payload): Promise<IncomingMessage> {
   const { api, apiKey, auth } = gateway;
   const own = Object.fromEntries(
     Object.entries(gateway.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),
@@ -40,12 +40,14 @@ async function authorised(gateway: Gateway, url: URL, { body, signal }: Asking):
   const method = body ? "POST" : "GET";
   const credentials = apiKey || auth === "none" ? undefined : gateway.credentials;
   for (let isFirst = true; ; isFirst = false) {
-    const proof = credentials ? await untilAborted(credentials.obtain({ url, method, headers, body }), signal) : apiKey;
-    const proofHeaders = typeof proof === "string" ? keyHeaders(proof, auth) : proof;
-    const response = await exchange(url, { method, body, signal, headers: { ...proofHeaders, ...headers } });
-    if (response.statusCode !== 401 || !credentials || !proof || !isFirst) return response;
+    const secret = credentials
+      ? await untilAborted(credentials.obtain({ url, method, headers, body }), signal)
+      : apiKey;
+    const authHeaders = typeof secret === "string" ? keyHeaders(secret, auth) : secret;
+    const response = await exchange(url, { method, body, signal, headers: { ...authHeaders, ...headers } });
+    if (response.statusCode !== 401 || !credentials || !secret || !isFirst) return response;
     response.resume();
-    credentials.forget(proof);
+    credentials.forget(secret);
   }
 }
 
@@ -56,13 +58,13 @@ function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
 }
 
 /** Redirects are followed only within the endpoint's origin. */
-async function followed(gateway: Gateway, url: URL, asking: Asking, hops = 0): Promise<IncomingMessage> {
-  const response = await authorised(gateway, url, asking);
+async function followed(gateway: Gateway, url: URL, payload: Payload, hops = 0): Promise<IncomingMessage> {
+  const response = await authorised(gateway, url, payload);
   const { statusCode: status = 0, headers } = response;
   if (status < 300 || status >= 400 || !headers.location) return response;
   response.resume();
   const next = new URL(headers.location, url);
-  if (next.origin === url.origin && hops < 3) return followed(gateway, next, asking, hops + 1);
+  if (next.origin === url.origin && hops < 3) return followed(gateway, next, payload, hops + 1);
   throw new GatewayError("denied", `it redirects to ${next.origin}${next.pathname}, and the key does not follow`);
 }
 
@@ -75,18 +77,18 @@ function withQuery(address: string, { endpoint }: Gateway): URL {
 /** The endpoints that answered only with `/v1` appended. */
 const needVersion = new Set<string>();
 
-/** A successful response, or a `GatewayError`. */
-export async function send(gateway: Gateway, address: string, asking: Asking): Promise<IncomingMessage> {
+/** Returns a successful response, or throws a `GatewayError`. */
+export async function send(gateway: Gateway, address: string, payload: Payload): Promise<IncomingMessage> {
   const root = apiRoot(gateway);
   const versioned = address.replace(root, () => versionedRoot(root));
   const first = needVersion.has(gateway.endpoint) ? versioned : address;
-  const response = await followed(gateway, withQuery(first, gateway), asking);
+  const response = await followed(gateway, withQuery(first, gateway), payload);
   const { statusCode: status = 0, headers } = response;
   if (status < 300) return response;
   const content = (await text(response)).slice(0, 20_000);
   // Version 0.1 appended /v1 to every path that did not end in a version, and settings from then rely on it.
   if (status === 404 && first !== versioned && !gateway.profile && !gateway.endpoint.includes("?")) {
-    const second = await followed(gateway, new URL(versioned), asking);
+    const second = await followed(gateway, new URL(versioned), payload);
     if (second.statusCode !== 404) needVersion.add(gateway.endpoint);
     if (second.statusCode === 200) return second;
     if (second.statusCode === 404) second.resume();
@@ -114,14 +116,14 @@ function forVertex(address: string, body: string): [address: string, body: strin
   return [root + path, JSON.stringify({ anthropic_version: "vertex-2023-10-16", ...rest })];
 }
 
-/** Proxies answer with a page, and some gateways with an error in JSON, and both under status 200. */
+/** Returns the event stream. It throws for a proxy's HTML page or a JSON error, which can both come with status 200. */
 async function streamIn(response: IncomingMessage): Promise<Readable> {
   const { "content-type": type = "", "content-length": length } = response.headers;
   if (/html/.test(type)) {
     response.destroy();
     throw new GatewayError("transient", "the reply is an HTML page, not a stream of events");
   }
-  // It may be a stream under the wrong name, so only a body that is complete is read ahead.
+  // A stream may be mislabelled as JSON, so the body is read ahead only if its length is given.
   if (!/json/.test(type) || length === undefined) return response;
   const content = await text(response);
   const json = parseJson(content);

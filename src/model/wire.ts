@@ -1,4 +1,4 @@
-/** What every wire format is given and gives back. */
+/** The request and reply types that all wire formats share. */
 import type { Gateway, thinkingLevels } from "./gateway.ts";
 import type { AssistantContent, Message, Usage } from "./messages.ts";
 
@@ -14,7 +14,7 @@ export interface ModelRequest {
   system: string;
   messages: readonly Message[];
   tool: { name: string; description: string; schema: { type: "object" } };
-  /** The tool stays in the request either way, since the history names it. */
+  /** Whether the model may call the tool. The tool is sent either way, since the history refers to it. */
   mayCall: boolean;
   maxOutputTokens: number;
   thinking?: ThinkingLevel;
@@ -36,7 +36,7 @@ export interface Listener {
   signal: AbortSignal;
   onText(text: string): void;
   onThinking(text: string): void;
-  /** Something other than a keep-alive has arrived. */
+  /** Called when anything other than a keep-alive arrives. */
   onProgress(): void;
 }
 

@@ -9,7 +9,7 @@ const mask = "[redacted]";
 /** A shorter value is a word such as "true", and hiding it everywhere would garble the text. */
 const shortestSecret = 8;
 
-/** Credentials that can be told by their form. */
+/** Patterns for credentials that have a recognisable format. */
 const shapes = [
   // A key block, or the start of one, whose lines may be numbered or joined by an escaped line feed.
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:[^-]|-(?!----)){0,10000}-----END [A-Z ]*-----|(?:[\s\\\d]{1,16}[A-Za-z+/][A-Za-z0-9+/=]{39,})+)/,
@@ -75,7 +75,7 @@ export class Redactor {
     return Object.fromEntries(entries);
   }
 
-  /** How much of streamed text can be let out now. The rest may turn out to be the start of a secret. */
+  /** Returns how much of streamed text can be shown now. The rest may turn out to be the start of a secret. */
   safeLength(text: string): number {
     let end = text.length;
     const key = text.lastIndexOf("-----BEGIN ");

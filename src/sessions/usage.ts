@@ -30,10 +30,10 @@ const charge = z.object({
   usage: z.object({ input: z.number(), output: z.number(), cache_read: z.number(), cache_write: z.number() }),
   cost: z.number().optional(),
 });
-/** Only what is needed here, so that a record of any type passes. A reply is in `message`; a summary's charge is not. */
+/** Checks only the common fields, so any record passes. A reply's usage is in `message`, and a summary's at the top. */
 const line = z.looseObject({ id: z.string(), time: z.iso.datetime(), type: z.string() });
 
-interface Request extends z.infer<typeof charge> {
+interface StoredRequest extends z.infer<typeof charge> {
   /** The same in a fork's copy of the record. */
   key: string;
   isCopy: boolean;
@@ -54,7 +54,7 @@ function localDay(time: string): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-async function* requestsIn(path: string, project: string, damaged: Set<string>): AsyncGenerator<Request> {
+async function* requestsIn(path: string, project: string, damaged: Set<string>): AsyncGenerator<StoredRequest> {
   // Without a readable header, any record may be a copy.
   let ownFrom: string | undefined;
   try {
@@ -77,7 +77,7 @@ async function* requestsIn(path: string, project: string, damaged: Set<string>):
   }
 }
 
-function totalOf(requests: readonly Request[]): Total {
+function totalOf(requests: readonly StoredRequest[]): Total {
   const total: Total = { requests: requests.length, usage: noUsage(), cost: null, unpriced_requests: 0 };
   for (const { usage, cost } of requests) {
     for (const name of Object.keys(usage) as Array<keyof Usage>) total.usage[name] += usage[name];
@@ -87,15 +87,15 @@ function totalOf(requests: readonly Request[]): Total {
   return total;
 }
 
-function totalsBy(field: "day" | "model" | "project", requests: readonly Request[]): Array<[string, Total]> {
+function totalsBy(field: "day" | "model" | "project", requests: readonly StoredRequest[]): Array<[string, Total]> {
   const names = [...new Set(requests.map((request) => request[field]))].sort();
   return names.map((name) => [name, totalOf(requests.filter((request) => request[field] === name))]);
 }
 
 export async function usageReport(data: string): Promise<UsageReport> {
   const damaged = new Set<string>();
-  const requests: Request[] = [];
-  const copies = new Map<string, Request>();
+  const requests: StoredRequest[] = [];
+  const copies = new Map<string, StoredRequest>();
   for (const project of namesIn(storeIn(data))) {
     for (const path of filesIn(join(storeIn(data), project))) {
       for await (const request of requestsIn(path, project, damaged)) {

@@ -1,4 +1,4 @@
-/** Reads the files that shape proffer. The host is not confined, so a repository's links must not lead it elsewhere. */
+/** Reads settings and customisation files. The host has no sandbox, so links in a repository must stay inside it. */
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { ProfferError } from "../base/errors.ts";
@@ -11,14 +11,14 @@ export type Boundary = string | undefined;
 const maxTextBytes = 256 * 1024;
 const maxTree = { files: 2000, bytes: 32 * 1024 * 1024 };
 
-export function badFile(place: string, problem: string, hint = "Mend or remove it."): ProfferError {
+export function badFile(place: string, problem: string, hint = "Fix or remove it."): ProfferError {
   return new ProfferError("usage", `${place}: ${problem}.`, hint);
 }
 
-/** Whether a relative path leads to what a checkout keeps from its worktrees. */
+/** Whether a relative path is in `.git` or is a `.env` file, which worktrees do not get. */
 export const isPrivate = (path: string): boolean => /(^|\/)\.(git(\/|$)|env(\.[^/]*)?$)/i.test(path);
 
-/** Undefined if there is nothing at `path`. */
+/** Resolves `path`, and throws if it leaves the boundary. Returns undefined if it does not exist. */
 export function realPathWithin(path: string, boundary: Boundary): string | undefined {
   const real = ifPresent(() => realpathSync.native(path));
   if (real === undefined || boundary === undefined) return real;
@@ -39,7 +39,7 @@ export function bytesWithin(path: string, boundary: Boundary, limit = maxTextByt
   return readFileSync(real);
 }
 
-/** Without a BOM, and with line feeds. */
+/** Decodes UTF-8, drops a BOM and turns all line endings into line feeds. */
 export function decodeText(path: string, bytes: Buffer): string {
   if (bytes.includes(0)) throw badFile(path, "it is not UTF-8 text", "Save it as UTF-8.");
   return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");

@@ -16,7 +16,7 @@ export interface Folders {
 
 const ignoreFileIn = (data: string): string => join(data, ".gitignore");
 
-/** It leaves nothing behind. A data folder that the user has chosen is never exchanged for another. */
+/** Finds the folders without creating them. A temporary data folder is never used in place of PROFFER_HOME. */
 export function findFolders(env: Env): Folders {
   const home = env.HOME || homedir();
   const usual = (variable: string, fallback: string): string => {
@@ -41,7 +41,7 @@ export function folderNotices({ data, unwritable }: Folders): string[] {
   return unwritable ? [`${unwritable} cannot be written, so sessions and worktrees are kept in ${data}.`] : [];
 }
 
-/** For a folder in a place where others can write too. Returns its real path. */
+/** Creates or checks a folder that only this user can use, in a shared place such as /tmp. Returns its real path. */
 export function ensurePrivateFolder(folder: string): string {
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = fs.lstatSync(folder);

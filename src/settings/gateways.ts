@@ -15,7 +15,7 @@ const anthropicEndpoint = "https://api.anthropic.com";
 
 type Access = Pick<Gateway, "apiKey" | "credentials" | "keySource">;
 
-/** From the first of these variables that is set. */
+/** Reads the key from the first of these variables that is set. */
 function keyIn(env: Env, variables: readonly string[]): Access | undefined {
   const keySource = variables.find((name) => env[name]?.trim());
   if (!keySource) return undefined;
@@ -113,7 +113,7 @@ function suggestionIn(env: Env): string | undefined {
 const providerOf = ({ provider, providers }: Settings): Provider | undefined =>
   provider === undefined ? undefined : providerNamed(providers, provider);
 
-/** Where requests go. It asks for no key. */
+/** The endpoint that the settings name. Unlike `gatewayOf`, it works without a key. */
 export function endpointIn(settings: Settings, env: Env): string {
   const provider = providerOf(settings);
   if (provider && settings.endpoint === provider.endpoint) return endpointOf(provider, env);

@@ -17,7 +17,7 @@ function checked(setting: Setting, value: unknown, label: string, hint: string):
   throw new ProfferError("usage", `${label} must be ${setting.expects}${detail}.`, hint);
 }
 
-/** From flags as they were typed, by their names without dashes. */
+/** Builds a layer from command-line flags, which are keyed by their names without dashes. */
 export function flagLayer(
   flags: Readonly<Record<string, string | boolean | undefined>>,
   taken: readonly SettingName[],
@@ -40,7 +40,7 @@ export function variableLayer(env: Env): Layer {
   return Object.fromEntries(given);
 }
 
-/** What to use in place of a name that is no setting. */
+/** Suggests what to use in place of an unknown setting. */
 function insteadOf(name: string): string {
   const letters = name.toLowerCase().replace(/[-_]/g, "");
   if (letters === "apikey") return " A key goes in PROFFER_API_KEY.";
@@ -48,7 +48,7 @@ function insteadOf(name: string): string {
   return meant ? ` Did you mean ${meant}?` : "";
 }
 
-/** From values by their names in camel case. An unknown name is only noted: a newer proffer may have written it. */
+/** Builds a layer from values with camel-case names. An unknown name only gets a notice, as it may be a newer proffer's. */
 export function objectLayer(values: object, placeOf: (name: string) => string, notices: string[]): Layer {
   const layer: Partial<Record<SettingName, unknown>> = {};
   for (const [name, value] of Object.entries(values)) {
@@ -57,7 +57,7 @@ export function objectLayer(values: object, placeOf: (name: string) => string, n
       notices.push(`${placeOf(name)}: there is no setting "${oneLine(name, 60)}".${insteadOf(name)}`);
     if (!setting || value === null || value === undefined) continue;
     const given = typeof value === "string" ? setting.fromText(value) : value;
-    layer[name as SettingName] = checked(setting, given, `${placeOf(name)}: ${name}`, "Mend or remove that setting.");
+    layer[name as SettingName] = checked(setting, given, `${placeOf(name)}: ${name}`, "Fix or remove that setting.");
   }
   return layer as Layer;
 }

@@ -20,7 +20,7 @@ const tightening: Layer = {
   skipSelfcheck: false,
 };
 
-/** `own` is what the user has set. `verify` is a command, and harmless only where the model may run one, confined. */
+/** Whether an untrusted project may set this. It may set `verify` only if the user's settings allow sandboxed commands. */
 function isHarmless(name: SettingName, value: unknown, own: Layer): boolean {
   if (name === "verify") return own.sandbox !== "off" && !own.noRun && !own.readOnly;
   const setting: Setting = settingsTable[name];
@@ -28,7 +28,7 @@ function isHarmless(name: SettingName, value: unknown, own: Layer): boolean {
   return limits.includes(name) || (name in tightening && tightening[name] === given);
 }
 
-/** The user's own check and limits that a project's differ from or exceed. */
+/** Names the user's limits that the project raises, and `verify` if the project replaces it. */
 function loosenedBy(project: Layer, own: Layer): string[] {
   const raised = limits.filter((name) => Number(project[name]) > Number(own[name]));
   return own.verify && project.verify && own.verify !== project.verify ? ["verify", ...raised] : raised;

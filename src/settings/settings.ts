@@ -33,7 +33,7 @@ export type Settings = Layer &
     notices: string[];
   };
 
-/** Spells out the settings that stand for others, so that these have the precedence of the layer that names them. */
+/** Expands `provider` and `noSandbox` into the settings that they imply, which then have this layer's precedence. */
 function expanded(layer: Layer, below: Settings): Layer {
   const sandbox = layer.noSandbox ? "off" : layer.noSandbox === false && below.sandbox === "off" ? "auto" : undefined;
   const own: Layer = { ...layer, ...(sandbox && { sandbox }) };

@@ -1,4 +1,4 @@
-/** What a repository's `.proffer/` may do only with the user's consent. Consent is for one content in one checkout. */
+/** Records whether the user trusts a repository's `.proffer/`. Trust covers its exact content, in one checkout. */
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -9,7 +9,7 @@ import type { Folders } from "./folders.ts";
 export const projectFolder = ".proffer";
 const needsNoTrust = /^(prompts|skills)$|(^|\/)\.DS_Store$/;
 
-/** The files that trust covers, as they were read once: whoever acts on them uses these bytes, not the disk. */
+/** The files that trust covers. Callers use these bytes and never read the disk again, where the files may change. */
 export type Content = ReadonlyMap<string, Buffer>;
 
 export function digestOf(content: Content): string {
@@ -18,7 +18,7 @@ export function digestOf(content: Content): string {
   return hash.digest("hex");
 }
 
-/** The top of the checkout around `cwd`. Settings are read before any git runs. */
+/** Finds the top of the checkout around `cwd` without git, since settings are read before any git command runs. */
 export function checkoutAround(cwd: string): string | undefined {
   for (let folder = ifPresent(() => realpathSync.native(cwd)); folder; folder = dirname(folder)) {
     if (existsSync(join(folder, ".git"))) return folder;

@@ -6,13 +6,13 @@ import { newId } from "../base/ids.ts";
 const refusals = ["EACCES", "EPERM", "EROFS", "ENOTDIR"];
 
 /**
- * The errno name with which this file may not be written or made, if any. It really tries, and leaves nothing behind:
+ * Returns the errno name if this file cannot be written or created. It makes a real attempt and cleans up, because
  * access(2) knows nothing of a Landlock sandbox around proffer.
  */
 export function whyUnwritable(file: string): string | undefined {
   let present = file;
   while (!existsSync(present)) present = dirname(present);
-  // Git passes over a name like this among its refs, and prunes it among its objects.
+  // Git ignores a name like this among its refs, and prunes it among its objects.
   const probe = present === file ? file : join(present, `tmp_proffer_${newId()}.lock`);
   try {
     closeSync(openSync(probe, probe === file ? "r+" : "wx"));

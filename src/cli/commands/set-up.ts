@@ -10,7 +10,7 @@ import { print, printJson, printTable, remark, stdout } from "../../terminal/pri
 import { toolDefinition } from "../../tools/definition.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
-/** These show what a run would be given. */
+/** The commands that show the models, settings and prompt that a run would use. */
 export const setUpCommands: Command[] = [
   {
     name: "models",
