@@ -184,7 +184,12 @@ describe("Responses", () => {
 
   test("reasoning that is not encrypted, or that led to nothing, is not replayed", async () => {
     const { ask, body, messages } = await conversation("llamacpp", "responses");
-    await ask({ thinking: "Hm.", encrypts: false, ...bash("true") });
+    const output = [
+      { type: "reasoning", id: "rs_1", summary: [{ type: "summary_text", text: "Hm." }] },
+      { type: "function_call", call_id: "call_1", name: "proffer", arguments: '{"args":["ls"]}' },
+    ];
+    const event = JSON.stringify({ type: "response.completed", response: { output } });
+    await ask({ respond: (response) => response.end(`data: ${event}\n\n`) });
     await ask({ thinking: "Hm.", stop: "max_tokens" });
     messages.push(note("Go on"));
     await ask(say("Done."));
