@@ -43,7 +43,11 @@ function pendingIn({ pending, obstacles }: Plan, { runId }: StoredProposal, thre
 /** Where an earlier version of the proposal was applied, the checkout's files come from that, not from the baseline. */
 async function changesToMerge({ git }: Repository, { runId, commit, changes }: StoredProposal): Promise<Change[]> {
   const [latest] = await appliedVersions(git, runId);
-  const earlier = latest && latest.commit !== commit && (await readProposal(git, latest).catch(() => undefined));
+  // An incomplete version is refused, and the merge does without it. A failure of git is an error.
+  const unlessRefused = (error: unknown): undefined => {
+    if (!(error instanceof ProfferError)) throw error;
+  };
+  const earlier = latest && latest.commit !== commit && (await readProposal(git, latest).catch(unlessRefused));
   return earlier ? changesBeyond(changes, earlier.changes) : changes;
 }
 

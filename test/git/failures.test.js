@@ -12,7 +12,7 @@ function failingGit(w, pattern, failure) {
   return { PATH: `${w.dir}/bin:${w.env.PATH}` };
 }
 
-test.each(["killed"])("--continue never leaves earlier work out after a %s git call", async (how) => {
+test.each(Object.keys(failures))("--continue never leaves earlier work out after a %s git call", async (how) => {
   const w = await world();
   const { session_id } = (await w.run([bash("echo 1 > first.txt"), done()])).result;
   const patterns = ["*rev-parse*", "*' config '*", "*refs/proffer/agent/*", "*'cat-file commit'*", "*'cat-file -e'*"];
