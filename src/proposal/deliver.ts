@@ -16,7 +16,7 @@ import { commitToShow, type Size, statOf } from "./diff.ts";
 import { type Flag, flagChanges } from "./flags.ts";
 import { importCommits, type Recipient } from "./import.ts";
 import { commitMessage, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
-import { baselineRef, checkpointRef, proposalRef, rawRef } from "./refs.ts";
+import { baselineRef, checkoutMark, checkpointRef, proposalRef, rawRef } from "./refs.ts";
 import type { StoredProposal } from "./stored.ts";
 
 export interface Proposal {
@@ -102,7 +102,7 @@ export async function deliver(
   const message = (pinned: string | null, raw: string | null): string =>
     commitMessage(standing.description, {
       ...{ Run: runId, Session: sessionId, Model: standing.model ?? record.model, Base: pinned },
-      ...{ Verify: verify, Carries: metadata.carries, Raw: raw },
+      ...{ Verify: verify, Carries: metadata.carries, Checkout: checkoutMark(record), Raw: raw },
     });
   const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
   const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);

@@ -18,7 +18,7 @@ export type RunMention = z.infer<typeof mentionSchema>;
 const lineFeed = 10;
 /** Quotes are escaped inside a message's text, so few other lines match. Each match is parsed to be sure. */
 const marker = 'run_id":"';
-/** A block must be longer than any `run` or `checkpoint` record. */
+/** A line that is longer than a block is skipped. The records that matter here have a few hundred bytes. */
 const blockBytes = 64 * 1024;
 
 /** Yields the records that name a run, from the end of the file to its start. It skips torn and damaged lines. */

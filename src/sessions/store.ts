@@ -2,7 +2,7 @@
 
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import * as z from "zod";
+import type * as z from "zod";
 import { ProfferError } from "../base/errors.ts";
 import { bytesOf, entryAt, ifPresent, namesIn } from "../base/files.ts";
 import { parentRunOf, timeOfId } from "../base/ids.ts";
@@ -48,14 +48,12 @@ function filesOf(data: string, project?: string): string[] {
   );
 }
 
-const rootedHeader = headerSchema.extend({ root: z.string().optional() });
-
-function headerOf(path: string): z.infer<typeof rootedHeader> | undefined {
+function headerOf(path: string): z.infer<typeof headerSchema> | undefined {
   const start = Buffer.allocUnsafe(headBytes);
   const fd = openSync(path, "r");
   const length = readSync(fd, start);
   closeSync(fd);
-  return rootedHeader.safeParse(parseJson(start.toString("utf8", 0, length).split("\n", 1).join().trim())).data;
+  return headerSchema.safeParse(parseJson(start.toString("utf8", 0, length).split("\n", 1).join().trim())).data;
 }
 
 function describeSession(path: string): SessionInfo {

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { expect, onTestFinished, test } from "vitest";
-import { bash, call, done } from "../support/index.js";
+import { bash, call, done, say } from "../support/index.js";
 import { forgeWorld } from "./forge.js";
 
 const { openSession } = createRequire(import.meta.url)("proffer");
@@ -95,4 +95,25 @@ test("with --base, a session builds on what it has applied, until the base moves
   w.commit();
   await prompt("ls > seen");
   expect(w.read("seen")).toContain("private.txt");
+});
+
+test.each(["github", "gitlab"])("on %s, follow-ups keep the whole message and the session's check", async (kind) => {
+  const w = await forgeWorld({ kind });
+  const report = (title, body) => say(`Title: ${title}\nStatus: done\n\n${body}`);
+  await w.propose("echo 1 > b.txt", ["--pr", "--verify", "test -f b.txt"], report("Add the parser", "It reads dates."));
+  const whole = report("Add the parser and its manual", "It reads dates. The manual says how.");
+  const second = await w.propose("echo 2 > c.txt", next, whole);
+  expect(JSON.stringify(second.requests[0].body.messages.slice(-2))).toContain("It reads dates.");
+  expect(second.result.pr).toMatchObject({ outcome: "updated", draft: false });
+  await w.run([say("It is in b.txt.")], { args: next, task: "Where is the parser?" });
+  const [pull] = w.forge.pulls;
+  expect(pull.title).toBe("Add the parser and its manual");
+  expect(pull.body).toMatch(/Verify passed.*It reads dates\. The manual says how\./s);
+  expect(pull.body).not.toContain(pull.title);
+
+  const script = [bash("rm b.txt"), whole, whole, whole, whole];
+  const broken = await w.run(script, { args: next });
+  expect([broken.status, broken.result.pr.draft, w.forge.pulls.length]).toEqual([6, true, 1]);
+  expect(kind === "github" ? pull.draft : pull.title.startsWith("Draft: ")).toBe(true);
+  expect(pull.body).toContain("Verify failed");
 });

@@ -1,5 +1,6 @@
 import { appendFileSync, utimesSync } from "node:fs";
 import { expect, test } from "vitest";
+import { restoreFixture } from "../compatibility/fixture.js";
 import { bash, done, say, world } from "../support/index.js";
 
 const sessions = (w, ...args) => w.proffer(["agent", "sessions", ...args]);
@@ -49,4 +50,21 @@ test("runs are found between long lines, and text that looks like a record is no
   for (const name of names) expect(await pathFor(w, name), name).toBe(fileOf(w, result));
   for (const name of ["decoy", "torn"]) expect((await sessions(w, "path", name)).stderr).toContain("is not a session");
   expect(await listed(w)).toMatchObject([{ run_id: "run10x" }]);
+});
+
+test("what version 0.1 stored is found by run id, listed as superseded, and reached from a linked worktree", async () => {
+  const w = await world({ files: null });
+  const { a, b, c, fork, failed } = restoreFixture(w, "0.1.0", "sessions");
+  for (const run of [a, b, c, fork]) expect(await pathFor(w, run.run_id)).toBe(fileOf(w, run));
+  expect((await listed(w)).map(({ run_id }) => run_id)).toEqual([failed.run_id, fork.run_id, c.run_id]);
+  const proposals = JSON.parse((await w.proffer(["agent", "proposals", "list", "--json"])).stdout);
+  expect(proposals.filter(({ state }) => state === "superseded")).toMatchObject([
+    { run_id: c.run_id, superseded_by: fork.run_id },
+    { run_id: b.run_id, superseded_by: fork.run_id },
+  ]);
+  w.sh("git worktree add -q ../linked");
+  const last = await w.proffer(["agent", "proposals", "show", "last"], { cwd: "../linked" });
+  expect(last.stdout).toContain(`proposal: refs/proffer/agent/${failed.run_id}`);
+  const { result } = await w.run([done(), done()], { cwd: "../linked", args: ["--continue"] });
+  expect(result.session_id).toBe(failed.session_id);
 });
