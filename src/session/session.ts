@@ -284,9 +284,11 @@ export class Session<B extends Backend = WorktreeBackend> {
     const { task, attachments = [], source = "user", signal, permit } = prompt;
     const { customisations, reporter } = this;
     const { workspace } = files;
-    if (files.standingMessage) agent.remind(`(${updateRequest}\n\n${files.standingMessage})`);
+    const reminder = files.standingMessage && `${updateRequest}\n\n${files.standingMessage}`;
+    // The reminder joins the note that follows the task if there is one. Otherwise the task stays the last word.
+    if (reminder && !files.news) agent.remind(`(${reminder})`);
     agent.addTask({ role: "user", source, content: [{ type: "text", text: task }, ...attachments] });
-    if (files.news) agent.conversation.add(note(`(${files.news})`));
+    if (files.news) agent.conversation.add(note(`(${[files.news, reminder].filter(Boolean).join("\n\n")})`));
     const delegation: Delegation | undefined = workspace && {
       ...{ workspace, model: agent.model, meter, deadline, reporter, context: this.options },
       work: (subagent) => this.#runSubagent(subagent, { meter, deadline }),

@@ -10,7 +10,7 @@ function queueOf() {
       finish.set(task, () => resolve({ status: "clean", source }));
       signal.addEventListener("abort", () => resolve({ status: "cancelled", source }));
     });
-  const queue = new PromptQueue({ prompt, history: { id: "s1" } }, ({ type, text }) =>
+  const queue = new PromptQueue({ prompt, id: "s1" }, ({ type, text }) =>
     log.push(`${type.replace("prompt_", "")} ${text}`),
   );
   return { queue, finish, log };
