@@ -20,7 +20,7 @@ const stubs = {
     export const Customisations = {
       open: () => ({
         system: buildPrompt("one-shot", { verbs: verbsFor("full"), additions: [] }),
-        expand: (task) => task, announce() {}, hooksFor() {}, finish() {},
+        expand: (task) => task, verbsOf: () => verbsFor("full"), collection: {}, finish() {},
       }),
     };`,
 };

@@ -50,13 +50,11 @@ test("the example gate refuses, in subagents too, and headless the answer to its
 });
 
 test("the example gate lets a command through once the user has said yes", async () => {
-  const customisations = await customisationsIn(await worldWith({ "gate.js": example("gate.js") }));
+  const { collection } = await customisationsIn(await worldWith({ "gate.js": example("gate.js") }));
   const questions = [];
-  customisations.confirm = async (question) => questions.push(question) > 0;
-  const input = { args: ["bash-smart", "--", "git push"] };
-  const result = await customisations
-    .hooksFor({})
-    .intercept({ input }, async () => "ran", new AbortController().signal);
+  const confirm = async (question) => questions.push(question) > 0;
+  const veto = await collection.extensions.veto(["bash-smart", "--", "git push"], { confirm });
+  const result = veto ?? "ran";
   expect([result, questions]).toEqual(["ran", ["Run git push?"]]);
 });
 
