@@ -1,4 +1,5 @@
-// Checks that imports point down the layers of docs/architecture.md, and that only front ends touch the process.
+// Checks that imports point down the layers of docs/architecture.md, that they form no circle, and that only front
+// ends touch the process.
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 
@@ -28,11 +29,14 @@ const layerOf = (file) => layers.findIndex((folders) => folders.includes(folderO
 
 const faults = [];
 const uses = new Map();
+const imports = new Map();
 for (const file of readdirSync(root, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
   const source = readFileSync(join(root, file), "utf8");
+  imports.set(file, []);
   if (layerOf(file) < 0) faults.push(`${file} is in no layer`);
   for (const [, target] of source.matchAll(/(?:from|import\(?) ?"(\.[^"]+\.ts)"/g)) {
     const imported = relative(root, join(root, dirname(file), target));
+    imports.get(file).push(imported);
     if (layerOf(imported) > layerOf(file)) faults.push(`${file} imports ${imported}, which is above it`);
     if (folderOf(imported) !== folderOf(file)) uses.set(`${folderOf(file)} ${folderOf(imported)}`, file);
   }
@@ -44,6 +48,16 @@ for (const [pair, file] of uses) {
   const back = uses.get(pair.split(" ").reverse().join(" "));
   if (back && file < back) faults.push(`${file} and ${back} make their folders import each other`);
 }
+
+const visited = new Set();
+/** Imports of types and imports on demand count too. */
+function findCircles(file, path) {
+  if (path.includes(file)) faults.push(`A circle of imports: ${[...path.slice(path.indexOf(file)), file].join(" → ")}`);
+  if (visited.has(file)) return;
+  visited.add(file);
+  for (const imported of new Set(imports.get(file))) findCircles(imported, [...path, file]);
+}
+for (const file of imports.keys()) findCircles(file, []);
 
 console.log(faults.join("\n") || "Imports point down.");
 process.exitCode = faults.length > 0 ? 1 : 0;

@@ -118,7 +118,7 @@ export class ContextBudget {
     const { reply, tokens, used } = needsProof ? await request() : first;
     if (tokens !== first.tokens) [this.#watch.enabled, window] = [false, undefined];
     if (window) {
-      this.model.adaptation.window = window;
+      this.model.adaptation.noteCutAt(window);
       await this.#tellOfWindow("The server dropped part of the conversation without saying so", asking);
       throw this.#cutTo(window);
     }
@@ -151,6 +151,11 @@ export class ContextBudget {
       before.takesImages === adaptation.takesImages;
     // Some servers leave the tool out of the prompt when it may not be called.
     if (!extendsLast || !question.mayCall || reply.earlierThinkingDropped) this.#watch.restart();
+    const { from, blankBefore } = conversation.compaction;
+    const isFirstAndWhole = !before.conversation && from === 0 && blankBefore === 0;
+    if (isFirstAndWhole && question.mayCall && !reply.earlierThinkingDropped) {
+      this.#watch.resume(question.messages, reply.model);
+    }
     const shown = await this.#watch.windowShownBy(question, inputTokens(reply.usage));
     const tokens = bytesOf(question) / bytesPerToken.most;
     if (!shown && (tokens < surelyFits.later || this.model.gateway.contextWindow)) return undefined;

@@ -1,6 +1,6 @@
 /** Notices a server that drops part of a request without an error, from the input tokens that it reports. */
 import type { Gateway } from "../model/gateway.ts";
-import { callsOf, type Message, wordsOf } from "../model/messages.ts";
+import { callsOf, inputTokens, type Message, wordsOf } from "../model/messages.ts";
 import { isHosted } from "../model/profiles.ts";
 import type { Question } from "../model/wire.ts";
 
@@ -44,6 +44,15 @@ export class TruncationWatch {
   /** Starts a new series, because the next request is shorter than the last for a reason of our own. */
   restart(): void {
     this.#last = undefined;
+  }
+
+  /** Goes on from the last reply of a resumed session, so that its first request is checked too. */
+  resume(messages: readonly Message[], model: string): void {
+    const at = messages.findLastIndex(({ role }) => role === "assistant");
+    const reply = messages[at];
+    if (reply?.role !== "assistant" || reply.model !== model) return;
+    this.#last = { messages: at, tokens: inputTokens(reply.usage) };
+    this.#mostTokens = this.#last.tokens;
   }
 
   /** The server's window, if the `tokens` that it counted show that it cut this request. */

@@ -17,6 +17,7 @@ export class Adaptation {
   /** The context window in tokens, once it is known from the settings, the gateway or a failed request. */
   window: number | undefined;
   takesImages = true;
+  #cutsAt: number | undefined;
   #facts: ModelFacts | undefined;
   #outputLimit: number;
   #answered = false;
@@ -48,7 +49,13 @@ export class Adaptation {
 
   /** The window of a server that the user runs, if that has been looked up. */
   get localWindow(): number | undefined {
-    return this.#facts?.howToRaiseWindow ? this.#facts.window : undefined;
+    return this.#cutsAt ?? (this.#facts?.howToRaiseWindow ? this.#facts.window : undefined);
+  }
+
+  /** The server was seen to cut a request to this many tokens, so no longer one is sent again. */
+  noteCutAt(window: number): void {
+    this.window = window;
+    this.#cutsAt = window;
   }
 
   async lookUpWindow(signal: AbortSignal): Promise<number> {

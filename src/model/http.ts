@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
 import { getProxyForUrl } from "proxy-from-env";
 import { onAbort } from "../base/concurrency.ts";
+import { codeOf } from "../base/errors.ts";
 
 const agents = new Map<string, Agent>();
 
@@ -50,7 +51,17 @@ export async function exchange(url: URL, { method, headers, body, signal }: Http
   const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
   const agent = await agentFor(url);
   return new Promise((resolve, reject) => {
-    const outgoing = request(url, { method, headers, agent }, resolve).on("error", reject).end(body);
+    const outgoing = request(url, { method, headers, agent }, resolve).end(body);
+    let isAnswered = false;
+    outgoing.once("response", () => {
+      isAnswered = true;
+    });
+    outgoing.on("error", (error) => {
+      // llama-server closes a connection after each stream without saying so, and the next request may still pick it.
+      const wasClosed = outgoing.reusedSocket && !isAnswered && !signal.aborted && codeOf(error) === "ECONNRESET";
+      if (wasClosed) resolve(exchange(url, { method, headers, body, signal }));
+      else reject(error);
+    });
     // Node's own `signal` option does nothing while a proxy is silent, and can raise an error on a socket that is
     // already back in the pool, which ends the process.
     const stopListening = onAbort(signal, () => {

@@ -105,3 +105,17 @@ test("repetitive output, forgotten thinking and a count of uncached tokens alone
   const isWatched = (endpoint, profile) => new TruncationWatch({ endpoint, profile }).enabled;
   expect([isWatched("https://openrouter.ai", "openrouter"), isWatched("https://box", "ollama")]).toEqual([false, true]);
 });
+
+test("a cut is also noticed in the first request of a resumed session", async () => {
+  const w = await world({ env: { PROFFER_API: "openai" } });
+  const script = ({ raw }) => (raw.length / 4 > 4096 ? { ...done(), usage: { input: 2600, output: 5 } } : done());
+  await w.run(script, { task: "First words. ".repeat(600) });
+  const run = await w.run(script, { task: "Other words. ".repeat(600), args: ["--continue"] });
+  expect(noticesOf(run)).toMatch(/dropped part of the conversation.*within 4096 tokens/);
+});
+
+test("a connection that the server closed after the last reply costs no retry", async () => {
+  const w = await world();
+  const run = await w.run([bash("true"), { respond: (response) => response.socket.destroy() }, done()]);
+  expect([run.status, run.events.filter(({ type }) => type === "retry")]).toEqual([0, []]);
+});
