@@ -44,8 +44,13 @@ export function gitFailure(args: readonly string[], { status, stderr }: Finished
   return new Error(`${commandIn(args)} failed: ${stderr || `status ${status}`}`);
 }
 
-/** Git was killed or could not start, so the call says nothing about the repository. No fallback may catch this. */
-export class GitInterrupted extends Error {}
+/** Git was killed or could not start, so the call says nothing about the repository. */
+class GitInterrupted extends Error {}
+
+/** A `catch` handler for a command that git may refuse. It throws again if git was killed or could not start. */
+export function unlessInterrupted(error: unknown): undefined {
+  if (error instanceof GitInterrupted || error instanceof ProfferError) throw error;
+}
 
 /** Git plumbing in one place with one environment. */
 export class Git {

@@ -49,5 +49,5 @@ export async function writeAgentGit(slot: Slot, { at, repository, commit, tree, 
   copyIndex(index, join(gitDir, "index"));
   // Branches and tags are copied for `git diff main` and for builds that take their version from `git describe`.
   const refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"];
-  write("packed-refs", (await repository.git.attempt(refs)).stdout);
+  write("packed-refs", await repository.git.bytes(refs));
 }

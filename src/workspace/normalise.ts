@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { inLanes, together } from "../base/concurrency.ts";
 import { hasFilter, withAttributes } from "../git/attributes.ts";
 import { editTree, type TreeEdits } from "../git/edit-tree.ts";
-import { Git } from "../git/git.ts";
+import { Git, unlessInterrupted } from "../git/git.ts";
 import { storeFiles } from "../git/index-file.ts";
 import { type GitPath, onDisk, textOf } from "../git/paths.ts";
 import { type Change, diffTrees, type Entry, isRegular, setEntries, sideOf } from "../git/trees.ts";
@@ -67,7 +67,7 @@ export async function normaliseChanges(
   const files = changes.filter(({ after }) => isRegular(after)).map(({ path }) => path);
   const [[attributed, filteredHere], byUser] = await together([
     withAttributes(git, files, [hasConversion, hasFilter]),
-    asUser && withAttributes(asUser, files, [hasFilter]).catch(() => false as const),
+    asUser && withAttributes(asUser, files, [hasFilter]).catch(unlessInterrupted),
   ]);
   const filtered = byUser ? byUser[0] : filteredHere;
   const converted = (convertsEveryFile(slot, at) ? files : [...attributed]).filter((path) => !filtered.has(path));
@@ -77,7 +77,7 @@ export async function normaliseChanges(
     converted.length + filtered.size > 0 ? await storedBefore(slot, baseline, own) : new Map<GitPath, Entry>();
   await setEntries(git, [...before]);
   // A file that is invalid in its `working-tree-encoding` cannot be converted, so the raw bytes are kept.
-  const stored = await storeFiles(git, converted).catch(() => undefined);
+  const stored = await storeFiles(git, converted).catch(unlessInterrupted);
   if (stored) for (const path of converted) entries.set(path, stored.get(path) as Entry);
 
   const unfiltered: GitPath[] = [];

@@ -91,7 +91,7 @@ async function snapshotInner(
   const submodule = await openSubmodule(parent, path);
   if (!submodule) return "a submodule that is not checked out: run `git submodule update --init`";
   if (!commit) refuseUnfinishedOperation(submodule);
-  else if ((await submodule.git.attempt(["cat-file", "-e", commit])).status !== 0) {
+  else if ((await submodule.git.lookUp(["cat-file", "-e", commit])) === null) {
     return `a submodule that lacks the commit ${commit}: run \`git fetch\` in it`;
   }
   writeHostGitDirs(slot, submodule, joinPaths(at, path));

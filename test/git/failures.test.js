@@ -43,3 +43,13 @@ test.each(Object.keys(failures))("a %s git call is not taken for a conflict or a
     expect(stderr).toContain(`git ${command} ${how === "killed" ? "was killed" : "failed"}`);
   }
 });
+
+test("a killed git call does not make a proposal with unconverted line endings", async () => {
+  const w = await world({ files: { ".gitattributes": "*.txt text\n" } });
+  // Only the call that converts the agent's file passes `--add --replace` alone.
+  const env = failingGit(w, "*'update-index --add --replace -z'*", failures.killed);
+  const { status, stderr } = await w.run([bash("printf 'one\\r\\n' > b.txt"), done()], { env });
+  expect([status, w.proposals(), stderr]).toEqual([3, [], expect.stringContaining("update-index was killed")]);
+  await w.proffer(["workspace", "gc"]);
+  expect(w.exec("git", ["show", `${w.proposals()[0]}:b.txt`])).toBe("one\n");
+});
