@@ -33,6 +33,7 @@ export class HostView {
     private readonly session: Session<Backend>,
     folder: string,
     private readonly redactor: Redactor,
+    private readonly sessionId: string,
   ) {
     this.#folder = folder;
   }
@@ -105,7 +106,7 @@ export class HostView {
   }
 
   #tell(update: SessionUpdate): void {
-    this.host.notify("session/update", { sessionId: this.session.id, update }).catch(() => {});
+    this.host.notify("session/update", { sessionId: this.sessionId, update }).catch(() => {});
   }
 
   /** As a thought, which every host can draw and none takes for the answer. */
@@ -119,7 +120,7 @@ export class HostView {
     return new Promise((resolve) => {
       const stopListening = onAbort(signal, () => resolve(false));
       this.host
-        .request("session/request_permission", { sessionId: this.session.id, toolCall, options })
+        .request("session/request_permission", { sessionId: this.sessionId, toolCall, options })
         .then(({ outcome }) => outcome.outcome === "selected" && outcome.optionId === "allow")
         .catch(() => false)
         .then(resolve)

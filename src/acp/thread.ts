@@ -42,7 +42,9 @@ export class Thread {
     const offered = await listModels(session.agent.model.gateway, withTimeout(signal, catalogueMs)).catch(() => []);
     thread.#session = session;
     thread.#models = [session.model, ...offered.map(({ id }) => id)];
-    thread.view = new HostView(host, session, site.folder, thread.#reporter.redactor);
+    // A host that resumes a session by a run's id goes on calling it that.
+    const id = origin.kind === "resume" ? origin.id : session.id;
+    thread.view = new HostView(host, session, site.folder, thread.#reporter.redactor, id);
     session.questions.asker = thread.view.confirm;
     return thread;
   }

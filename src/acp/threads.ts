@@ -5,7 +5,7 @@ import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { siteOf } from "../session/backends/in-place.ts";
 import type { Origin } from "../session/history.ts";
-import { listSessions, type SessionInfo } from "../sessions/store.ts";
+import { hasRun, listSessions, type SessionInfo } from "../sessions/store.ts";
 import { loadContext } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { RequestError } from "./sdk.ts";
@@ -40,7 +40,7 @@ export class Threads {
     const context = loadContext(flags, site.folder, env);
     const thread = await Thread.open(context, site, origin, client);
     if (params.mcpServers?.length) thread.note("proffer does not use the host's MCP servers.");
-    this.#open.set(thread.id, thread);
+    this.#open.set(origin.kind === "resume" ? origin.id : thread.id, thread);
     return thread;
   }
 
@@ -51,7 +51,9 @@ export class Threads {
       if (thread.site.folder === (await siteOf(params.cwd, this.env)).folder) return thread;
       await this.close(id);
     }
-    if (!(await this.#stored(params.cwd)).some((one) => one.id === id)) throw RequestError.sessionNotFound(id);
+    const stored = await this.#stored(params.cwd);
+    if (!stored.some((one) => one.id === id) && !stored.some((one) => hasRun(one, id)))
+      throw RequestError.sessionNotFound(id);
     return this.start(params, client, { kind: "resume", id });
   }
 

@@ -8,7 +8,7 @@ import { onDisk } from "../git/paths.ts";
 import { storeOf } from "../git/repository.ts";
 import { deliver, wereDelivered } from "../proposal/deliver.ts";
 import { unpin } from "../proposal/pin.ts";
-import { findProposal } from "../proposal/refs.ts";
+import { allProposals } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
 import type { SessionRecord } from "../sessions/records.ts";
 import type { Context } from "../settings/context.ts";
@@ -28,7 +28,7 @@ async function save(slot: Slot, record: RunRecord): Promise<string | null> {
   await undoVerification(slot, baseline);
   // A run that died after its last change was saved has a whole proposal already, with the model's own message.
   const store = storeOf(commonDir, slot.env);
-  const saved = await findProposal(store, runId).catch(() => undefined);
+  const saved = (await allProposals(store)).find((one) => one.runId === runId);
   const { changes } = await captureChanges(slot, baseline, []);
   if (saved && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
   // The user has dropped it.

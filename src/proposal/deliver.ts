@@ -44,8 +44,6 @@ export interface ProposalMetadata extends Pick<ModelReport, "answer" | "cutShort
   written: Iterable<GitPath>;
   /** The value of the trailer `Proffer-Verify`. */
   verify?: string | null;
-  /** The first of the earlier runs whose unapplied changes this one was given. */
-  carries?: string;
   /** Keeps the proposal as it is now under this name in `refs/proffer/checkpoint/`, however the run's ref moves. */
   checkpoint?: string;
   /** The commit's date, if not now, in epoch milliseconds. */
@@ -102,7 +100,7 @@ export async function deliver(
   const message = (pinned: string | null, raw: string | null): string =>
     commitMessage(standing.description, {
       ...{ Run: runId, Session: sessionId, Model: standing.model ?? record.model, Base: pinned },
-      ...{ Verify: verify, Carries: metadata.carries, Checkout: checkoutMark(record), Raw: raw },
+      ...{ Verify: verify, Carries: record.carries, Checkout: checkoutMark(record), Raw: raw },
     });
   const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
   const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);

@@ -112,8 +112,3 @@ export async function pickProposal(
     notify?.(`\`last\` is ${last.ref}, which was made ${await originOf(repository, last)}.`);
   return last ?? pickByName(all, name);
 }
-
-/** Finds a proposal by any name but `last`, which has a meaning only in a checkout. */
-export async function findProposal(git: Git, name: string): Promise<ProposalHead> {
-  return pickByName(await allProposals(git), name);
-}

@@ -25,10 +25,11 @@ import { ensureDataFolder } from "../settings/folders.ts";
 /** Which session to work in. */
 export type Origin = { kind: "new" } | { kind: "continue" } | { kind: "resume" | "fork"; id: string };
 
+type Source = SessionInfo & { otherCheckout?: string };
 type Checkout = Project & { root: string };
 
 /** The stored session that `origin` names. */
-export function sourceOf(origin: Origin, { folders }: Context, project: Checkout): SessionInfo | undefined {
+export function sourceOf(origin: Origin, { folders }: Context, project: Checkout): Source | undefined {
   if (origin.kind === "new") return undefined;
   const data = ensureDataFolder(folders);
   const source = origin.kind === "continue" ? latestSession(data, project) : findSession(data, origin.id);
@@ -41,8 +42,8 @@ export function sourceOf(origin: Origin, { folders }: Context, project: Checkout
 }
 
 /** What to tell the user when `--continue` takes the session of another linked worktree. */
-export function otherCheckoutNotices(source: SessionInfo | undefined): string[] {
-  if (!source || !("otherCheckout" in source) || !source.otherCheckout) return [];
+export function otherCheckoutNotices(source: Source | undefined): string[] {
+  if (!source?.otherCheckout) return [];
   return [`This checkout has no session of its own, so --continue takes ${source.id} from ${source.otherCheckout}.`];
 }
 
@@ -55,7 +56,7 @@ export class History {
   /** `source` is the session whose messages it starts with. */
   private constructor(
     readonly id: string,
-    readonly source: SessionInfo | undefined,
+    readonly source: Source | undefined,
     path: string,
     private readonly context: Context,
     private readonly project: Checkout,

@@ -108,6 +108,11 @@ export function latestRunOf({ path }: SessionInfo): string | null {
   return latest?.run_id ?? null;
 }
 
+/** Whether this is the whole id of one of the session's own runs. */
+export function hasRun({ path }: SessionInfo, runId: string): boolean {
+  return [...ownRuns(path)].some(({ run_id }) => run_id === runId);
+}
+
 /** Returns the runs that a session copied when it was forked. There are none if it is no fork, or is not stored. */
 export function inheritedRuns(data: string, project: string, id: string): Set<string> {
   const path = sessionFile(data, project, id);
@@ -146,13 +151,13 @@ export function latestSession(data: string, of: Project): (SessionInfo & { other
 /** Returns those of `files` that have a run whose id starts with `prefix`. */
 function filesWithRun(files: readonly string[], prefix: string): string[] {
   if (!/^[0-9a-z]{1,12}$/.test(prefix)) return [];
-  const hasRun = (path: string): boolean => [...ownRuns(path)].some(({ run_id }) => run_id.startsWith(prefix));
+  const matches = (path: string): boolean => [...ownRuns(path)].some(({ run_id }) => run_id.startsWith(prefix));
   // An id tells when it was made, so only sessions that were in use then are read, unless a clock has been wrong.
   const [earliest, latest] = [timeOfId(prefix), timeOfId(prefix.padEnd(8, "z"))];
   const wasInUse = (path: string): boolean =>
     timeOfId(idOf(path)) <= latest && (entryAt(path)?.mtimeMs ?? 0) >= earliest;
-  const found = files.filter(wasInUse).filter(hasRun);
-  return found.length > 0 ? found : files.filter(hasRun);
+  const found = files.filter(wasInUse).filter(matches);
+  return found.length > 0 ? found : files.filter(matches);
 }
 
 /**

@@ -54,6 +54,8 @@ const schema = z.object({
   partialClone: z.boolean(),
   /** Null until the worktree is whole; before that, no tool has run and there is nothing to rescue. */
   baseline: baseline.nullable(),
+  /** The first of the earlier runs whose unapplied changes this one was given. */
+  carries: z.string().optional(),
   /** The message that the proposal has so far. */
   standing: standing.optional(),
   /** Set once the worktree's changes are saved, or there were none. */

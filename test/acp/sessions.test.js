@@ -192,3 +192,15 @@ test("a prompt that waits for a cancelled one to end can be cancelled too", asyn
   host.child.stdin.uncork();
   expect([await first, await second, w.gateway.requests.length]).toEqual(["cancelled", "cancelled", 1]);
 });
+
+test("a host can load a session by the id of one of its runs, and go on under that id", async () => {
+  const w = await world();
+  const { run_id: sessionId } = (await w.run([say("The first answer.")], { task: "From the command line" })).result;
+  const host = await editor(w);
+  await host.result("session/load", { sessionId, cwd: w.repo, mcpServers: [] });
+  w.gateway.script = [say("The second answer.")];
+  await host.prompt(sessionId, "Go on");
+  expect(w.gateway.requests.at(-1).said[0]).toBe("From the command line");
+  const updates = linesOf(host.child.output.stdout).filter(({ method }) => method === "session/update");
+  expect([...new Set(updates.map(({ params }) => params.sessionId))]).toEqual([sessionId]);
+});

@@ -16,7 +16,11 @@ export async function siteOf(cwd: string, env: Env): Promise<Site> {
     throw new ProfferError("usage", `"${oneLine(cwd, 200)}" is not a folder.`, "Give the absolute path of one.");
   }
   const folder = realpathSync.native(cwd);
-  const repository = await openRepository(folder, env).catch(() => undefined);
+  const repository = await openRepository(folder, env).catch((error) => {
+    // A usage error means that the folder is in no repository, or that git is not installed.
+    if (!(error instanceof ProfferError)) throw error;
+    return undefined;
+  });
   const { project, commonDir } = repository ?? { project: basename(folder) || "root", commonDir: folder };
   return { folder, repository, project, commonDir };
 }

@@ -31,7 +31,7 @@ import { selfCheck } from "../confinement/self-check.ts";
 import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
 
-export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task">;
+export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task" | "carries">;
 
 interface WorkspacePlan {
   context: Context;

@@ -79,8 +79,8 @@ export class WorktreeBackend implements Backend {
   /** What the model has yet to be told about its files. */
   readonly #news: string[] = [];
   #remembered: Remembered | undefined;
-  /** The present run's record, and the first run whose changes have come down to it. */
-  #run!: { record: RunStart; carriesFrom?: string };
+  /** The record that the present run began with. */
+  #runStart!: RunStart;
   /** The commit of the latest proposal that was applied between two prompts. */
   #applied: string | undefined;
 
@@ -118,7 +118,7 @@ export class WorktreeBackend implements Backend {
       ...{ inherited: carried?.changes, inheritedFrom: carried?.proposal },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
-      identity: { runId: newId(), sessionId: history.id, model, task },
+      identity: { runId: newId(), sessionId: history.id, model, task, carries: carried ? past.ledger.firstOfLine : undefined },
     });
     this.workspace = workspace;
     await stored.catch(async (error) => {
@@ -130,7 +130,7 @@ export class WorktreeBackend implements Backend {
       ...this.#remembered.record,
       applied: past.ledger.absorbedNow.map(({ runId, commit }) => ({ run_id: runId, commit })),
     };
-    this.#run = { record, carriesFrom: carried ? past.ledger.firstOfLine : undefined };
+    this.#runStart = record;
     history.append(record);
     reporter.emit({
       ...{ type: "session", session_id: history.id, uri: sessionUri(history.id), run_id: workspace.runId },
@@ -196,7 +196,7 @@ export class WorktreeBackend implements Backend {
     await this.#deliver(workspace);
     const wayBack = await (await this.#readHistory()).wayBackTo(branchTo(history.records, parent));
     this.#tellOfConflicts(await workspace.restore(wayBack));
-    history.append(this.#run.record, parent);
+    history.append(this.#runStart, parent);
     await this.#deliver(workspace);
   }
 
@@ -298,7 +298,7 @@ export class WorktreeBackend implements Backend {
       cutShort: cutShortBy(outcome),
       verify: outcome.verify && verifyTrailer(outcome.verify),
     });
-    const metadata = { ...report, checkpoint: history.nextCheckpointName, carries: this.#run.carriesFrom };
+    const metadata = { ...report, checkpoint: history.nextCheckpointName };
     const { proposal, leftOut, unchanged } = await workspace.deliver(metadata, gateway().model).catch((error) => {
       this.proposal = null;
       this.workspace = undefined;
