@@ -69,13 +69,13 @@ export class Agent {
   work({ meter, maxTurns, deadline, notes, ...rest }: Assignment): Promise<Ending> {
     const { conversation, emit } = this;
     const asking = { system: this.instructions(), tool: toolDefinition, meter, signal: rest.signal, emit };
-    const hearUser = (): boolean => {
+    const addSteering = (): boolean => {
       const said: Message[] = [...notes(), ...this.steering.splice(0).map((one) => ({ ...one, steers: true }))];
       for (const message of said) conversation.add(message);
       return said.length > 0;
     };
     return runLoop({
-      ...{ ...rest, conversation, emit, hearUser, now: Date.now },
+      ...{ ...rest, conversation, emit, addSteering, now: Date.now },
       ask: (mayCall) => this.budget.ask(asking, mayCall),
       limits: { maxTurns, deadline, reachedCap: () => meter.reachedCap },
     });

@@ -36,7 +36,7 @@ export interface Loop {
   /** Runs one tool call. It never rejects: a failure is a result. */
   call(call: Call, number: number): Promise<ToolResult>;
   /** Adds what the user has said meanwhile to the conversation, and tells whether there was anything. */
-  hearUser(): boolean;
+  addSteering(): boolean;
   limits: { maxTurns?: number; reachedCap(): string | undefined; deadline?: number };
   now(): number;
   signal: AbortSignal;
@@ -108,7 +108,7 @@ async function takeTurns(loop: Loop): Promise<Ending> {
       throw new ProfferError("failed", `The model's reply ${flaw.what} ${flawed} times in a row.`, flaw.hint);
     }
     if (flaw) conversation.add(note(`Your reply ${flaw.what}. ${flaw.request}`));
-    if (loop.hearUser()) repetition.forget();
+    if (loop.addSteering()) repetition.forget();
     else if (calls.length === 0 && !flaw) return { kind: "finished" };
   }
 }

@@ -7,7 +7,11 @@ export async function together<const T extends readonly unknown[]>(
 }
 
 /** Calls `work` for each item, with at most `atOnce` calls running at a time. */
-export async function inLanes<T>(items: readonly T[], atOnce: number, work: (item: T) => Promise<void>): Promise<void> {
+export async function forEachConcurrently<T>(
+  items: readonly T[],
+  atOnce: number,
+  work: (item: T) => Promise<void>,
+): Promise<void> {
   const queue = items.values();
   const worker = async (): Promise<void> => {
     for (const item of queue) await work(item);

@@ -72,7 +72,7 @@ export function skillText({ name, body, folder }: Skill, root: string): string {
 }
 
 /** Implements the `skill` verb. The host reads the files, since the worktree lacks ignored skills and the user's. */
-export function answerSkill(args: readonly string[], skills: readonly Skill[], root: string): string {
+export function runSkillVerb(args: readonly string[], skills: readonly Skill[], root: string): string {
   const [name = "", file, extra] = args;
   const skill = skills.find((one) => one.name === name);
   if (!skill || extra !== undefined) {

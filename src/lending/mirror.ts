@@ -3,7 +3,7 @@ import { constants, createWriteStream, mkdirSync, rmSync, writeFileSync } from "
 import { chmod, copyFile, lstat, lutimes, open, readlink, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { inLanes, together } from "../base/concurrency.ts";
+import { forEachConcurrently, together } from "../base/concurrency.ts";
 import { codeOf } from "../base/errors.ts";
 import { bytesOf, removeTree } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
@@ -51,7 +51,7 @@ async function copyEntry(from: Buffer, to: Buffer, { plainCopies }: MirrorOption
 async function copyAll(from: string, to: string, paths: GitPath[], options: MirrorOptions): Promise<GitPath[]> {
   const { signal } = options;
   const unreadable: GitPath[] = [];
-  await inLanes(paths, copiesAtOnce, async (path) => {
+  await forEachConcurrently(paths, copiesAtOnce, async (path) => {
     if (signal.aborted) return;
     await copyEntry(onDisk(from, path), onDisk(to, path), options).catch((error) => {
       if (codeOf(error) === "EACCES") unreadable.push(path);

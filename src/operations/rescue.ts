@@ -68,7 +68,7 @@ export async function rescueRunsOf(records: readonly SessionRecord[], { env, fol
       slot.discard();
     } catch (cause) {
       const message = `The changes in ${join(folder, "tree")} could not be saved: ${messageOf(cause)}`;
-      throw new ProfferError("failed", message, "Mend the cause, then run the command again.", { cause });
+      throw new ProfferError("failed", message, "Fix the cause, then run the command again.", { cause });
     } finally {
       slot?.lock.release();
     }

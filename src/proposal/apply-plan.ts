@@ -16,7 +16,7 @@ export interface Obstacle {
   found?: Entry;
 }
 
-export interface Plan {
+export interface ApplyPlan {
   /** The changes that still have to be written. */
   pending: Write[];
   obstacles: Obstacle[];
@@ -49,7 +49,7 @@ export function planApply(
   { root, execBitCounts }: Destination,
   changes: readonly Write[],
   seen = new Map<GitPath, Found>(),
-): Plan {
+): ApplyPlan {
   const written = new Map<string, number>();
   for (const { path, after } of changes) if (after) written.set(path, (written.get(path) ?? 0) + 1);
   const removed = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
@@ -75,7 +75,7 @@ export function planApply(
     return holdsOthers ? { reason: "is a folder that holds other files" } : "before";
   }
 
-  const plan: Plan = { pending: [], obstacles: [] };
+  const plan: ApplyPlan = { pending: [], obstacles: [] };
   for (const change of changes) {
     try {
       const state = classify(change);

@@ -5,7 +5,7 @@ import { showPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Change } from "../git/trees.ts";
 import { appliedVersions, recordApplied } from "./applied.ts";
-import { type Plan, planApply, type Write } from "./apply-plan.ts";
+import { type ApplyPlan, planApply, type Write } from "./apply-plan.ts";
 import { commitWrites, prepareWrites, removeLeftovers } from "./apply-write.ts";
 import { checkoutOf, type Destination } from "./destination.ts";
 import { changesBeyond } from "./ledger.ts";
@@ -30,7 +30,7 @@ export interface Applied {
   other_changes: number;
 }
 
-function pendingIn({ pending, obstacles }: Plan, { runId }: StoredProposal, threeWay = false): Write[] {
+function pendingIn({ pending, obstacles }: ApplyPlan, { runId }: StoredProposal, threeWay = false): Write[] {
   if (obstacles.length === 0) return pending;
   const phrases = obstacles.map(({ change, reason }) => `${showPath(change.path)} ${reason}`);
   const mergeable = !threeWay && obstacles.every(({ change, found }) => found && change.before && change.after);
@@ -52,7 +52,7 @@ async function changesToMerge({ git }: Repository, { runId, commit, changes }: S
 }
 
 async function write(checkout: Destination, proposal: StoredProposal, pending: readonly Write[]): Promise<void> {
-  const again = `Mend the cause, then run \`proffer agent apply ${proposal.runId}\` again.`;
+  const again = `Fix the cause, then run \`proffer agent apply ${proposal.runId}\` again.`;
   let begun = false;
   try {
     removeLeftovers(checkout.root, proposal.changes);
@@ -91,7 +91,7 @@ export async function apply(repository: Repository, proposal: StoredProposal, op
     if (!options.check) {
       await write(checkout, proposal, pending);
       await recordApplied(repository.git, proposal).catch((cause) => {
-        const hint = `Mend the cause, then run \`proffer agent apply ${runId}\` again.`;
+        const hint = `Fix the cause, then run \`proffer agent apply ${runId}\` again.`;
         throw new ProfferError("failed", `It was applied, but that is not recorded: ${messageOf(cause)}`, hint);
       });
     }

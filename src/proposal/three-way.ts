@@ -6,7 +6,7 @@ import { readBlobs } from "../git/blobs.ts";
 import { type Git, gitFailure } from "../git/git.ts";
 import { onDisk } from "../git/paths.ts";
 import { type Change, type Entry, isRegular, sameEntry } from "../git/trees.ts";
-import { type Obstacle, type Plan, planApply } from "./apply-plan.ts";
+import { type ApplyPlan, type Obstacle, planApply } from "./apply-plan.ts";
 import type { Destination } from "./destination.ts";
 
 const maxMergedBytes = 32 * 1024 * 1024;
@@ -33,7 +33,7 @@ function sidesOf({ change: { before, after }, found }: Obstacle): [ours: Entry, 
 }
 
 /** Like `planApply`, but merges a file that has changed since the baseline. It is an obstacle only on a conflict. */
-export async function planThreeWay(destination: Destination, changes: readonly Change[]): Promise<Plan> {
+export async function planThreeWay(destination: Destination, changes: readonly Change[]): Promise<ApplyPlan> {
   const { git, root } = destination;
   const { pending, obstacles: blocked } = planApply(destination, changes);
   const oids = blocked.flatMap((obstacle) => sidesOf(obstacle)?.slice(1) ?? []).map(({ oid }) => oid);

@@ -11,7 +11,7 @@ export interface Position {
 }
 
 function damaged(path: string, line: number, why: string): ProfferError {
-  const hint = "The file is left as it is. Mend that line, or keep only the lines before it to go on from there.";
+  const hint = "The file is left as it is. Fix that line, or keep only the lines before it to go on from there.";
   return new ProfferError("failed", `The session is damaged at ${path}:${line}: ${why}.`, hint);
 }
 

@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { inLanes, together } from "../base/concurrency.ts";
+import { forEachConcurrently, together } from "../base/concurrency.ts";
 import { hasFilter, withAttributes } from "../git/attributes.ts";
 import { editTree, type TreeEdits } from "../git/edit-tree.ts";
 import { Git, unlessInterrupted } from "../git/git.ts";
@@ -82,7 +82,7 @@ export async function normaliseChanges(
 
   const unfiltered: GitPath[] = [];
   const toClean = changes.filter(({ path }) => filtered.has(path));
-  await inLanes(toClean, filtersAtOnce, async (change) => {
+  await forEachConcurrently(toClean, filtersAtOnce, async (change) => {
     const { path } = change;
     const oid = asUser && (await runCleanFilter(asUser, git.cwd, path));
     const mode = (change.before?.mode === change.after?.mode && before.get(path)?.mode) || change.after?.mode;

@@ -6,7 +6,7 @@ import { copyIndex } from "../git/index-file.ts";
 import { clearWorktree } from "./clear.ts";
 import { stateOf, writeHostGitDirs } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
-import { type Part, resetWornStore, type Snapshot } from "./snapshot.ts";
+import { type Part, resetStoreIfOverused, type Snapshot } from "./snapshot.ts";
 
 const wholeObject = /^([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-\w+\.(pack|idx))$/;
 
@@ -27,7 +27,7 @@ export function shareObjects(from: Slot, to: Slot): void {
 
 /** Copies the snapshot of a slot that is in use to a newly claimed one, without reading the checkout again. */
 export function copySnapshot({ slot: from, snapshot }: { slot: Slot; snapshot: Snapshot }, to: Slot): Snapshot {
-  resetWornStore(to);
+  resetStoreIfOverused(to);
   for (const { repository, at } of snapshot.parts) {
     writeHostGitDirs(to, repository, at);
     copyIndex(stateOf(from, at, "baseline.index"), stateOf(to, at, "baseline.index"));

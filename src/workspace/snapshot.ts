@@ -51,7 +51,7 @@ export interface Snapshot extends Captured {
   cleared: Promise<Swept | null>;
 }
 
-export function resetWornStore(slot: Slot): void {
+export function resetStoreIfOverused(slot: Slot): void {
   const uses = Number(bytesOf(slot.path("uses")).toString());
   const worn = !(uses < snapshotsPerStore);
   if (worn) for (const name of ["objects", "checkout.index", "submodules"]) removeTree(slot.path(name));
@@ -148,7 +148,7 @@ export async function takeSnapshot(repository: Repository, slot: Slot, base?: st
   let cleared: Snapshot["cleared"] = Promise.resolve(null);
   try {
     const commit = base === undefined ? base : await resolveCommit(repository, base);
-    resetWornStore(slot);
+    resetStoreIfOverused(slot);
     writeHostGitDirs(slot, repository, top);
     const capturing = snapshotOf(repository, slot, top, commit);
     // A long snapshot overlaps with the clearing. A short one, and the request that waits for it, go first.
@@ -159,7 +159,7 @@ export async function takeSnapshot(repository: Repository, slot: Slot, base?: st
     await Promise.allSettled([cleared]);
     if (error instanceof ProfferError || /ENOSPC|No space left/.test(messageOf(error))) throw error;
     const hint = /filter/.test(messageOf(error))
-      ? "Install or mend that filter (see `git config --get-regexp ^filter`), then run proffer again."
+      ? "Install or fix that filter (see `git config --get-regexp ^filter`), then run proffer again."
       : "Check that `git status` and `git add --dry-run .` work here, then run proffer again.";
     const message = `Cannot take a snapshot of ${repository.root}: ${messageOf(error)}`;
     throw new ProfferError("usage", message, hint, { cause: error });

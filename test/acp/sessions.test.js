@@ -147,20 +147,20 @@ test("with no model set, the host is told how to set one", async () => {
 });
 
 test("instructions, templates, the task list and an extension's question work in an editor too", async () => {
-  const w = await world({ files: { "AGENTS.md": "Indent with tabs.\n", ".proffer/prompts/fix.md": "Mend $1 now\n" } });
+  const w = await world({ files: { "AGENTS.md": "Indent with tabs.\n", ".proffer/prompts/fix.md": "Fix $1 now\n" } });
   const gate =
     'export default (api) => api.gate(async ([verb], { confirm }) => verb !== "ls" || (await confirm("Sure?")) ? undefined : "No.");';
   w.write({ [join(w.data, "extensions", "ask.js")]: gate });
-  w.gateway.script = [call("tasks", "[x] Look", "[>] Mend"), call("ls"), say("Done.")];
+  w.gateway.script = [call("tasks", "[x] Look", "[>] Fix"), call("ls"), say("Done.")];
   const host = await editor(w);
   await host.prompt(await host.open(), "/fix a.txt");
   expect(w.gateway.requests[0]).toMatchObject({
     system: expect.stringContaining("Indent with tabs."),
-    said: ["Mend a.txt now"],
+    said: ["Fix a.txt now"],
   });
   expect(host.updates("available_commands_update")).toMatchObject([{ availableCommands: [{ name: "fix" }] }]);
   expect(host.updates("plan")).toMatchObject([
-    { entries: [{ status: "completed" }, { content: "Mend", status: "in_progress" }] },
+    { entries: [{ status: "completed" }, { content: "Fix", status: "in_progress" }] },
   ]);
   expect(host.permissions().map(({ title }) => title)).toEqual([expect.stringContaining("tasks"), "ls", "Sure?"]);
   expect(w.gateway.requests[2].result).toContain("AGENTS.md");

@@ -48,7 +48,7 @@ test("embeddings find what words cannot, on the checkout and for a file that a r
   expect(results[1]).toMatch(/^dog b.py:1/);
 });
 
-test("with a damaged model, a search goes by words and says so, and `index` says how to mend it", async () => {
+test("with a damaged model, a search goes by words and says so, and `index` says how to fix it", async () => {
   const { w, index } = await worldWithModel();
   await index();
   w.write({ [join(w.data, "index/embedder/model.onnx")]: "torn" });

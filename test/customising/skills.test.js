@@ -6,7 +6,7 @@ import { noticesOf, skillFile, writeOwn } from "./helpers.js";
 
 test.each([
   ["description: Use when: a PDF is named", "Use when: a PDF is named"],
-  ["description: Mend issue #12, it's old", "Mend issue #12, it's old"],
+  ["description: Fix issue #12, it's old", "Fix issue #12, it's old"],
   ["description: [beta] Reads: all\n  of it", "[beta] Reads: all of it"],
   ['description: "Quoted: yes" # why', "Quoted: yes"],
   ['description: "Review" or "check": both', '"Review" or "check": both'],

@@ -16,7 +16,7 @@ test("each edit verb names a new syntax error, and still makes the edit", async 
   );
 });
 
-test("an error that was there before, a mended one and a file of another kind get no note", async () => {
+test("an error that was there before, a fixed one and a file of another kind get no note", async () => {
   const t = await tools({ "a.js": "let a = 1;\nlet b = );\nlet c = 2;\n" });
   expect(await t.text("replace", "a.js", "let a = 1;", "let a = 1;\nlet z = 0;")).not.toContain("syntax");
   expect(await t.text("replace", "a.js", "c = 2", "c = ]")).toContain("New syntax error at a.js:4");

@@ -77,7 +77,7 @@ test.each([
   const { status, stderr, requests } = await w.run([done()], { args });
 
   expect([status, requests, profferRefs(w), w.fingerprint()]).toEqual([2, [], [], before]);
-  expect(stderr).toMatch(/f\.up.*filter.*failed.*\nhint: Install or mend that filter/s);
+  expect(stderr).toMatch(/f\.up.*filter.*failed.*\nhint: Install or fix that filter/s);
   const runs = `${w.data}/workspace/runs`;
   expect(existsSync(runs) ? readdirSync(runs) : []).toEqual([]);
 });

@@ -157,7 +157,7 @@ test.each([
     "rm .git/refs/proffer/agent",
   ],
   ["no object can be written", "chmod -R a-w .git/objects", "chmod -R u+w .git/objects"],
-])("when %s the run exits 3, and its worktree is named and can be rescued", async (_, obstruct, mend) => {
+])("when %s the run exits 3, and its worktree is named and can be rescued", async (_, obstruct, fix) => {
   const w = await world({ uid: nobody });
   const { status, stderr, result } = await w.run([bash("echo work > a.txt"), () => w.sh(obstruct) || done()]);
   expect(status).toBe(3);
@@ -166,7 +166,7 @@ test.each([
 
   await w.proffer(["workspace", "gc"]);
   expect(w.exists(result.worktree)).toBe(true);
-  w.sh(mend);
+  w.sh(fix);
   await w.proffer(["workspace", "gc"]);
   expect([w.git("show", `${w.proposals()[0]}:a.txt`), w.exists(result.worktree)]).toEqual(["work", false]);
 });

@@ -24,7 +24,7 @@ export async function runSetup(
   await tools.stop();
   signal.throwIfAborted();
   if (exitCode !== 0) {
-    const hint = "Mend the command, or remove `setup` from the settings. It runs in the sandbox, at the root.";
+    const hint = "Fix the command, or remove `setup` from the settings. It runs in the sandbox, at the root.";
     throw new ProfferError("failed", `The setup command failed: ${oneLine(command, 200)}\n${text.trimEnd()}`, hint);
   }
   const tracked = await indexPaths(worktreeGit(slot));

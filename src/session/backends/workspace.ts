@@ -251,7 +251,7 @@ export class Workspace {
       }
       this.slot.lock.release();
       const message = `The proposal could not be saved: ${messageOf(cause)}\nThe work is kept in ${this.slot.tree}`;
-      throw new ProfferError("failed", message, "Mend the cause, then run `proffer workspace gc` to save it.", {
+      throw new ProfferError("failed", message, "Fix the cause, then run `proffer workspace gc` to save it.", {
         cause,
       });
     }

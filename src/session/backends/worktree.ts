@@ -118,7 +118,13 @@ export class WorktreeBackend implements Backend {
       ...{ inherited: carried?.changes, inheritedFrom: carried?.proposal },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
-      identity: { runId: newId(), sessionId: history.id, model, task, carries: carried ? past.ledger.firstOfLine : undefined },
+      identity: {
+        runId: newId(),
+        sessionId: history.id,
+        model,
+        task,
+        carries: carried ? past.ledger.firstOfLine : undefined,
+      },
     });
     this.workspace = workspace;
     await stored.catch(async (error) => {

@@ -1,6 +1,6 @@
 /** The `delegate` verb: which subagents run, in what order, and what their parent is told. */
 
-import { inLanes } from "../../base/concurrency.ts";
+import { forEachConcurrently } from "../../base/concurrency.ts";
 import { count, oneLine } from "../../base/text.ts";
 import { type AgentDefinition, worker } from "../../customising/agents.ts";
 import { wrongCall } from "../../tools/arguments.ts";
@@ -46,7 +46,7 @@ async function sideBySide(
     captureChanges(workspace.slot, workspace.snapshot.baseline, []),
   );
   const subagents = assignments.map((assignment) => new Subagent(assignment, delegation));
-  await inLanes(subagents, maxAtOnce, (subagent) => subagent.work(changes, earlierReport));
+  await forEachConcurrently(subagents, maxAtOnce, (subagent) => subagent.work(changes, earlierReport));
   const reports: SubagentReport[] = [];
   for (const subagent of subagents) reports.push(await subagent.mergeIntoParent());
   return reports;

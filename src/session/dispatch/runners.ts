@@ -1,6 +1,6 @@
 /** The table from a verb to what runs it: the sandbox, the host itself, or an extension. */
 import { count } from "../../base/text.ts";
-import { answerSkill } from "../../customising/skills.ts";
+import { runSkillVerb } from "../../customising/skills.ts";
 import { parseTasks } from "../../customising/tasks.ts";
 import type { VerbSummary } from "../../tools/host-verbs.ts";
 import type { ToolResult } from "../../tools/tool-process.ts";
@@ -37,7 +37,7 @@ const hostRunners: Record<string, HostRunner> = {
   skill(args, { customisations }) {
     // The user may have called up a skill that the model cannot, and its files go with it.
     const skills = args.length > 1 ? [...customisations.collection.skills.values()] : customisations.skills;
-    return { text: answerSkill(args, skills, customisations.root), failed: false };
+    return { text: runSkillVerb(args, skills, customisations.root), failed: false };
   },
   tasks(args, { reporter }) {
     const { tasks } = reporter.emit({ type: "tasks", tasks: parseTasks(reporter.redactor.data(args)) });
