@@ -69,7 +69,6 @@ async function runTask(
   // Whatever the settings say, only apply_proposal takes work out of the run.
   const settings = {
     ...context.settings,
-    verify: verify?.trim() || context.settings.verify,
     apply: false,
     pr: false,
     json: false,
@@ -77,6 +76,7 @@ async function runTask(
   const { type, patch, applied, apply_error, ...result } = await run({
     ...context,
     settings,
+    given: { ...context.given, verify: verify?.trim() || context.given.verify },
     task,
     origin,
     signal,
