@@ -4,17 +4,19 @@ import { byteSize, jsonLine } from "../base/text.ts";
 import { type Incoming, type Message, maxLineBytes, readMessages } from "../rpc/json-rpc.ts";
 import { sessionUri } from "../sessions/records.ts";
 import { findSession } from "../sessions/store.ts";
-import type { Answers, HostEvent } from "./protocol.ts";
+import type { Answers, HostEvent, Status } from "./protocol.ts";
 import { connectTo } from "./sockets.ts";
 
-function notServed(id: string, what: string): ProfferError {
-  return new ProfferError("failed", `Session ${id} ${what}.`, `Serve it with: proffer agent serve --resume ${id}`);
+function notServed(id: string, what: string, resumeArguments = `--resume ${id}`): ProfferError {
+  return new ProfferError("failed", `Session ${id} ${what}.`, `Serve it with: proffer agent serve ${resumeArguments}`);
 }
 
 /** A connection to a host, for one request at a time. */
 export class Client {
   readonly #incoming: AsyncGenerator<Incoming>;
   #lastId = 0;
+  /** Known once the host has sent a status. */
+  #resumeArguments: string | undefined;
 
   private constructor(
     readonly id: string,
@@ -51,6 +53,7 @@ export class Client {
         const kind = error.data?.exit_code === exitCodes.usage ? "usage" : "failed";
         throw new ProfferError(kind, error.message, error.data?.hint ?? "");
       }
+      this.#resumeArguments ??= (result as Partial<Status> | undefined)?.resume_arguments;
       if (id === this.#lastId) return result as Answers[Name];
       await onEvent?.(event as HostEvent);
     }
@@ -66,7 +69,7 @@ export class Client {
 
   async #next(): Promise<Message> {
     const { value, done } = await this.#incoming.next();
-    if (done || !("message" in value)) throw notServed(this.id, "has lost its host");
+    if (done || !("message" in value)) throw notServed(this.id, "has lost its host", this.#resumeArguments);
     return value.message;
   }
 }

@@ -1,4 +1,4 @@
-import { openSync, readSync, rmSync, writeSync } from "node:fs";
+import { closeSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { newId } from "../base/ids.ts";
 
@@ -10,15 +10,11 @@ const pieceBytes = 64 * 1024;
  */
 export class EventLog {
   size = 0;
-  readonly #fd: number;
+  #fd: number | undefined;
   #stored = 0;
   #tail: Buffer[] = [];
 
-  constructor(folder: string) {
-    const path = join(folder, `${newId()}.events`);
-    this.#fd = openSync(path, "wx+", 0o600);
-    rmSync(path);
-  }
+  constructor(private readonly folder: string) {}
 
   append(line: string): void {
     if (this.size - this.#stored >= pieceBytes) this.#store();
@@ -32,7 +28,19 @@ export class EventLog {
     const stop = Math.min(end, start + pieceBytes);
     if (start >= this.#stored) return this.#joinedTail().subarray(start - this.#stored, stop - this.#stored);
     const bytes = Buffer.allocUnsafe(Math.min(stop, this.#stored) - start);
-    return bytes.subarray(0, readSync(this.#fd, bytes, 0, bytes.length, start));
+    return bytes.subarray(0, readSync(this.#file(), bytes, 0, bytes.length, start));
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+  }
+
+  #file(): number {
+    if (this.#fd !== undefined) return this.#fd;
+    const path = join(this.folder, `${newId()}.events`);
+    this.#fd = openSync(path, "wx+", 0o600);
+    rmSync(path);
+    return this.#fd;
   }
 
   #joinedTail(): Buffer {
@@ -43,7 +51,7 @@ export class EventLog {
   #store(): void {
     const bytes = this.#joinedTail();
     try {
-      const written = writeSync(this.#fd, bytes, 0, bytes.length, this.#stored);
+      const written = writeSync(this.#file(), bytes, 0, bytes.length, this.#stored);
       this.#tail = [bytes.subarray(written)];
       this.#stored += written;
     } catch {

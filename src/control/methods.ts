@@ -1,9 +1,11 @@
 /** The host's side of one connection. */
 import type { Writable } from "node:stream";
 import * as z from "zod";
+import { inBackground } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { errorCodes, failure, type Message, readMessages, rpcErrorOf } from "../rpc/json-rpc.ts";
+import type { Controls } from "./controls.ts";
 import type { Host } from "./host.ts";
 import { Outbox } from "./outbox.ts";
 import type { Answers } from "./protocol.ts";
@@ -32,18 +34,50 @@ function method<Shape extends z.ZodRawShape>(
 const toggle = z.boolean().default(false);
 const label = z.string().regex(/^(?=.*\S)\P{C}{1,64}$/u, "must be one line of 1 to 64 characters");
 
+const prompt = { text: z.string(), source: label.default("remote"), wait: toggle };
+
+/** Returns the host's controls if they have this method, and otherwise throws an error that says what works instead. */
+function controlsWith<Name extends keyof Controls>(
+  name: Name,
+  { controls }: Host,
+): Controls & Required<Pick<Controls, Name>> {
+  if (controls[name]) return controls as Controls & Required<Pick<Controls, Name>>;
+  const owner = controls.frontEnd === "ui" ? "is open in the terminal UI" : "is a `-p` run";
+  const hint = "It takes status, attach, send --steer and interrupt. For the rest, use `proffer agent serve`.";
+  throw new ProfferError("usage", `The session ${owner}, which does not take "${name}".`, hint);
+}
+
 const methods: Record<keyof Answers, Method> = {
   status: method({}, (_, host) => host.status),
-  send: method({ text: z.string(), source: label.default("remote"), wait: toggle }, ({ text, source, wait }, host) => {
-    const { result, ...sent } = host.send({ task: text, source });
-    return wait ? result.then((ended) => ({ ...ended, prompt_id: sent.prompt_id })) : sent;
+  send: method(prompt, ({ text, source, wait }, host) => {
+    const { finished, ...sent } = controlsWith("send", host).send({ task: text, source });
+    return wait ? finished : sent;
   }),
-  attach: method({ since_start: toggle }, ({ since_start }, host, outbox) => {
+  steer: method(prompt, ({ text, source, wait }, host) => {
+    if (!text.trim()) throw new ProfferError("usage", "The steering message is empty.", "Say what to do.");
+    const { finished, ...steered } = host.controls.steer(text, source);
+    inBackground(finished);
+    return wait ? finished : steered;
+  }),
+  sync: method({}, (_, host) => controlsWith("sync", host).sync()),
+  rewind: method({ to: z.string().optional() }, ({ to }, host) => {
+    const controls = controlsWith("rewind", host);
+    return to === undefined ? { points: host.session.rewindPoints() } : controls.rewind(to);
+  }),
+  answer: method({ question_id: z.number(), yes: z.boolean() }, ({ question_id, yes }, host) => ({
+    answered: controlsWith("answer", host).answer(question_id, yes),
+  })),
+  attach: method({ since_start: toggle, questions: toggle }, ({ since_start, questions }, host, outbox) => {
+    if (questions) controlsWith("answer", host);
+    outbox.answersQuestions ||= questions;
     outbox.attach(since_start ? 0 : host.log.size);
     return host.status;
   }),
-  interrupt: method({ clear: toggle }, ({ clear }, host) => host.interrupt(clear)),
-  quit: method({}, (_, host) => host.quit("a client asked it to quit").then(() => host.status)),
+  interrupt: method({ clear: toggle }, ({ clear }, host) => host.controls.interrupt(clear)),
+  quit: method({}, (_, host) => {
+    controlsWith("quit", host).quit("a client asked it to quit");
+    return host.closed.then(() => host.status);
+  }),
 };
 
 export class Connection {
@@ -55,8 +89,11 @@ export class Connection {
     output: Writable,
   ) {
     this.outbox = new Outbox(output, host.log);
-    host.outboxes.add(this.outbox);
-    output.on("close", () => host.outboxes.delete(this.outbox));
+    if (!output.destroyed) host.outboxes.add(this.outbox);
+    output.on("close", () => {
+      host.outboxes.delete(this.outbox);
+      host.stopAsking(this.outbox);
+    });
   }
 
   /** Handles requests in order until the input ends. A request that waits does not delay the next. */
@@ -69,6 +106,7 @@ export class Connection {
       }
       if (this.outbox.unsentAnswers > maxUnsentAnswers) await this.outbox.emptied();
     }
+    this.host.stopAsking(this.outbox);
   }
 
   /** Resolves once every request so far is answered and all output is written to the stream. */

@@ -5,6 +5,8 @@ import type { EventLog } from "./event-log.ts";
 
 /** Holds the output for one client, and writes it only as fast as the client reads. */
 export class Outbox {
+  /** The client has asked for the questions of extensions, and can still answer them. */
+  answersQuestions = false;
   /** Each answer goes out after the events that came before it, which end at `after` in the log. */
   readonly #answers: Array<{ line: string; after: number }> = [];
   /** How far an attached client has got in the log. */

@@ -17,6 +17,9 @@ const isOfQueue = (event: HostEvent): event is QueueEvent => event.type.startsWi
 export function showHostEvent(event: HostEvent): void {
   if (event.type === "prompt_start") remark(`prompt ${named(event)}`, "bold");
   if (event.type === "prompt_dropped") remark(`dropped prompt ${named(event)}`, "yellow");
+  if (event.type === "question") remark(`question ${event.question_id}: ${oneLine(event.text, 1000)}`, "yellow");
+  if (event.type === "question_answered")
+    remark(`question ${event.question_id} was answered ${event.yes ? "yes" : "no"}`);
   if (event.type === "result") remark(`result: ${event.status}`);
   if (event.type === "closed") remark(`The session is closed: ${event.reason}.`);
   else if (!isOfQueue(event)) showProgress(event);
@@ -35,6 +38,7 @@ export function showStatus(status: Status): void {
     ["state:", state],
     ...(running ? [["running:", named(running)]] : []),
     ...queue.map((waiting) => ["queued:", named(waiting)]),
+    ...(status.questions ?? []).map(({ question_id, text }) => ["question:", `${question_id}: ${oneLine(text, 1000)}`]),
     ["done:", count(prompts, "prompt") + (last_result ? `; the last ended as ${last_result.status}` : "")],
     ["model:", model],
     ["sandbox:", sandbox],
@@ -46,7 +50,9 @@ export function showStatus(status: Status): void {
 /** Prints the proposal and the worktree that a closed session leaves. */
 export function showEnd({ last_result, worktree, proposal_ref }: Status): void {
   const run_id = proposal_ref && basename(proposal_ref);
-  const result = last_result ?? { ...blankResult(exitCodes.ok), status: "clean", proposal_ref, run_id };
+  // A sync may have replaced the proposal since the last prompt.
+  const isCurrent = !proposal_ref || proposal_ref === last_result?.proposal_ref || leftUnsaved(last_result);
+  const result = (isCurrent && last_result) || { ...blankResult(exitCodes.ok), status: "clean", proposal_ref, run_id };
   showResult({ ...result, final_answer: null, worktree: worktree ?? result.worktree });
 }
 

@@ -1,5 +1,4 @@
 /** `agent serve` and `agent rpc`: a host on a socket, or on stdin and stdout. */
-import { createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort } from "../base/concurrency.ts";
 import { exitCodes, ProfferError } from "../base/errors.ts";
@@ -10,11 +9,12 @@ import { ensureDataFolder, ensurePrivateFolder } from "../settings/folders.ts";
 import { gatherTask, splitAttachments } from "../terminal/input.ts";
 import { printJson, remark, stdout } from "../terminal/print.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
-import { Host } from "./host.ts";
 import { Connection } from "./methods.ts";
 import type { HostEvent } from "./protocol.ts";
 import { exitCodeOf, showEnd, showHostEvent } from "./report.ts";
-import { listen, prepareSocketFolder, socketsIn } from "./sockets.ts";
+import { ServedSession } from "./served-session.ts";
+import { lastReadMs, serveOnSocket } from "./server.ts";
+import { prepareSocketFolder, socketsIn } from "./sockets.ts";
 
 export interface ServeOptions extends Context {
   origin: Origin;
@@ -22,24 +22,16 @@ export interface ServeOptions extends Context {
   idleSecs: number;
 }
 
-/** How long a client that does not read can keep a host that has closed. */
-const lastReadMs = 2000;
-
 /** Resolves with the exit code once the session is closed. */
-async function untilClosed(host: Host, { idleSecs }: ServeOptions, signal: AbortSignal): Promise<number> {
+async function untilClosed(served: ServedSession, { idleSecs }: ServeOptions, signal: AbortSignal): Promise<number> {
   let exitCode: number = exitCodes.ok;
-  if (idleSecs > 0) host.quitWhenIdleFor(idleSecs);
+  if (idleSecs > 0) served.quitWhenIdleFor(idleSecs);
   onAbort(signal, () => {
-    if (host.status.state === "busy") exitCode = exitCodes.cancelled;
-    void host.quit("it got a signal");
+    if (served.host.status.state === "busy") exitCode = exitCodes.cancelled;
+    void served.quit("it got a signal");
   });
-  await host.closed;
-  return exitCodeOf(host.status) || exitCode;
-}
-
-async function hangUp(socket: Socket, connection: Connection): Promise<void> {
-  await connection.settled();
-  await new Promise((ended) => socket.end(() => ended(undefined)));
+  await served.closed;
+  return exitCodeOf(served.host.status) || exitCode;
 }
 
 export async function serve(words: readonly string[], options: ServeOptions): Promise<number> {
@@ -56,40 +48,27 @@ export async function serve(words: readonly string[], options: ServeOptions): Pr
     );
   const data = ensureDataFolder(folders);
   const folder = prepareSocketFolder(data, env);
-  const show = (event: HostEvent): void => {
+  const listener = (event: HostEvent): void => {
     if (settings.json) printJson(event);
     showHostEvent(event);
   };
-  // Whoever reads the session's id can connect at once, so nothing is shown until the socket listens.
-  let held: HostEvent[] | undefined = [];
-  const listener = (event: HostEvent): void => void (held ? held.push(event) : show(event));
-  const host = await Host.open({ ...options, title: first.task, signal, logFolder: folder, listener });
-
-  const connections = new Map<Socket, Connection>();
-  // A client may close its side once it has written, as `printf … | socat` does, and still get its answers.
-  const server = createServer({ allowHalfOpen: true }, async (socket) => {
-    const connection = new Connection(host, socket);
-    connections.set(socket, connection);
-    socket.on("close", () => connections.delete(socket));
-    await connection.listenTo(socket.iterator({ destroyOnReturn: false }));
-    // An empty write fails if the client has gone altogether.
-    if (connection.outbox.attached) socket.write("");
-    else await hangUp(socket, connection);
-  });
-  const { path, stop } = await listen(server, { data, folder, id: host.status.session_id }).catch(async (error) => {
-    await host.quit("it could not listen");
+  const served = await ServedSession.open({ ...options, title: first.task, signal, logFolder: folder, listener });
+  const { host } = served;
+  const onError = (error: Error): void => remark(`note: A client could not connect: ${error.message}`, "yellow");
+  const server = await serveOnSocket(host, { data, folder, id: host.session.id }, onError).catch(async (error) => {
+    await host.session.close();
     throw error;
   });
-  server.on("error", (error) => remark(`note: A client could not connect: ${error.message}`, "yellow"));
-  host.beforeRelease = stop;
-  host.keepSession();
-  held.forEach(show);
-  held = undefined;
-  remark(`socket: ${path}`);
-  if (first.task.trim()) host.send({ ...first, source: "user" });
+  served.beforeRelease = server.stopListening;
+  // Others are about to learn the id, so the session must be resumable even if it ends before any prompt.
+  host.session.history.writer.keptWhenEmpty = true;
+  // Whoever reads the id can connect at once, so it is not shown until the socket listens.
+  served.announce();
+  remark(`socket: ${server.path}`);
+  if (first.task.trim()) served.send({ ...first, source: "user" });
 
-  const exitCode = await untilClosed(host, options, signal);
-  await Promise.race([Promise.all([...connections].map((pair) => hangUp(...pair))), sleep(lastReadMs)]);
+  const exitCode = await untilClosed(served, options, signal);
+  await server.disconnect();
   if (!settings.json) showEnd(host.status);
   return exitCode;
 }
@@ -100,12 +79,13 @@ export async function rpc(options: ServeOptions): Promise<number> {
   const signal = cancelOnSignals();
   const logFolder = ensurePrivateFolder(socketsIn(ensureDataFolder(options.folders)));
   const listener = (event: HostEvent): void => void (event.type === "session" && showHostEvent(event));
-  const host = await Host.open({ ...options, title: "", signal, logFolder, listener });
-  const connection = new Connection(host, stdout);
+  const served = await ServedSession.open({ ...options, title: "", signal, logFolder, listener });
+  served.announce();
+  const connection = new Connection(served.host, stdout);
   connection.outbox.attach(0);
   connection.outbox.flush();
-  void connection.listenTo(process.stdin).then(() => host.quitWhenDone("stdin ended"));
-  const exitCode = await untilClosed(host, options, signal);
+  void connection.listenTo(process.stdin).then(() => served.quitWhenDone("stdin ended"));
+  const exitCode = await untilClosed(served, options, signal);
   // A slow reader gets all of it, however long that takes, unless a signal says to go.
   const signalled = new Promise<void>((resolve) => onAbort(signal, resolve));
   void signalled.then(() => sleep(lastReadMs)).then(() => process.exit(exitCode));

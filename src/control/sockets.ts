@@ -1,4 +1,4 @@
-/** Where a served session's socket lies. It is always found as `sockets/<id>.sock` in the data folder. */
+/** Finds and creates a session's socket. It is always found as `sockets/<id>.sock` in the data folder. */
 import { once } from "node:events";
 import { chmodSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { connect, type Server, type Socket } from "node:net";
@@ -56,16 +56,23 @@ async function liveSocket(data: string, id: string): Promise<string | null> {
   return connected?.path ?? null;
 }
 
-/** The path of each served session's socket, by its id. */
+/** The path of each live session's socket, by its id. */
 export async function liveSockets(data: string): Promise<Map<string, string | null>> {
   const ids = namesIn(socketsIn(data)).map((name) => basename(name, ".sock"));
   return new Map(await Promise.all(ids.map(async (id) => [id, await liveSocket(data, id)] as const)));
 }
 
+export interface SocketPlace {
+  data: string;
+  /** The result of `prepareSocketFolder`. */
+  folder: string;
+  id: string;
+}
+
 /** Listens on the session's socket, replacing a stale one. Returns the path and a function that stops listening. */
 export async function listen(
   server: Server,
-  { data, folder, id }: { data: string; folder: string; id: string },
+  { data, folder, id }: SocketPlace,
 ): Promise<{ path: string; stop(): void }> {
   if (await liveSocket(data, id)) {
     throw new ProfferError("usage", `Session ${id} is served already.`, `Use it: proffer agent send ${id} TEXT`);

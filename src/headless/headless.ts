@@ -1,13 +1,18 @@
 import { toProfferError } from "../base/errors.ts";
+import { count } from "../base/text.ts";
+import { OptionalSocket } from "../control/optional-socket.ts";
 import { patchBytes } from "../operations/proposals.ts";
 import { failedStart, type RunEvent } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
 import { run } from "../session/one-shot.ts";
+import type { Session } from "../session/session.ts";
+import { redactorFor } from "../sessions/redact.ts";
 import type { Context } from "../settings/context.ts";
 import { gatherTask } from "../terminal/input.ts";
-import { printJson } from "../terminal/print.ts";
+import { printJson, remark } from "../terminal/print.ts";
 import { showProgress, showResult, showUsage } from "../terminal/report.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
+import { HeadlessControls } from "./controls.ts";
 
 function showAsJson(event: RunEvent): void {
   printJson(event);
@@ -24,14 +29,30 @@ export function refuseRun(cause: unknown, json: boolean): number {
 /** `proffer -p`. Returns the exit code. */
 export async function runHeadless(words: readonly string[], origin: Origin, context: Context): Promise<number> {
   const { cwd, env, settings } = context;
-  const signal = cancelOnSignals();
-  const input = await gatherTask(words, cwd, signal).catch((error) => refuseRun(error, settings.json));
+  const signalled = cancelOnSignals();
+  const input = await gatherTask(words, cwd, signalled).catch((error) => refuseRun(error, settings.json));
   if (typeof input === "number") return input;
   settings.notices.push(...input.notices);
-  const result = await run({ ...context, ...input, origin, signal, emit: settings.json ? showAsJson : showProgress });
+  const controls = new HeadlessControls(input.task);
+  const socket = OptionalSocket.prepare(context, controls, () => redactorFor(context));
+  const emit = (event: RunEvent): void => {
+    (settings.json ? showAsJson : showProgress)(event);
+    socket?.host.onRunEvent(event);
+  };
+  const onOpen = (session: Session): void => {
+    controls.sessions.push(session);
+    socket?.listen(session);
+  };
+  const signal = AbortSignal.any([signalled, controls.cancel.signal]);
+  const result = await run({ ...context, ...input, origin, signal, emit, onOpen });
+  const undelivered = controls.finish(result);
+  if (undelivered > 0)
+    remark(`note: The run ended before the model got ${count(undelivered, "steering message")}.`, "yellow");
+  const closing = socket?.close("the run has ended", result.worktree);
   if (!settings.json)
     showResult(result, settings.diff && result.commit ? await patchBytes(cwd, env, result.commit) : undefined);
   // A run that could not start ends with its error.
   if (result.run_id !== null || result.turns > 0) showUsage(result);
+  await closing;
   return result.exit_code;
 }

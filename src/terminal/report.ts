@@ -2,7 +2,7 @@
 import { count, oneLine } from "../base/text.ts";
 import { inputTokens } from "../model/messages.ts";
 import type { Published } from "../operations/publish.ts";
-import { verifyTrailer } from "../session/backends/verify.ts";
+import { verifyTrailer } from "../proposal/verification.ts";
 import type { Attempt, RunEvent, RunResult } from "../session/events.ts";
 import { print, printBytes, printError, printTable, remark } from "./print.ts";
 

@@ -3,6 +3,7 @@ import type { InteractiveSession } from "../session/interactive-session.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Presenter } from "./presenter.ts";
+import type { RemoteAccess } from "./remote-access.ts";
 import type { State } from "./state.ts";
 
 export interface UiExit {
@@ -17,6 +18,7 @@ export interface CommandContext {
   readonly presenter: Presenter;
   readonly dialogs: Dialogs;
   readonly jobs: Jobs;
+  readonly remote: RemoteAccess;
   readonly leaving: boolean;
   /** Applies the settings that belong to the UI, such as the theme and the keys. */
   adoptSettings(): void;

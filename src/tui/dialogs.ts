@@ -53,6 +53,7 @@ export class Dialogs {
       typed = state.editor.text;
       await sleep(typingPauseMs);
     }
+    if (signal.aborted) return false;
     const choices = ["No", "Yes"].map((value) => ({ value, label: value }));
     const answer = this.pick({ title: "An extension asks", about: question }, choices);
     const stopListening = onAbort(signal, () => this.answer());

@@ -1,14 +1,14 @@
 /** Updates the state from the session's events, transcript, proposal and usage. */
-import type { Gateway } from "../model/gateway.ts";
 import { inputTokens } from "../model/messages.ts";
 import type { RunEvent } from "../session/events.ts";
 import type { InteractiveSession } from "../session/interactive-session.ts";
+import type { Session } from "../session/session.ts";
 import type { Entry, State } from "./state.ts";
 import { applyEvent, clearTranscript, entriesOf, wasTold } from "./transcript.ts";
 
 export class Presenter {
-  /** In tokens; undefined while the gateway is being asked. */
-  readonly #windows = new Map<Gateway, number | undefined>();
+  /** The size of the model's context window. `tokens` is missing while the gateway is being asked. */
+  #window: { session: Session; model: string; tokens?: number } | undefined;
 
   constructor(
     private readonly state: State,
@@ -21,7 +21,7 @@ export class Presenter {
     const { session, messages, redactor } = this.interactive;
     // The user's files may be read many times before a session opens, but each notice about them is shown once.
     if (event.type === "notice" && !session && wasTold(state, event.message)) return;
-    const heard = state.steering.splice(0, state.steering.length - (session?.agent.steering.length ?? 0));
+    const heard = state.steering.splice(0, state.steering.length - (session?.undeliveredSteering ?? 0));
     for (const text of heard) state.entries.push({ kind: "prompt", text });
     // An event holds only the start of a result, and a call that is unfolded shows all of it.
     const last = messages.at(-1);
@@ -42,7 +42,7 @@ export class Presenter {
     const { session, context, meter, proposal, title } = this.interactive;
     Object.assign(state, { proposal, title });
     Object.assign(state.footer, {
-      model: session?.agent.budget.model.gateway.model ?? context.settings.model ?? "",
+      model: session?.model ?? context.settings.model ?? "",
       input: inputTokens(meter.usage),
       output: meter.usage.output,
       cost: meter.cost,
@@ -52,17 +52,16 @@ export class Presenter {
   }
 
   #shareOfWindow(): number | null {
-    const budget = this.interactive.session?.agent.budget;
-    if (!budget?.tokensInUse) return null;
-    const { gateway } = budget.model;
-    if (!this.#windows.has(gateway)) {
-      this.#windows.set(gateway, undefined);
-      void budget.model.window(new AbortController().signal).then((tokens) => {
-        this.#windows.set(gateway, tokens);
+    const { session } = this.interactive;
+    if (!session?.tokensInUse) return null;
+    if (this.#window?.session !== session || this.#window.model !== session.model) {
+      const window = { session, model: session.model };
+      this.#window = window;
+      void session.contextWindow(new AbortController().signal).then((tokens) => {
+        Object.assign(window, { tokens });
         this.refresh();
       });
     }
-    const window = this.#windows.get(gateway);
-    return window ? budget.tokensInUse / window : null;
+    return this.#window.tokens ? session.tokensInUse / this.#window.tokens : null;
   }
 }

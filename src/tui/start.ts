@@ -7,6 +7,7 @@ import { patchBytes } from "../operations/proposals.ts";
 import { statOf } from "../proposal/diff.ts";
 import { blankResult } from "../session/events.ts";
 import type { InteractiveSession } from "../session/interactive-session.ts";
+import { limitingFlags } from "../session/remembered-settings.ts";
 import type { Context } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { divert, print, printError, remark, stderr } from "../terminal/print.ts";
@@ -52,6 +53,8 @@ export async function runUi(
   const { exitCode, error } = await ui.run(start);
   printed.removeAllListeners("data").pipe(stderr);
   const { storedId } = interactive;
+  const resumeArguments = [`--resume ${storedId}`, ...limitingFlags(interactive.context.settings)].join(" ");
+  await ui.remote.close();
   // It may have been applied or dropped from another terminal. If git fails, what is known is still printed.
   await interactive.findProposal().catch(() => {});
   await interactive.close();
@@ -64,6 +67,6 @@ export async function runUi(
     if (unsaved) printError({ message: "The last changes could not be saved, and are only in that worktree.", hint });
   }
   if (!error || interactive.proposal) await printProposal(interactive);
-  if (storedId) print(`resume:   proffer agent --resume ${storedId}`);
+  if (storedId) print(`resume:   proffer agent ${resumeArguments}`);
   return interactive.hasUnsaved ? exitCodes.failed : exitCode;
 }

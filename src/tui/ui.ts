@@ -23,6 +23,7 @@ import type { Input } from "./input/keys.ts";
 import { type Effect, update } from "./input/update.ts";
 import { Jobs } from "./jobs.ts";
 import { Presenter } from "./presenter.ts";
+import { RemoteAccess } from "./remote-access.ts";
 import { newState } from "./state.ts";
 import { Terminal } from "./terminal.ts";
 import { colourless, loadTheme } from "./theme.ts";
@@ -41,9 +42,10 @@ export class Ui implements CommandContext {
   readonly interactive: InteractiveSession;
   readonly presenter: Presenter;
   readonly jobs: Jobs = new Jobs(this);
+  readonly remote: RemoteAccess = new RemoteAccess(this);
   /** Inputs that wait for the one before them to take effect. */
   readonly #inputs: Input[] = [];
-  #end: ((ending: UiExit) => void) | undefined;
+  #end: ((ending?: UiExit) => void) | undefined;
   readonly #left = new AbortController();
   #editing: Promise<void> | undefined;
   #lightTerminal: boolean;
@@ -51,7 +53,10 @@ export class Ui implements CommandContext {
   constructor(repository: Repository, load: (above: Layer) => Context) {
     this.interactive = new InteractiveSession(repository, {
       load,
-      emit: (event) => this.presenter.hear(event),
+      emit: (event) => {
+        this.presenter.hear(event);
+        this.remote.onRunEvent(event);
+      },
       confirm: (question, signal) => this.dialogs.confirm(question, signal),
     });
     this.presenter = new Presenter(this.state, this.interactive, this.#changed);
@@ -71,7 +76,7 @@ export class Ui implements CommandContext {
   async run(start: FirstInput): Promise<UiExit> {
     const { state, interactive } = this;
     const { project } = interactive.repository;
-    const left = new Promise<UiExit>((resolve) => {
+    const left = new Promise<UiExit | undefined>((resolve) => {
       this.#end = resolve;
     });
     state.entries.push({ kind: "welcome", version: version(), project, applies: interactive.context.settings.apply });
@@ -83,14 +88,16 @@ export class Ui implements CommandContext {
     this.#attempt(() => begin(this, start));
 
     const ending = await left;
-    if (ending.error) this.#terminal.giveBack();
+    const wasBusy = this.jobs.busy;
+    if (ending?.error) this.#terminal.giveBack();
     await Promise.allSettled([this.jobs.idle(), this.#editing]);
     remember(this, fullText(state.editor).trim());
     this.#terminal.giveBack();
-    return ending;
+    return ending ?? { exitCode: wasBusy && this.jobs.lostWork ? exitCodes.cancelled : exitCodes.ok };
   }
 
-  leave(ending: UiExit = { exitCode: this.jobs.busy ? exitCodes.cancelled : exitCodes.ok }): void {
+  /** Without `ending`, the exit code depends on whether the running job still gets done. */
+  leave(ending?: UiExit): void {
     this.#end?.(ending);
     this.#end = undefined;
     this.#left.abort();

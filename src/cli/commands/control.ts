@@ -1,4 +1,4 @@
-import { toProfferError } from "../../base/errors.ts";
+import { ProfferError, toProfferError } from "../../base/errors.ts";
 import type { Client } from "../../control/client.ts";
 import type * as Remote from "../../control/remote.ts";
 import type { ServeOptions } from "../../control/serve.ts";
@@ -63,11 +63,13 @@ function remoteCommand(command: Omit<Command, "run">, act: Act): Command {
   };
 }
 
+const questionsFlag = { questions: { about: "make extensions' questions wait for `agent answer` while this runs" } };
+
 export const controlCommands: Command[] = [
   {
     name: "agent serve",
     words: "[TASK] [@FILE…]",
-    about: "host one session on a Unix socket, for the five commands below",
+    about: "host one session on a Unix socket, for the commands below",
     ...hostFlags,
     more: "It prints `session: ID` on stderr once it listens. Each finished prompt updates the proposal.",
     run(invocation) {
@@ -76,7 +78,7 @@ export const controlCommands: Command[] = [
         .catch(failAsJson(invocation, true));
     },
   },
-  remoteCommand({ name: "agent status", about: "say what a served session is doing" }, (remote, client, json) =>
+  remoteCommand({ name: "agent status", about: "say what a running session is doing" }, (remote, client, json) =>
     remote.status(client, json),
   ),
   remoteCommand(
@@ -86,6 +88,8 @@ export const controlCommands: Command[] = [
       about: "queue a prompt in a served session; `-` reads it from stdin",
       flags: {
         wait: { about: "show its events until it is done, and exit as a run would" },
+        steer: { about: "give it to the model during the running prompt; also reaches a -p run or the UI" },
+        ...questionsFlag,
         source: { about: "who it is from (remote)", value: "LABEL" },
       },
     },
@@ -93,16 +97,25 @@ export const controlCommands: Command[] = [
       const typed = invocation.words.slice(1).join(" ");
       const text = typed === "-" ? await readStdin(new AbortController().signal) : typed;
       const prompt = { text, source: textFlag(invocation, "source") };
-      return (invocation.flags.wait ? remote.sendAndWait : remote.send)(client, json, prompt);
+      const { wait, steer, questions } = invocation.flags;
+      if (wait) return (steer ? remote.steerAndWait : remote.sendAndWait)(client, json, prompt, !!questions);
+      if (questions)
+        throw new ProfferError(
+          "usage",
+          "--questions needs --wait.",
+          "Add --wait, or use `proffer agent attach ID --questions`.",
+        );
+      return (steer ? remote.steer : remote.send)(client, json, prompt);
     },
   ),
   remoteCommand(
     {
       name: "agent attach",
-      about: "watch a served session until it closes",
-      flags: { "since-start": { about: "first replay all that its host has said" } },
+      about: "watch a running session until it closes",
+      flags: { "since-start": { about: "first replay all that its host has said" }, ...questionsFlag },
     },
-    (remote, client, json, { flags }) => remote.attach(client, json, !!flags["since-start"]),
+    (remote, client, json, { flags }) =>
+      remote.attach(client, json, { since_start: !!flags["since-start"], questions: !!flags.questions }),
   ),
   remoteCommand(
     {
@@ -111,6 +124,27 @@ export const controlCommands: Command[] = [
       flags: { clear: { about: "also drop the queued prompts" } },
     },
     (remote, client, json, { flags }) => remote.interrupt(client, json, !!flags.clear),
+  ),
+  remoteCommand(
+    { name: "agent sync", about: "merge your checkout's edits into a served session's files" },
+    (remote, client, json) => remote.sync(client, json),
+  ),
+  remoteCommand(
+    { name: "agent rewind", words: "ID [POINT]", about: "list a served session's earlier prompts, or go back to one" },
+    (remote, client, json, { words }) => remote.rewind(client, json, words[1]?.trim()),
+  ),
+  remoteCommand(
+    { name: "agent answer", words: "ID QUESTION ANSWER", about: "answer an extension's question with yes or no" },
+    (remote, client, json, { words: [, question = "", typed = ""] }) => {
+      const word = typed.trim().toLowerCase();
+      if (!/^\d{1,9}$/.test(question.trim()) || (word !== "yes" && word !== "no"))
+        throw new ProfferError(
+          "usage",
+          "Give the question's number, then yes or no.",
+          "Use: proffer agent answer ID 1 yes",
+        );
+      return remote.answer(client, json, Number(question), word === "yes");
+    },
   ),
   remoteCommand({ name: "agent quit", about: "end a served session and print its proposal" }, (remote, client, json) =>
     remote.quit(client, json),

@@ -45,5 +45,3 @@ export async function verify(
   emit({ type: "verify_finish", ...verification, output });
   return { verification, output, needsRepair: !verification.passed && !isRepeat };
 }
-
-export { verifyTrailer } from "../../proposal/verification.ts";

@@ -52,13 +52,14 @@ async function prepare(ui: CommandContext, doing: string, signal: AbortSignal, t
   if (interactive.outdated && !interactive.context.settings.noSession) await reopen(ui, signal);
   if (!interactive.session) state.activity = { label: "Taking a snapshot", since: Date.now() };
   await interactive.open(signal, task);
+  ui.remote.update();
   state.activity = { label: doing, since: Date.now() };
 }
 
 /** `typed` is the part that the user wrote key by key: an `@` within a paste names no file. */
 export function send(ui: CommandContext, task: string, { typed = task, attachments = [] as UserContent[] } = {}): void {
   const { state, interactive, jobs } = ui;
-  jobs.add({
+  jobs.addPrompt({
     text: task,
     label: "Thinking",
     async run(signal) {
@@ -70,14 +71,17 @@ export function send(ui: CommandContext, task: string, { typed = task, attachmen
         throw error;
       });
       const prompt = { task, attachments: [...attachments, ...mentioned.values()], signal };
-      const { status, applied, unheard } = await interactive.prompt(prompt);
+      const { unheard, ...result } = await interactive.prompt(prompt);
+      const { status, applied } = result;
+      ui.remote.onPromptEnd(result, unheard.length);
       state.steering = [];
       if (applied)
         tell(state, `Applied ${count(interactive.proposal?.size.files ?? 0, "file")} to your checkout.`, "good");
       const failed = status === "error" || status === "cancelled";
       if (failed) returnToEditor(state.editor, unheard);
       else if (unheard.length > 0) send(ui, unheard.join("\n\n"));
-      return failed && "failed";
+      const unpublished = interactive.context.settings.pr && result.proposal_ref && !result.pr;
+      return status === "cancelled" || (signal.aborted && unpublished) ? "cancelled" : failed && "failed";
     },
   });
 }
@@ -105,6 +109,7 @@ export function runCommand(ui: CommandContext, command: string): void {
       try {
         const { exitCode, text } = await interactive.shell(command, signal);
         call.result = { text, failed: exitCode !== 0, elapsedMs: Date.now() - startedAt };
+        return signal.aborted && "cancelled";
       } finally {
         call.result ??= { text: "", failed: true };
       }
@@ -113,7 +118,5 @@ export function runCommand(ui: CommandContext, command: string): void {
 }
 
 export function steer(ui: CommandContext, text: string): void {
-  const { state, interactive } = ui;
-  if (interactive.steer(text)) state.steering.push(interactive.redactor.text(text));
-  else send(ui, text);
+  if (!ui.remote.trySteering(text, "user")) send(ui, text);
 }

@@ -51,7 +51,7 @@ export function switchSession(ui: CommandContext, text: string, origin: () => Or
     async run(signal) {
       const wanted = origin();
       await switchTo(ui, wanted, signal);
-      const id = interactive.session?.history.id;
+      const id = interactive.session?.id;
       tell(
         state,
         !id ? "This is a new session." : wanted.kind === "fork" ? `This is the fork, ${id}.` : `Resumed session ${id}.`,

@@ -1,0 +1,23 @@
+import type { RunResult } from "../session/events.ts";
+import type { Queued } from "../session/prompt-queue.ts";
+import type { Answers, Interrupted, Sent, Status, Steered } from "./protocol.ts";
+
+/** The result of the prompt that dealt with a client's text. */
+export type Finished = RunResult & { prompt_id: number; steered?: boolean };
+
+/** What a front end lets the clients of its host see and do. A client that asks for a missing method gets an error. */
+export interface Controls {
+  readonly frontEnd: Status["front_end"];
+  readonly busy: boolean;
+  readonly running: Queued | null;
+  readonly waiting: Queued[];
+  steer(text: string, source: string): Steered & { finished: Promise<Finished> };
+  interrupt(clear: boolean): Interrupted;
+  /** Starts to close the session. */
+  quit?(reason: string): void;
+  send?(prompt: { task: string; source: string }): Sent & { finished: Promise<Finished> };
+  sync?(): Promise<Answers["sync"]>;
+  rewind?(id: string): Promise<Status>;
+  /** Returns false if the question is not open. */
+  answer?(questionId: number, yes: boolean): boolean;
+}
