@@ -6,7 +6,7 @@ import { entryAt, namesIn } from "../base/files.ts";
 import { parentRunOf } from "../base/ids.ts";
 import { onDisk } from "../git/paths.ts";
 import { storeOf } from "../git/repository.ts";
-import { deliver, wereDelivered } from "../proposal/deliver.ts";
+import { deliver, digestOf, wereDelivered } from "../proposal/deliver.ts";
 import { unpin } from "../proposal/pin.ts";
 import { allProposals } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
@@ -33,6 +33,8 @@ async function save(slot: Slot, record: RunRecord): Promise<string | null> {
   if (saved && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
   // The user has dropped it.
   if (!saved && wereDelivered(slot, changes)) return null;
+  // It added nothing to the proposal that it was given, which still stands unless the user has dropped it.
+  if (!saved && record.carries && record.standing?.digest === digestOf(changes)) return null;
   // Dated when it was done, so that `last` does not pass over the runs that came after.
   const files = [slot.path("run.json"), ...changes.map(({ path }) => onDisk(slot.tree, path))];
   const date = files.reduce((latest, file) => Math.max(latest, entryAt(file)?.ctimeMs ?? 0), 0);

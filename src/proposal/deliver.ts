@@ -74,6 +74,9 @@ export async function proposalOf(
 function messageFor({ standing, task, model }: RunRecord, metadata: ProposalMetadata, digest: string): Standing {
   const verify = metadata.verify ? oneLine(metadata.verify) : undefined;
   if (standing?.digest === digest) return verify ? { ...standing, verify, verifyIsStale: false } : standing;
+  // The user's own command has changed the files. That must not wipe out a failed verification.
+  if (standing && !verify && !metadata.answer && !metadata.cutShort)
+    return { ...standing, digest, verifyIsStale: true };
   return { description: describe({ ...metadata, task }, standing?.description), model, verify, digest };
 }
 

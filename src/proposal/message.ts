@@ -54,7 +54,8 @@ export interface ModelReport {
 export function describe({ answer, task, cutShort }: ModelReport, standing?: string): string {
   if (standing && !answer && !cutShort) return standing;
   const lines = (answer ?? "").trim().split("\n");
-  const isReport = lines.some((line) => titleLine.test(line) || statusLine.test(line));
+  // A report has a title: either a labelled one, or the text above its status.
+  const isReport = lines.some((line) => titleLine.test(line)) || lines.findIndex((line) => statusLine.test(line)) > 0;
   const [kept, ...keptBody] = standing && !isReport ? standing.split("\n") : [];
   const [subject, body] = kept === undefined ? splitSubject(lines) : [kept, lines];
   const withoutVerdict = (all: string[]): string[] =>

@@ -1,5 +1,5 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
-import { someOf } from "../base/text.ts";
+import { oneLine, someOf } from "../base/text.ts";
 import { applyProposal } from "../operations/proposals.ts";
 import type { Proposal } from "../proposal/deliver.ts";
 import { endedEarly } from "../proposal/message.ts";
@@ -7,11 +7,15 @@ import type { Context } from "../settings/context.ts";
 import { type Emit, errorEvent, type RunResult } from "./events.ts";
 
 /** A prompt that changed no file can succeed while the proposal that stands is unfinished or has failed its check. */
-function doubtAbout({ exit_code, verdict, verify }: RunResult, { message }: Proposal): string | undefined {
+function doubtAbout(result: RunResult, { message }: Proposal, command?: string): string | undefined {
+  const { exit_code, verdict, verify, turns } = result;
   if (verify?.passed === false && [exitCodes.ok, exitCodes.unverified].some((code) => code === exit_code)) {
     return "--verify fails";
   }
-  if (exit_code !== exitCodes.ok || endedEarly(message)) return "the run did not finish";
+  if (exit_code !== exitCodes.ok) return "the run did not finish";
+  if (endedEarly(message))
+    return `these changes are from a run that did not finish. To take them, run \`proffer agent apply ${result.run_id}\``;
+  if (turns === 0 && command && verify?.command !== oneLine(command)) return "--verify has not run on these changes";
   return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
 }
 
@@ -29,7 +33,7 @@ async function applyIfAsked(
   emit: Emit,
 ): Promise<Partial<RunResult>> {
   if (!settings.apply || !proposal) return {};
-  const doubt = doubtAbout(result, proposal);
+  const doubt = doubtAbout(result, proposal, settings.verify);
   if (doubt) {
     emit({ type: "notice", message: `Not applied: ${doubt}.` });
     return {};

@@ -7,6 +7,7 @@ import { ifPresent } from "../base/files.ts";
 import { handDownPushes } from "../forge/branch.ts";
 import { updateRefs } from "../git/refs.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
+import { verdictOf } from "../proposal/message.ts";
 import { lostRef } from "../proposal/refs.ts";
 import { sessionFile } from "../sessions/store.ts";
 import type { Context } from "../settings/context.ts";
@@ -20,11 +21,15 @@ import { type Prompt, Session, type SessionOptions } from "./session.ts";
 
 const endings: readonly number[] = [exitCodes.ok, exitCodes.unverified, exitCodes.limit, exitCodes.cancelled];
 
-/** Compared from the left; lower is better. To change nothing is the smallest diff, so that must not win by size. */
-function rankOf({ exit_code, verdict, verify, proposal_ref, flags, size }: Attempt): number[] {
+/**
+ * Ranks are compared from the left, and lower is better. An attempt that changed nothing has the smallest diff and, in a
+ * follow-up, the earlier proposal's verdict. Neither may make it win.
+ */
+function rankOf({ exit_code, final_answer, verify, flags, size, ...attempt }: Attempt, unchanged: boolean): number[] {
+  const verdict = unchanged ? verdictOf(final_answer ?? "") : attempt.verdict;
   return [
     Number(exit_code !== exitCodes.ok || verdict === "blocked"),
-    Number(proposal_ref === null),
+    Number(unchanged || attempt.proposal_ref === null),
     endings.includes(exit_code) ? endings.indexOf(exit_code) : endings.length,
     Number(verify?.undelivered !== undefined),
     ["partial", "blocked"].indexOf(verdict ?? "done"),
@@ -34,9 +39,8 @@ function rankOf({ exit_code, verdict, verify, proposal_ref, flags, size }: Attem
   ];
 }
 
-function better(one: Attempt, other: Attempt): Attempt {
-  const theirs = rankOf(other);
-  const lead = rankOf(one).map((value, at) => value - (theirs[at] ?? 0));
+function better<T extends { rank: number[] }>(one: T, other: T): T {
+  const lead = one.rank.map((value, at) => value - (other.rank[at] ?? 0));
   return (lead.find(Boolean) ?? 0) <= 0 ? one : other;
 }
 
@@ -96,15 +100,15 @@ export async function runAttempts(
   for (const session of sessions) options.onOpen?.(session);
   const ended = await together(
     sessions.map(async (session, at) => {
-      const { saved, proposal } = await session.attempt(prompt);
+      const { saved, proposal, unchanged } = await session.attempt(prompt);
       const { type, patch, applied, apply_error, pr, pr_error, attempts, ...own } = saved;
       const attempt: Attempt = { attempt_number: at + 1, ...own, size: proposal?.size ?? null };
       emit({ type: "attempt_finish", ...attempt });
-      return { session, saved, proposal, attempt };
+      return { session, saved, proposal, attempt, rank: rankOf(attempt, unchanged) };
     }),
   );
   const attempts = ended.map(({ attempt }) => attempt);
-  const winner = ended.reduce((one, other) => (better(one.attempt, other.attempt) === one.attempt ? one : other));
+  const winner = ended.reduce(better);
   await prefer(winner.attempt, attempts, repository, options).catch(reporter.afterSaving);
   const heirs = sessions.map(({ id }) => id);
   if (source) await handDownPushes(repository.git, source.id, heirs).catch(reporter.afterSaving);

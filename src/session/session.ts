@@ -7,12 +7,11 @@ import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { AgentDefinition } from "../customising/agents.ts";
 import { type Message, note, type UserContent, wordsOf } from "../model/messages.ts";
-import type { Proposal } from "../proposal/deliver.ts";
 import { type RewindPoint, rewindPointsIn } from "../sessions/rewind-points.ts";
 import { type Context, modelFor } from "../settings/context.ts";
 import { folderNotices } from "../settings/folders.ts";
 import { applyAndPublish } from "./apply-and-publish.ts";
-import type { Backend, BackendPlan, PreparedFiles } from "./backends/backend.ts";
+import type { Backend, BackendPlan, PreparedFiles, Saved } from "./backends/backend.ts";
 import type { Workspace } from "./backends/workspace.ts";
 import { inWorktree, type Synced, type WorktreeBackend, type WorktreeOptions } from "./backends/worktree.ts";
 import { ratesForCap } from "./cost-cap.ts";
@@ -174,7 +173,7 @@ export class Session<B extends Backend = WorktreeBackend> {
   }
 
   /** Works on a prompt and saves its proposal. It neither applies nor publishes that, and emits no result. */
-  async attempt(prompt: Prompt): Promise<{ saved: RunResult; proposal: Proposal | null }> {
+  async attempt(prompt: Prompt): Promise<{ saved: RunResult } & Pick<Saved, "proposal" | "unchanged">> {
     const { reporter } = this;
     const meter = new Meter(this.meter, this.options.settings);
     this.#takesSteering = true;
@@ -188,7 +187,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     const saved = await this.backend.save(outcome);
     const result = resultOf(outcome, meter, saved, this.id);
     if (prompt.last) result.worktree = (await this.close()) ?? result.worktree;
-    return { saved: result, proposal: saved.proposal };
+    return { saved: result, proposal: saved.proposal, unchanged: saved.unchanged };
   }
 
   /** Has the model hear this after its running calls. False if it is not at work. */

@@ -147,3 +147,49 @@ test.each([
   const { result } = await w.run([write("d.txt"), done()], go());
   expect(w.git("show", "--format=", "--name-status", result.commit)).toBe("A\tb.txt\nA\tc.txt\nA\td.txt");
 });
+
+function serve(w, ...args) {
+  const child = w.start(["agent", "rpc", ...args], { stdin: "pipe" });
+  const peer = peerOn(child.stdout, child.stdin);
+  return { child, peer, send: (text) => peer.result("send", { text, wait: true }) };
+}
+
+test("a dropped proposal does not come back when a session that was given it is killed", async () => {
+  const { w, first } = await withParser();
+  const { child, peer } = serve(w, "--continue");
+  await peer.result("status");
+  expect((await w.proffer(["agent", "proposals", "drop", first.result.run_id])).status).toBe(0);
+  child.kill("SIGKILL");
+  await child.finished;
+  expect((await w.run([say("Nothing.")], go())).result.status).toBe("clean");
+});
+
+test("a command that asks no model does not apply work again that the user has undone", async () => {
+  const w = await world();
+  writeOwn(w, { "extensions/own.js": extension });
+  w.gateway.script = [write("b.txt"), done()];
+  const { send } = serve(w, "--apply");
+  expect((await send("Write it")).applied).toBe(true);
+  w.sh("rm b.txt");
+  expect([(await send("/nothing")).status, w.exists("b.txt")]).toEqual(["clean", false]);
+});
+
+test("a command that asks no model does not get work past a new --verify", async () => {
+  const { w } = await withParser();
+  writeOwn(w, { "extensions/own.js": extension });
+  const run = await w.run([], { task: "/nothing", ...go("--apply", "--verify", "false") });
+  expect([noticesOf(run), w.exists("parser.txt")]).toEqual([expect.stringContaining("--verify has not run"), false]);
+});
+
+test("an answer with a status and no title is added to the message", async () => {
+  const { w } = await withParser();
+  const run = await w.run([write("b.txt"), say("Status: done\nI fixed the typo.")], go());
+  expect(describedAs(w, run)).toBe("Add the parser\n\nIt is done.\n\nStatus: done\nI fixed the typo.");
+});
+
+test("in a follow-up with --attempts, one that changes nothing does not win", async () => {
+  const { w } = await withParser();
+  const replies = [say("Give up\nStatus: blocked"), write("b.txt"), done()];
+  const { result } = await w.run(replies, go("--attempts", "2"));
+  expect(w.git("show", "--format=", "--name-only", result.commit)).toBe("b.txt\nparser.txt");
+});

@@ -52,11 +52,11 @@ interface WorkspacePlan {
 export class Workspace {
   /** Settles when tools may run. The worktree fills while the model reads its first request. */
   readonly ready: Promise<void>;
-  /** Once it is ready: where inherited work lost to the user's later edits. */
+  /** The paths where inherited work conflicted with the user's later edits. It is known once the worktree is ready. */
   conflicts: GitPath[] = [];
   /** What edit verbs wrote before the last delivery. */
   readonly #writtenEarlier = new Set<GitPath>();
-  /** As of the last delivery. */
+  /** The proposal that the last delivery made. */
   #proposal: Proposal | null = null;
   /** Detects changes to files that `setup` created and git does not ignore. */
   #watchMade: Watch | undefined;
@@ -124,7 +124,7 @@ export class Workspace {
     if (tier.name !== "off" && !skipSelfcheck) await selfCheck(tools, slot, readOnly, signal);
     // Earlier work goes first, since it may change what the setup command installs.
     if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
-    // So that those which the user has come to ignore are named.
+    // Counting inherited files as written gets them reported as left out if the user now ignores them.
     for (const { path } of inherited) tools.written.add(textOf(path));
     const listing = setup && verify ? await listInWorktree(slot, await outsideBaseline(slot)) : undefined;
     if (setup && !readOnly) {
@@ -135,7 +135,7 @@ export class Workspace {
       const carried = new Set(inherited.map(({ path }) => path));
       this.#watchGiven = async () => (await watch()).filter((path) => !carried.has(path));
     }
-    // Only now is a difference from the baseline the agent's work, and all of it.
+    // The baseline is recorded last, because a rescue takes every difference from it for the agent's work.
     this.note({
       baseline,
       standing: inheritedFrom && (await this.#standingFrom(inheritedFrom, await this.#changes())),
@@ -143,7 +143,7 @@ export class Workspace {
     this.index.offer(rawGit(slot), baseline.rawTree);
   }
 
-  /** Has the message of an earlier proposal speak for `changes`. */
+  /** Adopts the message of an earlier proposal for `changes`. */
   async #standingFrom(earlier: StoredProposal, changes: readonly Change[]): Promise<Standing | undefined> {
     const { snapshot, plan } = this;
     if (changes.length === 0) return undefined;
@@ -188,7 +188,7 @@ export class Workspace {
     return this.record.runId;
   }
 
-  /** Whether it ever had its files. Until then, it says nothing about the work of a session. */
+  /** Whether it was fully prepared. Until then its files do not stand for the session's work, and are never saved. */
   get filled(): boolean {
     return this.record.baseline !== null;
   }
@@ -225,7 +225,7 @@ export class Workspace {
         const written = [...tools.written].map(toGitPath);
         tools.written.clear();
         for (const path of written) this.#writtenEarlier.add(path);
-        // Also for a verification that could not be undone at the time: no mark may stay with a pooled slot.
+        // An earlier attempt to undo a verification may have failed, and its mark must not go into the pool.
         await undoVerification(slot, record.baseline);
         const delivery = await deliver(
           slot,
@@ -235,7 +235,7 @@ export class Workspace {
           this.#proposal,
         );
         this.#proposal = delivery.proposal;
-        record.standing = delivery.standing;
+        this.note({ standing: delivery.standing });
         const made = new Set(await this.#watchMade?.());
         const leftOut = [
           ...delivery.leftOut.filter(({ path }) => !made.has(path)),
@@ -257,12 +257,7 @@ export class Workspace {
     }
   }
 
-  /** Writes the standing message to disk before more work starts, so that a rescue can keep it. */
-  keepStanding(): void {
-    if (this.standing) this.note({});
-  }
-
-  /** Follows a delivery that succeeded. */
+  /** Returns the slot to the pool, or keeps it. The caller must have saved its changes. */
   async release(keep: boolean): Promise<void> {
     try {
       await this.withToolsStopped(() => this.index.stop());

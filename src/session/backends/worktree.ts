@@ -161,7 +161,6 @@ export class WorktreeBackend implements Backend {
     const { workspace } = await this.#bringUpToDate(signal, sync);
     const command = this.#remembered?.verify;
     const news = [...new Set(this.#news.splice(0))].join(" ");
-    workspace.keepStanding();
     return {
       ...{ workspace, tools: workspace.tools, ready: workspace.ready },
       ...{ news, standingMessage: workspace.standing?.description },
@@ -177,7 +176,7 @@ export class WorktreeBackend implements Backend {
     { signal, sync, onOutput }: { signal: AbortSignal; sync: boolean; onOutput(text: string): void },
   ): ReturnType<Workspace["tools"]["shell"]> {
     const { workspace } = await this.#bringUpToDate(signal, sync);
-    await workspace.ready;
+    await this.#ready(workspace);
     const ran = await workspace.tools.shell(command, { number: this.services.history.ownOutputNumber, signal });
     onOutput(ran.text);
     await this.#deliver(workspace);
@@ -189,7 +188,7 @@ export class WorktreeBackend implements Backend {
     const before = this.workspace;
     const { workspace, changed } = await this.#bringUpToDate(signal, true);
     if (workspace === before) return { changed: [], conflicts: [] };
-    await workspace.ready;
+    await this.#ready(workspace);
     await this.#deliver(workspace);
     return { changed: changed.map(showPath), conflicts: workspace.conflicts.map(showPath) };
   }
@@ -198,7 +197,7 @@ export class WorktreeBackend implements Backend {
   async rewindTo(parent: string, signal: AbortSignal): Promise<void> {
     const { history } = this.services;
     const { workspace } = await this.#bringUpToDate(signal, false);
-    await workspace.ready;
+    await this.#ready(workspace);
     await this.#deliver(workspace);
     const wayBack = await (await this.#readHistory()).wayBackTo(branchTo(history.records, parent));
     this.#tellOfConflicts(await workspace.restore(wayBack));
@@ -212,8 +211,9 @@ export class WorktreeBackend implements Backend {
     const saved: Saved = { runId: workspace?.runId ?? null, proposal: this.proposal, patch: null, unchanged: true };
     if (!workspace) return saved;
     try {
-      // Without a turn no file has changed, so the proposal that stands is the result.
+      // Without a turn no file has changed, so the result is the proposal that stands, if one still does.
       if (outcome.turns > 0) Object.assign(saved, await this.#deliver(workspace, outcome));
+      else if (outcome.ending.kind === "finished" && (await this.#proposalIsGone(workspace))) saved.proposal = null;
       else if (inherited && outcome.ending.kind === "finished") {
         Object.assign(saved, { runId: inherited.runId, proposal: await proposalOf(this.repository.git, inherited) });
       }
@@ -224,8 +224,7 @@ export class WorktreeBackend implements Backend {
     if (saved.proposal && this.options.settings.json) {
       saved.patch = await this.#patchOf(saved.proposal).catch(reporter.afterSaving);
     }
-    // A worktree that could not be prepared is given up, so that the next prompt tries afresh.
-    await workspace.ready.catch(() => this.#endRun(false));
+    await Promise.allSettled([this.#ready(workspace)]);
     return saved;
   }
 
@@ -233,6 +232,14 @@ export class WorktreeBackend implements Backend {
     const kept = await this.#endRun(this.options.settings.keepWorktree);
     await tendQuota(this.options).catch(this.services.reporter.afterSaving);
     return kept;
+  }
+
+  /** Waits for the worktree. If it could not be prepared, it is given up, so that the next action tries afresh. */
+  #ready(workspace: Workspace): Promise<void> {
+    return workspace.ready.catch(async (error) => {
+      await this.#endRun(false);
+      throw error;
+    });
   }
 
   #readHistory(): Promise<ProposalHistory> {
