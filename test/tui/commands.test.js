@@ -90,7 +90,7 @@ describe("sessions", () => {
     t.type(keys.ctrl("u"), "third\r");
     await t.settles("Looked.");
     const { said, result } = w.gateway.requests.at(-1);
-    expect(said).toEqual(["first", "third"]);
+    expect(said).toEqual(["first", expect.stringMatching(/message so far[\s\S]*Write b\.txt/), "third"]);
     expect(result).toContain("b.txt");
     expect(result).not.toContain("c.txt");
     t.send("/tree");

@@ -16,8 +16,11 @@ test("skills and templates are completed and expanded, and /reload finds new one
   await t.settles("1 template");
   t.send("/greet world");
   await t.sees("Greeted.");
-  expect(w.gateway.requests[1]).toMatchObject({ system: expect.stringContaining("NEW RULE") });
-  expect(w.gateway.requests[1].said.at(-1)).toBe("Say hello to world.");
+  expect(w.gateway.requests[1].said.slice(-3)).toEqual([
+    expect.stringContaining("NEW RULE"),
+    "Say hello to world.",
+    expect.stringContaining(".proffer/prompts/greet.md"),
+  ]);
 });
 
 test("an extension's question is asked, Enter alone says no, and what it prints stays in the transcript", async () => {
