@@ -15,7 +15,7 @@ import { compose } from "./compose.ts";
 import { commitToShow, type Size, statOf } from "./diff.ts";
 import { type Flag, flagChanges } from "./flags.ts";
 import { importCommits, type Recipient } from "./import.ts";
-import { commitMessage, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
+import { commitMessage, completes, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
 import { baselineRef, checkoutMark, checkpointRef, proposalRef, rawRef } from "./refs.ts";
 import type { StoredProposal } from "./stored.ts";
 
@@ -70,14 +70,20 @@ export async function proposalOf(
   return { ref, commit, stat, size, flags, message, changes };
 }
 
-/** If no file has changed, the message stays. Only a verification that has just run can replace the earlier one. */
+/** If no file has changed, the message stays unless the report completes it, and so does the verification unless one ran. */
 function messageFor({ standing, task, model }: RunRecord, metadata: ProposalMetadata, digest: string): Standing {
   const verify = metadata.verify ? oneLine(metadata.verify) : undefined;
-  if (standing?.digest === digest) return verify ? { ...standing, verify, verifyIsStale: false } : standing;
+  const report = { ...metadata, task };
+  if (standing?.digest === digest) {
+    const kept = verify ? { ...standing, verify, verifyIsStale: false } : standing;
+    return completes(report, kept.description)
+      ? { ...kept, description: describe(report, kept.description), model }
+      : kept;
+  }
   // The user's own command has changed the files. That must not wipe out a failed verification.
   if (standing && !verify && !metadata.answer && !metadata.cutShort)
     return { ...standing, digest, verifyIsStale: true };
-  return { description: describe({ ...metadata, task }, standing?.description), model, verify, digest };
+  return { description: describe(report, standing?.description), model, verify, digest };
 }
 
 /**

@@ -8,9 +8,10 @@ export const proposalFormat = 1;
 const subjectLength = 200;
 const earlyEnd = "The run ended early: ";
 
-/** Models dress these lines in Markdown: `**Status:** done`, `## Title: …`. */
+/** Models often wrap these lines in Markdown, as in `**Status:** done`, `## Title: …`. */
 const statusLine = /^[\s#>*_`-]*status[*_`\s]*:[*_`\s]*(done|partial|blocked)(?![a-z])/i;
 const titleLine = /^[\s#>*_`-]*title[*_`\s]*:(?:\*\*|__)?\s*(\S.*)/i;
+const completesLine = /^[\s#>*_`-]*completes[*_`\s]*:[*_`\s]*earlier work[*_`.\s]*$/i;
 
 export function verdictOf(answer: string): Verdict | null {
   const line = answer.split("\n").find((one) => statusLine.test(one));
@@ -33,8 +34,8 @@ function splitSubject(lines: readonly string[]): [subject: string | undefined, r
   return [subject, subject.length > subjectLength ? [...lines] : lines.toSpliced(lines.indexOf(line), 1)];
 }
 
-/** Keeps text from passing for one of our trailers, or for a line after which git stops looking for them. */
-function defuse(text: string): string {
+/** Escapes lines that git would read as one of our trailers, or as the point where it stops looking for trailers. */
+function escapeTrailers(text: string): string {
   return printable(text)
     .replace(/^(?=[ \t]*proffer-[\w-]+[ \t]*:)/gim, "> ")
     .replace(/^(?=---|.{1,4} -+ >8 -+)/gm, " ");
@@ -53,7 +54,10 @@ export interface ModelReport {
  */
 export function describe({ answer, task, cutShort }: ModelReport, standing?: string): string {
   if (standing && !answer && !cutShort) return standing;
-  const lines = (answer ?? "").trim().split("\n");
+  const lines = (answer ?? "")
+    .trim()
+    .split("\n")
+    .filter((line) => !completesLine.test(line));
   // A report has a title: either a labelled one, or the text above its status.
   const isReport = lines.some((line) => titleLine.test(line)) || lines.findIndex((line) => statusLine.test(line)) > 0;
   const [kept, ...keptBody] = standing && !isReport ? standing.split("\n") : [];
@@ -66,7 +70,7 @@ export function describe({ answer, task, cutShort }: ModelReport, standing?: str
     withoutVerdict(keptBody).join("\n"),
     (cutShort ? withoutVerdict(body) : body).join("\n"),
   ];
-  return paragraphs.flatMap((paragraph) => defuse(paragraph.trim()) || []).join("\n\n");
+  return paragraphs.flatMap((paragraph) => escapeTrailers(paragraph.trim()) || []).join("\n\n");
 }
 
 /** A trailer without a value is left out. */
@@ -84,6 +88,21 @@ export function descriptionOf(message: string): string {
 
 /** Whether the message is of work that was stopped before the model was done. */
 export const endedEarly = (message: string): boolean => message.includes(`\n\nStatus: partial\n${earlyEnd}`);
+
+/** Whether the model says that work which ended early is complete as it is. Its answer is then more than a reply. */
+export const completes = ({ answer, cutShort }: ModelReport, standing: string): boolean =>
+  endedEarly(standing) && !cutShort && (answer ?? "").split("\n").some((line) => completesLine.test(line));
+
+/** Shows the model the proposal's message, and says how its next report affects that. */
+export function updateRequest(standing: string): string {
+  const update =
+    "This is the proposal's message so far. If you change files, your next report replaces it, so update it: " +
+    "its title and text must describe the whole proposal, and not only the latest step.";
+  const complete =
+    " If you are asked to finish the work and it is complete with no further edit, give the report for the whole " +
+    "proposal and end it with the line `Completes: earlier work`.";
+  return `${update}${endedEarly(standing) ? complete : ""}\n\n${standing}`;
+}
 
 /** The value of the trailer `Proffer-<name>`. */
 export function trailerOf(message: string, name: string): string | undefined {

@@ -2,20 +2,23 @@ import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { applyProposal } from "../operations/proposals.ts";
 import type { Proposal } from "../proposal/deliver.ts";
-import { endedEarly } from "../proposal/message.ts";
+import { endedEarly, trailerOf, verdictOf } from "../proposal/message.ts";
+import { verificationOf } from "../proposal/verification.ts";
 import type { Context } from "../settings/context.ts";
+import type { Settings } from "../settings/settings.ts";
 import { type Emit, errorEvent, type RunResult } from "./events.ts";
 
 /** A prompt that changed no file can succeed while the proposal that stands is unfinished or has failed its check. */
-function doubtAbout(result: RunResult, { message }: Proposal, command?: string): string | undefined {
-  const { exit_code, verdict, verify, turns } = result;
+function doubtAbout(result: RunResult, { message }: Proposal, settings: Settings): string | undefined {
+  const { exit_code, verdict, turns, final_answer } = result;
+  // A read-only run does not repeat the session's check, so the earlier result counts.
+  const verify = result.verify ?? (settings.readOnly ? verificationOf(trailerOf(message, "Verify")) : null);
   if (verify?.passed === false && [exitCodes.ok, exitCodes.unverified].some((code) => code === exit_code)) {
     return "--verify fails";
   }
-  if (exit_code !== exitCodes.ok) return "the run did not finish";
-  if (endedEarly(message))
-    return `these changes are from a run that did not finish. To take them, run \`proffer agent apply ${result.run_id}\``;
-  if (turns === 0 && command && verify?.command !== oneLine(command)) return "--verify has not run on these changes";
+  const isUnfinished = endedEarly(message) && verdictOf(final_answer ?? "") !== "done";
+  if (exit_code !== exitCodes.ok || isUnfinished) return "the run did not finish";
+  if (turns === 0 && settings.verify && verify?.command !== oneLine(settings.verify)) return "--verify has not run";
   return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
 }
 
@@ -33,7 +36,7 @@ async function applyIfAsked(
   emit: Emit,
 ): Promise<Partial<RunResult>> {
   if (!settings.apply || !proposal) return {};
-  const doubt = doubtAbout(result, proposal, settings.verify);
+  const doubt = doubtAbout(result, proposal, settings);
   if (doubt) {
     emit({ type: "notice", message: `Not applied: ${doubt}.` });
     return {};

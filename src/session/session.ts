@@ -7,6 +7,7 @@ import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { AgentDefinition } from "../customising/agents.ts";
 import { type Message, note, type UserContent, wordsOf } from "../model/messages.ts";
+import { updateRequest } from "../proposal/message.ts";
 import { type RewindPoint, rewindPointsIn } from "../sessions/rewind-points.ts";
 import { type Context, modelFor } from "../settings/context.ts";
 import { folderNotices } from "../settings/folders.ts";
@@ -60,10 +61,6 @@ interface Worker {
   /** In epoch milliseconds. */
   deadline?: number;
 }
-
-const updateRequest =
-  "This is the proposal's message so far. If you change files, your next report replaces it, so update it: " +
-  "its title and text must describe the whole proposal, and not only the latest step.";
 
 /**
  * The one lifecycle for every front end: prepare the files, let the engine work, save, and report. The caller lets one
@@ -283,7 +280,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     const { task, attachments = [], source = "user", signal, permit } = prompt;
     const { customisations, reporter } = this;
     const { workspace } = files;
-    const reminder = files.standingMessage && `${updateRequest}\n\n${files.standingMessage}`;
+    const reminder = files.standingMessage && updateRequest(files.standingMessage);
     // The reminder joins the note that follows the task if there is one. Otherwise the task stays the last word.
     if (reminder && !files.news) agent.remind(`(${reminder})`);
     agent.addTask({ role: "user", source, content: [{ type: "text", text: task }, ...attachments] });

@@ -116,7 +116,7 @@ test.each([
 ])("--apply does not take work that %s after a later prompt that changes nothing", async (_, args) => {
   const w = await world();
   writeOwn(w, { "extensions/own.js": extension });
-  w.gateway.script = (request) => (request.number === 0 ? write("b.txt") : done());
+  w.gateway.script = (request) => (request.number === 0 ? write("b.txt") : say("It is so."));
   const child = w.start(["agent", "rpc", "--apply", ...args], { stdin: "pipe" });
   const peer = peerOn(child.stdout, child.stdin);
   for (const text of ["Write it", "/nothing", "Why?"]) {
@@ -192,4 +192,23 @@ test("in a follow-up with --attempts, one that changes nothing does not win", as
   const replies = [say("Give up\nStatus: blocked"), write("b.txt"), done()];
   const { result } = await w.run(replies, go("--attempts", "2"));
   expect(w.git("show", "--format=", "--name-only", result.commit)).toBe("b.txt\nparser.txt");
+});
+
+test("work that ended early can be completed without an edit, but not by a question", async () => {
+  const w = await world();
+  await w.run([write("b.txt")], { args: ["--max-turns", "1"] });
+  const asked = await w.run([done("Explain it")], go());
+  expect(asked.requests[0].said.at(-1)).toContain("`Completes: earlier work`");
+  expect(describedAs(w, asked)).toContain("Status: partial");
+  const run = await w.run([say("Title: Add b\nStatus: done\n\n**Completes: earlier work**")], go());
+  expect([describedAs(w, run), run.result.verdict]).toEqual(["Add b\n\nStatus: done", "done"]);
+});
+
+test.each([
+  ["takes work that ended early once the model says that it is done", ["--max-turns", "1"], [], true],
+  ["with --read-only does not take work that failed its check", ["--verify", "false"], ["--read-only"], false],
+])("--apply %s", async (_, args, laterArgs, applied) => {
+  const w = await world();
+  await w.run((request) => (request.number === 0 ? write("b.txt") : done()), { args });
+  expect((await w.run([done()], go("--apply", ...laterArgs))).result.applied).toBe(applied);
 });

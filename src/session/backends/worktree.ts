@@ -1,5 +1,5 @@
 import { together, withTimeout } from "../../base/concurrency.ts";
-import { toProfferError } from "../../base/errors.ts";
+import { ProfferError, toProfferError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
@@ -50,6 +50,13 @@ export interface Synced {
   conflicts: string[];
 }
 
+interface UserEdits {
+  /** Whether the checkout and its HEAD are still as the run's snapshot found them. */
+  isCurrent: boolean;
+  changed: GitPath[];
+}
+
+const unedited: UserEdits = { isCurrent: true, changed: [] };
 const maxPatchBytes = 32 * 1024 * 1024;
 const namesOf = (paths: readonly GitPath[]): string => someOf(paths.map(showPath), 50);
 
@@ -158,7 +165,7 @@ export class WorktreeBackend implements Backend {
 
   async prepare(signal: AbortSignal, sync = false): Promise<PreparedFiles> {
     const { history, reporter } = this.services;
-    const { workspace } = await this.#bringUpToDate(signal, sync);
+    const workspace = await this.#bringUpToDate(signal, sync ? await this.#userEditsIfReadable() : unedited);
     const command = this.#remembered?.verify;
     const news = [...new Set(this.#news.splice(0))].join(" ");
     return {
@@ -175,7 +182,7 @@ export class WorktreeBackend implements Backend {
     command: string,
     { signal, sync, onOutput }: { signal: AbortSignal; sync: boolean; onOutput(text: string): void },
   ): ReturnType<Workspace["tools"]["shell"]> {
-    const { workspace } = await this.#bringUpToDate(signal, sync);
+    const workspace = await this.#bringUpToDate(signal, sync ? await this.#userEditsIfReadable() : unedited);
     await this.#ready(workspace);
     const ran = await workspace.tools.shell(command, { number: this.services.history.ownOutputNumber, signal });
     onOutput(ran.text);
@@ -185,18 +192,23 @@ export class WorktreeBackend implements Backend {
 
   /** Merges the user's edits to the checkout into the agent's files, and saves the proposal on top of them. */
   async sync(signal: AbortSignal): Promise<Synced> {
+    if (this.options.settings.base) {
+      const hint = "Resume it without --base to have the agent work on your files.";
+      throw new ProfferError("usage", "This session works on its --base commit, and not on your checkout.", hint);
+    }
     const before = this.workspace;
-    const { workspace, changed } = await this.#bringUpToDate(signal, true);
+    const edits = await this.#userEdits();
+    const workspace = await this.#bringUpToDate(signal, edits);
     if (workspace === before) return { changed: [], conflicts: [] };
     await this.#ready(workspace);
     await this.#deliver(workspace);
-    return { changed: changed.map(showPath), conflicts: workspace.conflicts.map(showPath) };
+    return { changed: edits.changed.map(showPath), conflicts: workspace.conflicts.map(showPath) };
   }
 
   /** Brings back the files as they were at the record `parent`, and has the session branch off there. */
   async rewindTo(parent: string, signal: AbortSignal): Promise<void> {
     const { history } = this.services;
-    const { workspace } = await this.#bringUpToDate(signal, false);
+    const workspace = await this.#bringUpToDate(signal, unedited);
     await this.#ready(workspace);
     await this.#deliver(workspace);
     const wayBack = await (await this.#readHistory()).wayBackTo(branchTo(history.records, parent));
@@ -246,18 +258,17 @@ export class WorktreeBackend implements Backend {
     return ProposalHistory.read(this.repository.git, this.services.history.records);
   }
 
-  /** The worktree to go on in, which may be a new run's. `changed` are the user's edits, if they were looked for. */
-  async #bringUpToDate(signal: AbortSignal, sync: boolean): Promise<{ workspace: Workspace; changed: GitPath[] }> {
+  /** The worktree to go on in, which may be a new run's. */
+  async #bringUpToDate(signal: AbortSignal, { isCurrent, changed }: UserEdits): Promise<Workspace> {
     const { workspace, options } = this;
-    const { isCurrent, changed } = (workspace && sync && (await this.#userEdits(workspace))) || unedited;
-    if (workspace && !(await this.#proposalIsGone(workspace)) && isCurrent) return { workspace, changed };
+    if (workspace && !(await this.#proposalIsGone(workspace)) && isCurrent) return workspace;
     this.repository = await openRepository(options.cwd, options.env);
     refuseUnfitRepository(this.repository, options);
     await this.#endRun(false);
     this.proposal = null;
     const next = await this.startRun(signal);
     if (changed.length > 0) this.#news.push(`The user has changed these files since: ${namesOf(changed)}.`);
-    return { workspace: next, changed };
+    return next;
   }
 
   /** Whether the user has applied or dropped the proposal. They may have applied a version that was replaced since. */
@@ -267,28 +278,33 @@ export class WorktreeBackend implements Backend {
     const hasSaved = this.services.history.records.some((one) => one.type === "checkpoint" && one.run_id === runId);
     if (!inherited && !hasSaved) return false;
     const { standing, newlyApplied: applied } = (await this.#readHistory()).ledger;
-    const wasApplied = applied !== undefined && [runId, inherited?.runId].includes(applied.runId);
+    const isInSnapshot = this.#runStart.applied?.some(({ commit }) => commit === applied?.commit);
+    const wasApplied = applied !== undefined && !isInSnapshot && [runId, inherited?.runId].includes(applied.runId);
     if (wasApplied) this.#applied = applied.commit;
     return wasApplied || (standing === null && (this.proposal ?? inherited) !== null);
   }
 
-  /** A checkout of which no snapshot can be taken, as in the middle of a merge, does not stop the prompt. */
-  async #userEdits({ slot, snapshot: { baseline } }: Workspace): Promise<typeof unedited> {
-    const { options } = this;
-    if (options.settings.base) return unedited;
-    try {
-      const repository = await openRepository(options.cwd, options.env);
-      refuseUnfitRepository(repository, options);
-      const changes = await changesSince(repository, slot, baseline);
-      // What an apply wrote is no news to the model.
-      const own = new Map((this.proposal ?? this.inherited)?.changes.map(({ path, after }) => [path, after]));
-      const edits = changes.filter(({ path, after }) => !own.has(path) || !sameEntry(own.get(path) ?? null, after));
-      const isCurrent = changes.length === 0 && repository.head === baseline.pinned;
-      return { isCurrent, changed: edits.map(({ path }) => path) };
-    } catch (error) {
+  /** Compares the checkout with the run's baseline. It rejects if no snapshot can be taken, as during a merge. */
+  async #userEdits(): Promise<UserEdits> {
+    const { options, workspace } = this;
+    if (!workspace || options.settings.base) return unedited;
+    const { baseline } = workspace.snapshot;
+    const repository = await openRepository(options.cwd, options.env);
+    refuseUnfitRepository(repository, options);
+    const changes = await changesSince(repository, workspace.slot, baseline);
+    // The model need not be told of what an apply wrote.
+    const own = new Map((this.proposal ?? this.inherited)?.changes.map(({ path, after }) => [path, after]));
+    const edits = changes.filter(({ path, after }) => !own.has(path) || !sameEntry(own.get(path) ?? null, after));
+    const isCurrent = changes.length === 0 && repository.head === baseline.pinned;
+    return { isCurrent, changed: edits.map(({ path }) => path) };
+  }
+
+  /** A prompt or a command goes on without the user's edits if those cannot be read. */
+  #userEditsIfReadable(): Promise<UserEdits> {
+    return this.#userEdits().catch((error) => {
       this.services.reporter.notify(`Your latest edits did not reach the agent: ${toProfferError(error).message}`);
       return unedited;
-    }
+    });
   }
 
   /**
@@ -352,5 +368,3 @@ export class WorktreeBackend implements Backend {
     this.services.reporter.notify(message);
   }
 }
-
-const unedited: { isCurrent: boolean; changed: GitPath[] } = { isCurrent: true, changed: [] };
