@@ -3,9 +3,9 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { basename, join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { dummyKey, fingerprint, world } from "../support/index.js";
-import { has } from "../support/machine.js";
+import { needs, needsLinux } from "../support/machine.js";
 import { everyUserIn, landlockAbi, linuxTiers, runCommands } from "./settings.js";
 
 const python = (code) => `/usr/bin/python3 -c '${code}'`;
@@ -18,15 +18,16 @@ async function listening(address) {
   return server.address();
 }
 
-const onLinuxWithTools = describe.runIf(process.platform === "linux" && has("/usr/bin/python3", "zsh"));
+beforeEach(needsLinux);
 
 // With the sandbox off, each test shows that its commands do get through.
-onLinuxWithTools.each(everyUserIn([...linuxTiers, "off"]))("in the $tier tier as $user", ({ tier, uid }) => {
+describe.each(everyUserIn([...linuxTiers, "off"]))("in the $tier tier as $user", ({ tier, uid }) => {
   const off = tier === "off";
   const sealed = (env) =>
     world({ uid, env: { ...(off ? { PROFFER_NO_SANDBOX: "1" } : { PROFFER_SANDBOX: tier }), ...env } });
 
   test(`writes outside ${off ? "go through" : "fail"}`, async () => {
+    needs("/usr/bin/python3");
     const w = await sealed();
     const outside = join(w.home, "outside");
     const names = ["write", "append", "delete", "rename", "link", "truncate", "through", "mode", "time"];
@@ -74,6 +75,7 @@ onLinuxWithTools.each(everyUserIn([...linuxTiers, "off"]))("in the $tier tier as
   });
 
   test(`the user's processes and sockets are ${off ? "within" : "out of"} reach`, async () => {
+    needs("/usr/bin/python3");
     const w = await sealed();
     const user = uid ? { uid, gid: uid } : {};
     const bystander = spawn("/bin/sleep", ["600"], { env: { CANARY: "1" }, ...user });
@@ -118,15 +120,23 @@ onLinuxWithTools.each(everyUserIn([...linuxTiers, "off"]))("in the $tier tier as
       links: "mkdir sub && ln a.txt sub/f && mv sub moved && rm -r moved",
       scratch: 'f=$(mktemp) && echo x >"$f" && mv "$f" here && rm here',
       devices: "echo x >/dev/null && echo x >/dev/stdout && head -c1 /dev/urandom >/dev/null && cat <(echo x)",
-      semaphore: python("import multiprocessing; multiprocessing.Lock()"),
-      pty: python('import pty; assert pty.spawn(["true"]) == 0'),
-      heredoc: "zsh -fc 'cat <<END\ntext\nEND'",
       git: "git log --format=%s | grep -x First && git commit -q --allow-empty -m Next 2>&1 | diff - /dev/null",
       network: `echo >/dev/tcp/127.0.0.1/${port}`,
       ...(off ? {} : { powerless: "grep -E '^CapEff:\\s0+$' /proc/self/status" }),
     };
     const { worked, outputs, result } = await runCommands(w, commands);
     expect(worked, JSON.stringify(outputs)).toEqual(Object.keys(commands));
+    expect(result.status).toBe("clean");
+  });
+
+  test.each([
+    ["a semaphore", "/usr/bin/python3", python("import multiprocessing; multiprocessing.Lock()")],
+    ["a pty", "/usr/bin/python3", python('import pty; assert pty.spawn(["true"]) == 0')],
+    ["a zsh here-document", "zsh", "zsh -fc 'cat <<END\ntext\nEND'"],
+  ])("%s needs nothing more", async (_, program, command) => {
+    needs(program);
+    const { worked, outputs, result } = await runCommands(await sealed(), { command });
+    expect(worked, outputs.command).toEqual(["command"]);
     expect(result.status).toBe("clean");
   });
 
@@ -137,6 +147,7 @@ onLinuxWithTools.each(everyUserIn([...linuxTiers, "off"]))("in the $tier tier as
       expect([status, result.status, requests.length]).toEqual([2, "error", 0]);
       return expect(stdout).toContain("--no-network cannot be enforced");
     }
+    needs("/usr/bin/python3");
     const { port } = await listening({ host: "127.0.0.1", port: 0 });
     const commands = {
       host: `echo >/dev/tcp/127.0.0.1/${port}`,

@@ -2,12 +2,12 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { bash, call, done, projectRoot, world } from "../support/index.js";
-import { has, hasNamespaces } from "../support/machine.js";
+import { needs, needsNamespaces, needsRoot } from "../support/machine.js";
 import { launcherPath, runCommands, unprivileged } from "./settings.js";
 
-const withNamespaces = describe.runIf(hasNamespaces && has("/usr/bin/python3"));
+beforeEach(needsNamespaces);
 
 /** Runs proffer in user and mount namespaces of the test's own, which `prepare` has set up. */
 function inContainer(prepare, w, args, env) {
@@ -34,7 +34,7 @@ function install(w, folder) {
   return join(folder, launcherPath);
 }
 
-withNamespaces("choosing a tier", () => {
+describe("choosing a tier", () => {
   test("doctor names the namespace tier where it works", async () => {
     const { stdout } = await (await world({ uid: unprivileged })).proffer(["workspace", "doctor", "--json"]);
     const { tier, why, gaps } = JSON.parse(stdout).sandbox;
@@ -56,6 +56,7 @@ withNamespaces("choosing a tier", () => {
   });
 
   test.each(["namespace", "landlock"])("the %s tier works where /dev/ptmx is a link, as in Docker", async (tier) => {
+    needs("/usr/bin/python3");
     const w = await world();
     const prepare = `(mkdir ../dev && cd ../dev && mkdir pts shm && touch null urandom && ln -s pts/ptmx ptmx &&
       mount --bind /dev/null null && mount --bind /dev/urandom urandom &&
@@ -81,7 +82,7 @@ withNamespaces("choosing a tier", () => {
   });
 });
 
-withNamespaces("the self-check", () => {
+describe("the self-check", () => {
   /** `body` stands in for the launcher once that has answered the probe. */
   async function withLauncher(body) {
     const w = await world();
@@ -111,7 +112,7 @@ withNamespaces("the self-check", () => {
   });
 });
 
-withNamespaces("the view of the namespace tier", () => {
+describe("the view of the namespace tier", () => {
   test("the worktree has the checkout's path, and /tmp, /dev/shm and the process list are the run's own", async () => {
     const w = await world({ uid: unprivileged, files: { "a.txt": "one\n", ".gitignore": ".env\n" } });
     w.write({ ".env": "dummy", [join(w.dir, "beside")]: "" });
@@ -172,7 +173,8 @@ withNamespaces("the view of the namespace tier", () => {
   });
 
   // Only root can make a folder for another user.
-  test.runIf(process.getuid() === 0)("root can work on a checkout in another user's closed folder", async () => {
+  test("root can work on a checkout in another user's closed folder", async () => {
+    needsRoot();
     const w = await world();
     w.sh(`mkdir -m 700 ../closed && git clone -q . ../closed/repo && chown ${unprivileged} ../closed`);
     const { result } = await runCommands(w, { edit: "echo two >a.txt" }, { cwd: join(w.dir, "closed/repo") });
