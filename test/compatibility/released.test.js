@@ -90,6 +90,15 @@ describe("sessions with several runs", () => {
   });
 });
 
+test("a session that was rewound after an apply goes on without deleting the applied work", async () => {
+  const { w, facts } = await restored("rewound");
+  const run = await resume(w, facts.session_id, add("d"));
+  expect(run.requests[0].said.filter((text) => text.startsWith("Make"))).toEqual(["Make a", "Make c"]);
+  expect(changesOf(w, run.result.proposal_ref)).toEqual(["D b.txt", "A c.txt", "A d.txt"]);
+  await output(w, "agent", "apply", run.result.run_id);
+  expect(textFiles(w)).toEqual(["a.txt:a", "c.txt:c", "d.txt:d", "readme.txt:Read me."]);
+});
+
 test("a session that was summarised goes on from its summary, and still shows all its messages", async () => {
   const { w, facts } = await restored("shrunk");
   const run = await resume(w, facts.session_id, add("c"));
