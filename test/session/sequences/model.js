@@ -69,7 +69,10 @@ export class Model {
     // `carried` names the files whose changes the agent still has, unless it or a rewind has undone them.
     this.standing = changed.length > 0 ? { run, baseline, files, message, changed, carried: changed } : undefined;
     this.proposals = [...this.proposals.filter((proposal) => proposal.run !== run), this.standing ?? []].flat();
-    if (!this.standing) this.message = {};
+    if (!this.standing) {
+      this.message = {};
+      for (const proposal of this.proposals) proposal.carried = [];
+    }
     this.unsaved = false;
     this.#replaced = undefined;
   }
@@ -124,6 +127,11 @@ export class Model {
     this.known = take(this.known, carried);
     const saved = this.#replaced?.get(this);
     if (saved) saved.known = take(saved.known, this.#replaced.get(proposal).carried);
+    // Once a proposal is applied, the earlier ones are history, and applying one of them is the user's own edit.
+    for (const earlier of this.proposals.slice(0, this.proposals.indexOf(proposal))) {
+      earlier.carried = [];
+      if (saved) this.#replaced.get(earlier).carried = [];
+    }
     proposal.applied = true;
     if (proposal === this.standing) this.outdated = true;
     return true;
