@@ -18,7 +18,7 @@ export interface Assignment extends Pick<Loop, "progress" | "call" | "signal"> {
 
 /** A model with its conversation, kept within the model's window. */
 export class Agent {
-  readonly budget: ContextBudget;
+  private readonly budget: ContextBudget;
   /** What the user has said while the agent works. It reaches the model after the running calls. */
   readonly steering: UserMessage[] = [];
 

@@ -4,7 +4,7 @@ import { exitCodes } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
 import { blankResult } from "../session/events.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
-import { leftUnsaved } from "../session/unsaved.ts";
+import { leftUnsaved } from "../session/result.ts";
 import { printTable, remark } from "../terminal/print.ts";
 import { showProgress, showResult } from "../terminal/report.ts";
 import type { HostEvent, Status } from "./protocol.ts";

@@ -1,8 +1,7 @@
 import type { Git } from "../git/git.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
+import type { Version } from "./ledger.ts";
 import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "./refs.ts";
-
-type Version = { runId: string; commit: string };
 
 export function recordApplied(git: Git, proposal: Version): Promise<void> {
   return updateRefs(git, new Map([[appliedRef(proposal), proposal.commit]]));

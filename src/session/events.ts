@@ -31,11 +31,11 @@ export interface ErrorEvent {
 export type { Verification };
 
 /** An extension asks the user something, and gets its answer. */
-export type QuestionEvent =
+type QuestionEvent =
   | { type: "question"; question_id: number; text: string }
   | { type: "question_answered"; question_id: number; yes: boolean };
 
-export type VerifyEvent =
+type VerifyEvent =
   { type: "verify_start"; command: string } | ({ type: "verify_finish"; output: string } & Verification);
 
 /** What a subagent is doing: its task, then each of its calls, then how it ended. */

@@ -12,9 +12,9 @@ import { Customisations } from "./customisations.ts";
 import type { Emit, RunResult } from "./events.ts";
 import type { Origin } from "./history.ts";
 import { Reporter } from "./reporter.ts";
+import { leftUnsaved } from "./result.ts";
 import { type Prompt, Session } from "./session.ts";
 import { type StandingProposal, standingProposal } from "./standing-proposal.ts";
-import { leftUnsaved } from "./unsaved.ts";
 
 interface FrontEnd {
   /** Reads the settings, below those that are given. */

@@ -13,7 +13,7 @@ export interface Queued {
 
 export type QueueEvent = Queued & { type: `prompt_${Step}` };
 
-export interface Request extends Pick<Prompt, "task" | "attachments" | "source"> {
+interface PromptRequest extends Pick<Prompt, "task" | "attachments" | "source"> {
   /** Cancels this prompt alone, whether it waits or runs. */
   signal?: AbortSignal;
   onStart?(): void;
@@ -33,7 +33,10 @@ export class PromptQueue extends Queue<Queued> {
   }
 
   /** A prompt that is dropped before it starts has a `cancelled` result that names only its session. */
-  send({ task, attachments, source = "user", signal, onStart }: Request): { id: number; result: Promise<RunResult> } {
+  send({ task, attachments, source = "user", signal, onStart }: PromptRequest): {
+    id: number;
+    result: Promise<RunResult>;
+  } {
     if (!task.trim()) throw new ProfferError("usage", "The prompt is empty.", "Say what to do.");
     if (this.waiting.length >= maxWaiting) {
       throw new ProfferError("failed", `${maxWaiting} prompts are waiting already.`, "Send it when some are done.");

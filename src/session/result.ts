@@ -40,3 +40,6 @@ export function resultOf(outcome: Outcome, { usage, cost }: Meter, saved: Saved,
     ...(turns === 0 && { verify: verificationOf(trailerOf(message, "Verify")) }),
   };
 }
+
+/** Whether a prompt's changes could not be saved and are only in its worktree. The next prompt rescues them. */
+export const leftUnsaved = (result: RunResult | null): boolean => Boolean(result?.worktree && !result.proposal_ref);

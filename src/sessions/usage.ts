@@ -16,7 +16,7 @@ export interface Total {
   unpriced_requests: number;
 }
 
-export interface UsageReport {
+interface UsageReport {
   total: Total;
   by_day: Array<{ day: string } & Total>;
   by_model: Array<{ model: string } & Total>;

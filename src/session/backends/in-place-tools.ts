@@ -20,7 +20,7 @@ import { inPlaceFolder } from "../../workspace/slot.ts";
 import { confinementFor } from "../confinement/policy.ts";
 import { selfCheck } from "../confinement/self-check.ts";
 
-export interface InPlaceTools {
+interface InPlaceTools {
   tools: ToolProcess;
   /** Settles when the self-check has. */
   ready: Promise<void>;

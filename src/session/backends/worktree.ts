@@ -4,7 +4,6 @@ import { newId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
 import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
-import { sameEntry } from "../../git/trees.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
@@ -18,7 +17,6 @@ import { branchTo, messagesIn } from "../../sessions/reader.ts";
 import { type RunStart, sessionUri } from "../../sessions/records.ts";
 import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
-import { changesSince } from "../../workspace/changes-since.ts";
 import type { LeftOut } from "../../workspace/survey.ts";
 import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
 import { refuseReadOnlyRepository, refuseUnfitRepository } from "../preconditions.ts";
@@ -31,6 +29,7 @@ import {
   type PreparedFiles,
   type Saved,
 } from "./backend.ts";
+import { type UserEdits, unedited, userEditsSince } from "./user-edits.ts";
 import { verify } from "./verify.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -50,13 +49,6 @@ export interface Synced {
   conflicts: string[];
 }
 
-interface UserEdits {
-  /** Whether the checkout and its HEAD are still as the run's snapshot found them. */
-  isCurrent: boolean;
-  changed: GitPath[];
-}
-
-const unedited: UserEdits = { isCurrent: true, changed: [] };
 const maxPatchBytes = 32 * 1024 * 1024;
 const namesOf = (paths: readonly GitPath[]): string => someOf(paths.map(showPath), 50);
 
@@ -273,7 +265,7 @@ export class WorktreeBackend implements Backend {
 
   /** Whether the user has applied or dropped the proposal. They may have applied a version that was replaced since. */
   async #proposalIsGone({ runId }: Workspace): Promise<boolean> {
-    // With --base, inherited work goes on only in this worktree: its commit may lie on uncommitted files.
+    // With --base, an applied inherited proposal cannot be the next base, since its baseline may hold uncommitted files.
     const inherited = this.options.settings.base ? null : this.inherited;
     const hasSaved = this.services.history.records.some((one) => one.type === "checkpoint" && one.run_id === runId);
     if (!inherited && !hasSaved) return false;
@@ -284,19 +276,10 @@ export class WorktreeBackend implements Backend {
     return wasApplied || (standing === null && (this.proposal ?? inherited) !== null);
   }
 
-  /** Compares the checkout with the run's baseline. It rejects if no snapshot can be taken, as during a merge. */
   async #userEdits(): Promise<UserEdits> {
     const { options, workspace } = this;
     if (!workspace || options.settings.base) return unedited;
-    const { baseline } = workspace.snapshot;
-    const repository = await openRepository(options.cwd, options.env);
-    refuseUnfitRepository(repository, options);
-    const changes = await changesSince(repository, workspace.slot, baseline);
-    // The model need not be told of what an apply wrote.
-    const own = new Map((this.proposal ?? this.inherited)?.changes.map(({ path, after }) => [path, after]));
-    const edits = changes.filter(({ path, after }) => !own.has(path) || !sameEntry(own.get(path) ?? null, after));
-    const isCurrent = changes.length === 0 && repository.head === baseline.pinned;
-    return { isCurrent, changed: edits.map(({ path }) => path) };
+    return userEditsSince(workspace, options, (this.proposal ?? this.inherited)?.changes);
   }
 
   /** A prompt or a command goes on without the user's edits if those cannot be read. */

@@ -15,7 +15,7 @@ import { type Runner, type RunnerContext, runnersFor } from "./runners.ts";
 /** Asks whether a call may run. For an edit, the preview says what it would do. It never rejects. */
 export type Permit = (call: Call, preview: Preview | undefined, signal: AbortSignal) => Promise<boolean>;
 
-export interface DispatchContext extends RunnerContext {
+interface DispatchContext extends RunnerContext {
   conversation: Conversation;
   /** Set if the calls are a subagent's. */
   definition?: AgentDefinition;
