@@ -38,7 +38,7 @@ export class HostView {
     this.#folder = folder;
   }
 
-  /** Templates, skills and extensions' commands. A host knows no session before its answer, so they follow that. */
+  /** Templates, skills and extensions' commands. They are sent after the response that gives the host the session's id. */
   offerCommands(): void {
     const input = { hint: "arguments" };
     const availableCommands = this.session.customisations.commands.map(({ name, about }) => ({
@@ -82,7 +82,7 @@ export class HostView {
     signal: AbortSignal,
   ): Promise<boolean> => {
     const { redactor } = this;
-    // Nothing of what is to be allowed may be masked: a command could hide behind the shape of a secret.
+    // The user must see the call unredacted, or a command could hide in text that looks like a secret.
     const shown = preview && "problem" in preview ? redactor.data(preview) : preview;
     const content = contentOf(input.args, shown, this.#folder);
     this.#diffs = content.filter(({ type }) => type === "diff");
@@ -109,7 +109,7 @@ export class HostView {
     this.host.notify("session/update", { sessionId: this.sessionId, update }).catch(() => {});
   }
 
-  /** As a thought, which every host can draw and none takes for the answer. */
+  /** Shows a notice as a thought, which every host can draw and none mistakes for the answer. */
   #aside(text: string): void {
     remark(`note: ${text}`);
     this.#tell(chunk("agent_thought", `${text}\n`));

@@ -23,7 +23,7 @@ export class Thread {
   readonly #queue = new Queue<string>();
   #session!: Session<Backend>;
   #models: string[] = [];
-  /** A host knows no session before its answer has come, so events are held back except during a prompt. */
+  /** A host learns the session's id only from our response, so events are held back except during a prompt. */
   #release: () => void;
 
   private constructor(

@@ -58,7 +58,7 @@ export class Ledger {
     return [...this.absorbedBy(this.runs[this.#last]?.runId), ...(newlyApplied ? [newlyApplied] : [])];
   }
 
-  /** The first of the runs whose changes have come down to the standing proposal. */
+  /** The first run in the chain of runs that carried their changes into the standing proposal. */
   get firstOfLine(): string | undefined {
     return this.runs[this.#lineStart(this.#last)]?.runId;
   }
@@ -118,8 +118,8 @@ export class Ledger {
 
 /**
  * What is left of `changes` once the earlier version `applied` is in the checkout. A path that only the earlier version
- * has was put back by the agent, so it is put back again. Paths that the user changed between the two snapshots prove
- * no such thing, and are left as `changes` has them.
+ * has was put back by the agent, so it is put back again. That does not follow for a path that the user changed
+ * between the two snapshots, so such a path is left as `changes` has it.
  */
 export function changesBeyond(
   changes: readonly Change[],

@@ -110,8 +110,8 @@ export async function runAttempts(
   const attempts = ended.map(({ attempt }) => attempt);
   const winner = ended.reduce(better);
   await prefer(winner.attempt, attempts, repository, options).catch(reporter.afterSaving);
-  const heirs = sessions.map(({ id }) => id);
-  if (source) await handDownPushes(repository.git, source.id, heirs).catch(reporter.afterSaving);
+  const forks = sessions.map(({ id }) => id);
+  if (source) await handDownPushes(repository.git, source.id, forks).catch(reporter.afterSaving);
   const result: RunResult = {
     ...winner.saved,
     ...(signal.aborted && { status: "cancelled", exit_code: exitCodes.cancelled }),

@@ -84,7 +84,7 @@ export interface Attempt
   size: Size | null;
 }
 
-/** With `--attempts`, the events of each attempt say whose they are. `attempt` alone is taken, by `retry`. */
+/** With `--attempts`, the events of each attempt say whose they are. The name `attempt` is already a field of `retry`. */
 type OfAttempt = { attempt_number?: number; run_id?: string | null };
 
 /** All that a run tells its front end. `session` comes first, unless the run cannot start, and `result` last. */

@@ -30,7 +30,7 @@ export interface Left {
   ref?: string;
 }
 
-/** How far changed settings got. Another data folder means another session, and without a store none can be reopened. */
+/** How changed settings took effect. A new data folder starts a new session. An unstored session only changes its gateway. */
 type Adoption = { kind: "whole" | "gateway-only" } | { kind: "new-session"; left: Left };
 
 /**

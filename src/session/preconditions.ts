@@ -12,7 +12,7 @@ export function refuseNesting({ env }: Pick<Context, "env">): void {
   throw new ProfferError("usage", "This is inside a proffer run, and runs do not nest.", "Do the task in this run.");
 }
 
-/** Another agent's sandbox often keeps `.git` read-only. That must show before a model is paid for work that cannot be saved. */
+/** Another agent's sandbox often keeps `.git` read-only. This fails early, before a model is paid for work that cannot be saved. */
 export function refuseReadOnlyRepository({ commonDir }: Repository): void {
   const refs = existsSync(join(commonDir, "reftable")) ? "reftable" : join("refs", "proffer");
   const why = ["objects", refs].map((folder) => whyUnwritable(join(commonDir, folder, "new"))).find(Boolean);

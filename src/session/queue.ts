@@ -23,7 +23,7 @@ export class Queue<Item> {
     return this.#running !== undefined;
   }
 
-  /** What runs has been cancelled, and has yet to reach a safe point. */
+  /** Whether the running item has been cancelled and has yet to reach a safe point. */
   get cancelling(): boolean {
     return this.#running?.cancel.signal.aborted ?? false;
   }

@@ -187,7 +187,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     return { saved: result, proposal: saved.proposal, unchanged: saved.unchanged };
   }
 
-  /** Has the model hear this after its running calls. False if it is not at work. */
+  /** Passes the text to the model after its running calls. Returns false if no prompt is running. */
   steer(text: string, source = "user"): boolean {
     if (this.#takesSteering) this.agent.steering.push({ role: "user", source, content: [{ type: "text", text }] });
     return this.#takesSteering;
@@ -281,7 +281,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     const { customisations, reporter } = this;
     const { workspace } = files;
     const reminder = files.standingMessage && updateRequest(files.standingMessage);
-    // The reminder joins the note that follows the task if there is one. Otherwise the task stays the last word.
+    // If a note follows the task, the reminder joins it. Otherwise it goes first, so that the task is the last message.
     if (reminder && !files.news) agent.remind(`(${reminder})`);
     agent.addTask({ role: "user", source, content: [{ type: "text", text: task }, ...attachments] });
     if (files.news) agent.conversation.add(note(`(${[files.news, reminder].filter(Boolean).join("\n\n")})`));

@@ -31,7 +31,7 @@ export class SessionWriter {
   #file: { path: string; fd: number; lock: Lock } | undefined;
   #failure: string | undefined;
   records: SessionRecord[] = [];
-  /** Others have been given its id, and may come back to it. */
+  /** Set once clients have been given the session's id. The file is then kept even if it has no messages. */
   keptWhenEmpty = false;
   /** Is told once if the file cannot be written. The run goes on, since its work matters more than its transcript. */
   onFailure: (message: string) => void = () => {};
@@ -42,7 +42,7 @@ export class SessionWriter {
   async open(path: string, env: Env): Promise<void> {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     const fd = openSync(path, "a", 0o600);
-    // The previous writer may be on its way out.
+    // The previous writer may still be exiting.
     const lock = await Lock.take(path, env, 200);
     try {
       const hint = "Wait for it to end, or branch off with --fork ID.";

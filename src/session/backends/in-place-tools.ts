@@ -46,7 +46,7 @@ async function sweep(parent: string, env: Env): Promise<void> {
   }
 }
 
-/** Nothing can be hidden or kept safe inside a folder that may be written. */
+/** The sandbox cannot hide or protect anything that lies inside a writable folder. */
 function refuseWideFolder(folder: string, { folders }: Context, data: string): void {
   const held = existing([folders.home, folders.config, data]).find((path) => isWithin(path, folder));
   if (!held) return;
@@ -68,7 +68,7 @@ export async function startInPlaceTools(context: Context, tier: Tier, site: Site
   const path = (...names: string[]): string => join(own, ...names);
   const [scratch, outputs, gitConfig] = [path("scratch"), path("outputs"), path("gitconfig")];
   for (const made of [scratch, outputs]) mkdirSync(made, { recursive: true, mode: 0o700 });
-  // A commit that the user allows here is theirs.
+  // A commit made here is in the user's own repository, so it gets their identity.
   writeFileSync(gitConfig, formatConfig(repository ? pick(repository.config, ["user.name", "user.email"]) : {}));
   const caches = arrangeCaches(tier.name === "off" ? [] : userCaches(folders.home, env, folder), [], {
     own: join(data, "caches", projectKey(repository ?? { ...site, objectFormat: "sha1" })),

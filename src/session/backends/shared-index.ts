@@ -39,7 +39,7 @@ export class SharedIndex {
     }, headStartMs).unref();
   }
 
-  /** Never fails: what the shared index lacks, the run parses for itself. */
+  /** It never fails, because the run parses whatever the shared index lacks. */
   async built(signal: AbortSignal): Promise<void> {
     if (!this.#build?.asked) this.#start(true);
     let stopListening = (): void => {};
@@ -50,7 +50,7 @@ export class SharedIndex {
     stopListening();
   }
 
-  /** A process cannot get its priority back, so a build that someone waits for takes over from one that yields. */
+  /** A process cannot raise its priority again, so a low-priority build is replaced once a verb waits for it. */
   #start(asked: boolean): void {
     if (!this.#source) return;
     const { git, tree } = this.#source;

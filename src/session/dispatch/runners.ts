@@ -35,7 +35,7 @@ type HostRunner = (args: string[], context: RunnerContext, call: RoutedCall) => 
 
 const hostRunners: Record<string, HostRunner> = {
   skill(args, { customisations }) {
-    // The user may have called up a skill that the model cannot, and its files go with it.
+    // The user may have invoked a skill that the model cannot load, and the model still needs that skill's files.
     const skills = args.length > 1 ? [...customisations.collection.skills.values()] : customisations.skills;
     return { text: runSkillVerb(args, skills, customisations.root), failed: false };
   },
