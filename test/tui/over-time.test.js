@@ -105,3 +105,13 @@ test("another process can watch, steer and interrupt the UI, whose socket follow
   t.send("/exit");
   expect([await t.exited, sockets()]).toEqual([0, []]);
 });
+
+test("the user's own command does not wipe out a failed verification", async () => {
+  const w = await world();
+  await w.run((request) => (request.number === 0 ? call("write", "b", "b") : done()), { args: ["--verify", "false"] });
+  const t = open(w, ["agent", "--continue"], wide);
+  await t.settles("Proposal 1 file");
+  t.send("!touch c");
+  await t.settles("Proposal 2 files");
+  expect(w.git("log", "-1", "--format=%B", w.proposals().at(-1))).toContain("Proffer-Verify: failed");
+});
