@@ -65,6 +65,10 @@ export function createDisk(folder, { megabytes = 32, inodes = 2048, from } = {})
     asRoot("umount", "-l", folder);
     [mounted, unrelated] = [false, undefined];
   };
+  const commitJournal = () => {
+    fs.futimesSync(unrelated, new Date(), new Date());
+    fs.fsyncSync(unrelated);
+  };
   const copyImage = (source, target) => run("cp", "--sparse=always", source, target);
 
   const disk = {
@@ -87,10 +91,7 @@ export function createDisk(folder, { megabytes = 32, inodes = 2048, from } = {})
      * synced is empty. That is a disk between 5 and 30 seconds after the writes. Without it, only what was synced lasts.
      */
     cutPower({ journal = true } = {}) {
-      if (journal) {
-        fs.futimesSync(unrelated, new Date(), new Date());
-        fs.fsyncSync(unrelated);
-      }
+      if (journal) commitJournal();
       copyImage(image, copy);
       unmount();
       fs.renameSync(copy, image);
@@ -98,13 +99,22 @@ export function createDisk(folder, { megabytes = 32, inodes = 2048, from } = {})
     },
     /** Takes up room until at most `bytes` bytes, or `inodes` inodes, are free. */
     fill({ bytes, inodes }) {
-      if (inodes !== undefined) for (let left = disk.room().inodes; left > inodes; left--) ballast.push(openUnnamed());
-      if (bytes === undefined) return;
-      const excess = disk.room().bytes - bytes;
-      if (excess <= 0) return;
-      // The file is the child's stdin. `fallocate` may fail on the last blocks, and keeps those that it got.
-      spawnSync("fallocate", ["--length", String(excess), "/proc/self/fd/0"], { env, stdio: [unrelated] });
-      if (disk.room().bytes > bytes) throw new Error(`${folder} still has ${disk.room().bytes} bytes free.`);
+      // Other processes may take or free some room meanwhile, so it looks again after each attempt.
+      while (inodes !== undefined && disk.room().inodes > inodes) {
+        try {
+          ballast.push(openUnnamed());
+        } catch (error) {
+          if (error.code !== "ENOSPC" || disk.room().inodes > inodes) throw error;
+        }
+      }
+      for (let attempts = 0; bytes !== undefined && disk.room().bytes > bytes; attempts++) {
+        if (attempts === 10) throw new Error(`${folder} still has ${disk.room().bytes} bytes free.`);
+        // Blocks that were just freed can be taken only after the journal is committed.
+        if (attempts > 0) commitJournal();
+        const range = ["--offset", String(fs.fstatSync(unrelated).size), "--length", String(disk.room().bytes - bytes)];
+        // The file is the child's stdin. `fallocate` may fail on the last blocks, and keeps those that it got.
+        spawnSync("fallocate", [...range, "/proc/self/fd/0"], { env, stdio: [unrelated] });
+      }
     },
     /** Gives back what `fill` took. */
     free() {
@@ -112,8 +122,7 @@ export function createDisk(folder, { megabytes = 32, inodes = 2048, from } = {})
       ballast = [];
       if (unrelated === undefined || fs.fstatSync(unrelated).blocks === 0) return;
       fs.ftruncateSync(unrelated, 0);
-      // Freed blocks can be used again only after the journal is committed.
-      fs.fsyncSync(unrelated);
+      commitJournal();
     },
     close() {
       unmount();

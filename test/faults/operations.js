@@ -1,0 +1,133 @@
+// What the sweeps interrupt. To sweep another operation, add an entry to `operations`:
+//   prepare   makes the state that each case starts from, once, and returns facts for `check`
+//   args      the command, and `replies` the model's side of it
+//   phase     the name that its cases are counted under; a run's steps are divided into snapshot, work and delivery
+//   faults    the names of those in faults.js that it meets
+//   steps     chooses among its steps, if not all are wanted
+//   check     throws unless all is well after the fault, when there is room on the disks again
+import assert from "node:assert/strict";
+import { dirname, join } from "node:path";
+import { fingerprint } from "../support/world.js";
+import { checkApply, checkRecovery, checkRescuesClaims, checkRunsClaims, sessionOf } from "./checks.js";
+import { changesOf, edits, largeEdit, makeCheckout, nextEdit, repliesFor, withChanges } from "./project.js";
+
+const cuts = ["cut", "cut-uncommitted"];
+const fullRepository = ["repo-bytes", "repo-inodes"];
+const fullDisks = ["data-bytes", "data-inodes", ...fullRepository];
+const killedGits = ["git-midway", "git-at-end"];
+const signals = ["sigint", "sigint-group", "sigterm", "sigterm-group"];
+const task = ["-p", "Make the edits", "--json"];
+
+async function runWhole(rig, some) {
+  const ran = await rig.proffer(task, { replies: repliesFor(some) });
+  assert.equal(ran.status, 0, ran.stderr);
+}
+
+const factsOf = ({ world }) => ({ checkout: world.fingerprint(), earlier: world.proposals() });
+
+async function unused(rig) {
+  await makeCheckout(rig.world);
+  return factsOf(rig);
+}
+
+/** The pool has a worktree from before the user's second commit and uncommitted work. */
+async function pooled(rig) {
+  await makeCheckout(rig.world, () => runWhole(rig, [nextEdit]));
+  return factsOf(rig);
+}
+
+const killedAfter = (some) => async (rig) => {
+  const facts = await pooled(rig);
+  const plan = { stopAt: `turn.${some.length + 2}`, onStep: (_, running) => running.killAll() };
+  const { session_id, worktree } = sessionOf(await rig.proffer(task, { replies: repliesFor(some), ...plan }));
+  return { ...facts, session: session_id, worktree };
+};
+
+const proposed = (some) => async (rig) => {
+  const { world } = rig;
+  await makeCheckout(world);
+  await runWhole(rig, some);
+  const [checkout, changes] = [world.fingerprint(), changesOf(some)];
+  return { checkout, changes, applied: fingerprintWith(world, changes) };
+};
+
+/** The checkout's fingerprint with the changes, which are made by hand in a copy. */
+function fingerprintWith(world, changes) {
+  const copy = join(world.dir, "expected");
+  world.exec("cp", ["-a", world.repo, copy]);
+  for (const path of Object.keys(changes))
+    if (changes[path] === null) world.exec("rm", ["-r", join(copy, dirname(path))]);
+  for (const [path, content] of Object.entries(withChanges({}, changes))) world.write({ [join(copy, path)]: content });
+  const found = fingerprint(copy);
+  world.exec("rm", ["-rf", copy]);
+  return found;
+}
+
+/** A run makes some 150 calls on files. Those that publish or sync something are steps of their own. */
+const coarse = (steps) => steps.filter(({ name }) => /^(git-|start-|turn|exit|rename|link|f(data)?sync)/.test(name));
+
+/** Every second case recovers by `--resume`, and the others by a new run and `workspace gc`. */
+const resumable = (session, { index }) => (index % 2 ? undefined : session);
+
+const run = (prepare, some, { args = [], inherited = {} } = {}) => ({
+  prepare,
+  args: [...task, ...args],
+  replies: repliesFor(some),
+  steps: coarse,
+  async check(rig, ran, facts, step) {
+    const { session_id = facts.session, worktree = facts.worktree } = sessionOf(ran) ?? {};
+    const claims = checkRunsClaims(rig, ran, { edits: some, inherited });
+    const allowed = { ...inherited, ...changesOf(some) };
+    await checkRecovery(rig, { ...facts, ...claims, allowed, worktree, session: resumable(session_id, step) });
+  },
+});
+
+const apply = (some) => ({
+  prepare: proposed(some),
+  args: ["agent", "apply", "last"],
+  phase: "apply",
+  check: checkApply,
+});
+
+/** Of a call that is made for each of many files, it keeps the first, the middle and the last. */
+function thinned(steps) {
+  const countOf = (name) => steps.filter((step) => step.name.split(".")[0] === name).length;
+  return steps.filter((step) => {
+    const [name, number = 1] = step.name.split(".");
+    return [1, Math.ceil(countOf(name) / 2), countOf(name)].includes(Number(number));
+  });
+}
+
+export const operations = {
+  "first-run": { ...run(unused, edits), faults: [...cuts, ...fullDisks, ...killedGits] },
+  "pooled-run": { ...run(pooled, edits), faults: [...cuts, ...fullDisks, ...killedGits] },
+  "large-run": {
+    ...run(pooled, [largeEdit]),
+    faults: ["cut", ...fullRepository, ...killedGits],
+    steps: (steps) => steps.filter(({ name }) => /^(git-(index-pack|update-ref)|turn|exit)/.test(name)),
+  },
+  continue: {
+    ...run(killedAfter(edits.slice(0, 2)), edits.slice(2), {
+      args: ["--continue"],
+      inherited: changesOf(edits.slice(0, 2)),
+    }),
+    phase: "--continue",
+    faults: killedGits,
+  },
+  rescue: {
+    prepare: killedAfter(edits),
+    args: ["workspace", "gc", "--json"],
+    phase: "rescue",
+    steps: coarse,
+    faults: [...cuts, ...fullDisks, ...killedGits],
+    async check(rig, ran, facts, step) {
+      const made = changesOf(edits);
+      checkRescuesClaims(rig, ran, made);
+      // The killed run's files had reached the disk, so no fault excuses losing one of them.
+      const saved = withChanges({}, made);
+      await checkRecovery(rig, { ...facts, allowed: made, made, saved, session: resumable(facts.session, step) });
+    },
+  },
+  apply: { ...apply(edits), faults: [...cuts, ...fullDisks, ...killedGits, ...signals] },
+  "large-apply": { ...apply([edits[0], largeEdit]), faults: ["cut", ...fullRepository, "sigint"], steps: thinned },
+};
