@@ -1,11 +1,12 @@
-import { ProfferError, toProfferError } from "../base/errors.ts";
+import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { oneLine } from "../base/text.ts";
 import { refuseRun } from "../headless/headless.ts";
 import { type Context, loadContext } from "../settings/context.ts";
 import { flagLayer } from "../settings/layers.ts";
 import type { Layer } from "../settings/table.ts";
-import { divert, print, printError, remark, stderr, stdout } from "../terminal/print.ts";
+import { flush, watchOutput } from "../terminal/output-errors.ts";
+import { divert, print, printError, remark, stderr } from "../terminal/print.ts";
 import type { Command } from "./command.ts";
 import { impliedUi, uiCommand } from "./commands/ui.ts";
 import { commands } from "./commands.ts";
@@ -64,11 +65,15 @@ async function runCommandLine(argv: readonly string[]): Promise<number | undefin
 }
 
 export async function main(argv: readonly string[]): Promise<void> {
-  // A closed output pipe must not end a run, since its proposal still has to be saved.
-  const streams = [stdout, stderr].map((stream) => stream.on("error", () => {}));
+  const flushOutput = watchOutput();
   // What an extension prints must not end up among the answers, events or messages on stdout.
   divert("stdout", stderr);
   const exitCode = await runCommandLine(argv);
-  await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write("", flushed))));
-  process.exit(exitCode ?? 0);
+  const failure = await flushOutput();
+  if (failure) {
+    const hint = `${exitCode ? "What the command did still stands" : "The command itself succeeded"}, but its output is incomplete.`;
+    printError({ message: `Cannot write to stdout: ${failure.message}`, hint });
+  }
+  await flush(stderr);
+  process.exit(exitCode || (failure ? exitCodes.failed : exitCodes.ok));
 }
