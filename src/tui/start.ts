@@ -12,6 +12,7 @@ import type { Context } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { divert, print, printError, remark, stderr } from "../terminal/print.ts";
 import { showResult } from "../terminal/report.ts";
+import { onSignal } from "../terminal/signals.ts";
 import type { FirstInput } from "./actions/submit.ts";
 import { Ui } from "./ui.ts";
 
@@ -39,8 +40,8 @@ export async function runUi(
   const cancelled = { exitCode: exitCodes.cancelled };
   // A terminal that closes can send several hang-ups, so a second one must not abandon the work.
   process.on("SIGHUP", () => ui.leave(cancelled));
-  for (const name of ["SIGINT", "SIGTERM", "SIGQUIT"]) {
-    process.on(name, () => {
+  for (const name of ["SIGINT", "SIGTERM", "SIGQUIT"] as const) {
+    onSignal(name, () => {
       if (ui.terminalIsLent && name !== "SIGTERM") return;
       if (ui.leaving) ui.abandon();
       ui.leave(cancelled);
