@@ -22,8 +22,8 @@ export interface ApplyPlan {
   obstacles: Obstacle[];
 }
 
-/** A temporary file of an apply. One that a crash left behind is removed by the next apply to that folder. */
-export const temporaryName = /(^|\/)\.proffer-apply-\d+\.tmp$/;
+/** Matches a temporary file or folder of an apply, and every path below one. */
+export const temporaryName = /(^|\/)\.proffer-apply-\d+\.tmp(\/|$)/;
 
 /** Matches every name that some file system treats as `.git`: any case, ignorable code points, the DOS short name. */
 function isGitFolder(name: string): boolean {

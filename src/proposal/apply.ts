@@ -1,23 +1,32 @@
-import { messageOf, ProfferError } from "../base/errors.ts";
-import { Lock } from "../base/lock.ts";
+import { existsSync } from "node:fs";
+import { onAbort } from "../base/concurrency.ts";
+import { ProfferError } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
-import { showPath } from "../git/paths.ts";
+import { type GitPath, showPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Change } from "../git/trees.ts";
-import { appliedVersions, recordApplied } from "./applied.ts";
+import { appliedVersions } from "./applied.ts";
+import { cancelledApply, finishUnderLock, listObstacles, lockCheckout, writeAllOrNothing } from "./apply-checkout.ts";
+import { journalPath } from "./apply-journal.ts";
 import { type ApplyPlan, planApply, type Write } from "./apply-plan.ts";
-import { commitWrites, prepareWrites, removeLeftovers } from "./apply-write.ts";
-import { checkoutOf, type Destination } from "./destination.ts";
+import { removeLeftovers } from "./apply-write.ts";
+import { checkoutOf } from "./destination.ts";
 import { changesBeyond } from "./ledger.ts";
 import { otherChanges } from "./other-changes.ts";
 import { proposalRef } from "./refs.ts";
 import { readProposal, type StoredProposal } from "./stored.ts";
 import { planThreeWay } from "./three-way.ts";
 
+const stuckAfterMs = 2000;
+
 export interface ApplyOptions {
   strict?: boolean;
   threeWay?: boolean;
   check?: boolean;
+  /** Cancels the apply, unless its files are already in place. */
+  signal?: AbortSignal;
+  /** Receives the notice that an earlier apply had been interrupted. */
+  notify?(message: string): void;
 }
 
 export interface Applied {
@@ -32,12 +41,11 @@ export interface Applied {
 
 function pendingIn({ pending, obstacles }: ApplyPlan, { runId }: StoredProposal, threeWay = false): Write[] {
   if (obstacles.length === 0) return pending;
-  const phrases = obstacles.map(({ change, reason }) => `${showPath(change.path)} ${reason}`);
   const mergeable = !threeWay && obstacles.every(({ change, found }) => found && change.before && change.after);
   const hint = mergeable
     ? `To merge it with your changes, run \`proffer agent apply ${runId} --3way\`.`
     : `Review it with \`proffer agent proposals show ${runId}\`. To merge it by hand, commit your changes and run \`git cherry-pick -n ${proposalRef(runId)}\`.`;
-  throw new ProfferError("refused", `Nothing was applied: ${someOf(phrases, 20)}.`, hint);
+  throw new ProfferError("refused", `Nothing was applied: ${listObstacles(obstacles)}.`, hint);
 }
 
 /** Where an earlier version of the proposal was applied, the checkout's files come from that, not from the baseline. */
@@ -51,53 +59,60 @@ async function changesToMerge({ git }: Repository, { runId, commit, changes }: S
   return earlier ? changesBeyond(changes, earlier.changes) : changes;
 }
 
-async function write(checkout: Destination, proposal: StoredProposal, pending: readonly Write[]): Promise<void> {
-  const again = `Fix the cause, then run \`proffer agent apply ${proposal.runId}\` again.`;
-  let begun = false;
-  try {
-    removeLeftovers(checkout.root, proposal.changes);
-    const temporaries = await prepareWrites(checkout, pending);
-    // Writing takes time, and an editor may have saved meanwhile.
-    pendingIn(planApply(checkout, pending), proposal);
-    begun = true;
-    commitWrites(checkout.root, pending, temporaries);
-  } catch (cause) {
-    removeLeftovers(checkout.root, pending);
-    if (cause instanceof ProfferError) throw cause;
-    if (begun) throw new ProfferError("failed", `Only a part was applied: ${messageOf(cause)}`, again, { cause });
-    throw new ProfferError("refused", `Nothing was applied: ${messageOf(cause)}`, again, { cause });
+/** Lets `work` end by itself after a cancellation, so that it can clean up, but does not wait for a git that hangs. */
+async function unlessStuck<T>(work: Promise<T>, signal = new AbortController().signal): Promise<T> {
+  let unsubscribe = (): void => {};
+  const stuck = new Promise<never>((_, reject) => {
+    unsubscribe = onAbort(signal, () => setTimeout(reject, stuckAfterMs, signal.reason).unref());
+  });
+  return Promise.race([work, stuck]).finally(unsubscribe);
+}
+
+async function decideWrites(repository: Repository, proposal: StoredProposal, options: ApplyOptions) {
+  const checkout = checkoutOf(repository);
+  const exact = planApply(checkout, proposal.changes);
+  const mustMerge = options.threeWay && exact.obstacles.length > 0;
+  const planned = mustMerge ? await planThreeWay(checkout, await changesToMerge(repository, proposal)) : exact;
+  const pending = pendingIn(planned, proposal, options.threeWay);
+  const others = await otherChanges(repository, proposal);
+  if (options.strict && others.length > 0 && pending.length > 0) {
+    const message = `Nothing was applied: other files differ from the baseline: ${someOf(others.map(showPath))}.`;
+    throw new ProfferError("refused", message, `Leave out --strict: \`proffer agent apply ${proposal.runId}\`.`);
   }
+  return { pending, others };
 }
 
 /** Writes exactly the proposal's bytes into the checkout, or nothing. The index is never written. */
 export async function apply(repository: Repository, proposal: StoredProposal, options: ApplyOptions): Promise<Applied> {
-  const { ref, runId, changes } = proposal;
-  const checkout = checkoutOf(repository);
-  // Two applies must not both find a file unchanged and then both write it.
-  const lock = await Lock.take(repository.gitDir, repository.git.env, 60_000);
-  if (!lock) {
-    throw new ProfferError("refused", "Another apply is running in this checkout.", "Try again when it is done.");
-  }
-  try {
-    const exact = planApply(checkout, changes);
-    const mustMerge = options.threeWay && exact.obstacles.length > 0;
-    const plan = mustMerge ? await planThreeWay(checkout, await changesToMerge(repository, proposal)) : exact;
-    const pending = pendingIn(plan, proposal, options.threeWay);
-    const others = await otherChanges(repository, proposal);
-    if (options.strict && others.length > 0 && pending.length > 0) {
-      const message = `Nothing was applied: other files differ from the baseline: ${someOf(others.map(showPath))}.`;
-      throw new ProfferError("refused", message, `Leave out --strict: \`proffer agent apply ${runId}\`.`);
-    }
-    if (!options.check) {
-      await write(checkout, proposal, pending);
-      await recordApplied(repository.git, proposal).catch((cause) => {
-        const hint = `Fix the cause, then run \`proffer agent apply ${runId}\` again.`;
-        throw new ProfferError("failed", `It was applied, but that is not recorded: ${messageOf(cause)}`, hint);
-      });
-    }
-    const outcome = pending.length === 0 ? "already-applied" : options.check ? "would-apply" : "applied";
-    const merged = pending.filter((one) => one.merged).map(({ path }) => showPath(path));
+  const { ref, runId, commit, changes } = proposal;
+  const { check, signal, notify } = options;
+  const unlessCancelled = (error: unknown): never => {
+    throw signal?.aborted ? cancelledApply(runId) : error;
+  };
+  const result = (outcome: Applied["outcome"], writes: readonly Write[], others: readonly GitPath[]): Applied => {
+    const merged = writes.filter((one) => one.merged).map(({ path }) => showPath(path));
     return { ref, outcome, files: changes.length, merged, other_changes: others.length };
+  };
+  const lock = await lockCheckout(repository, signal).catch(unlessCancelled);
+  try {
+    if (check && existsSync(journalPath(repository))) {
+      notify?.("An apply was interrupted in this checkout. The next apply or run finishes it.");
+    }
+    const recovered = check ? undefined : await finishUnderLock(repository);
+    if (recovered) notify?.(recovered.notice);
+    if (recovered?.finished?.commit === commit) {
+      // The count is only for information, and no failure may now say that nothing was applied.
+      const others = await otherChanges(repository, proposal).catch(() => []);
+      return result("applied", recovered.finished.writes, others);
+    }
+    const { pending, others } = await unlessStuck(decideWrites(repository, proposal, options), signal).catch(
+      unlessCancelled,
+    );
+    if (signal?.aborted && pending.length > 0) throw cancelledApply(runId);
+    // Version 0.1 kept no journal of the temporary files that a crash left behind.
+    if (!check) removeLeftovers(repository.root, changes);
+    if (!check) await writeAllOrNothing(repository, { runId, commit, writes: pending }, signal);
+    return result(pending.length === 0 ? "already-applied" : check ? "would-apply" : "applied", pending, others);
   } finally {
     lock.release();
   }

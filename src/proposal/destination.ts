@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, type Hash } from "node:crypto";
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
 import { entryAt } from "../base/files.ts";
 import { isOff } from "../git/config.ts";
@@ -65,6 +65,12 @@ export interface Found {
   blocker?: GitPath;
 }
 
+/** The id that git would give to a blob, in the object format that `likeOid` has. */
+export const blobId = (content: Buffer, likeOid: string): string =>
+  hashLike(likeOid).update(`blob ${content.length}\0`).update(content).digest("hex");
+
+const hashLike = (oid: string): Hash => createHash(oid.length === 64 ? "sha256" : "sha1");
+
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
 /** Hashes as git would without conversions, in the object format that `likeOid` has. */
@@ -72,7 +78,7 @@ export function inspectPath(root: string, path: GitPath, { blocker }: Parents, l
   const file = onDisk(root, path);
   const stats = blocker ? undefined : entryAt(file);
   if (!stats || stats.isDirectory()) return { entry: null, isFolder: Boolean(stats), blocker };
-  const hash = createHash(likeOid.length === 64 ? "sha256" : "sha1");
+  const hash = hashLike(likeOid);
   const found = (mode: string): Found => ({ entry: { mode, oid: hash.digest("hex") }, isFolder: false });
   if (stats.isSymbolicLink()) {
     const target = readlinkSync(file, "buffer");

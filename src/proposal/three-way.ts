@@ -7,7 +7,7 @@ import { type Git, gitFailure } from "../git/git.ts";
 import { onDisk } from "../git/paths.ts";
 import { type Change, type Entry, isRegular, sameEntry } from "../git/trees.ts";
 import { type ApplyPlan, type Obstacle, planApply } from "./apply-plan.ts";
-import type { Destination } from "./destination.ts";
+import { blobId, type Destination } from "./destination.ts";
 
 const maxMergedBytes = 32 * 1024 * 1024;
 
@@ -56,7 +56,7 @@ export async function planThreeWay(destination: Destination, changes: readonly C
     const merged = base.oid === theirs.oid ? ourText : await mergeText(git, ourText, baseText, theirText);
     if (!merged) return false;
     if (mode !== ours.mode || !merged.equals(ourText)) {
-      pending.push({ path, before: ours, after: { mode, oid: "" }, merged });
+      pending.push({ path, before: ours, after: { mode, oid: blobId(merged, ours.oid) }, merged });
     }
     return true;
   }

@@ -2,6 +2,7 @@ import { readdirSync, statfsSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { describe, expect, test } from "vitest";
 import { nobody, world } from "../support/index.js";
+import { skipUnless } from "../support/machine.js";
 import { filesOf, profferRefs, propose } from "./promises.js";
 
 const lines = "1\n2\n3\n4\n5\n6\n7\n";
@@ -84,7 +85,7 @@ test("after a kill at any step, running it again finishes the job", async () => 
   const { w } = await withProposal("rm -r src b.txt; echo > src; mkdir b.txt; echo > b.txt/x; echo agent >> a.txt");
   w.write({
     "../kill.cjs": `const fs = require("node:fs"); let left = Number(process.env.STEPS);
-      for (const name of ["renameSync", "unlinkSync", "rmdirSync"]) {
+      for (const name of ["renameSync", "linkSync", "rmSync"]) {
         const real = fs[name];
         fs[name] = (path, ...rest) => {
           if (String(path).startsWith(process.cwd()) && left-- === 0) process.kill(process.pid, "SIGKILL");
@@ -102,10 +103,13 @@ test("after a kill at any step, running it again finishes the job", async () => 
     expect((await apply(w, "last", "--strict")).status).toBe(0);
     expect(filesOf(w.repo)).toEqual(whole);
   }
-  expect(steps).toBe(6);
+  expect(steps).toBe(12);
 });
 
 describe("no file takes its place before its bytes are on the disk", () => {
+  // The journal and its folder come first. Last come the root, d, the two folders of the ref, and .git.
+  const [journalSyncs, folderSyncs] = [2, 5];
+
   /** A proposal of `amount` new files. `take` applies it, and lists its syncs and renames in ../steps. */
   async function watched(amount) {
     const { w } = await withProposal(`mkdir d; for n in $(seq ${amount}); do echo $n > d/$n; done`);
@@ -124,17 +128,21 @@ describe("no file takes its place before its bytes are on the disk", () => {
   test("a few are synced one by one", async () => {
     const { w, take } = await watched(3);
     await take();
-    expect(w.read("../steps")).toBe("fsync\n".repeat(3) + "rename\n".repeat(3));
+    expect(w.read("../steps")).toBe(`${"fsync\n".repeat(journalSyncs + 3)}rename\n${"fsync\n".repeat(folderSyncs)}`);
   });
 
-  test.runIf(statfsSync(tmpdir()).type === 0xef53)("many on ext4 are synced at once, or not applied", async () => {
+  test("many on ext4 are synced at once, or not applied", async () => {
+    skipUnless(statfsSync(tmpdir()).type === 0xef53, "point TMPDIR at an ext4 file system");
     const { w, take } = await watched(500);
     const before = w.fingerprint();
     w.sh("touch ../fail");
     expect([(await take()).status, w.fingerprint()]).toEqual([4, before]);
-    w.sh("rm ../fail");
+    w.sh("rm ../fail ../steps");
     await take();
-    expect([w.read("../steps"), w.read("d/500")]).toEqual([`sync -f\n${"rename\n".repeat(500)}`, "500\n"]);
+    expect([w.read("../steps"), w.read("d/500")]).toEqual([
+      `${"fsync\n".repeat(journalSyncs)}sync -f\nrename\n${"fsync\n".repeat(folderSyncs)}`,
+      "500\n",
+    ]);
   });
 });
 

@@ -1,8 +1,9 @@
-import { ProfferError } from "../../base/errors.ts";
+import { ProfferError, toProfferError } from "../../base/errors.ts";
 import { count, oneLine, someOf } from "../../base/text.ts";
 import { countUnsaved } from "../../operations/gc.ts";
 import { applyProposal, dropProposals, type Listed, listProposals, showProposal } from "../../operations/proposals.ts";
 import { print, printBytes, printJson, printTable, remark } from "../../terminal/print.ts";
+import { endingSignals } from "../../terminal/signals.ts";
 import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
 const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`: this checkout's newest proposal.";
@@ -64,6 +65,9 @@ export const proposalCommands: Command[] = [
     },
     more: refHelp,
     async run({ words: [ref = ""], flags, cwd, env, context }) {
+      // No signal ends the process, however often it comes, so that the exit code always tells the outcome.
+      const cancel = new AbortController();
+      for (const name of endingSignals) process.on(name, () => cancel.abort());
       if (ref === "last") await mentionUnsaved(context);
       const applied = await applyProposal({
         ref,
@@ -73,6 +77,12 @@ export const proposalCommands: Command[] = [
         cwd,
         env,
         notify,
+        signal: cancel.signal,
+      }).catch((cause) => {
+        // Once apply has written anything, its errors say what became of the checkout.
+        if (cause instanceof ProfferError) throw cause;
+        const { message, hint } = toProfferError(cause);
+        throw new ProfferError("failed", `Nothing was applied: ${message}`, hint, { cause });
       });
       if (flags.json) return void printJson(applied);
       const files = count(applied.files, "file");

@@ -20,7 +20,7 @@ export function apply({ state, interactive, jobs }: CommandContext, words: strin
   jobs.add({
     text: `/apply ${words}`.trim(),
     label: "Applying",
-    async run() {
+    async run(signal) {
       const proposal = await interactive.findProposal();
       if (!proposal) throw noProposal();
       if (reviewed && reviewed !== proposal.commit) {
@@ -31,7 +31,9 @@ export function apply({ state, interactive, jobs }: CommandContext, words: strin
         );
       }
       const how = { threeWay: flags.includes("--3way"), strict: flags.includes("--strict") };
-      const applied = await applyProposal({ ...interactive.context, ...how, ref: proposal.ref }).catch((error) => {
+      const notify = (message: string): void => void tell(state, message, "warning");
+      const options = { ...interactive.context, ...how, ref: proposal.ref, signal, notify };
+      const applied = await applyProposal(options).catch((error) => {
         const mergeable = error instanceof ProfferError && error.hint.includes("--3way") && !how.threeWay;
         throw mergeable
           ? new ProfferError("refused", error.message, "`/apply --3way` merges it with your edits.")

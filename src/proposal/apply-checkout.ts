@@ -1,0 +1,221 @@
+/** Writes into the user's checkout all or nothing, and finishes an apply that was killed. */
+import { existsSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { inBackground } from "../base/concurrency.ts";
+import { messageOf, ProfferError } from "../base/errors.ts";
+import { Lock } from "../base/lock.ts";
+import { someOf } from "../base/text.ts";
+import { onDisk, showPath } from "../git/paths.ts";
+import type { Repository } from "../git/repository.ts";
+import { recordApplied, wasApplied } from "./applied.ts";
+import { type Journal, journalPath, readJournal, removeJournal, writeJournal } from "./apply-journal.ts";
+import { type Obstacle, planApply, type Write } from "./apply-plan.ts";
+import { beforeInterruption } from "./apply-signals.ts";
+import {
+  commitWrites,
+  finishWrites,
+  foldersAbove,
+  removeLeftovers,
+  syncPaths,
+  WriteTransaction,
+} from "./apply-write.ts";
+import { checkoutOf } from "./destination.ts";
+import { appliedRef } from "./refs.ts";
+
+const lockWaitMs = 60_000;
+
+export const listObstacles = (obstacles: readonly Obstacle[]): string =>
+  someOf(
+    obstacles.map(({ change, reason }) => `${showPath(change.path)} ${reason}`),
+    20,
+  );
+
+export const cancelledApply = (runId: string): ProfferError =>
+  new ProfferError(
+    "cancelled",
+    "Nothing was applied: it was cancelled.",
+    `Run \`proffer agent apply ${runId}\` again.`,
+  );
+
+/** Two applies must not both find a file unchanged and then both write it. */
+export async function lockCheckout({ gitDir, git }: Repository, signal?: AbortSignal): Promise<Lock> {
+  for (const giveUpAt = Date.now() + lockWaitMs; Date.now() < giveUpAt && !signal?.aborted; ) {
+    const lock = await Lock.take(gitDir, git.env, 200);
+    if (lock) return lock;
+  }
+  throw new ProfferError("refused", "Another apply is running in this checkout.", "Try again when it is done.");
+}
+
+/** Writes the applied ref. A git that is killed may leave its lock file, or may have written the ref after all. */
+async function record({ git, commonDir }: Repository, journal: Journal): Promise<void> {
+  const attempt = (): Promise<void> =>
+    recordApplied(git, journal).catch(async (error) => {
+      rmSync(join(commonDir, `${appliedRef(journal)}.lock`), { force: true });
+      if (!(await wasApplied(git, journal))) throw error;
+    });
+  await attempt().catch(attempt);
+}
+
+/** Removes the journal, once the state of the checkout would survive a power cut. */
+async function closeJournal(repository: Repository, journal: Journal): Promise<void> {
+  const { root, gitDir, commonDir } = repository;
+  const refFolder = dirname(join(commonDir, appliedRef(journal)));
+  const refFolders = [refFolder, dirname(refFolder)].filter((folder) => existsSync(folder));
+  await syncPaths([...foldersAbove(root, journal.writes).map((folder) => onDisk(root, folder)), ...refFolders]);
+  removeJournal(repository);
+  await syncPaths([gitDir]);
+}
+
+function refuseObstacles(repository: Repository, pending: readonly Write[]): void {
+  const { obstacles } = planApply(checkoutOf(repository), pending);
+  if (obstacles.length > 0) throw new Error(`${listObstacles(obstacles)}.`);
+}
+
+/** Makes the journal's writes and records the proposal as applied, or does neither. The caller holds the lock. */
+export async function writeAllOrNothing(repository: Repository, journal: Journal, signal?: AbortSignal): Promise<void> {
+  const { root } = repository;
+  const { runId, writes } = journal;
+  const transaction = new WriteTransaction(checkoutOf(repository), writes);
+  const again = `Fix the cause, then run \`proffer agent apply ${runId}\` again.`;
+  const failure = (message: string, cause: unknown): ProfferError =>
+    new ProfferError("failed", `${message}: ${messageOf(cause)}`, again, { cause });
+  if (writes.length === 0) {
+    return record(repository, journal).catch((cause) => {
+      throw failure("It was applied, but that is not recorded", cause);
+    });
+  }
+
+  const interrupted = new AbortController();
+  const cancelled = signal ? AbortSignal.any([signal, interrupted.signal]) : interrupted.signal;
+  let isInPlace = false;
+  let canUndo = true;
+  // The process may end right after this. If the files are in place, the journal stays until the ref is recorded.
+  const stopListening = beforeInterruption(() => {
+    try {
+      interrupted.abort();
+      canUndo = !isInPlace;
+      if (isInPlace) {
+        finishWrites(root, writes);
+        return `The proposal ${runId} was applied.`;
+      }
+      transaction.undo();
+      removeJournal(repository);
+      return "Nothing was applied.";
+    } catch (cause) {
+      return `The apply is unfinished: ${messageOf(cause)}. ${again}`;
+    }
+  });
+  const journalWritten = inBackground(writeJournal(repository, journal));
+  try {
+    try {
+      await transaction.prepare(journalWritten, cancelled);
+      await nextTurn();
+      cancelled.throwIfAborted();
+      // Writing takes time, and an editor may have saved meanwhile.
+      refuseObstacles(repository, writes);
+      transaction.commit();
+      isInPlace = true;
+      await record(repository, journal);
+    } catch (cause) {
+      if (!canUndo) throw failure("It was applied, but that is not recorded", cause);
+      isInPlace = false;
+      try {
+        transaction.undo();
+        await journalWritten.catch(() => {});
+        await closeJournal(repository, journal);
+      } catch (stuck) {
+        throw failure(`The apply failed (${messageOf(cause)}) and could not be undone completely`, stuck);
+      }
+      if (cancelled.aborted) throw cancelledApply(runId);
+      throw new ProfferError("refused", `Nothing was applied: ${messageOf(cause)}`, again, { cause });
+    }
+    try {
+      finishWrites(root, writes);
+      await closeJournal(repository, journal);
+    } catch (cause) {
+      throw failure("It was applied, but cleaning up or syncing failed", cause);
+    }
+  } finally {
+    stopListening();
+  }
+}
+
+export interface Recovery {
+  notice: string;
+  /** The apply that is now complete, if it is. */
+  finished?: Journal;
+}
+
+/** The journal stays until the end, so this too can be interrupted. */
+async function finish(repository: Repository, journal: Journal): Promise<Recovery> {
+  const { root } = repository;
+  const { runId, writes } = journal;
+  const checkout = checkoutOf(repository);
+  removeLeftovers(root, writes);
+  let plan = planApply(checkout, writes);
+  const obstacles = [...plan.obstacles];
+  const subject = `An apply of ${runId} had been interrupted`;
+  if (plan.pending.length + obstacles.length === writes.length) {
+    await closeJournal(repository, journal);
+    const since = obstacles.length > 0 ? ` Since then, ${listObstacles(obstacles)}.` : "";
+    return { notice: `${subject}. It is not applied, and its temporary files are now removed.${since}` };
+  }
+  // A file that stays can be in the way of a change that counted on its removal.
+  while (plan.obstacles.length > 0) {
+    plan = planApply(checkout, plan.pending);
+    for (const obstacle of plan.obstacles) obstacles.push(obstacle);
+  }
+  const transaction = new WriteTransaction(checkout, plan.pending);
+  const interrupted = new AbortController();
+  const stopListening = beforeInterruption(() => {
+    interrupted.abort(new Error("it was cancelled"));
+    try {
+      removeLeftovers(root, writes);
+    } catch {
+      // The journal stays, so the next attempt removes them or says why it cannot.
+    }
+    return `${subject}, and the next apply or run finishes it.`;
+  });
+  try {
+    await transaction.prepare(undefined, interrupted.signal);
+    interrupted.signal.throwIfAborted();
+    refuseObstacles(repository, plan.pending);
+    commitWrites(root, plan.pending, transaction);
+  } catch (error) {
+    removeLeftovers(root, writes);
+    throw error;
+  } finally {
+    stopListening();
+  }
+  finishWrites(root, writes);
+  if (obstacles.length === 0) await record(repository, journal);
+  await closeJournal(repository, journal);
+  if (obstacles.length === 0) return { notice: `${subject}, and is now finished.`, finished: journal };
+  const merge = `\`proffer agent apply ${runId} --3way\` merges what is missing.`;
+  return {
+    notice: `${subject}, and is now finished except where you have worked since: ${listObstacles(obstacles)}. ${merge}`,
+  };
+}
+
+/** Like `finishInterruptedApply`, for a caller that holds the lock. */
+export async function finishUnderLock(repository: Repository): Promise<Recovery | undefined> {
+  if (!existsSync(journalPath(repository))) return undefined;
+  const journal = readJournal(repository);
+  if (!journal) return void removeJournal(repository);
+  return finish(repository, journal).catch((cause) => {
+    const message = `An apply of ${journal.runId} was interrupted and cannot be finished, so the checkout may hold a part of it: ${messageOf(cause)}`;
+    const hint = `Fix the cause and try again. To keep the checkout as it is, delete ${journalPath(repository)}.`;
+    throw new ProfferError("failed", message, hint, { cause });
+  });
+}
+
+/**
+ * Call this before taking a snapshot of the checkout. It waits for a running apply, and finishes one that was killed.
+ * Returns a notice for the user if it did the latter. Ordinarily it costs one `stat`.
+ */
+export async function finishInterruptedApply(repository: Repository): Promise<string | undefined> {
+  if (!existsSync(journalPath(repository))) return undefined;
+  const lock = await lockCheckout(repository);
+  return (await finishUnderLock(repository).finally(() => lock.release()))?.notice;
+}
