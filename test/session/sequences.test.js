@@ -27,6 +27,8 @@ const fixed = [
   "verify withoutC; prompt c0; question; changeModel; prompt c- a0; verify none; interruptedPrompt b0; kill; question",
   "serve; prompt a0 b0; userEdit a0 b2; userCommit; sync; killedPrompt d0; gc; fork; drop; question",
   "prompt c0; prompt c1; prompt d0; applyEarlier 0; dropEarlier; question; apply",
+  "prompt b0; serve; prompt b2 c0; applyEarlier 0; prompt a0 b2; rewind 0; question; leave; prompt c0",
+  "prompt d0; serve; drop; kill; question",
 ].map((sequence) => sequence.split("; "));
 
 test.for(fixed.map((steps) => [steps.join("; "), steps]))("%s", { timeout }, async ([, steps]) => {

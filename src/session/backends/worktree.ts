@@ -271,7 +271,8 @@ export class WorktreeBackend implements Backend {
     if (!inherited && !hasSaved) return false;
     const { standing, newlyApplied: applied } = (await this.#readHistory()).ledger;
     const isInSnapshot = this.#runStart.applied?.some(({ commit }) => commit === applied?.commit);
-    const wasApplied = applied !== undefined && !isInSnapshot && [runId, inherited?.runId].includes(applied.runId);
+    const counts = !this.options.settings.base || applied?.runId === runId;
+    const wasApplied = applied !== undefined && !isInSnapshot && counts;
     if (wasApplied) this.#applied = applied.commit;
     return wasApplied || (standing === null && (this.proposal ?? inherited) !== null);
   }

@@ -1,6 +1,9 @@
 // What a session must hold after each action, from the rules in docs/sessions.md. It knows nothing of git or proffer.
 import { changedNames, filesFrom, firstFiles, merge, same } from "./files.js";
 
+/** A proposal that nothing of the present work comes from any more. */
+const settled = { carried: [], open: false };
+
 export class Model {
   checkout = firstFiles;
   /** The checkout at the last snapshot. */
@@ -40,7 +43,7 @@ export class Model {
     if (this.standing?.dropped && !this.standing.applied) this.agent = this.known;
     // With nothing pending the session starts afresh, and carries nothing of its earlier proposals.
     if (!this.standing || this.standing.dropped || this.standing.applied) {
-      for (const proposal of this.proposals) proposal.carried = [];
+      for (const proposal of this.proposals) Object.assign(proposal, settled);
     }
     const userEdits = changedNames(this.known, this.checkout);
     for (const proposal of this.proposals) {
@@ -67,7 +70,8 @@ export class Model {
     const { run, baseline, agent: files, message } = this;
     const changed = changedNames(baseline, files);
     // `carried` names the files whose changes the agent still has, unless it or a rewind has undone them.
-    this.standing = changed.length > 0 ? { run, baseline, files, message, changed, carried: changed } : undefined;
+    this.standing =
+      changed.length > 0 ? { run, baseline, files, message, changed, carried: changed, open: true } : undefined;
     this.proposals = [...this.proposals.filter((proposal) => proposal.run !== run), this.standing ?? []].flat();
     if (!this.standing) {
       this.message = {};
@@ -129,11 +133,11 @@ export class Model {
     if (saved) saved.known = take(saved.known, this.#replaced.get(proposal).carried);
     // Once a proposal is applied, the earlier ones are history, and applying one of them is the user's own edit.
     for (const earlier of this.proposals.slice(0, this.proposals.indexOf(proposal))) {
-      earlier.carried = [];
-      if (saved) this.#replaced.get(earlier).carried = [];
+      Object.assign(earlier, settled);
+      if (saved) Object.assign(this.#replaced.get(earlier), settled);
     }
+    if (proposal === this.standing || (proposal.open && !proposal.applied)) this.outdated = true;
     proposal.applied = true;
-    if (proposal === this.standing) this.outdated = true;
     return true;
   }
 
@@ -149,7 +153,7 @@ export class Model {
     this.#replaced = new Map([
       [this, { agent, known, message, standing }],
       ...states.map((state) => [state, { ...state }]),
-      ...this.proposals.map((proposal) => [proposal, { carried: proposal.carried }]),
+      ...this.proposals.map((proposal) => [proposal, { carried: proposal.carried, open: proposal.open }]),
     ]);
   }
 
