@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -52,23 +53,18 @@ static bool allow(int ruleset, const char *path, uint64_t rights) {
   return added;
 }
 
-static bool is_within(const char *path, const char *folder) {
-  size_t length = strlen(folder);
-  return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
-}
-
 /* Allows reading a folder's entries ("" is the root), except hidden paths, their parents and their content. */
 static void allow_entries(int ruleset, const char *folder, const struct list *hidden) {
+  /* If the folder has become a symlink since the run began, its entries may be hidden under another name. */
+  char real[PATH_MAX];
+  if (is_hidden(folder, hidden) || (*folder && (!realpath(folder, real) || strcmp(real, folder)))) return;
   DIR *listing = opendir(*folder ? folder : "/");
   if (!listing) return;
   for (struct dirent *entry; (entry = readdir(listing));) {
     char path[PATH_MAX];
     if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
     if (snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) >= (int)sizeof path) continue;
-    bool clear = true;
-    for (int i = 0; clear && i < hidden->count; i++)
-      clear = !is_within(hidden->items[i], path) && !is_within(path, hidden->items[i]);
-    if (clear) allow(ruleset, path, READ_FILE | EXECUTE);
+    if (!is_hidden(path, hidden) && !holds_hidden(path, hidden)) allow(ruleset, path, READ_FILE | EXECUTE);
   }
   closedir(listing);
 }
@@ -82,7 +78,7 @@ static void allow_reads(int ruleset, const struct list *hidden) {
       char folder[PATH_MAX];
       snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
       bool done = false;
-      for (int earlier = 0; earlier < i; earlier++) done |= is_within(hidden->items[earlier], folder);
+      for (int earlier = 0; earlier < i; earlier++) done = done || is_within(hidden->items[earlier], folder);
       if (!done) allow_entries(ruleset, folder, hidden);
     }
   }

@@ -20,7 +20,7 @@ struct mount {
   const char *source, *target;
 };
 
-/* All paths are absolute and hold no symlinks. */
+/* All paths are absolute and hold no symlinks, except that a hidden path may be missing or be a symlink itself. */
 struct policy {
   bool landlock, namespaces, no_network;
   struct mount *mounts; /* Made in this order. */
@@ -32,6 +32,12 @@ struct policy {
 
 /* Prints the step, its subject and errno, and exits with LAUNCH_FAILED. */
 _Noreturn void fail(const char *step, const char *subject);
+
+/* Whether `path` is `folder` or lies below it. */
+bool is_within(const char *path, const char *folder);
+/* Whether the path is hidden or lies in a hidden folder, and whether it is a folder above a hidden path. */
+bool is_hidden(const char *path, const struct list *hidden);
+bool holds_hidden(const char *path, const struct list *hidden);
 
 /* The kernel's Landlock ABI version, or 0 when it has none. */
 int landlock_abi(void);

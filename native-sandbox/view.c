@@ -1,5 +1,6 @@
 /* Builds a run's file system. It calls the Linux 5.12 mount API by raw syscalls, since older C libraries lack it. */
 #include "launcher.h"
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -35,7 +36,16 @@ static void set_layer(int context, const char *option, int folder) {
   if (syscall(CALL_FSCONFIG, context, SET_STRING, option, path, 0)) fail("set an overlay's", option);
 }
 
-static int prepare_overlay(const struct mount *wanted) {
+/* A whiteout in the upper folder hides a name in the overlay, whatever the user's folder comes to hold under it. */
+static void white_out(int upper, const char *target, const struct list *hidden) {
+  for (int i = 0; i < hidden->count; i++) {
+    const char *path = hidden->items[i], *name = strrchr(path, '/') + 1;
+    if (!is_within(path, target) || name != path + strlen(target) + 1) continue;
+    if (mknodat(upper, name, S_IFCHR, 0) && errno != EEXIST) fail("hide", path);
+  }
+}
+
+static int prepare_overlay(const struct mount *wanted, const struct list *hidden) {
   char upper[PATH_MAX], work[PATH_MAX];
   snprintf(upper, sizeof upper, "%s/upper", wanted->source);
   /* "volatile" avoids syncing the whole disk at the end, but a work folder can then be used only once. */
@@ -44,6 +54,7 @@ static int prepare_overlay(const struct mount *wanted) {
   int context = syscall(CALL_FSOPEN, "overlay", CLOSE_ON_EXEC);
   if (context < 0) fail("overlay", wanted->target);
   int layers[] = {open_folder(wanted->target), open_folder(upper), open_folder(work)};
+  white_out(layers[1], wanted->target, hidden);
   set_layer(context, "lowerdir", layers[0]);
   set_layer(context, "upperdir", layers[1]);
   set_layer(context, "workdir", layers[2]);
@@ -59,9 +70,9 @@ static int prepare_overlay(const struct mount *wanted) {
 }
 
 /* Returns a detached mount, or -1 if the user has since removed the path that it would show. */
-static int prepare_mount(const struct mount *wanted) {
+static int prepare_mount(const struct mount *wanted, const struct list *hidden) {
   if (wanted->kind != BIND && access(wanted->kind == OVERLAY ? wanted->target : wanted->source, F_OK)) return -1;
-  if (wanted->kind == OVERLAY) return prepare_overlay(wanted);
+  if (wanted->kind == OVERLAY) return prepare_overlay(wanted, hidden);
   int tree = syscall(CALL_OPEN_TREE, AT_FDCWD, wanted->source, CLONE_TREE | RECURSIVE | O_CLOEXEC);
   if (tree < 0) fail("bind", wanted->source);
   if (wanted->kind == READ_ONLY_BIND) make_read_only(tree, "");
@@ -98,9 +109,60 @@ static void mount_new(const char *type, const char *target, unsigned long flags,
   if (mount(type, target, type, flags | MS_NOSUID, options)) fail("mount", target);
 }
 
+/* Fills the empty folder at `path` with the entries of `original`, which it closes. Hidden ones are left empty. */
+static void show_entries(int original, const char *path, const struct list *hidden) {
+  DIR *listing = fdopendir(original);
+  if (!listing) return;
+  for (struct dirent *entry; (entry = readdir(listing));) {
+    const char *name = entry->d_name;
+    char inner[PATH_MAX], target[PATH_MAX] = {0};
+    struct stat info;
+    if (!strcmp(name, ".") || !strcmp(name, "..") || fstatat(original, name, &info, AT_SYMLINK_NOFOLLOW)) continue;
+    if (snprintf(inner, sizeof inner, "%s/%s", path, name) >= (int)sizeof inner) continue;
+    if (S_ISLNK(info.st_mode)) {
+      if (readlinkat(original, name, target, sizeof target - 1) > 0 && symlink(target, inner)) fail("link", inner);
+      continue;
+    }
+    if (S_ISDIR(info.st_mode) ? mkdir(inner, 0755) : mknod(inner, S_IFREG | 0644, 0)) fail("create", inner);
+    if (is_hidden(inner, hidden)) continue;
+    if (S_ISDIR(info.st_mode) && holds_hidden(inner, hidden)) {
+      show_entries(openat(original, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), inner, hidden);
+      continue;
+    }
+    int tree = syscall(CALL_OPEN_TREE, original, name, CLONE_TREE | RECURSIVE | O_CLOEXEC | AT_SYMLINK_NOFOLLOW);
+    if (tree < 0) continue;
+    /* This fails if the user has just removed or replaced the entry, which then stays empty. */
+    syscall(CALL_MOVE_MOUNT, tree, "", AT_FDCWD, inner, FROM_FD);
+    close(tree);
+  }
+  closedir(listing);
+}
+
+/*
+ * Linux drops a mount when the file under it is replaced from outside, and Landlock cannot deny a path below one that
+ * it allows, such as /tmp. So a read-only bind that holds hidden paths is shown entry by entry, without them.
+ */
+static void show_without_hidden(const struct policy *policy, int bind) {
+  const char *path = policy->mounts[bind].target, *items[policy->hidden.count + 1];
+  struct list hidden = {items, 0};
+  for (int i = 0; i < policy->hidden.count; i++) {
+    /* A path that lies in a later mount is that mount's to hide. */
+    bool own = is_within(policy->hidden.items[i], path);
+    for (int later = bind + 1; own && later < policy->mount_count; later++)
+      own = !is_within(policy->hidden.items[i], policy->mounts[later].target);
+    if (own) items[hidden.count++] = policy->hidden.items[i];
+  }
+  if (!hidden.count) return;
+  int original = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (original < 0) return;
+  mount_new("tmpfs", path, 0, "mode=0755");
+  show_entries(original, path, &hidden);
+  if (mount(NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, NULL)) fail("make read-only", path);
+}
+
 static void hide_path(const char *path) {
   struct stat info;
-  if (lstat(path, &info)) return;
+  if (lstat(path, &info) || S_ISLNK(info.st_mode)) return;
   if (S_ISDIR(info.st_mode)) mount_new("tmpfs", path, MS_RDONLY, "mode=0555");
   else if (mount("/dev/null", path, NULL, MS_BIND, NULL)) fail("hide", path);
 }
@@ -110,7 +172,7 @@ void build_view(const struct policy *policy) {
   if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) fail("make private", "/");
   /* All sources are opened first, while they are still writable and no mount covers them. */
   int trees[policy->mount_count + 1];
-  for (int i = 0; i < policy->mount_count; i++) trees[i] = prepare_mount(&policy->mounts[i]);
+  for (int i = 0; i < policy->mount_count; i++) trees[i] = prepare_mount(&policy->mounts[i], &policy->hidden);
 
   mount_new("proc", "/proc", MS_NODEV | MS_NOEXEC, NULL);
   make_read_only(AT_FDCWD, "/");
@@ -119,5 +181,7 @@ void build_view(const struct policy *policy) {
   mount_new("tmpfs", "/dev/shm", MS_NODEV, "mode=1777");
   for (int i = 0; i < policy->mount_count; i++)
     if (trees[i] >= 0) attach(trees[i], policy->mounts[i].target);
+  for (int i = 0; i < policy->mount_count; i++)
+    if (trees[i] >= 0 && policy->mounts[i].kind == READ_ONLY_BIND) show_without_hidden(policy, i);
   for (int i = 0; i < policy->hidden.count; i++) hide_path(policy->hidden.items[i]);
 }

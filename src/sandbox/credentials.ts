@@ -16,6 +16,8 @@ const inHome = [
   ".gnupg",
   ".netrc",
   ".git-credentials",
+  // Git writes the new store under this name, and then renames it.
+  ".git-credentials.lock",
   ".password-store",
   ".aws",
   ".azure",
@@ -35,17 +37,29 @@ const inHome = [
   ".local/share/keyrings",
   "Library/Keychains",
 ];
-const inConfig = ["gh", "hub", "glab-cli", "gcloud", "doctl", "op", "rclone", "anthropic", "git/credentials"];
+const inConfig = [
+  "gh",
+  "hub",
+  "glab-cli",
+  "gcloud",
+  "doctl",
+  "op",
+  "rclone",
+  "anthropic",
+  "git/credentials",
+  "git/credentials.lock",
+];
 const namedBy = ["GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG", "GH_CONFIG_DIR"];
 
-/** Where the usual SSH, cloud, forge and registry credentials are on this machine. */
+/** Where the usual SSH, cloud, forge and registry credentials are kept, whether or not this user has them. */
 export function credentialStores(home: string, env: Env): string[] {
   const configFolders = [join(home, ".config"), ...(env.XDG_CONFIG_HOME ? [env.XDG_CONFIG_HOME] : [])];
-  return existing([
+  return [
     ...inHome.map((path) => join(home, path)),
     ...configFolders.flatMap((folder) => inConfig.map((path) => join(folder, path))),
-    ...namedBy.map((name) => env[name]),
-  ]).filter((path) => !path.startsWith("/dev/") || path.startsWith("/dev/shm/"));
+    // KUBECONFIG may be a list.
+    ...namedBy.flatMap((name) => (name === "KUBECONFIG" ? env[name]?.split(":") : env[name]) ?? []).filter(Boolean),
+  ];
 }
 
 const inRuntimeFolder = ["bus", "systemd", "gnupg", "keyring", "docker.sock", "podman"];

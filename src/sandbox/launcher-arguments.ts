@@ -23,13 +23,13 @@ export function landlockArguments({ writable, needed, hidden }: Policy): string[
 }
 
 /** Outer mounts come first, so that none covers another. */
-function mountsFor({ writable, needed, view }: Policy): Mount[] {
+function mountsFor({ writable, needed, hidden, view }: Policy): Mount[] {
   const { mounts = [], kept = [] } = view ?? {};
   const replaced = view ? ["/dev/shm/", "/tmp/"] : ["/dev/shm/"];
   const lost = [...new Set([...needed, ...kept])].filter((path) => replaced.some((folder) => path.startsWith(folder)));
-  const shown = [...writable, ...mounts.map(({ target }) => target)];
+  const settled = [...writable, ...hidden, ...mounts.map(({ target }) => target)];
   const outermost = lost.filter(
-    (path) => ![...shown, ...lost.filter((other) => other !== path)].some((folder) => isWithin(path, folder)),
+    (path) => ![...settled, ...lost.filter((other) => other !== path)].some((folder) => isWithin(path, folder)),
   );
   const all: Mount[] = [
     ...(view ? [{ kind: "bind" as const, source: view.tmp, target: "/tmp" }] : []),
@@ -43,13 +43,17 @@ function mountsFor({ writable, needed, view }: Policy): Mount[] {
 export function namespaceArguments(policy: Policy): string[] {
   const mounts = mountsFor(policy);
   const overlaid = mounts.filter(({ kind }) => kind === "overlay").map(({ target }) => target);
+  // The launcher leaves hidden paths out of a read-only bind. Elsewhere, only Landlock keeps a replaced one unreadable.
+  const bound = mounts.filter(({ kind }) => kind === "ro-bind").map(({ target }) => target);
+  const unbound = policy.hidden.filter((path) => !bound.some((folder) => isWithin(path, folder)));
+  const readable = policy.needed.filter((path) => !holdsAny(path, unbound));
   return [
     "--namespaces",
     ...(policy.noNetwork ? ["--no-network"] : []),
     ...mounts.flatMap(({ kind, source, target }) => [`--${kind}`, source, target]),
     "--landlock",
     ...each("--write", [...policy.writable, ...overlaid, ...devices()]),
-    ...each("--read", policy.needed),
+    ...each("--read", readable),
     ...each("--hide", policy.hidden),
   ];
 }

@@ -19,6 +19,7 @@ export interface Policy {
   writable: readonly string[];
   /** Paths that the run must always be able to read. A hidden path that contains one of these is not hidden. */
   needed: readonly string[];
+  /** These need not exist, and their last part may be a link. */
   hidden: readonly string[];
   noNetwork?: boolean;
   view?: View;

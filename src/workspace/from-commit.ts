@@ -4,10 +4,11 @@ import { removeTree } from "../base/files.ts";
 import { hasFilter, withAttributes } from "../git/attributes.ts";
 import { isOff } from "../git/config.ts";
 import type { Git } from "../git/git.ts";
-import { copyIndex, removeIndex, stageTree, writeTree } from "../git/index-file.ts";
+import { copyIndex, removeIndex, stageTree, updateIndex, writeTree } from "../git/index-file.ts";
 import { type GitPath, isIgnoreFile, joinRecords } from "../git/paths.ts";
 import { isPartialClone, type Repository } from "../git/repository.ts";
 import { gitlinkMode, indexEntries, isRegular } from "../git/trees.ts";
+import { committedReason, hiddenIn, isAmong } from "./hidden-files.ts";
 import { normalGit, rawGit, stateOf } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
@@ -45,7 +46,11 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   mkdirSync(folder);
   const git = normalGit(slot, at).over(folder, indexFile);
   await git.bytes(["read-tree", commit]);
-  const entries = [...(await indexEntries(git))];
+  const hidden = hiddenIn(repository);
+  const all = [...(await indexEntries(git))];
+  const entries = all.filter(([path]) => !isAmong(hidden, path));
+  const withheld = all.map(([path]) => path).filter((path) => isAmong(hidden, path));
+  await updateIndex(git, ["--skip-worktree"], withheld);
   const links = entries.filter(([, { mode }]) => mode === gitlinkMode);
   const files = entries.filter(([, entry]) => isRegular(entry)).map(([path]) => path);
   const [filtered, converted] = await conversions(git, repository, files);
@@ -58,12 +63,13 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   copyIndex(indexFile, stateOf(slot, at, "raw.index"));
   const rawTree = await stageTree(rawGit(slot).over(folder, stateOf(slot, at, "raw.index")), {
     add: [...filtered, ...converted],
-    remove: links.map(([path]) => path),
+    remove: [...links.map(([path]) => path), ...withheld],
   });
   removeTree(folder);
   mkdirSync(folder);
   const gitlinks = links.map(([path, { oid }]) => ({ path, commit: oid }));
-  const { ignoredRules } = await otherFiles(repository.git);
+  const { ignoredRules } = await otherFiles(repository.git, hidden);
+  const leftOut = withheld.map((path) => ({ path, reason: committedReason }));
   const ignoreFiles = files.filter(isIgnoreFile);
-  return { git, tree: await writeTree(git), rawTree, ignoreFiles, ignoredRules, gitlinks, leftOut: [] };
+  return { git, tree: await writeTree(git), rawTree, ignoreFiles, ignoredRules, gitlinks, leftOut };
 }

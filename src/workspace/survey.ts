@@ -13,10 +13,11 @@ import {
   untrackedPaths,
   updateIndex,
 } from "../git/index-file.ts";
-import { type GitPath, isIgnoreFile, onDisk } from "../git/paths.ts";
+import { type GitPath, isIgnoreFile, onDisk, textOf } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
-import { gitlinkMode } from "../git/trees.ts";
+import { gitlinkMode, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
+import { committedReason, hiddenIn, hiddenReason, isAmong } from "./hidden-files.ts";
 
 const maxUntrackedBytes = 100 * 1024 * 1024;
 /** With more paths than this, git checks every file faster than Node checks just those. */
@@ -44,6 +45,8 @@ export interface CheckoutSurvey {
   ignoreFiles: GitPath[];
   ignoredRules: IgnoredRules[];
   leftOut: LeftOut[];
+  /** The hidden paths that the user's index has. The worktree gets none of them. */
+  withheld: GitPath[];
 }
 
 function reasonToLeaveOut(root: string, path: GitPath): string | undefined {
@@ -62,8 +65,9 @@ function reasonToLeaveOut(root: string, path: GitPath): string | undefined {
 
 /** The entries of an index that need more than a comparison of ids. */
 interface SpecialEntries {
-  /** Entries outside a sparse checkout. The other lists leave them out. */
+  /** Entries that are outside a sparse checkout, or hidden. The lists after `withheld` leave them out. */
   absent: Set<GitPath>;
+  withheld: GitPath[];
   skipped: GitPath[];
   assumed: GitPath[];
   gitlinks: GitPath[];
@@ -72,23 +76,52 @@ interface SpecialEntries {
   ignoreFiles: GitPath[];
 }
 
-async function specialEntries(git: Git, { root, objectFormat }: Repository): Promise<SpecialEntries> {
+async function specialEntries(
+  git: Git,
+  { root, objectFormat }: Repository,
+  hidden: readonly GitPath[],
+): Promise<SpecialEntries> {
   // "TAG MODE OID STAGE\tPATH": the tag is S for skip-worktree, and in lower case for assume-unchanged.
   const listing = `\0${(await git.bytes(["ls-files", "-z", "--stage", "-v"])).toString("latin1")}`;
   const matching = (start: string): GitPath[] =>
     [...listing.matchAll(new RegExp(`\0(?=${start})[^\t]*\t([^\0]*)`, "g"))].map(([, path]) => path as GitPath);
   const emptyBlob = createHash(objectFormat).update("blob 0\0").digest("hex");
   const skipped = matching("[Ss]");
-  const absent = new Set(skipped.filter((path) => !entryAt(onDisk(root, path))));
+  const withheld = hidden.length > 0 ? [...new Set(matching("").filter((path) => isAmong(hidden, path)))] : [];
+  const absent = new Set([...skipped.filter((path) => !entryAt(onDisk(root, path))), ...withheld]);
   const present = (path: GitPath): boolean => !absent.has(path);
   return {
     absent,
+    withheld,
     skipped: skipped.filter(present),
     assumed: matching("[a-z]").filter(present),
     gitlinks: matching(`. ${gitlinkMode}`).filter(present),
     unfinished: matching(`[Mm]|. \\d+ ${emptyBlob}`).filter(present),
     ignoreFiles: matching("[^\t]*\t(?:[^\0]*/)?\\.gitignore\0").filter(present),
   };
+}
+
+/**
+ * Gives the hidden entries of the index their content in HEAD, and marks them as outside a sparse checkout. A proposal
+ * then neither deletes a committed store nor holds what the user has changed or staged in it.
+ */
+async function withhold(git: Git, { head }: Repository, hidden: readonly GitPath[], paths: GitPath[]): Promise<void> {
+  if (paths.length === 0) return;
+  const inIndex = new Set(paths);
+  const lines = head ? await git.records(["ls-tree", "-r", "-z", head, "--", ...hidden.map(textOf)]) : [];
+  // "MODE TYPE OID\tPATH"
+  const committed = lines.flatMap((line) => {
+    const [mode = "", , oid = ""] = line.split(/[ \t]/, 3);
+    const path = line.slice(line.indexOf("\t") + 1) as GitPath;
+    return inIndex.has(path) ? [[path, { mode, oid }] as const] : [];
+  });
+  await updateIndex(git, ["--force-remove"], paths);
+  await setEntries(git, committed);
+  await updateIndex(
+    git,
+    ["--skip-worktree"],
+    committed.map(([path]) => path),
+  );
 }
 
 /** Works like `staleEntries`, for these paths only. It may list unchanged files, which `update-index` skips. */
@@ -99,14 +132,17 @@ function stagingFor(root: string, paths: readonly GitPath[]): Staging {
 }
 
 /** Lists untracked files and ignored `.gitignore`s in one walk. A command-line pattern overrides the user's rules. */
-export async function otherFiles(git: Git): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
+export async function otherFiles(
+  git: Git,
+  hidden: readonly GitPath[],
+): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
   const listed = await untrackedPaths(git, ["--exclude=!.gitignore"]);
   const ignored = await ignoredAmong(
     git,
     listed.filter((path) => path.includes(".gitignore")),
   );
   const ignoredRules = [...ignored]
-    .filter(isIgnoreFile)
+    .filter((path) => isIgnoreFile(path) && !isAmong(hidden, path))
     .filter((path) => entryAt(onDisk(git.cwd, path))?.isFile() && !reasonToLeaveOut(git.cwd, path))
     .map((path) => ({ path, bytes: bytesOf(onDisk(git.cwd, path)) }));
   return { untracked: listed.filter((path) => !ignored.has(path)), ignoredRules };
@@ -128,12 +164,14 @@ export async function surveyCheckout(
   suspects: Promise<GitPath[]>,
 ): Promise<CheckoutSurvey> {
   const { root } = repository;
+  const hidden = hiddenIn(repository);
   const [special, { untracked, ignoredRules }, given] = await together([
-    specialEntries(git, repository),
-    otherFiles(git),
+    specialEntries(git, repository, hidden),
+    otherFiles(git, hidden),
     suspects,
   ]);
-  const { gitlinks, ignoreFiles } = special;
+  const { gitlinks, ignoreFiles, withheld } = special;
+  await withhold(git, repository, hidden, withheld);
   // Either flag makes git ignore changes to the file.
   await updateIndex(git, ["--no-assume-unchanged"], special.assumed);
   await updateIndex(git, ["--no-skip-worktree"], special.skipped);
@@ -141,9 +179,9 @@ export async function surveyCheckout(
   for (const path of [...special.absent, ...gitlinks]) files.delete(path);
   const staging = files.size > maxPathsToStat ? await staleEntries(git) : stagingFor(root, [...files]);
 
-  const leftOut: LeftOut[] = [];
+  const leftOut: LeftOut[] = withheld.map((path) => ({ path, reason: committedReason }));
   for (const path of untracked) {
-    const reason = reasonToLeaveOut(root, path);
+    const reason = isAmong(hidden, path) ? hiddenReason : reasonToLeaveOut(root, path);
     if (reason) leftOut.push({ path, reason });
     else staging.add.push(path);
   }
@@ -156,5 +194,5 @@ export async function surveyCheckout(
   staging.remove.push(...replaced.remove);
   for (const path of staging.remove) files.delete(path);
   for (const path of staging.add) files.add(path);
-  return { staging, files, submodules, ignoreFiles, ignoredRules, leftOut };
+  return { staging, files, submodules, ignoreFiles, ignoredRules, leftOut, withheld };
 }

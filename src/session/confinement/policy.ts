@@ -5,8 +5,9 @@ import { existing, isWithin } from "../../base/files.ts";
 import { packageFile } from "../../base/installation.ts";
 import type { Env } from "../../base/programs.ts";
 import { objectFolders, type Repository } from "../../git/repository.ts";
-import { credentialStores, serviceSockets } from "../../sandbox/credentials.ts";
+import { serviceSockets } from "../../sandbox/credentials.ts";
 import { type EnvironmentOptions, toolEnvironment } from "../../sandbox/environment.ts";
+import { hiddenPaths, privateFolders } from "../../sandbox/hidden.ts";
 import type { Mount } from "../../sandbox/policy.ts";
 import type { Confinement } from "../../sandbox/spawn.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
@@ -25,14 +26,12 @@ interface Layout extends Omit<EnvironmentOptions, "passed"> {
   mounts: Mount[];
 }
 
-/** Credential stores, and what proffer knows of other sessions. */
-function hiddenPaths({ env, folders, settings }: Context, data: string, tier: Tier): string[] {
-  const privateIn = (folder: string): string[] =>
-    ["agent-sessions", "logs", "memory", "sockets"].map((name) => join(folder, name));
-  const own = privateIn(data);
+/** Credential stores, what proffer knows of other sessions, and the sockets that the tier can cover. */
+function hiddenFromTools({ env, folders, settings }: Context, data: string, tier: Tier): string[] {
+  // Only what exists can be covered by a mount or be allowed by Landlock, and another run may create these later.
+  const own = [...privateFolders(data), join(data, "index")];
   if (env.XDG_RUNTIME_DIR && existsSync(env.XDG_RUNTIME_DIR)) own.push(join(env.XDG_RUNTIME_DIR, "proffer"));
-  // Only what exists can be hidden, or be allowed beside it, and another run may create these while this one goes on.
-  for (const folder of [...own, join(data, "index")]) {
+  for (const folder of own) {
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
     } catch (error) {
@@ -42,9 +41,7 @@ function hiddenPaths({ env, folders, settings }: Context, data: string, tier: Ti
   }
   const unpassed = Object.fromEntries(Object.entries(env).filter(([name]) => !settings.passEnv.includes(name)));
   return [
-    ...credentialStores(folders.home, unpassed),
-    ...existing([folders.settingsFile, ...own, `/tmp/proffer-${process.getuid?.()}`]),
-    ...existing(folders.unwritable ? privateIn(folders.unwritable) : []),
+    ...hiddenPaths(folders, { ...unpassed, XDG_RUNTIME_DIR: env.XDG_RUNTIME_DIR }),
     ...(tier.name === "namespace" ? serviceSockets(unpassed) : []),
   ];
 }
@@ -68,7 +65,7 @@ export function confinementFor(context: Context, tier: Tier, layout: Layout): Om
   const data = ensureDataFolder(folders);
   const seenScratch = tier.name === "namespace" ? "/tmp" : scratch;
   const env = toolEnvironment(layout.env, { ...layout, scratch: seenScratch, passed: settings.passEnv });
-  const hidden = hiddenPaths(context, data, tier);
+  const hidden = hiddenFromTools(context, data, tier);
   const borrowed = repository ? objectFolders(repository).filter((path) => !isWithin(path, repository.commonDir)) : [];
   const kept = [...existing([folders.home, join(data, "index")]), ...borrowed, ...pathsNamedIn(env)];
   const policy = {

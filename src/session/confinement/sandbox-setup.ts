@@ -2,7 +2,8 @@ import { mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { together } from "../../base/concurrency.ts";
 import { existing, isWithin, removeTree } from "../../base/files.ts";
-import { textOf } from "../../git/paths.ts";
+import { someOf } from "../../base/text.ts";
+import { showPath, textOf } from "../../git/paths.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
 import { arrangeCaches, overlayable, userCaches } from "../../lending/caches.ts";
 import { chooseLent } from "../../lending/choose.ts";
@@ -16,7 +17,9 @@ import { accessOf, type Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import type { ToolProcessOptions } from "../../tools/tool-process.ts";
 import { agentGitConfig } from "../../workspace/agent-git.ts";
+import { hiddenBelow, hiddenReason, noteHidden } from "../../workspace/hidden-files.ts";
 import type { Slot } from "../../workspace/slot.ts";
+import { withoutHidden } from "./lendable.ts";
 import { confinementFor, installation } from "./policy.ts";
 
 /** They travel in one argument of the tool process, and only serve to word a refusal. */
@@ -25,7 +28,7 @@ const maxNamedLent = 500;
 /** What a run has around its worktree. */
 export interface SandboxSetup {
   tools: ToolProcessOptions;
-  loan: Loan;
+  loan: Pick<Loan, "lend">;
   /** Call it once no tool runs, before the slot goes back to the pool. */
   clear(): void;
 }
@@ -69,7 +72,6 @@ export async function sandboxSetupFor(
     settings.noLend ? { paths: [], submodules: [] } : chooseLent(repository, slot.path("include")),
     overlaysFor(tier, slot, () => (plainCopies ? [] : overlayable(caches, checkout, [data, ...home, "/tmp"]))),
   ]);
-  const lent = chosen.paths.filter((path) => !isWithin(data, join(checkout, textOf(path))));
   const own = join(data, "caches", projectKey(repository));
   const overlaid = overlays.map(({ target }) => target);
   const arranged = arrangeCaches(caches, overlaid, { own, home: folders.home, env });
@@ -87,6 +89,11 @@ export async function sandboxSetupFor(
     mounts: [...overlays, ...(atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
   });
   const { policy } = confinement;
+  const hidden = hiddenBelow(checkout, policy.hidden);
+  noteHidden(slot, hidden);
+  const outsideData = chosen.paths.filter((path) => !isWithin(data, join(checkout, textOf(path))));
+  const { lent, withheld } = withoutHidden(checkout, outsideData, hidden);
+  const notices = withheld.length > 0 ? [`Not lent (${hiddenReason}): ${someOf(withheld.map(showPath))}`] : [];
   if (atCheckout) policy.hidden = policy.hidden.map((path) => throughLink(slot.folder, checkout, path));
   const loan = new Loan(slot, checkout, { ...chosen, paths: lent }, moves, plainCopies);
   return {
@@ -99,7 +106,7 @@ export async function sandboxSetupFor(
       access: accessOf(settings),
       lent: lent.slice(0, maxNamedLent).map(textOf),
     },
-    loan,
+    loan: { lend: async (...args) => [...notices, ...(await loan.lend(...args))] },
     clear: (): void => {
       loan.takeBack();
       removeTree(slot.path("overlays"));
