@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import {
   chmodSync,
   lstatSync,
@@ -59,8 +60,13 @@ export function writeWithFolders(path: string, content: string | Buffer): void {
 
 /** Replaces a file so that readers see either the old content or the new, never a partial write. */
 export function writeAtomically(path: string, content: string): void {
-  writeFileSync(`${path}.new`, content, { mode: 0o600, flush: true });
-  renameSync(`${path}.new`, path);
+  try {
+    writeFileSync(`${path}.new`, content, { mode: 0o600, flush: true });
+    renameSync(`${path}.new`, path);
+  } catch (error) {
+    ifPresent(() => rmSync(`${path}.new`, { force: true }));
+    throw error;
+  }
 }
 
 /** `rm -rf` that also copes with folders whose owner has no access, which tools and module caches leave behind. */
@@ -68,8 +74,15 @@ export function removeTree(path: string | Buffer): void {
   try {
     rmSync(path, { recursive: true, force: true });
   } catch {
-    unlockFolders(Buffer.from(path));
-    ifPresent(() => rmSync(path, { recursive: true, force: true }));
+    try {
+      unlockFolders(Buffer.from(path));
+      ifPresent(() => rmSync(path, { recursive: true, force: true }));
+    } catch (error) {
+      if (codeOf(error) !== "ENAMETOOLONG") throw error;
+      // Node uses whole paths, so it cannot reach below PATH_MAX. The name goes through stdin, as it may not be UTF-8.
+      const script = 'chmod -R u+rwX "$0"; rm -rf "$0"';
+      execFileSync("xargs", ["-0", "sh", "-c", script], { input: path, env: { PATH: "/usr/bin:/bin" }, stdio: "pipe" });
+    }
   }
 }
 

@@ -4,7 +4,7 @@ import { chmodSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { connect, type Server, type Socket } from "node:net";
 import { basename, isAbsolute, join } from "node:path";
 import { codeOf, messageOf, ProfferError } from "../base/errors.ts";
-import { ifPresent, namesIn } from "../base/files.ts";
+import { entryAt, ifPresent, namesIn } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { ensurePrivateFolder } from "../settings/folders.ts";
 
@@ -60,6 +60,19 @@ async function liveSocket(data: string, id: string): Promise<string | null> {
 export async function liveSockets(data: string): Promise<Map<string, string | null>> {
   const ids = namesIn(socketsIn(data)).map((name) => basename(name, ".sock"));
   return new Map(await Promise.all(ids.map(async (id) => [id, await liveSocket(data, id)] as const)));
+}
+
+/** Removes the sockets that killed sessions left. One that refuses a connection for another reason stays. */
+export async function removeStaleSockets(data: string): Promise<void> {
+  for (const name of namesIn(socketsIn(data)).filter((one) => one.endsWith(".sock"))) {
+    const known = join(socketsIn(data), name);
+    const connected = await connectTo(data, basename(name, ".sock")).catch(() => undefined);
+    connected?.socket.destroy();
+    if (connected !== null) continue;
+    const real = ifPresent(() => realpathSync.native(known));
+    if (real && basename(real) === name && entryAt(real)?.isSocket()) rmSync(real, { force: true });
+    rmSync(known, { force: true });
+  }
 }
 
 export interface SocketPlace {

@@ -10,6 +10,7 @@ import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../base/errors.ts";
 import { namesIn, removeTree } from "../base/files.ts";
+import { mountIdOf } from "../base/mount.ts";
 import { parseJsonFile } from "../settings/json-file.ts";
 import { type Content, digestOf } from "../settings/trust.ts";
 
@@ -65,10 +66,11 @@ async function writeCopy({ folder, content, modules }: ExtensionBundle, to: stri
 export async function stage(bundle: ExtensionBundle, data: string): Promise<string> {
   const short = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 24);
   const copies = join(data, "extension-copies", short(bundle.folder));
-  const name = short(JSON.stringify([1, digestOf(bundle.content), bundle.modules]));
+  mkdirSync(copies, { recursive: true, mode: 0o700 });
+  // A copy is not synced, so one from before a reboot is not used.
+  const name = short(JSON.stringify([1, digestOf(bundle.content), bundle.modules, mountIdOf(copies)]));
   const copy = join(copies, name, "copy");
   if (existsSync(copy)) return copy;
-  mkdirSync(copies, { recursive: true, mode: 0o700 });
   const draft = mkdtempSync(join(copies, "."));
   try {
     await writeCopy(bundle, join(draft, "copy"));

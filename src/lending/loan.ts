@@ -29,6 +29,7 @@ function move(from: string, to: string, path: GitPath): void {
 
 /** Keeps paths out of the proposal (including a rescued one) and out of the agent's `git status`. */
 export function exclude(slot: Slot, paths: readonly GitPath[], submodules: readonly GitPath[]): void {
+  slot.excluded = slot.excluded.concat(paths);
   for (const at of [top, ...submodules]) {
     const patterns = paths
       .filter((path) => at === top || liesBelow(path, at))

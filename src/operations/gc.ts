@@ -1,15 +1,18 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { entriesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
-import { openRepository } from "../git/repository.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
+import { pinRef } from "../proposal/refs.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { type RunRecord, readRecord } from "../workspace/record.ts";
 import { poolFolder, runsFolder, Slot } from "../workspace/slot.ts";
 import { enforceQuota, throwAway } from "./quota.ts";
+import { repositoryAround } from "./rescue/locate.ts";
 import { dyingMs, rescue } from "./rescue.ts";
+import { removeUnneededRefs } from "./unneeded-refs.ts";
 
 const keepForMs = 24 * 60 * 60 * 1000;
 
@@ -24,7 +27,13 @@ export interface Collected {
   rescued: Array<{ run_id: string; proposal_ref: string }>;
   removed: string[];
   kept: Array<{ run_id: string; path: string; reason: string }>;
+  /** What a rescue could not vouch for, if anything. */
+  doubts?: Array<{ run_id: string; message: string }>;
+  /** The errors of the steps that failed, if any did. The other steps still ran. */
+  failures?: string[];
 }
+
+type Attempt = (step: () => unknown) => Promise<void>;
 
 function readableRecord(folder: string): RunRecord | undefined {
   try {
@@ -61,45 +70,77 @@ export async function countUnsaved({ cwd, env, folders }: Context): Promise<numb
   });
   if (records.length === 0) return 0;
   const { commonDir } = await openRepository(cwd, env);
-  const own = records.filter((record) => record.commonDir === commonDir);
+  const own = records.filter(
+    (record) => record.commonDir === commonDir || existsSync(join(commonDir, pinRef(record.runId))),
+  );
   const live = await Promise.all(own.map(({ folder }) => Lock.isHeld(folder, env)));
   return live.filter((isLive) => !isLive).length;
 }
 
 /** Rescues and removes a slot. Returns the reason if it has to stay, or else null. */
-async function collect(slot: Slot, { rescued }: Collected): Promise<string | null> {
+async function collect(slot: Slot, here: Repository | undefined, collected: Collected): Promise<string | null> {
   const record = readRecord(slot.folder);
   // A run moves its slot here a moment before it locks it and writes the record.
-  if (!record && Date.now() - statSync(slot.folder).ctimeMs < 60_000) return "a run is starting in it";
+  const isStarting = Date.now() - statSync(slot.folder).ctimeMs < 60_000;
+  if (!record && isStarting) return "a run is starting in it";
   if (record) {
-    const ref = await rescue(slot, record);
-    if (ref) rescued.push({ run_id: record.runId, proposal_ref: ref });
+    const { ref, doubts, holdsMore } = await rescue(slot, record, here);
+    if (ref) collected.rescued.push({ run_id: record.runId, proposal_ref: ref });
+    for (const message of doubts) collected.doubts = [...(collected.doubts ?? []), { run_id: record.runId, message }];
+    if (holdsMore) return holdsMore;
     if (record.delivered && record.keptAt && Date.now() - record.keptAt < keepForMs) return "kept for 24 hours";
   }
   slot.discard();
   return null;
 }
 
+/** Empties the pool, and the scratch and output folders of dead runs. Returns the pool's worktrees. */
+async function freeRoom(data: string, { env }: Context, attempt: Attempt): Promise<string[]> {
+  const removed: string[] = [];
+  for (const path of entriesIn(join(data, "workspace"))) {
+    if (basename(path).startsWith("trash")) await attempt(() => removeTree(path));
+  }
+  for (const folder of entriesIn(poolFolder(data)).flatMap(entriesIn)) {
+    await attempt(() => throwAway(data, folder) && removed.push(join(folder, "tree")));
+  }
+  for (const folder of entriesIn(runsFolder(data))) {
+    if (readableRecord(folder)?.delivered !== false) continue;
+    const slot = await Slot.open(folder, env, 0).catch(() => null);
+    for (const path of slot ? [slot.scratch, slot.outputs].flatMap(entriesIn) : [])
+      await attempt(() => removeTree(path));
+    slot?.lock.release();
+  }
+  return removed;
+}
+
 /** Rescues and removes the worktrees of runs that are over, and empties the pool. It never touches a live run. */
 export async function collectGarbage(context: Context): Promise<Collected> {
-  const { env, folders } = context;
+  const { cwd, env, folders } = context;
   const data = ensureDataFolder(folders);
   const collected: Collected = { rescued: [], removed: [], kept: [] };
+  const attempt: Attempt = async (step) => {
+    try {
+      await step();
+    } catch (error) {
+      collected.failures = [...(collected.failures ?? []), messageOf(error)];
+    }
+  };
+  // This comes first, since a rescue needs room.
+  const pooled = await freeRoom(data, context, attempt);
+  const here = await repositoryAround(cwd, env);
   for (const folder of entriesIn(runsFolder(data))) {
     const path = join(folder, "tree");
     const slot = await Slot.open(folder, env, dyingMs).catch(() => undefined);
     if (slot === undefined) continue;
     const reason = slot
-      ? await collect(slot, collected).catch((error) => `its changes could not be saved: ${messageOf(error)}`)
+      ? await collect(slot, here, collected).catch((error) => `its changes could not be saved: ${messageOf(error)}`)
       : "its run is live";
     slot?.lock.release();
     if (reason) collected.kept.push({ run_id: basename(folder), path, reason });
     else collected.removed.push(path);
   }
-  for (const folder of entriesIn(poolFolder(data)).flatMap(entriesIn)) {
-    if (throwAway(data, folder)) collected.removed.push(join(folder, "tree"));
-  }
-  for (const path of entriesIn(join(data, "workspace"))) if (basename(path).startsWith("trash")) removeTree(path);
-  await enforceQuota(context);
+  collected.removed.push(...pooled);
+  if (here) await attempt(() => removeUnneededRefs(here, data));
+  await attempt(() => enforceQuota(context));
   return collected;
 }

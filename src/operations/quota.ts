@@ -2,6 +2,7 @@
 import { appendFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
+import { codeOf } from "../base/errors.ts";
 import { entriesIn, entryAt, ifPresent, removeTree } from "../base/files.ts";
 import { newId } from "../base/ids.ts";
 import { Lock } from "../base/lock.ts";
@@ -18,9 +19,16 @@ const runsPerCheck = 25;
 /** Renames the path before deleting it, so that no run can use a half-deleted folder. */
 export function throwAway(data: string, path: string): boolean {
   const trash = join(data, "workspace", `trash-${newId()}`);
-  const moved = ifPresent(() => renameSync(path, trash) ?? true);
+  try {
+    if (!ifPresent(() => renameSync(path, trash) ?? true)) return false;
+  } catch (error) {
+    if (codeOf(error) !== "ENOSPC" && codeOf(error) !== "EDQUOT") throw error;
+    // A full disk may have no room for the new name. No run trusts a slot that lacks its mark.
+    removeTree(join(path, "mount"));
+    removeTree(path);
+  }
   removeTree(trash);
-  return moved ?? false;
+  return true;
 }
 
 /** Removes pooled worktrees, caches, indexes and logs, the longest unused first, until the rest is within the quota. */

@@ -4,70 +4,133 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { entryAt, namesIn } from "../base/files.ts";
 import { parentRunOf } from "../base/ids.ts";
+import type { Git } from "../git/git.ts";
 import { onDisk } from "../git/paths.ts";
-import { storeOf } from "../git/repository.ts";
+import { type Repository, storeOf } from "../git/repository.ts";
 import { deliver, digestOf, wereDelivered } from "../proposal/deliver.ts";
+import { trailerOf } from "../proposal/message.ts";
 import { unpin } from "../proposal/pin.ts";
-import { allProposals } from "../proposal/refs.ts";
+import { allProposals, type ProposalHead } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
 import type { SessionRecord } from "../sessions/records.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
-import { captureChanges } from "../workspace/capture.ts";
-import { type RunRecord, readRecord, writeRecord } from "../workspace/record.ts";
+import { type Baseline, type RunRecord, readRecord, writeRecord } from "../workspace/record.ts";
+import { repairSlot } from "../workspace/repair.ts";
 import { runsFolder, Slot } from "../workspace/slot.ts";
-import { undoVerification } from "../workspace/verify-mark.ts";
+import { locate, removeEmptyObjects, removeTornProposal, removeTornRefs, repositoryAround } from "./rescue/locate.ts";
+import { type LastSaved, recoverWorktree } from "./rescue/recover.ts";
 
 /** A killed run's launcher holds the lock until it has ended the run's processes. */
 export const dyingMs = 300;
 
-async function save(slot: Slot, record: RunRecord): Promise<string | null> {
-  const { baseline, commonDir, runId } = record;
-  if (!baseline || record.delivered) return null;
-  if (!existsSync(commonDir)) throw new Error(`its repository is no longer at ${commonDir}`);
-  await undoVerification(slot, baseline);
-  // A run that died after its last change was saved has a whole proposal already, with the model's own message.
-  const store = storeOf(commonDir, slot.env);
-  const saved = (await allProposals(store)).find((one) => one.runId === runId);
-  const { changes } = await captureChanges(slot, baseline, []);
-  if (saved && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
-  // The user has dropped it.
-  if (!saved && wereDelivered(slot, changes)) return null;
-  // It added nothing to the proposal that it was given, which still stands unless the user has dropped it.
-  if (!saved && record.carries && record.standing?.digest === digestOf(changes)) return null;
+interface Rescued {
+  /** Null if there was nothing to save. */
+  ref: string | null;
+  /** What the rescue could not vouch for. */
+  doubts: string[];
+  /** Why the worktree must stay, if it must. */
+  holdsMore: string | null;
+}
+
+/** Returns the changes of the run's own proposal, or else of the earlier one that it was given. */
+async function lastSaved(store: Git, all: ProposalHead[], record: RunRecord): Promise<LastSaved> {
+  const { runId, carries, standing, filledAt } = record;
+  const isOfLine = (one: ProposalHead): boolean =>
+    carries !== undefined && one.runId < runId && [one.runId, trailerOf(one.message, "Carries")].includes(carries);
+  const last = all.find((one) => one.runId === runId) ?? all.find(isOfLine);
+  const changes = last ? (await readProposal(store, last)).changes : [];
+  const isUnrecorded = last?.runId === runId && filledAt !== undefined && standing?.digest !== digestOf(changes);
+  return { changes, unrecordedAt: isUnrecorded ? last.time : undefined };
+}
+
+async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Promise<string | null> {
+  const { commonDir, runId } = record;
   // Dated when it was done, so that `last` does not pass over the runs that came after.
-  const files = [slot.path("run.json"), ...changes.map(({ path }) => onDisk(slot.tree, path))];
-  const date = files.reduce((latest, file) => Math.max(latest, entryAt(file)?.ctimeMs ?? 0), 0);
-  const cutShort = record.keptAt
+  const notedAt = entryAt(slot.path("run.json"))?.ctimeMs ?? 0;
+  const wasCut = (await repairSlot(slot, record, record.baseline)) || slot.wasRemounted();
+  const store = storeOf(commonDir, slot.env);
+  if (wasCut) removeEmptyObjects(commonDir);
+  const wasTorn = await removeTornProposal(record, slot.env);
+  const all = await allProposals(store);
+  const saved = all.find((one) => one.runId === runId);
+  const changes = await recoverWorktree(slot, record, wasCut, () => lastSaved(store, all, record));
+  // A run that died after its last change was saved has a whole proposal already, with the model's own message.
+  if (saved && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
+  // The user has dropped it. After a power cut, its ref may just as well have been lost.
+  if (!saved && !wasCut && !wasTorn && wereDelivered(slot, changes)) return null;
+  // It added nothing to the proposal that it was given, which still stands unless the user has dropped it.
+  const addedNothing = record.carries && record.standing?.digest === digestOf(changes);
+  if (!saved && addedNothing && !existsSync(slot.path("imported"))) return null;
+
+  const times = changes.map(({ path }) => entryAt(onDisk(slot.tree, path))?.ctimeMs ?? 0);
+  const date = times.reduce((latest, time) => Math.max(latest, time), notedAt);
+  const cause = record.keptAt
     ? "its proposal could not be saved at the time"
     : "proffer was killed, or could not save it";
-  const { proposal } = await deliver(slot, record, baseline, { answer: null, cutShort, written: [], date });
+  const cutShort = [cause, record.doubts?.join(" ")].filter(Boolean).join(". ");
+  const { proposal } = await deliver(slot, record, record.baseline, { answer: null, cutShort, written: [], date });
   return proposal?.ref ?? null;
 }
 
-/** Saves what a run that is no longer alive left in its worktree. Returns the ref, if there was anything to save. */
-export async function rescue(slot: Slot, record: RunRecord): Promise<string | null> {
-  const ref = await save(slot, record);
-  writeRecord(slot, { ...record, delivered: true });
-  await unpin(record, slot.env);
-  return ref;
+/**
+ * Saves what a run that is no longer alive left in its worktree. `here` is the repository that the user is in, which is
+ * the run's own if that has been moved.
+ */
+export async function rescue(slot: Slot, stored: RunRecord, here: Repository | undefined): Promise<Rescued> {
+  const located = await locate(stored, here, slot.env);
+  const record = { ...(located ?? stored) };
+  const { baseline, commonDir, runId } = record;
+  for (const { commonDir } of located ? [record, ...(baseline?.submodules ?? [])] : []) {
+    removeTornRefs(commonDir, (name) => name.includes(runId) || name.startsWith(`checkpoint/${record.sessionId}/`));
+  }
+  let ref: string | null = null;
+  if (baseline && !record.delivered) {
+    if (!located)
+      throw new Error(`its repository is no longer at ${commonDir}. If it was moved, run this in its new place`);
+    ref = await save(slot, Object.assign(record, { baseline }));
+    writeRecord(slot, { ...record, delivered: true });
+  }
+  if (located) await unpin(record, slot.env);
+  const holdsMore = `files that were left out of its proposal are in ${slot.path("left-out")}. Delete ${slot.folder} when you are done with them`;
+  return { ref, doubts: stored.delivered ? [] : (record.doubts ?? []), holdsMore: record.holdsMore ? holdsMore : null };
+}
+
+function recordOrReason(folder: string): RunRecord | undefined | string {
+  try {
+    return readRecord(folder);
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 /** Rescues the dead runs of a session that is about to go on, and says what it saved. A live run is left alone. */
-export async function rescueRunsOf(records: readonly SessionRecord[], { env, folders }: Context): Promise<string[]> {
+export async function rescueRunsOf(records: readonly SessionRecord[], context: Context): Promise<string[]> {
+  const { cwd, env, folders } = context;
   const notices: string[] = [];
   const runs = runsFolder(ensureDataFolder(folders));
   const own = new Set(records.flatMap((record) => (record.type === "run" ? record.run_id : [])));
   const ofSubagents = own.size > 0 ? namesIn(runs).filter((name) => own.has(parentRunOf(name) ?? "")) : [];
-  for (const runId of [...ofSubagents, ...own]) {
+  // A power cut can take the end of a session's file, with the record of its last run.
+  const sessionId = records[0]?.type === "session" ? records[0].session_id : undefined;
+  const unlisted = (sessionId ? namesIn(runs) : []).filter((name) => {
+    const record = own.has(name) || ofSubagents.includes(name) ? undefined : recordOrReason(join(runs, name));
+    return typeof record === "object" && record.sessionId === sessionId;
+  });
+  for (const runId of [...ofSubagents, ...own, ...unlisted]) {
     const folder = join(runs, runId);
-    const slot = existsSync(folder) ? await Slot.open(folder, env, dyingMs * 5) : null;
+    const slot = existsSync(folder) ? await Slot.open(folder, env, unlisted.includes(runId) ? 0 : dyingMs * 5) : null;
     try {
-      const record = slot && readRecord(folder);
-      if (!record || (record.delivered && record.keptAt)) continue;
-      const ref = await rescue(slot, record);
+      const record = slot && recordOrReason(folder);
+      // No retry can bring a record back, so that must not keep the session from going on.
+      if (typeof record === "string")
+        notices.push(`The changes in ${join(folder, "tree")} cannot be saved: ${record}.`);
+      if (!slot || !record || typeof record === "string" || (record.delivered && record.keptAt)) continue;
+      const { ref, doubts, holdsMore } = await rescue(slot, record, await repositoryAround(cwd, env));
       if (ref) notices.push(`The changes of a run that did not end are saved as ${ref}.`);
-      slot.discard();
+      notices.push(...doubts);
+      if (holdsMore) notices.push(`Run ${runId}: ${holdsMore}.`);
+      else slot.discard();
     } catch (cause) {
       const message = `The changes in ${join(folder, "tree")} could not be saved: ${messageOf(cause)}`;
       throw new ProfferError("failed", message, "Fix the cause, then run the command again.", { cause });

@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, readFileSync } from "node:fs";
 import { ProfferError } from "../base/errors.ts";
 import { parseJson } from "../base/text.ts";
 import type { Message } from "../model/messages.ts";
@@ -25,6 +25,10 @@ function recordIn(text: string, path: string, line: number): SessionRecord {
   throw damaged(path, line, json === undefined ? "it is not JSON" : "it is not a record");
 }
 
+/** A power cut can leave zeros in place of what was written since the last checkpoint, where the file is synced. */
+const isUnsyncedFrom = (path: string, start: number): boolean =>
+  !readFileSync(path).includes('"type":"checkpoint"', start);
+
 /** The whole records after `position`, which it moves on. A last line without its line feed was torn, and is left. */
 export async function readRecords(path: string, position: Position = { bytes: 0, lines: 0 }): Promise<SessionRecord[]> {
   const records: SessionRecord[] = [];
@@ -35,6 +39,7 @@ export async function readRecords(path: string, position: Position = { bytes: 0,
     for (let end = chunk.indexOf(10); end >= 0; start = end + 1, end = chunk.indexOf(10, start)) {
       const line = pieces.length > 0 ? Buffer.concat([...pieces, chunk.subarray(0, end)]) : chunk.subarray(start, end);
       pieces = [];
+      if (line.includes(0) && isUnsyncedFrom(path, position.bytes)) return records;
       position.bytes += line.length + 1;
       position.lines++;
       const text = line.toString().trim();

@@ -10,9 +10,11 @@ const mentionSchema = z.object({
   time: z.string(),
   run_id: z.string(),
   root: z.string().optional(),
+  carries: z.boolean().optional(),
+  commit: z.string().nullish(),
 });
 
-/** The fields of a `run` or `checkpoint` record that say which run it belongs to, and where that ran. */
+/** The fields of a `run` or `checkpoint` record that say which run it belongs to, where that ran and what it saved. */
 export type RunMention = z.infer<typeof mentionSchema>;
 
 const lineFeed = 10;

@@ -1,7 +1,8 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
 import * as z from "zod";
-import { ifPresent, writeAtomically } from "../base/files.ts";
+import { bytesOf, entryAt, writeAtomically } from "../base/files.ts";
+import { parseJson } from "../base/text.ts";
 import type { GitPath } from "../git/paths.ts";
 import type { Slot } from "./slot.ts";
 
@@ -62,6 +63,16 @@ const schema = z.object({
   delivered: z.boolean(),
   /** When the run ended and left its worktree behind on purpose, in epoch milliseconds. */
   keptAt: z.number().nullable(),
+  /** Version 0.1 wrote none of the fields below. This is the inode of `commonDir`, which a rename keeps. */
+  repositoryInode: z.number().optional(),
+  /** When the baseline's files were all written, by the file system's clock. */
+  filledAt: z.number().optional(),
+  /** The slot's exclude files also list these paths, but they are not synced. */
+  excluded: z.array(gitPath).optional(),
+  /** What a rescue could not vouch for. */
+  doubts: z.array(z.string()).optional(),
+  /** Set when the worktree holds work that a rescue had to leave out, so that only the user may delete it. */
+  holdsMore: z.boolean().optional(),
 });
 
 /** All that another process needs to turn a dead run's worktree into a proposal. */
@@ -70,14 +81,33 @@ export type Standing = z.infer<typeof standing>;
 export type Baseline = z.infer<typeof baseline>;
 export type Submodule = z.infer<typeof submodule>;
 
+/** The record is the only file of a slot that is synced, so it also takes the facts that a rescue relies on. */
 export function writeRecord(slot: Slot, record: RunRecord): void {
+  record.repositoryInode ??= statSync(record.commonDir, { throwIfNoEntry: false })?.ino;
+  if (record.baseline) record.filledAt ??= entryAt(slot.path("inventory"))?.mtimeMs;
+  if (slot.excluded.length > 0) record.excluded = [...new Set(slot.excluded)];
   writeAtomically(slot.path("run.json"), JSON.stringify(record));
 }
 
+/** Returns the record of the run that the folder is named after. After a power cut, it can still hold an earlier run's. */
+function recordIn(folder: string, name: string): RunRecord | undefined {
+  const record = schema.safeParse(parseJson(bytesOf(join(folder, name)).toString())).data;
+  return record?.runId === basename(folder) ? record : undefined;
+}
+
+/** Returns undefined if the run has not begun or has ended properly, and throws if a run's record is lost. */
 export function readRecord(folder: string): RunRecord | undefined {
-  const text = ifPresent(() => readFileSync(join(folder, "run.json"), "utf8"));
-  if (text === undefined) return undefined;
-  const parsed = schema.safeParse(JSON.parse(text));
-  if (!parsed.success) throw new Error("its run.json is damaged, or was written by a newer proffer");
-  return parsed.data;
+  // A new record is synced before it is renamed, so a power cut can leave it under its temporary name.
+  const record = recordIn(folder, "run.json.new") ?? recordIn(folder, "run.json");
+  if (record || recordIn(folder, "ended")) return record;
+  const text = bytesOf(join(folder, "run.json")).toString();
+  if (/\w/.test(text) && !schema.safeParse(parseJson(text)).success) {
+    throw new Error("its run.json is damaged, or was written by a newer proffer");
+  }
+  // The agent's `.git` is made just before its first tool runs.
+  if (entryAt(join(folder, "tree", ".git", "refs", "heads", `proffer-${basename(folder)}`))) {
+    throw new Error("its run.json is lost, so the agent's changes cannot be told from the files that it was given");
+  }
+  if (entryAt(join(folder, "run.json")) && !/\w/.test(text)) throw new Error("its run.json is empty");
+  return undefined;
 }

@@ -1,9 +1,11 @@
-import { chmodSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { uptime } from "node:os";
 import { basename, join } from "node:path";
-import { ifPresent, namesIn, removeTree } from "../base/files.ts";
+import { bytesOf, entryAt, ifPresent, namesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
+import { mountIdOf } from "../base/mount.ts";
 import type { Env } from "../base/programs.ts";
-import { top } from "../git/paths.ts";
+import { type GitPath, top } from "../git/paths.ts";
 import { projectKey, type Repository } from "../git/repository.ts";
 import { modeOfNewFolder } from "./folders.ts";
 
@@ -25,6 +27,8 @@ export class Slot {
   readonly tree: string;
   readonly scratch: string;
   readonly outputs: string;
+  /** The paths that this run keeps out of its proposal, such as lent files. */
+  excluded: GitPath[] = [];
 
   private constructor(
     readonly folder: string,
@@ -65,19 +69,44 @@ export class Slot {
     // The run that gave it back may hold the lock for a moment longer.
     const slot = await Slot.open(folder, env, 10_000);
     if (!slot) throw new Error(`Another process holds the lock on ${folder}.`);
-    if (pooled) slot.#dropIfModesDiffer();
+    const mountId = mountIdOf(folder);
+    // Nothing in a slot is synced, so after a reboot or a remount any of its files may be empty.
+    if (!pooled || slot.#mountId() !== mountId || slot.#modesDiffer()) {
+      if (pooled) slot.#empty();
+      writeFileSync(slot.path("mount"), mountId);
+    }
     for (const path of [slot.tree, slot.scratch, slot.outputs]) mkdirSync(path, { recursive: true });
     return slot;
   }
 
+  #mountId(): string {
+    return bytesOf(this.path("mount")).toString();
+  }
+
+  /** Whether the machine or the disk has been restarted since the slot was made. */
+  wasRemounted(): boolean {
+    if (existsSync(this.path("mount"))) return this.#mountId() !== mountIdOf(this.folder);
+    // Version 0.1 left no mark.
+    return (entryAt(this.tree)?.ctimeMs ?? 0) < Date.now() - uptime() * 1000;
+  }
+
   /** After a change of umask, or a default ACL on the worktree, its files have other modes than new ones would. */
-  #dropIfModesDiffer(): void {
+  #modesDiffer(): boolean {
     const { mode } = statSync(this.folder);
     mkdirSync(this.tree, { recursive: true });
     chmodSync(this.tree, mode);
-    if (modeOfNewFolder(this.tree, top) === mode) return;
+    return modeOfNewFolder(this.tree, top) !== mode;
+  }
+
+  #empty(): void {
     for (const name of namesIn(this.folder)) removeTree(this.path(name));
     chmodSync(this.folder, modeOfNewFolder(this.folder, top));
+  }
+
+  /** Sets the record aside. It then shows that the run ended properly, and that its record was not lost. */
+  #endRecord(): void {
+    rmSync(this.path("run.json.new"), { force: true });
+    ifPresent(() => renameSync(this.path("run.json"), this.path("ended")));
   }
 
   /** Gives the slot to the pool. Call it only when the worktree holds nothing that is not saved. */
@@ -86,7 +115,7 @@ export class Slot {
       this.discard();
       return;
     }
-    rmSync(this.path("run.json"), { force: true });
+    this.#endRecord();
     for (const path of [this.scratch, this.outputs]) removeTree(path);
     mkdirSync(pool, { recursive: true });
     renameSync(this.folder, join(pool, basename(this.folder)));
@@ -95,7 +124,8 @@ export class Slot {
 
   discard(): void {
     // The record goes first: a half-deleted worktree must never be rescued as if the agent had deleted those files.
-    rmSync(this.path("run.json"), { force: true });
+    this.#endRecord();
+    removeTree(this.tree);
     removeTree(this.folder);
     this.lock.release();
   }

@@ -1,6 +1,6 @@
 /** Saves a checkpoint before verification. It is kept on disk so that a rescue can also undo the check's writes. */
 import { rmSync } from "node:fs";
-import { bytesOf, writeAtomically } from "../base/files.ts";
+import { bytesOf, entryAt, writeAtomically } from "../base/files.ts";
 import type { GitPath } from "../git/paths.ts";
 import { type Mark, restoreFiles } from "./mark.ts";
 import type { Baseline } from "./record.ts";
@@ -10,6 +10,13 @@ const markFile = "verify-mark";
 
 export function beginVerification(slot: Slot, { rawTree }: Mark): void {
   writeAtomically(slot.path(markFile), rawTree);
+}
+
+/** Returns the checkpoint of a verification that has begun, and the time at which it began. */
+export function verifyMarkOf(slot: Slot): (Mark & { at: number; file: string }) | undefined {
+  const file = slot.path(markFile);
+  const at = entryAt(file)?.mtimeMs;
+  return at === undefined ? undefined : { rawTree: bytesOf(file).toString(), at, file };
 }
 
 /** Undoes the writes of a verification, if one has begun, and returns their paths. */

@@ -1,4 +1,6 @@
+import { ProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
+import { removeStaleSockets } from "../../control/sockets.ts";
 import { collectGarbage, listWorktrees } from "../../operations/gc.ts";
 import { pruneSessions } from "../../operations/prune.ts";
 import { setUp } from "../../session/backends/warm-up.ts";
@@ -39,12 +41,18 @@ export const workspaceCommands: Command[] = [
     flags: jsonFlag,
     async run({ flags, context }) {
       const collected = { ...(await collectGarbage(context())), pruned_sessions: await pruneSessions(context()) };
-      const { rescued, kept, removed, pruned_sessions } = collected;
+      await removeStaleSockets(context().folders.data);
+      const { rescued, doubts = [], kept, removed, failures, pruned_sessions } = collected;
       if (flags.json) printJson(collected);
       else {
         for (const { proposal_ref } of rescued) print(`Rescued ${proposal_ref}`);
+        for (const { run_id, message } of doubts) print(`Run ${run_id}: ${message}`);
         for (const { path, reason } of kept) print(`Kept ${path}: ${reason}`);
         print(`Removed ${count(removed.length, "worktree")} and ${count(pruned_sessions.length, "session")}.`);
+      }
+      if (failures) {
+        const hint = "Fix the cause, then run the command again.";
+        throw new ProfferError("failed", `Not everything could be removed: ${failures.join("; ")}`, hint);
       }
     },
   },

@@ -1,5 +1,5 @@
 /** Puts the embedding model and its runtime in the data folder. Only `proffer index --semantic` does this. */
-import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, ProfferError } from "../../base/errors.ts";
 import { bytesOf } from "../../base/files.ts";
@@ -49,9 +49,10 @@ export async function installEmbedder(folder: string, installation: InstallOptio
   }));
   for (const { name, places, copy } of files) {
     const [path, partial] = [join(folder, name), join(folder, `${name}.${process.pid}`)];
-    if (copy) copyFileSync(copy, partial);
-    else if (existsSync(path)) continue;
-    else writeFileSync(partial, await download(places[0] ?? name, installation));
+    if (!copy && existsSync(path)) continue;
+    // An existing file is not downloaded again, so it must be whole after a power cut too.
+    const bytes = copy ? readFileSync(copy) : await download(places[0] ?? name, installation);
+    writeFileSync(partial, bytes, { flush: true });
     renameSync(partial, path);
   }
 

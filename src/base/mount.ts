@@ -1,0 +1,27 @@
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import { uptime } from "node:os";
+import { basename } from "node:path";
+
+function orEmpty(read: () => string | number): string {
+  try {
+    return String(read()).trim();
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * Identifies this boot and, where Linux tells, this mount of the file system that holds `path`. Files that nobody
+ * synced are sure to be whole only while it stays the same. Bind mounts and mount namespaces do not change it.
+ */
+export function mountIdOf(path: string): string {
+  const dev = statSync(path, { bigint: true }).dev;
+  const bootMinute = (): number => Math.round((Date.now() / 1000 - uptime()) / 60);
+  const boot = orEmpty(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8")) || bootMinute();
+  const device = `/sys/dev/block/${(dev >> 8n) & 0xfffn}:${(dev & 0xffn) | ((dev >> 12n) & 0xfff00n)}`;
+  const name = orEmpty(() => basename(realpathSync.native(device)));
+  // The kernel counts each attachment of a disk, and these file systems make a new folder in /sys for each mount.
+  const attachment = name && orEmpty(() => readFileSync(`${device}/diskseq`, "utf8"));
+  const mount = name && ["ext4", "xfs", "f2fs"].map((type) => orEmpty(() => statSync(`/sys/fs/${type}/${name}`).ino));
+  return `1 ${boot} ${dev} ${attachment} ${mount}`;
+}
