@@ -18,7 +18,8 @@ import { ensureDataFolder } from "../settings/folders.ts";
 import { type Baseline, type RunRecord, readRecord, writeRecord } from "../workspace/record.ts";
 import { repairSlot } from "../workspace/repair.ts";
 import { runsFolder, Slot } from "../workspace/slot.ts";
-import { locate, removeEmptyObjects, removeTornProposal, removeTornRefs, repositoryAround } from "./rescue/locate.ts";
+import { removeEmptyObjects, removeTornRefs } from "../workspace/torn.ts";
+import { locate, removeTornProposal, repositoryAround } from "./rescue/locate.ts";
 import { type LastSaved, recoverWorktree } from "./rescue/recover.ts";
 
 /** A killed run's launcher holds the lock until it has ended the run's processes. */

@@ -9,7 +9,7 @@ import { allProposals, appliedPrefix, checkpointRef, pinRef } from "../proposal/
 import { runMentions } from "../sessions/runs.ts";
 import { listSessions } from "../sessions/store.ts";
 import { runsFolder } from "../workspace/slot.ts";
-import { removeTornRefs } from "./rescue/locate.ts";
+import { removeTornRefs } from "../workspace/torn.ts";
 
 /**
  * Returns the commits that a session can still rewind to. Those of a run whose proposal was dropped are not among

@@ -11,6 +11,7 @@ import { rawGit, worktreeGit } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Part, Snapshot } from "./snapshot.ts";
 import type { Swept } from "./sweep.ts";
+import { removeTornPins } from "./torn.ts";
 
 /** Copies the user's objects that the baseline needs and the pinned commit lacks, since `git gc` may prune them. */
 async function keepBorrowedObjects(slot: Slot, { pinned, commit, tree, rawTree }: Part): Promise<void> {
@@ -61,6 +62,8 @@ async function checkOut(slot: Slot, { cleared, baseline: { rawTree } }: Snapshot
 export async function fillWorktree(slot: Slot, repository: Repository, snapshot: Snapshot): Promise<void> {
   const { submodules, emptySubmodules } = snapshot.baseline;
   removeTree(slot.path("imported"));
+  // Only a slot that is new can be the first after a reboot.
+  if (slot.isNew) removeTornPins(repository.commonDir);
   await together([checkOut(slot, snapshot), ...snapshot.parts.map((part) => keepBorrowedObjects(slot, part))]);
   for (const path of [...submodules.map(({ path }) => path), ...emptySubmodules]) {
     mkdirSync(onDisk(slot.tree, path), { recursive: true });

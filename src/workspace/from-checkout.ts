@@ -61,12 +61,16 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
     lastTree ? compareWithLastSnapshot(raw, git, lastTree, lastRecent).catch(startOver) : startOver(),
   );
   const suspects = comparing.then(({ suspects }) => suspects);
-  const { staging, files, submodules, ignoreFiles, ...rest } = await surveyCheckout(repository, git, suspects);
+  const { staging, files, submodules, ignoreFiles, withheld, ...rest } = await surveyCheckout(
+    repository,
+    git,
+    suspects,
+  );
 
   const { current } = await comparing;
   const add = [...files].filter((path) => !current.get(path));
   // Git can miss a second change to a file that had just changed, so its entry is removed and added again.
-  const remove = [...current.keys()].filter((path) => !files.has(path)).concat(lastTree ? lastRecent : []);
+  const remove = [...current.keys()].filter((path) => !files.has(path)).concat(lastTree ? lastRecent : [], withheld);
   const [tree, rawTree] = await together([
     stageTree(git, staging),
     lastTree && add.length + remove.length === 0 ? lastTree : stageTree(raw, { add, remove }),

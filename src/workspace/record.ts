@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import * as z from "zod";
 import { bytesOf, entryAt, writeAtomically } from "../base/files.ts";
 import { parseJson } from "../base/text.ts";
-import type { GitPath } from "../git/paths.ts";
+import { type GitPath, splitRecords } from "../git/paths.ts";
 import type { Slot } from "./slot.ts";
 
 const gitPath = z.custom<GitPath>((path) => typeof path === "string");
@@ -69,6 +69,8 @@ const schema = z.object({
   filledAt: z.number().optional(),
   /** The slot's exclude files also list these paths, but they are not synced. */
   excluded: z.array(gitPath).optional(),
+  /** A copy of the slot's list of hidden paths, for the same reason. */
+  hidden: z.array(gitPath).optional(),
   /** What a rescue could not vouch for. */
   doubts: z.array(z.string()).optional(),
   /** Set when the worktree holds work that a rescue had to leave out, so that only the user may delete it. */
@@ -86,6 +88,8 @@ export function writeRecord(slot: Slot, record: RunRecord): void {
   record.repositoryInode ??= statSync(record.commonDir, { throwIfNoEntry: false })?.ino;
   if (record.baseline) record.filledAt ??= entryAt(slot.path("inventory"))?.mtimeMs;
   if (slot.excluded.length > 0) record.excluded = [...new Set(slot.excluded)];
+  const hidden = record.baseline ? splitRecords(bytesOf(slot.path("hidden-paths"))) : [];
+  if (hidden.length > 0) record.hidden ??= hidden;
   writeAtomically(slot.path("run.json"), JSON.stringify(record));
 }
 

@@ -29,6 +29,8 @@ export class Slot {
   readonly outputs: string;
   /** The paths that this run keeps out of its proposal, such as lent files. */
   excluded: GitPath[] = [];
+  /** Whether it was empty when it was claimed. */
+  isNew = false;
 
   private constructor(
     readonly folder: string,
@@ -71,7 +73,8 @@ export class Slot {
     if (!slot) throw new Error(`Another process holds the lock on ${folder}.`);
     const mountId = mountIdOf(folder);
     // Nothing in a slot is synced, so after a reboot or a remount any of its files may be empty.
-    if (!pooled || slot.#mountId() !== mountId || slot.#modesDiffer()) {
+    slot.isNew = !pooled || slot.#mountId() !== mountId || slot.#modesDiffer();
+    if (slot.isNew) {
       if (pooled) slot.#empty();
       writeFileSync(slot.path("mount"), mountId);
     }

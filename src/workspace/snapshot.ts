@@ -4,6 +4,7 @@ import { inBackground, together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { bytesOf, removeTree } from "../base/files.ts";
 import { editTree } from "../git/edit-tree.ts";
+import { unlessInterrupted } from "../git/git.ts";
 import { writeTree } from "../git/index-file.ts";
 import { type GitPath, joinPaths, top } from "../git/paths.ts";
 import { isPartialClone, type Repository, refuseUnfinishedOperation, resolveCommit } from "../git/repository.ts";
@@ -157,7 +158,9 @@ export async function takeSnapshot(repository: Repository, slot: Slot, base?: st
     return { ...(await capturing), cleared };
   } catch (error) {
     await Promise.allSettled([cleared]);
-    if (error instanceof ProfferError || /ENOSPC|No space left/.test(messageOf(error))) throw error;
+    // Neither a git that was killed nor a full disk is a fault of the user's set-up.
+    unlessInterrupted(error);
+    if (/ENOSPC|EDQUOT|No space left|quota exceeded|Out of diskspace/.test(messageOf(error))) throw error;
     const hint = /filter/.test(messageOf(error))
       ? "Install or fix that filter (see `git config --get-regexp ^filter`), then run proffer again."
       : "Check that `git status` and `git add --dry-run .` work here, then run proffer again.";

@@ -186,3 +186,10 @@ test("gc frees dropped work, stale pins and stale sockets, and keeps what a sess
   expect(() => world.git("cat-file", "-e", blob)).toThrow();
   expect((await world.run([done()], { args: ["--continue"] })).status).toBe(0);
 });
+
+test("the first run after a power cut removes a pin that was left empty", async () => {
+  const world = await setUp();
+  world.write({ ".git/refs/proffer/pin/torn": "" });
+  expect((await world.run([done()])).status).toBe(0);
+  world.git("fsck", "--strict", "--no-dangling");
+});

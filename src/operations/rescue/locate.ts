@@ -1,7 +1,7 @@
 /** Finds a dead run's repository, which may have been moved, and clears what the run left half-written in it. */
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { bytesOf, entriesIn, entryAt, ifPresent, isWithin } from "../../base/files.ts";
+import { isWithin } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
 import { updateRefs } from "../../git/refs.ts";
 import { openRepository, type Repository, storeOf } from "../../git/repository.ts";
@@ -35,24 +35,6 @@ export async function locate(record: RunRecord, here: Repository | undefined, en
     submodules: record.baseline.submodules.map((one) => ({ ...one, commonDir: moved(one.commonDir) })),
   };
   return { ...record, commonDir: here.commonDir, root: moved(record.root), baseline };
-}
-
-/** Removes proffer's own ref files that a power cut left empty, and the ref locks of runs that `isDead` selects. */
-export function removeTornRefs(commonDir: string, isDead: (name: string) => boolean): void {
-  const folder = join(commonDir, "refs", "proffer");
-  for (const name of ifPresent(() => readdirSync(folder, { recursive: true, encoding: "utf8" })) ?? []) {
-    const file = join(folder, name);
-    if (!entryAt(file)?.isFile()) continue;
-    if (name.endsWith(".lock") ? isDead(name) : !/\w/.test(bytesOf(file).toString())) rmSync(file, { force: true });
-  }
-}
-
-/** Git never writes an object again if a file of that name exists, even an empty one. */
-export function removeEmptyObjects(commonDir: string): void {
-  const folders = entriesIn(join(commonDir, "objects")).filter((folder) => /\/[0-9a-f]{2}$/.test(folder));
-  for (const file of folders.flatMap(entriesIn)) {
-    if (/\/[0-9a-f]{38,62}$/.test(file) && entryAt(file)?.size === 0) rmSync(file, { force: true });
-  }
 }
 
 /** Deletes the run's proposal if a power cut took some of its objects, so that it is made again. */
