@@ -35,11 +35,15 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error ? String(error.code) : undefined;
 }
 
+/** Whether a system call or a program failed for lack of bytes, inodes or quota. */
+export function isDiskFull(error: unknown): boolean {
+  return /ENOSPC|EDQUOT|No space left|Disk quota exceeded|Out of diskspace/.test(messageOf(error));
+}
+
 export function toProfferError(error: unknown): ProfferError {
   if (error instanceof ProfferError) return error;
-  const hint =
-    codeOf(error) === "ENOSPC"
-      ? "Free some disk space, then run `proffer workspace gc`."
-      : "Run `proffer workspace doctor`, or try again with PROFFER_LOG=debug for details.";
+  const hint = isDiskFull(error)
+    ? "Free some disk space, then run `proffer workspace gc`."
+    : "Run `proffer workspace doctor`, or try again with PROFFER_LOG=debug for details.";
   return new ProfferError("failed", messageOf(error), hint, { cause: error });
 }

@@ -45,7 +45,7 @@ export function gitFailure(args: readonly string[], { status, stderr }: Finished
 }
 
 /** Git was killed or could not start, so the call says nothing about the repository. */
-class GitInterrupted extends Error {}
+export class GitInterrupted extends Error {}
 
 /** A `catch` handler for a command that git may refuse. It throws again if git was killed or could not start. */
 export function unlessInterrupted(error: unknown): undefined {

@@ -89,6 +89,8 @@ export interface RunResult {
   verify: { command: string; passed: boolean; exit_code: number | null; undelivered?: string[] } | null;
   /** What a reviewer should look at. */
   flags: Array<{ path: string; reason: string }>;
+  /** Stashes and commits that the agent left. Each is a proposal of its own. */
+  kept: Array<{ ref: string; commit: string; what: string }>;
   /** Where the worktree is, if it was kept. */
   worktree: string | null;
   /** With `attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */

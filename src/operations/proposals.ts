@@ -5,7 +5,7 @@ import { openRepository, type Repository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
 import { type Applied, type ApplyOptions, apply } from "../proposal/apply.ts";
 import { commitToShow, patchOf, statOf } from "../proposal/diff.ts";
-import { dropRuns } from "../proposal/drop.ts";
+import { droppedCheckpoints, dropRuns } from "../proposal/drop.ts";
 import { type Flag, flagChanges } from "../proposal/flags.ts";
 import { describeProposals, type Listed } from "../proposal/listing.ts";
 import { rawCommitOf } from "../proposal/message.ts";
@@ -34,15 +34,19 @@ export interface Shown extends Listed {
 
 const maxPatchBytes = 256 * 1024 * 1024;
 
-function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
-  return describeProposals(repository, heads, all, (sessionId) => {
+const inheritedRunsIn =
+  (repository: Repository) =>
+  (sessionId: string): ReadonlySet<string> => {
     try {
       return inheritedRuns(findFolders(repository.git.env).data, repository.project, sessionId);
     } catch {
-      // Proposals can be listed whatever state the data folder is in.
+      // Proposals can be listed and dropped whatever state the data folder is in.
       return new Set();
     }
-  });
+  };
+
+function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
+  return describeProposals(repository, heads, all, inheritedRunsIn(repository));
 }
 
 export async function applyProposal(options: ApplyOptions & Place & { ref: string }): Promise<Applied> {
@@ -94,6 +98,7 @@ export async function dropProposals(
     (await describe(repository, all)).filter(({ state }) => state === "applied").map(({ ref }) => ref);
   const names = options.refs === "applied" ? await applied() : options.refs;
   const chosen = [...new Set(await together(names.map((name) => pickProposal(repository, all, name, options.notify))))];
-  await dropRuns(repository, new Set(chosen.map(({ runId }) => runId)));
+  const checkpoints = await droppedCheckpoints(repository, chosen, all, inheritedRunsIn(repository));
+  await dropRuns(repository, new Set(chosen.map(({ runId }) => runId)), checkpoints);
   return chosen.map(({ ref, commit }) => ({ ref, commit }));
 }

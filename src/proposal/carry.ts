@@ -8,6 +8,13 @@ import { commitWrites, prepareWrites, removeLeftovers } from "./apply-write.ts";
 import type { Destination } from "./destination.ts";
 import { planThreeWay } from "./three-way.ts";
 
+export const worktreeOf = (slot: Slot): Destination => ({
+  root: slot.tree,
+  git: rawGit(slot),
+  execBitCounts: true,
+  durable: false,
+});
+
 /**
  * Merges raw changes into a filled worktree, in which nothing may be running. Where they conflict, the worktree's side
  * stays; those paths are returned.
@@ -15,7 +22,7 @@ import { planThreeWay } from "./three-way.ts";
 export async function carryChanges(slot: Slot, changes: readonly Change[]): Promise<GitPath[]> {
   if (changes.length === 0) return [];
   await makeReadable(slot);
-  const worktree: Destination = { root: slot.tree, git: rawGit(slot), execBitCounts: true, durable: false };
+  const worktree = worktreeOf(slot);
   const conflicts: GitPath[] = [];
   let plan = await planThreeWay(worktree, changes);
   // A file that stays can be in the way of a change that counted on its removal.

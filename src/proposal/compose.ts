@@ -1,5 +1,5 @@
 import { editTree } from "../git/edit-tree.ts";
-import { type GitPath, joinPaths, liesBelow, pathFrom } from "../git/paths.ts";
+import { type GitPath, joinPaths, liesBelow, pathFrom, top } from "../git/paths.ts";
 import { type Change, commitTree, diffTrees, type Entry, gitlinkMode, sameEntry, sideOf } from "../git/trees.ts";
 import { isRealFolder } from "../workspace/folders.ts";
 import { normaliseChanges } from "../workspace/normalise.ts";
@@ -9,6 +9,7 @@ import type { Slot } from "../workspace/slot.ts";
 import { ownerOf } from "../workspace/submodules.ts";
 import { commitToShow } from "./diff.ts";
 import type { Recipient } from "./import.ts";
+import { baselineRef, proposalRef, rawRef } from "./refs.ts";
 
 /** A proposal's commits for one repository, in the slot. */
 export interface ComposedCommits {
@@ -25,6 +26,8 @@ interface ComposeInput {
   root: string;
   baseline: Baseline;
   changes: readonly Change[];
+  /** The changed files as git stores them, for changes that are not in the worktree. */
+  storedAs?: ReadonlyMap<GitPath, Entry | null>;
   date?: number;
   message(pinned: string | null, raw: string | null): string;
 }
@@ -53,9 +56,24 @@ async function commitRaw(slot: Slot, changes: readonly Change[]): Promise<string
   return commitSide("after", await commitSide("before", null));
 }
 
+/** Returns the refs that the proposal `runId` has in one repository. Null stands for a ref that it must not have. */
+export function refsFor(
+  runId: string,
+  to: Recipient,
+  composed: ReadonlyMap<GitPath, ComposedCommits>,
+): Map<string, string | null> {
+  const { commit = null, raw = null } = composed.get(to.path) ?? {};
+  const refs = new Map([
+    [proposalRef(runId), commit],
+    [rawRef(runId), raw],
+  ]);
+  const needsBaseline = composed.has(top) && !commit && to.commit !== to.pinned;
+  return to.path === top ? refs : refs.set(baselineRef(runId), needsBaseline ? to.commit : null);
+}
+
 /** Commits the changes in `to` and in the submodules below it. The result has each repository that changed. */
 export async function compose(material: ComposeInput, to: Recipient): Promise<Map<GitPath, ComposedCommits>> {
-  const { slot, root, baseline } = material;
+  const { slot, root, baseline, storedAs } = material;
   const at = to.path;
   const below = material.changes.filter(({ path }) => liesBelow(path, at));
   const composed = new Map<GitPath, ComposedCommits>();
@@ -73,7 +91,10 @@ export async function compose(material: ComposeInput, to: Recipient): Promise<Ma
   const fromHere = (change: Change): Change => ({ ...change, path: pathFrom(at, change.path) });
   const exact = below.map(fromHere);
   const changes = below.filter(({ path }) => ownerOf(baseline, path) === at).map(fromHere);
-  const { tree, unfiltered } = await normaliseChanges(slot, baseline, { at, root, tree: to.tree, changes, gitlinks });
+  const given = storedAs && changes.map(({ path }) => [path, storedAs.get(joinPaths(at, path)) ?? null] as const);
+  const { tree, unfiltered } = given
+    ? { tree: await editTree(git, to.tree, [...gitlinks, ...given]), unfiltered: [] }
+    : await normaliseChanges(slot, baseline, { at, root, tree: to.tree, changes, gitlinks });
   const stored = await diffTrees(git, to.commit, tree);
   const raw = sameChanges(exact, stored) ? null : await commitRaw(slot, exact);
   const dated = material.date ? git.with({ GIT_COMMITTER_DATE: new Date(material.date).toISOString() }) : git;

@@ -1,22 +1,27 @@
 import { createHash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { bytesOf } from "../base/files.ts";
+import { messageOf } from "../base/errors.ts";
+import { bytesOf, entryAt } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
-import { type GitPath, textOf, top } from "../git/paths.ts";
-import { type Change, diffTrees } from "../git/trees.ts";
+import { removeEmptyObjects } from "../git/loose-objects.ts";
+import { type GitPath, onDisk, textOf, top } from "../git/paths.ts";
+import { type Change, diffTrees, sideOf } from "../git/trees.ts";
 import { captureChanges } from "../workspace/capture.ts";
 import { rawGit } from "../workspace/private-git.ts";
 import type { Baseline, RunRecord, Standing } from "../workspace/record.ts";
+import { removeGitLeftovers, withRoom } from "../workspace/room.ts";
 import type { Slot } from "../workspace/slot.ts";
 import type { LeftOut } from "../workspace/survey.ts";
-import { compose } from "./compose.ts";
+import { compose, refsFor } from "./compose.ts";
 import { commitToShow, type Size, statOf } from "./diff.ts";
 import { type Flag, flagChanges } from "./flags.ts";
-import { importCommits, type Recipient } from "./import.ts";
+import { importCommits, type Recipient, recipientsOf } from "./import.ts";
 import { commitMessage, completes, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
-import { baselineRef, checkoutMark, checkpointRef, proposalRef, rawRef } from "./refs.ts";
+import { checkoutMark, checkpointRef, proposalRef } from "./refs.ts";
+import { findSetAside, type Kept, keepSetAside } from "./set-aside.ts";
 import type { StoredProposal } from "./stored.ts";
 
 export interface Proposal {
@@ -37,6 +42,10 @@ export interface Delivery {
   unchanged: boolean;
   /** The message from now on. */
   standing?: Standing;
+  /** The stashes and commits that this call saved as proposals of their own. */
+  kept: Kept[];
+  /** What the user has to be told about other stashes and commits. */
+  notices: string[];
 }
 
 export interface ProposalMetadata extends Pick<ModelReport, "answer" | "cutShort"> {
@@ -97,7 +106,32 @@ export async function deliver(
   metadata: ProposalMetadata,
   last?: Proposal | null,
 ): Promise<Delivery> {
-  const { runId, sessionId, root, commonDir, partialClone } = record;
+  const repositories = recipientsOf(record, baseline).map(({ commonDir }) => commonDir);
+  const attempt = (): Promise<Delivery> =>
+    withRoom(slot, repositories, async () => {
+      removeGitLeftovers(slot);
+      const wasInterrupted = metadata.cutShort !== null && !metadata.verify;
+      const aside = await findSetAside(slot, record, baseline, wasInterrupted);
+      const delivery = await deliverFiles(slot, record, baseline, metadata, last);
+      const { kept, lost } = await keepSetAside(slot, record, baseline, aside, metadata.date);
+      return { ...delivery, kept, notices: [...aside.notices, ...lost] };
+    });
+  return attempt().catch((error) => {
+    // The user's repository may have an empty file in place of an object that the slot therefore did not store.
+    const folders = /is empty|corrupt|unable to read/.test(messageOf(error)) ? repositories : [];
+    if (!folders.filter((folder) => removeEmptyObjects(join(folder, "objects"))).length) throw error;
+    return attempt();
+  });
+}
+
+async function deliverFiles(
+  slot: Slot,
+  record: RunRecord,
+  baseline: Baseline,
+  metadata: ProposalMetadata,
+  last?: Proposal | null,
+): Promise<Omit<Delivery, "kept" | "notices">> {
+  const { runId, sessionId, root } = record;
   const { changes, leftOut } = await captureChanges(slot, baseline, metadata.written);
   const standing = messageFor(record, metadata, digestOf(changes));
   const unchanged = standing.digest === record.standing?.digest;
@@ -111,23 +145,20 @@ export async function deliver(
       ...{ Run: runId, Session: sessionId, Model: standing.model ?? record.model, Base: pinned },
       ...{ Verify: verify, Carries: record.carries, Checkout: checkoutMark(record), Raw: raw },
     });
-  const checkout: Recipient = { ...baseline, path: top, commonDir, partialClone };
+  const recipients = recipientsOf(record, baseline);
+  const checkout = recipients.at(-1) as Recipient;
   const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);
   const whole = composed.get(top);
 
   async function save(): Promise<void> {
     const again = existsSync(slot.path("imported"));
     if (whole || again) writeFileSync(slot.path("imported"), "");
-    // The top one goes last, so that its ref never names a commit that a submodule lacks.
-    for (const to of [...baseline.submodules, checkout]) {
-      const { commit = null, raw = null } = composed.get(to.path) ?? {};
-      const refs = new Map([
-        [proposalRef(runId), commit],
-        [rawRef(runId), raw],
-      ]);
-      if (to !== checkout) refs.set(baselineRef(runId), whole && !commit && to.commit !== to.pinned ? to.commit : null);
-      if (to === checkout && commit && metadata.checkpoint) {
-        refs.set(checkpointRef(metadata.checkpoint), commit).set(checkpointRef(`${metadata.checkpoint}.raw`), raw);
+    for (const to of recipients) {
+      const refs = refsFor(runId, to, composed);
+      if (to.path === top && whole && metadata.checkpoint) {
+        refs
+          .set(checkpointRef(metadata.checkpoint), whole.commit)
+          .set(checkpointRef(`${metadata.checkpoint}.raw`), whole.raw);
       }
       await importCommits(slot, to, again ? refs : new Map([...refs].filter(([, oid]) => oid)));
     }
@@ -136,7 +167,14 @@ export async function deliver(
 
   if (!whole) return save().then(() => ({ proposal: null, leftOut, unchanged }));
   const git = rawGit(slot);
-  const [, { stat, size }, flags] = await together([save(), statOf(git, whole.shown), flagChanges(git, changes)]);
+  const sizes = new Map(
+    sideOf(changes, "after").map(([path, { oid }]) => [oid, entryAt(onDisk(slot.tree, path))?.size ?? 0]),
+  );
+  const [, { stat, size }, flags] = await together([
+    save(),
+    statOf(git, whole.shown),
+    flagChanges(git, changes, sizes),
+  ]);
   for (const path of [...composed.values()].flatMap(({ unfiltered }) => unfiltered)) {
     flags.push({
       path: textOf(path),

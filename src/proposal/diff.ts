@@ -1,5 +1,5 @@
 import { sizesOf } from "../git/blobs.ts";
-import type { Git } from "../git/git.ts";
+import { type Git, unlessInterrupted } from "../git/git.ts";
 import { type Change, changesOfEach, gitlinkMode, sideOf } from "../git/trees.ts";
 import { rawCommitOf } from "./message.ts";
 
@@ -33,8 +33,19 @@ function sizeIn(total: string): Size {
   return { files: amount("file"), added: amount("insertion"), removed: amount("deletion") };
 }
 
+/**
+ * Reads `commit`, or its exact bytes if that fails. A partial clone lacks the old content of a path outside its sparse
+ * checkout, so git cannot compare a file that the agent created there. The exact bytes show it as a new file.
+ */
+function orExactBytes<T>(git: Git, commit: string, read: (commit: string) => Promise<T>): Promise<T> {
+  return read(commit).catch(async (error) => {
+    const raw = unlessInterrupted(error) ?? rawCommitOf(await git.text(["cat-file", "commit", commit]));
+    return raw ? read(raw) : Promise.reject(error);
+  });
+}
+
 export async function statOf(git: Git, commit: string): Promise<{ stat: string; size: Size }> {
-  const stat = await git.text([...plain, "--no-commit-id", "--stat=100,,200", commit]);
+  const stat = await orExactBytes(git, commit, (one) => git.text([...plain, "--no-commit-id", "--stat=100,,200", one]));
   return { stat, size: sizeIn(stat.slice(stat.lastIndexOf("\n") + 1)) };
 }
 
@@ -53,7 +64,11 @@ async function largestFileIn(git: Git, commit: string): Promise<number> {
  * Returns the proposal as a patch for `git apply`, or null if the patch or a binary file is over `limit` bytes. If the
  * commit would show only a gitlink or nothing at all, it returns the patch of the exact bytes.
  */
-export async function patchOf(git: Git, commit: string, limit = Number.POSITIVE_INFINITY): Promise<Buffer | null> {
+export function patchOf(git: Git, commit: string, limit = Number.POSITIVE_INFINITY): Promise<Buffer | null> {
+  return orExactBytes(git, commit, (one) => readPatch(git, one, limit));
+}
+
+async function readPatch(git: Git, commit: string, limit: number): Promise<Buffer | null> {
   const diff = async (...flags: string[]): Promise<Buffer | null> => {
     const args = [...plain, "--no-commit-id", "-p", ...flags, commit];
     const { status, stdout, stderr } = await git.attempt(args, { outputLimit: limit });
@@ -69,5 +84,5 @@ export async function patchOf(git: Git, commit: string, limit = Number.POSITIVE_
   if (!patch) return null;
   if (patch.length > 0 && !patch.includes("\n-Subproject commit ")) return patch;
   const raw = rawCommitOf(await git.text(["cat-file", "commit", commit]));
-  return raw ? patchOf(git, raw, limit) : patch;
+  return raw ? readPatch(git, raw, limit) : patch;
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { readBlobs } from "../git/blobs.ts";
+import { readBlobs, sizesOf } from "../git/blobs.ts";
 import type { Git } from "../git/git.ts";
 import { textOf } from "../git/paths.ts";
 import { type Change, symlinkMode } from "../git/trees.ts";
@@ -63,7 +63,21 @@ function leavesRepository(path: string, target: string): boolean {
   );
 }
 
-export async function flagChanges(git: Git, changes: readonly Change[]): Promise<Flag[]> {
+/** GitHub warns about a file of this size, and refuses one of twice as much. */
+const largeBytes = 50 * 1024 * 1024;
+
+/** `knownSizes` has the size of each new blob. It saves a git process. */
+export async function flagChanges(
+  git: Git,
+  changes: readonly Change[],
+  knownSizes?: ReadonlyMap<string, number>,
+): Promise<Flag[]> {
+  const sizes =
+    knownSizes ??
+    (await sizesOf(
+      git,
+      changes.flatMap(({ after }) => after?.oid ?? []),
+    ));
   const needsContent = ({ path, after }: Change): boolean =>
     after !== null && (after.mode === symlinkMode || posix.basename(path) === "package.json");
   const oids = changes.filter(needsContent).flatMap(({ before, after }) => [before?.oid ?? [], after?.oid ?? []]);
@@ -74,6 +88,8 @@ export async function flagChanges(git: Git, changes: readonly Change[]): Promise
     const flag = (reason: string): number => flags.push({ path, reason });
     if (before && testFile.test(path)) flag(after ? "existing test changed" : "existing test deleted");
     for (const [reason, pattern] of runsByItself) if (pattern.test(path)) flag(reason);
+    const size = sizes.get(after?.oid ?? "") ?? 0;
+    if (size >= largeBytes) flag(`large file: ${Math.round(size / 1024 / 1024)} MB`);
     if (after?.mode === symlinkMode) {
       if (leavesRepository(path, String(blobs.get(after.oid)))) flag("symlink leaves the repository");
     } else if (after && posix.basename(path) === "package.json") {

@@ -44,6 +44,13 @@ export class Ledger {
     return run?.tip ? { runId: run.runId, commit: run.tip } : null;
   }
 
+  /** The session's last run, if the user dropped its proposal without applying it. */
+  get dropped(): string | undefined {
+    const run = this.runs[this.#last];
+    const commit = run?.saves.at(-1);
+    return commit && !run?.tip && run && !this.isApplied({ runId: run.runId, commit }) ? run.runId : undefined;
+  }
+
   /** The latest version that grew into the standing one and was applied after that one's snapshot. */
   get newlyApplied(): Version | undefined {
     const line = this.#line(this.#last);

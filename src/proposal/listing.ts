@@ -1,11 +1,12 @@
 import { together } from "../base/concurrency.ts";
 import { sizesOf } from "../git/blobs.ts";
+import { unlessInterrupted } from "../git/git.ts";
 import type { GitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, changesOfEach } from "../git/trees.ts";
 import { planApply } from "./apply-plan.ts";
 import { checkoutOf, type Found } from "./destination.ts";
-import { commitToShow, type Size, sizeOfEach } from "./diff.ts";
+import { commitToShow, type Size, sizeOfEach, statOf } from "./diff.ts";
 import { rawCommitOf, trailerOf, type Verdict, verdictOf } from "./message.ts";
 import { appliedProposals, appliedRef, type ProposalHead } from "./refs.ts";
 import { successorAmong } from "./superseded.ts";
@@ -28,6 +29,19 @@ export interface Listed {
   superseded_by: string | null;
 }
 
+/** Reads all commits at once. If one is damaged, it reads them one at a time and leaves out those that fail. */
+async function readEach<T>(
+  commits: readonly string[],
+  readAll: () => Promise<Map<string, T>>,
+  readOne: (commit: string) => Promise<T | undefined>,
+): Promise<Map<string, T | undefined>> {
+  const all = await readAll().catch(unlessInterrupted);
+  if (all) return all;
+  const found = new Map<string, T | undefined>();
+  for (const commit of commits) found.set(commit, await readOne(commit).catch(unlessInterrupted));
+  return found;
+}
+
 /**
  * Describes `heads`, which are some of `all` proposals. It uses the same few git processes for any number of them, and
  * reads each touched file once. `inheritedRuns` gives the runs that a session copied when it was forked.
@@ -42,8 +56,16 @@ export async function describeProposals(
   const rawCommits = heads.flatMap(({ message }) => rawCommitOf(message) ?? []);
   const commits = [...heads.map(({ commit }) => commit), ...(await sizesOf(git, rawCommits)).keys()];
   const [changesOf, sizeOf, applied] = await together([
-    changesOfEach(git, commits),
-    sizeOfEach(git, commits),
+    readEach(
+      commits,
+      () => changesOfEach(git, commits),
+      async (one) => (await changesOfEach(git, [one])).get(one),
+    ),
+    readEach(
+      commits,
+      () => sizeOfEach(git, commits),
+      async (one) => (await statOf(git, one)).size,
+    ),
     appliedProposals(git),
   ]);
   const standing = new Set(all.map(({ runId }) => runId));
@@ -55,9 +77,13 @@ export async function describeProposals(
 
   function stateOf(head: ProposalHead, changes: Change[] | undefined): Listed["state"] {
     if (!changes) return "conflicts";
-    const { pending, obstacles } = planApply(checkout, changes, seen);
-    if (obstacles.length > 0) return records.has(appliedRef(head)) ? "applied" : "conflicts";
-    return pending.length > 0 ? "applies" : "applied";
+    try {
+      const { pending, obstacles } = planApply(checkout, changes, seen);
+      if (obstacles.length === 0) return pending.length > 0 ? "applies" : "applied";
+    } catch {
+      // Apply would also fail on a path that cannot be read.
+    }
+    return records.has(appliedRef(head)) ? "applied" : "conflicts";
   }
 
   return heads.map((head) => {

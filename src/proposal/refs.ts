@@ -2,8 +2,9 @@ import { createHash } from "node:crypto";
 import { dirname, relative } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
+import { parentRunOf } from "../base/ids.ts";
 import { oneLine, someOf } from "../base/text.ts";
-import type { Git } from "../git/git.ts";
+import { type Git, unlessInterrupted } from "../git/git.ts";
 import { readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { trailerOf } from "./message.ts";
@@ -20,6 +21,12 @@ export const pinRef = (runId: string): string => `refs/proffer/pin/${runId}`;
 export const baselineRef = (runId: string): string => `refs/proffer/baseline/${runId}`;
 /** Marks a proposal that lost to another attempt at the same task. */
 export const lostRef = (runId: string): string => `refs/proffer/lost/${runId}`;
+/** Keeps the agent's own commit, with its history, from which a kept proposal was made. */
+export const originalRef = (runId: string): string => `refs/proffer/original/${runId}`;
+/** Names the proposal for a stash or a commit that a run left. It does not start with the id of the run itself. */
+export const keptId = (runId: string, commit: string): string => `kept-${runId}-${commit.slice(0, 7)}`;
+/** Returns the run that left a kept proposal, or undefined for any other proposal. */
+export const keptBy = (runId: string): string | undefined => /^kept-(.+)-\w+$/.exec(runId)?.[1];
 export const checkpointRef = (name: string): string => `refs/proffer/checkpoint/${name}`;
 /** A run's proposal moves with each prompt, so each commit that was applied has a ref of its own. */
 export const appliedRef = ({ runId, commit }: Omit<ProposalName, "ref">): string =>
@@ -40,15 +47,26 @@ export interface ProposalHead extends ProposalName {
 }
 
 /** Reads the commits of the refs below `prefix`, the newest first. Each `runId` is the rest of the ref's name. */
-async function commitsBelow(git: Git, prefix: string): Promise<ProposalHead[]> {
+export async function commitsBelow(git: Git, prefix: string): Promise<ProposalHead[]> {
   // Commit dates have whole seconds; ids break the tie, since they sort by time too.
   const sorted = ["--sort=-refname", "--sort=-committerdate"];
   const format = "--format=%(objecttype) %(objectname) %(refname) %(committerdate:unix) %(contents)%00";
-  return (await git.text(["for-each-ref", ...sorted, format, prefix])).split("\0").flatMap((entry) => {
+  const list = (pattern: string): Promise<string | undefined> =>
+    git.text(["for-each-ref", ...sorted, format, pattern]).catch(unlessInterrupted);
+  let listing = await list(prefix);
+  if (listing === undefined) {
+    // Git lists nothing if one commit is missing or damaged. Such a ref gets no message, and can still be dropped.
+    const entries: string[] = [];
+    for (const [ref, oid] of await readRefs(git, [prefix]))
+      entries.push((await list(ref)) ?? `commit ${oid} ${ref} 0 \0`);
+    listing = entries.reverse().join("");
+  }
+  const heads = listing.split("\0").flatMap((entry) => {
     const [, commit, ref, time, message = ""] = /^\n?commit (\w+) ([^ ]+) (\d{0,12})\d* (.*)$/s.exec(entry) ?? [];
     if (!commit || !ref) return [];
     return [{ ref, runId: ref.slice(prefix.length), commit, message, time: Number(time) * 1000, lost: false }];
   });
+  return heads.sort((one, other) => other.time - one.time);
 }
 
 /** Lists the repository's proposals, the newest first. */
@@ -105,7 +123,11 @@ export async function pickProposal(
   name: string,
   notify?: (message: string) => void,
 ): Promise<ProposalHead> {
-  const eligible = idIn(name) === "last" ? all.filter(({ lost }) => !lost) : [];
+  const isEligible = ({ lost, runId }: ProposalHead): boolean => {
+    const owner = keptBy(runId);
+    return !lost && !(owner && (parentRunOf(owner) || all.some((one) => one.runId === owner)));
+  };
+  const eligible = idIn(name) === "last" ? all.filter(isEligible) : [];
   const mark = checkoutMark(repository);
   const last = eligible.find((one) => markOf(one) === mark) ?? eligible[0];
   if (last && markOf(last) !== mark)

@@ -1,6 +1,6 @@
 /** Works out which proposals were carried into a later one. */
 import { trailerOf } from "./message.ts";
-import type { ProposalHead } from "./refs.ts";
+import { keptBy, type ProposalHead } from "./refs.ts";
 
 type Candidate = Pick<ProposalHead, "runId" | "message" | "lost">;
 
@@ -24,6 +24,7 @@ export function successorAmong(
     return inherited.get(session)?.has(runId) ?? false;
   };
   return ({ runId, message }) => {
+    if (keptBy(runId)) return undefined;
     const session = trailerOf(message, "Session");
     // The trailer names only the first run that was carried. Run ids sort by time, so the others lie between the two.
     return carriers.find(

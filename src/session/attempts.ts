@@ -2,7 +2,7 @@
 import { utimesSync } from "node:fs";
 import { Meter } from "../agent/meter.ts";
 import { together } from "../base/concurrency.ts";
-import { exitCodes } from "../base/errors.ts";
+import { exitCodes, messageOf } from "../base/errors.ts";
 import { ifPresent } from "../base/files.ts";
 import { handDownPushes } from "../forge/branch.ts";
 import { updateRefs } from "../git/refs.ts";
@@ -109,9 +109,10 @@ export async function runAttempts(
   );
   const attempts = ended.map(({ attempt }) => attempt);
   const winner = ended.reduce(better);
-  await prefer(winner.attempt, attempts, repository, options).catch(reporter.afterSaving);
+  const tell = (what: string) => (error: unknown) => reporter.notify(`Could not record ${what}: ${messageOf(error)}`);
+  await prefer(winner.attempt, attempts, repository, options).catch(tell("which attempt won"));
   const forks = sessions.map(({ id }) => id);
-  if (source) await handDownPushes(repository.git, source.id, forks).catch(reporter.afterSaving);
+  if (source) await handDownPushes(repository.git, source.id, forks).catch(tell("what the session has pushed"));
   const result: RunResult = {
     ...winner.saved,
     ...(signal.aborted && { status: "cancelled", exit_code: exitCodes.cancelled }),

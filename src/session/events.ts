@@ -6,6 +6,7 @@ import type { Published } from "../operations/publish.ts";
 import type { Size } from "../proposal/diff.ts";
 import type { Flag } from "../proposal/flags.ts";
 import type { Verdict } from "../proposal/message.ts";
+import type { Kept } from "../proposal/set-aside.ts";
 import type { Verification } from "../proposal/verification.ts";
 import type { TierName } from "../sandbox/tiers.ts";
 
@@ -72,6 +73,8 @@ export interface RunResult {
   verdict: Verdict | null;
   verify: Verification | null;
   flags: Flag[];
+  /** Stashes and commits that the agent left during this prompt. Each is a proposal of its own. */
+  kept: Kept[];
   /** Where the worktree is, if it was kept. */
   worktree: string | null;
   /** With `--attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */
@@ -129,6 +132,7 @@ export function blankResult(exitCode: number): RunResult {
     verdict: null,
     verify: null,
     flags: [],
+    kept: [],
     worktree: null,
     attempts: null,
   };

@@ -16,6 +16,7 @@ const spared = [
   "sandbox",
   "worktree",
   "proposal_ref",
+  "ref",
   "commit",
   "uri",
   "path",

@@ -30,6 +30,7 @@ export function resultOf(outcome: Outcome, { usage, cost }: Meter, saved: Saved,
     ...{ status, session_id: sessionId, run_id: saved.runId, turns, usage, cost, final_answer: answer, verify },
     verdict: !cutShortBy(outcome) ? verdictOf(answer ?? "") : turns > 0 ? "partial" : null,
     worktree: unsavedIn ?? null,
+    kept: saved.kept ?? [],
   };
   if (!proposal) return result;
   const { ref, commit, stat, flags, message } = proposal;

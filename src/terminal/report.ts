@@ -78,8 +78,9 @@ export function showResult(result: RunResult, patch?: Buffer): void {
   if (cost !== null)
     print(`cost:     $${cost.toFixed(4)} for ${inputTokens(usage) + usage.output} tokens in ${count(turns, "turn")}`);
   if (worktree) print(`worktree: ${worktree}`);
+  for (const kept of result.kept) print(`kept:     ${kept.ref} (${oneLine(kept.what)})`, "yellow");
   if (!ref) {
-    if (result.status !== "error") print("No changes.");
+    if (result.status !== "error" && result.kept.length === 0) print("No changes.");
     return;
   }
   print(`proposal: ${ref}`, "bold");

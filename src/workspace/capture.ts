@@ -15,8 +15,9 @@ import { type GitPath, joinPaths, liesBelow, onDisk, pathFrom, textOf, top } fro
 import { type Change, fileMode, sameEntry, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
 import { normalGit, rawGit, withScratchIndex, worktreeGit } from "./private-git.ts";
-import { makeReadable } from "./readable.ts";
+import { longestPath, makeReadable } from "./readable.ts";
 import type { Baseline } from "./record.ts";
+import { removeGitLeftovers, withRoom } from "./room.ts";
 import type { Slot } from "./slot.ts";
 import { ownerOf } from "./submodules.ts";
 import type { LeftOut } from "./survey.ts";
@@ -43,7 +44,7 @@ async function newFiles(git: Git, anyOid: string, nested: readonly string[] = []
   return found.every((folder) => entered.has(folder)) ? paths : newFiles(git, anyOid, [...nested, ...found]);
 }
 
-async function withoutIgnoredAtStart(slot: Slot, at: GitPath, paths: GitPath[]): Promise<GitPath[]> {
+export async function withoutIgnoredAtStart(slot: Slot, at: GitPath, paths: GitPath[]): Promise<GitPath[]> {
   const git = (at === top ? rawGit(slot) : normalGit(slot, at)).over(
     slot.path("rules", textOf(at)),
     slot.path("none.index"),
@@ -63,7 +64,9 @@ async function newInSubmodules(slot: Slot, baseline: Baseline, git: Git): Promis
   const lists = present.map(async ({ path: at }) => {
     const inside = withScratchIndex(normalGit(slot, at), slot, at);
     const paths = (await newFiles(inside, baseline.rawTree)).map((path) => joinPaths(at, path));
-    const own = paths.filter((path) => !known.has(path) && ownerOf(baseline, path) === at);
+    const own = paths.filter(
+      (path) => !known.has(path) && path.length <= longestPath(slot) && ownerOf(baseline, path) === at,
+    );
     return withoutIgnoredAtStart(slot, at, own);
   });
   return (await together(lists)).flat();
@@ -71,7 +74,7 @@ async function newInSubmodules(slot: Slot, baseline: Baseline, git: Git): Promis
 
 /** The baseline's files that may have changed, and the new ones that no rule ignores. */
 async function listChanges(slot: Slot, baseline: Baseline): Promise<{ stale: Change[]; found: GitPath[] }> {
-  await makeReadable(slot);
+  const fits = (path: GitPath): boolean => path.length <= longestPath(slot);
   copyIndex(slot.path("tree.index"), slot.path("capture.index"));
   const filled = worktreeGit(slot);
   const git = rawGit(slot).over(slot.tree, slot.path("capture.index"));
@@ -80,7 +83,7 @@ async function listChanges(slot: Slot, baseline: Baseline): Promise<{ stale: Cha
     return withoutIgnoredAtStart(
       slot,
       top,
-      paths.filter((path) => ownerOf(baseline, path) === top),
+      paths.filter((path) => fits(path) && ownerOf(baseline, path) === top),
     );
   };
   const [stale, own, inner] = await together([staleChanges(filled), inTop(), newInSubmodules(slot, baseline, filled)]);
@@ -90,7 +93,13 @@ async function listChanges(slot: Slot, baseline: Baseline): Promise<{ stale: Cha
 }
 
 /** Finds the worktree's changes. Nothing may be running in it. Files in `written` are reported if they are left out. */
-export async function captureChanges(slot: Slot, baseline: Baseline, written: Iterable<GitPath>): Promise<Capture> {
+export function captureChanges(slot: Slot, baseline: Baseline, written: Iterable<GitPath>): Promise<Capture> {
+  return withRoom(slot, [], () => capture(slot, baseline, written));
+}
+
+async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath>): Promise<Capture> {
+  removeGitLeftovers(slot);
+  const tooLong = await makeReadable(slot);
   const { stale, found } = await listChanges(slot, baseline);
   const filledIn = baseline.emptySubmodules.filter((folder) => found.some((path) => liesBelow(path, folder)));
   const hasRepository = (path: GitPath): boolean => !filledIn.some((folder) => liesBelow(path, folder));
@@ -115,10 +124,17 @@ export async function captureChanges(slot: Slot, baseline: Baseline, written: It
     .sort((one, other) => (one.path < other.path ? -1 : 1));
 
   const listed = new Set(present);
-  const unseen = [...written].filter((path) => !listed.has(path) && hasRepository(path) && isStorable(slot.tree, path));
+  const unseen = [...written].filter(
+    (path) =>
+      !listed.has(path) && path.length <= longestPath(slot) && hasRepository(path) && isStorable(slot.tree, path),
+  );
   const filled = worktreeGit(slot);
   const tracked = new Set(unseen.length > 0 ? await indexPaths(filled) : []);
   const leftOut = [
+    ...tooLong.map((path) => ({
+      path: `${path.slice(0, 100)}...${path.slice(-40)}` as GitPath,
+      reason: "its path is too long",
+    })),
     ...added.filter((path) => !stored.has(path)).map((path) => ({ path, reason: "git cannot store this name" })),
     ...unseen.filter((path) => !tracked.has(path)).map((path) => ({ path, reason: "ignored" })),
     ...filledIn.map((path) => ({ path, reason: "files in a submodule that you have not checked out" })),

@@ -1,11 +1,12 @@
 import { rmSync } from "node:fs";
-import { editTree } from "../git/edit-tree.ts";
+import { editTree, type TreeEdits } from "../git/edit-tree.ts";
 import { type GitPath, isIgnoreFile, onDisk, top } from "../git/paths.ts";
 import { diffTrees, setEntries, sideOf } from "../git/trees.ts";
 import { type Capture, captureChanges } from "./capture.ts";
 import { removeEmptyFolders } from "./folders.ts";
 import { rawGit, withScratchIndex } from "./private-git.ts";
 import type { Baseline } from "./record.ts";
+import { withRoom } from "./room.ts";
 import type { Slot } from "./slot.ts";
 
 /** A checkpoint of the worktree's files that can go into a proposal. It is valid until the run ends. */
@@ -16,11 +17,8 @@ export interface Mark {
 /** Takes a checkpoint. Nothing may be running in the worktree during this call or during `restoreFiles`. */
 export async function markFiles(slot: Slot, baseline: Baseline, written: GitPath[] = []): Promise<Mark & Capture> {
   const capture = await captureChanges(slot, baseline, written);
-  const rawTree = await editTree(
-    rawGit(slot),
-    baseline.rawTree,
-    capture.changes.map(({ path, after }) => [path, after]),
-  );
+  const edits: TreeEdits = capture.changes.map(({ path, after }) => [path, after]);
+  const rawTree = await withRoom(slot, [], () => editTree(rawGit(slot), baseline.rawTree, edits));
   return { ...capture, rawTree };
 }
 

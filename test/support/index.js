@@ -8,7 +8,7 @@ export * from "./world.js";
 /** A world that is removed when the test ends. */
 export async function world(options) {
   const made = await createWorld(options);
-  onTestFinished(made.close);
+  onTestFinished(() => made.close());
   return made;
 }
 

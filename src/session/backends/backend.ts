@@ -1,6 +1,7 @@
 import type { Repository } from "../../git/repository.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import type { Proposal } from "../../proposal/deliver.ts";
+import type { Kept } from "../../proposal/set-aside.ts";
 import type { ToolProcess } from "../../tools/tool-process.ts";
 import type { Outcome } from "../engines/engine.ts";
 import type { History } from "../history.ts";
@@ -31,6 +32,7 @@ export interface Saved {
   patch: string | null;
   /** Whether the prompt changed no file, so that the proposal kept its message. */
   unchanged: boolean;
+  kept?: Kept[];
   /** Set if saving failed: the worktree that still holds the changes. */
   unsavedIn?: string;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { inBackground, together } from "../../base/concurrency.ts";
 import { messageOf, ProfferError } from "../../base/errors.ts";
@@ -11,17 +12,20 @@ import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
 import { descriptionOf, trailerOf } from "../../proposal/message.ts";
 import { pin, unpin } from "../../proposal/pin.ts";
+import { findSetAside, keepSetAside, keptNotice } from "../../proposal/set-aside.ts";
 import type { StoredProposal } from "../../proposal/stored.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import type { WayBack } from "../../sessions/proposal-history.ts";
 import type { Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { ToolProcess } from "../../tools/tool-process.ts";
+import { hasUnsavedCommits } from "../../workspace/agent-refs.ts";
 import { captureChanges } from "../../workspace/capture.ts";
 import { fillWorktree } from "../../workspace/fill.ts";
 import { type Mark, markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
 import { type RunRecord, type Standing, writeRecord } from "../../workspace/record.ts";
+import { withRoom } from "../../workspace/room.ts";
 import { copySnapshot } from "../../workspace/shared-baseline.ts";
 import { poolOf, Slot } from "../../workspace/slot.ts";
 import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/snapshot.ts";
@@ -221,12 +225,13 @@ export class Workspace {
     try {
       return await this.withToolsStopped(async () => {
         const { slot, record, tools } = this;
-        if (!record.baseline) return { proposal: null, leftOut: [], unchanged: true };
+        if (!record.baseline) return { proposal: null, leftOut: [], unchanged: true, kept: [], notices: [] };
         const written = [...tools.written].map(toGitPath);
         tools.written.clear();
         for (const path of written) this.#writtenEarlier.add(path);
         // An earlier attempt to undo a verification may have failed, and its mark must not go into the pool.
-        await undoVerification(slot, record.baseline);
+        const { baseline } = record;
+        await withRoom(slot, [], () => undoVerification(slot, baseline));
         const delivery = await deliver(
           slot,
           { ...record, model },
@@ -235,7 +240,7 @@ export class Workspace {
           this.#proposal,
         );
         this.#proposal = delivery.proposal;
-        this.note({ standing: delivery.standing });
+        await withRoom(slot, [], () => this.note({ standing: delivery.standing }));
         const made = new Set(await this.#watchMade?.());
         const leftOut = [
           ...delivery.leftOut.filter(({ path }) => !made.has(path)),
@@ -244,25 +249,64 @@ export class Workspace {
         return { ...delivery, leftOut };
       });
     } catch (cause) {
-      try {
-        this.note({ keptAt: Date.now() });
-      } catch {
-        // On a full disk the older record stays, and that is enough for a rescue.
-      }
-      this.slot.lock.release();
-      const message = `The proposal could not be saved: ${messageOf(cause)}\nThe work is kept in ${this.slot.tree}`;
-      throw new ProfferError("failed", message, "Fix the cause, then run `proffer workspace gc` to save it.", {
-        cause,
-      });
+      throw this.#leaveForRescue(cause);
     }
+  }
+
+  /** Gives up the worktree as it is. The error says why the work was not saved, where it is, and how to save it. */
+  #leaveForRescue(cause: unknown): ProfferError {
+    const { slot, record } = this;
+    try {
+      this.note({ keptAt: Date.now() });
+    } catch {
+      // On a full disk the older record stays, and that is enough for a rescue.
+    }
+    slot.lock.release();
+    const failure = (reason: string, hint: string): ProfferError =>
+      new ProfferError("failed", `The proposal could not be saved: ${reason}`, hint, { cause });
+    if (!existsSync(slot.tree)) {
+      return failure(`its worktree ${slot.tree} was deleted, and the unsaved work with it.`, "Run the task again.");
+    }
+    const kept = `The work is kept in ${slot.tree}`;
+    if (!existsSync(record.commonDir)) {
+      const hint = "If you moved the repository, run `proffer workspace gc` in its new place to save the work.";
+      return failure(`the repository is no longer at ${record.root}.\n${kept}`, hint);
+    }
+    return failure(`${messageOf(cause)}\n${kept}`, "Fix the cause, then run `proffer workspace gc` to save it.");
+  }
+
+  /** Saves only the stashes and commits, for a run whose files were merged elsewhere. Returns what to tell the user. */
+  saveCommits(): Promise<string[]> {
+    const { slot, record } = this;
+    const save = async (): Promise<string[]> => {
+      if (!record.baseline) return [];
+      const aside = await findSetAside(slot, record, record.baseline, false);
+      const { kept, lost } = await keepSetAside(slot, record, record.baseline, aside);
+      return [...aside.notices, ...lost, ...kept.map(keptNotice)];
+    };
+    return this.withToolsStopped(() => withRoom(slot, [record.commonDir], save)).catch((cause) => {
+      throw this.#leaveForRescue(cause);
+    });
+  }
+
+  /** Ends every tool process and looks for work since the last delivery. In case of doubt it answers yes. */
+  hasUnsavedWork(): Promise<boolean> {
+    return this.withToolsStopped(async () => {
+      const { baseline, runId } = this.record;
+      if (!baseline) return false;
+      return (
+        hasUnsavedCommits(this.slot, runId, baseline) ||
+        digestOf(await this.#changes()) !== (this.standing?.digest ?? digestOf([]))
+      );
+    }).catch(() => true);
   }
 
   /** Returns the slot to the pool, or keeps it. The caller must have saved its changes. */
   async release(keep: boolean): Promise<void> {
     try {
       await this.withToolsStopped(() => this.index.stop());
-      if (keep) this.note({ delivered: true, keptAt: Date.now() });
-      else if (this.record.baseline) this.note({ delivered: true });
+      if (keep || this.filled)
+        await withRoom(this.slot, [], () => this.note({ delivered: true, ...(keep && { keptAt: Date.now() }) }));
       await unpin(this.record, this.slot.env);
       if (keep) return;
       if (!this.filled) return this.slot.discard();

@@ -1,7 +1,8 @@
 import { together, withTimeout } from "../../base/concurrency.ts";
-import { ProfferError, toProfferError } from "../../base/errors.ts";
+import { messageOf, ProfferError, toProfferError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
+import { sizesOf } from "../../git/blobs.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
 import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
 import { tendQuota } from "../../operations/quota.ts";
@@ -9,12 +10,13 @@ import { rescueRunsOf } from "../../operations/rescue.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
 import { patchOf } from "../../proposal/diff.ts";
 import { trailerOf } from "../../proposal/message.ts";
+import { type Kept, keptNotice } from "../../proposal/set-aside.ts";
 import type { StoredProposal } from "../../proposal/stored.ts";
 import { verificationOf, verifyTrailer } from "../../proposal/verification.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import { ProposalHistory } from "../../sessions/proposal-history.ts";
 import { branchTo, messagesIn } from "../../sessions/reader.ts";
-import { type RunStart, sessionUri } from "../../sessions/records.ts";
+import { type RunStart, type SessionRecord, sessionUri } from "../../sessions/records.ts";
 import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
 import type { LeftOut } from "../../workspace/survey.ts";
@@ -82,6 +84,10 @@ export class WorktreeBackend implements Backend {
   #runStart!: RunStart;
   /** The commit of the latest proposal that was applied between two prompts. */
   #applied: string | undefined;
+  /** Whether the files were handed out since they were last saved. */
+  #mayHaveWork = false;
+  /** The stashes and commits that were kept since the last result. */
+  readonly #kept: Kept[] = [];
 
   constructor(
     private readonly options: WorktreeOptions,
@@ -144,6 +150,8 @@ export class WorktreeBackend implements Backend {
     });
     announce();
     [...rescued, ...this.#remembered.notices.splice(0)].forEach(reporter.notify);
+    const { dropped } = past.ledger;
+    if (dropped) reporter.notify(`The proposal ${dropped} was dropped, so this run starts without its changes.`);
     this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
     if (repository.subfolder) this.#news.push(`The user is in the subfolder ${repository.subfolder}.`);
     if (messagesIn(history.branch).length > 0) {
@@ -158,6 +166,7 @@ export class WorktreeBackend implements Backend {
   async prepare(signal: AbortSignal, sync = false): Promise<PreparedFiles> {
     const { history, reporter } = this.services;
     const workspace = await this.#bringUpToDate(signal, sync ? await this.#userEditsIfReadable() : unedited);
+    this.#mayHaveWork = true;
     const command = this.#remembered?.verify;
     const news = [...new Set(this.#news.splice(0))].join(" ");
     return {
@@ -176,6 +185,7 @@ export class WorktreeBackend implements Backend {
   ): ReturnType<Workspace["tools"]["shell"]> {
     const workspace = await this.#bringUpToDate(signal, sync ? await this.#userEditsIfReadable() : unedited);
     await this.#ready(workspace);
+    this.#mayHaveWork = true;
     const ran = await workspace.tools.shell(command, { number: this.services.history.ownOutputNumber, signal });
     onOutput(ran.text);
     await this.#deliver(workspace);
@@ -203,7 +213,9 @@ export class WorktreeBackend implements Backend {
     const workspace = await this.#bringUpToDate(signal, unedited);
     await this.#ready(workspace);
     await this.#deliver(workspace);
-    const wayBack = await (await this.#readHistory()).wayBackTo(branchTo(history.records, parent));
+    const wayBack = await (await this.#readHistory()).wayBackTo(
+      await this.#withoutCollected(branchTo(history.records, parent)),
+    );
     this.#tellOfConflicts(await workspace.restore(wayBack));
     history.append(this.#runStart, parent);
     await this.#deliver(workspace);
@@ -216,7 +228,10 @@ export class WorktreeBackend implements Backend {
     if (!workspace) return saved;
     try {
       // Without a turn no file has changed, so the result is the proposal that stands, if one still does.
-      if (outcome.turns > 0) Object.assign(saved, await this.#deliver(workspace, outcome));
+      // A prompt that failed unexpectedly may not have counted its turns.
+      const hasWork =
+        outcome.turns > 0 || (outcome.ending.kind === "failed" && (await this.#hasUnsavedWork(workspace)));
+      if (hasWork) Object.assign(saved, await this.#deliver(workspace, outcome));
       else if (outcome.ending.kind === "finished" && (await this.#proposalIsGone(workspace))) saved.proposal = null;
       else if (inherited && outcome.ending.kind === "finished") {
         Object.assign(saved, { runId: inherited.runId, proposal: await proposalOf(this.repository.git, inherited) });
@@ -225,6 +240,7 @@ export class WorktreeBackend implements Backend {
       reporter.fail(toProfferError(error));
       return { ...saved, proposal: null, unsavedIn: workspace.slot.tree };
     }
+    saved.kept = this.#kept.splice(0);
     if (saved.proposal && this.options.settings.json) {
       saved.patch = await this.#patchOf(saved.proposal).catch(reporter.afterSaving);
     }
@@ -234,7 +250,7 @@ export class WorktreeBackend implements Backend {
 
   async close(): Promise<string | null> {
     const kept = await this.#endRun(this.options.settings.keepWorktree);
-    await tendQuota(this.options).catch(this.services.reporter.afterSaving);
+    await tendQuota(this.options).catch(this.#tellOfCleanUp);
     return kept;
   }
 
@@ -312,13 +328,18 @@ export class WorktreeBackend implements Backend {
       verify: outcome.verify && verifyTrailer(outcome.verify),
     });
     const metadata = { ...report, checkpoint: history.nextCheckpointName };
-    const { proposal, leftOut, unchanged } = await workspace.deliver(metadata, gateway().model).catch((error) => {
-      this.proposal = null;
-      this.workspace = undefined;
-      throw error;
-    });
+    this.#mayHaveWork = false;
+    const { proposal, leftOut, unchanged, kept, notices } = await workspace
+      .deliver(metadata, gateway().model)
+      .catch((error) => {
+        this.proposal = null;
+        this.workspace = undefined;
+        throw error;
+      });
     this.proposal = proposal;
     this.#tellOfLeftOut("proposal", leftOut);
+    this.#kept.push(...kept);
+    [...notices, ...kept.map(keptNotice)].forEach(reporter.notify);
     if (workspace.filled) {
       this.inherited = null;
       history.append({ type: "checkpoint", run_id: workspace.runId, commit: proposal?.commit ?? null });
@@ -335,9 +356,37 @@ export class WorktreeBackend implements Backend {
   /** Gives the worktree back. Returns where it is, if it is kept. */
   async #endRun(keep: boolean): Promise<string | null> {
     const { workspace } = this;
+    try {
+      if (workspace && (await this.#hasUnsavedWork(workspace))) await this.#deliver(workspace);
+    } catch (error) {
+      this.services.reporter.fail(toProfferError(error));
+      return workspace?.slot.tree ?? null;
+    }
     this.workspace = undefined;
-    await workspace?.release(keep).catch(this.services.reporter.afterSaving);
+    await workspace?.release(keep).catch(this.#tellOfCleanUp);
     return workspace && keep ? workspace.slot.tree : null;
+  }
+
+  async #hasUnsavedWork(workspace: Workspace): Promise<boolean> {
+    this.#mayHaveWork &&= await workspace.hasUnsavedWork();
+    return this.#mayHaveWork;
+  }
+
+  readonly #tellOfCleanUp = (error: unknown): void => {
+    const { reporter } = this.services;
+    if (this.proposal) reporter.afterSaving(error);
+    else reporter.notify(`Could not clean up: ${messageOf(error)}`);
+  };
+
+  /** Once a proposal is dropped, `git gc` may remove its checkpoints. A rewind to one of them goes on without its changes. */
+  async #withoutCollected(branch: readonly SessionRecord[]): Promise<readonly SessionRecord[]> {
+    const last = branch.findLast((one) => one.type === "checkpoint" || (one.type === "run" && !one.carries));
+    if (last?.type !== "checkpoint" || !last.commit) return branch;
+    if ((await sizesOf(this.repository.git, [last.commit])).size > 0) return branch;
+    const message = `The changes up to that prompt are gone: the proposal ${last.run_id} was dropped, and git has removed it.`;
+    this.#news.push(message);
+    this.services.reporter.notify(message);
+    return branch.map((one) => (one === last ? { ...last, commit: null } : one));
   }
 
   #tellOfLeftOut(of: "snapshot" | "proposal", leftOut: readonly LeftOut[]): void {

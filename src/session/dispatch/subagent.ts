@@ -9,6 +9,7 @@ import { type GitPath, showPath, toGitPath } from "../../git/paths.ts";
 import { type Change, diffTrees } from "../../git/trees.ts";
 import { Model } from "../../model/model.ts";
 import { carryChanges } from "../../proposal/carry.ts";
+import { keptNotice } from "../../proposal/set-aside.ts";
 import type { Context } from "../../settings/context.ts";
 import { gatewaysOf } from "../../settings/gateways.ts";
 import { summarise } from "../../tools/definition.ts";
@@ -197,7 +198,14 @@ export class Subagent {
   }
 
   async #release(workspace: Workspace): Promise<undefined> {
-    await workspace.release(false).catch((error) => this.delegation.reporter.debug(toProfferError(error)));
+    const { reporter } = this.delegation;
+    try {
+      for (const message of await workspace.saveCommits()) this.#hear({ type: "notice", message });
+    } catch (error) {
+      this.#hear({ type: "notice", message: oneLine(messageOf(error)) });
+      return;
+    }
+    await workspace.release(false).catch((error) => reporter.debug(toProfferError(error)));
   }
 
   /** Work that did not get into the parent's files becomes a proposal of its own. Says where it is. */
@@ -206,7 +214,8 @@ export class Subagent {
     const metadata = { answer: this.#outcome.answer, cutShort: "a subagent's changes could not all be merged" };
     let where: string | undefined;
     try {
-      const { proposal } = await workspace.deliver(reporter.redactor.data(metadata));
+      const { proposal, kept, notices } = await workspace.deliver(reporter.redactor.data(metadata));
+      for (const message of [...notices, ...kept.map(keptNotice)]) this.#hear({ type: "notice", message });
       await this.#release(workspace);
       where = proposal ? `Its files are kept as ${proposal.ref}` : undefined;
     } catch (error) {
