@@ -84,8 +84,8 @@ async function collect(slot: Slot, here: Repository | undefined, collected: Coll
   const isStarting = Date.now() - statSync(slot.folder).ctimeMs < 60_000;
   if (!record && isStarting) return "a run is starting in it";
   if (record) {
-    const { ref, doubts, holdsMore } = await rescue(slot, record, here);
-    if (ref) collected.rescued.push({ run_id: record.runId, proposal_ref: ref });
+    const { refs, doubts, holdsMore } = await rescue(slot, record, here);
+    for (const ref of refs) collected.rescued.push({ run_id: record.runId, proposal_ref: ref });
     for (const message of doubts) collected.doubts = [...(collected.doubts ?? []), { run_id: record.runId, message }];
     if (holdsMore) return holdsMore;
     if (record.delivered && record.keptAt && Date.now() - record.keptAt < keepForMs) return "kept for 24 hours";

@@ -15,8 +15,10 @@ import { readProposal } from "../proposal/stored.ts";
 import type { SessionRecord } from "../sessions/records.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
+import { hasUnsavedCommits } from "../workspace/agent-refs.ts";
 import { type Baseline, type RunRecord, readRecord, writeRecord } from "../workspace/record.ts";
 import { repairSlot } from "../workspace/repair.ts";
+import { withRoom } from "../workspace/room.ts";
 import { runsFolder, Slot } from "../workspace/slot.ts";
 import { removeEmptyObjects, removeTornRefs } from "../workspace/torn.ts";
 import { locate, removeTornProposal, repositoryAround } from "./rescue/locate.ts";
@@ -25,9 +27,15 @@ import { type LastSaved, recoverWorktree } from "./rescue/recover.ts";
 /** A killed run's launcher holds the lock until it has ended the run's processes. */
 export const dyingMs = 300;
 
-interface Rescued {
-  /** Null if there was nothing to save. */
-  ref: string | null;
+interface Saved {
+  /** The run's proposal, if it has one, and then those of the agent's stashes and commits. */
+  refs: string[];
+  notices: string[];
+}
+
+const nothing: Saved = { refs: [], notices: [] };
+
+interface Rescued extends Pick<Saved, "refs"> {
   /** What the rescue could not vouch for. */
   doubts: string[];
   /** Why the worktree must stay, if it must. */
@@ -45,7 +53,7 @@ async function lastSaved(store: Git, all: ProposalHead[], record: RunRecord): Pr
   return { changes, unrecordedAt: isUnrecorded ? last.time : undefined };
 }
 
-async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Promise<string | null> {
+async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Promise<Saved> {
   const { commonDir, runId } = record;
   // Dated when it was done, so that `last` does not pass over the runs that came after.
   const notedAt = entryAt(slot.path("run.json"))?.ctimeMs ?? 0;
@@ -56,13 +64,15 @@ async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Pro
   const all = await allProposals(store);
   const saved = all.find((one) => one.runId === runId);
   const changes = await recoverWorktree(slot, record, wasCut, () => lastSaved(store, all, record));
+  const hasMore = hasUnsavedCommits(slot, runId, record.baseline);
   // A run that died after its last change was saved has a whole proposal already, with the model's own message.
-  if (saved && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes)) return saved.ref;
+  if (saved && !hasMore && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes))
+    return { refs: [saved.ref], notices: [] };
   // The user has dropped it. After a power cut, its ref may just as well have been lost.
-  if (!saved && !wasCut && !wasTorn && wereDelivered(slot, changes)) return null;
+  if (!saved && !hasMore && !wasCut && !wasTorn && wereDelivered(slot, changes)) return nothing;
   // It added nothing to the proposal that it was given, which still stands unless the user has dropped it.
   const addedNothing = record.carries && record.standing?.digest === digestOf(changes);
-  if (!saved && addedNothing && !existsSync(slot.path("imported"))) return null;
+  if (!saved && !hasMore && addedNothing && !existsSync(slot.path("imported"))) return nothing;
 
   const times = changes.map(({ path }) => entryAt(onDisk(slot.tree, path))?.ctimeMs ?? 0);
   const date = times.reduce((latest, time) => Math.max(latest, time), notedAt);
@@ -70,8 +80,13 @@ async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Pro
     ? "its proposal could not be saved at the time"
     : "proffer was killed, or could not save it";
   const cutShort = [cause, record.doubts?.join(" ")].filter(Boolean).join(". ");
-  const { proposal } = await deliver(slot, record, record.baseline, { answer: null, cutShort, written: [], date });
-  return proposal?.ref ?? null;
+  const { proposal, kept, notices } = await deliver(slot, record, record.baseline, {
+    answer: null,
+    cutShort,
+    written: [],
+    date,
+  });
+  return { refs: [...(proposal ? [proposal] : []), ...kept].map(({ ref }) => ref), notices };
 }
 
 /**
@@ -85,16 +100,18 @@ export async function rescue(slot: Slot, stored: RunRecord, here: Repository | u
   for (const { commonDir } of located ? [record, ...(baseline?.submodules ?? [])] : []) {
     removeTornRefs(commonDir, (name) => name.includes(runId) || name.startsWith(`checkpoint/${record.sessionId}/`));
   }
-  let ref: string | null = null;
+  let { refs, notices } = nothing;
   if (baseline && !record.delivered) {
     if (!located)
       throw new Error(`its repository is no longer at ${commonDir}. If it was moved, run this in its new place`);
-    ref = await save(slot, Object.assign(record, { baseline }));
-    writeRecord(slot, { ...record, delivered: true });
+    const filled = Object.assign(record, { baseline });
+    ({ refs, notices } = await withRoom(slot, [commonDir], () => save(slot, filled)));
+    await withRoom(slot, [], () => writeRecord(slot, { ...record, delivered: true }));
   }
   if (located) await unpin(record, slot.env);
   const holdsMore = `files that were left out of its proposal are in ${slot.path("left-out")}. Delete ${slot.folder} when you are done with them`;
-  return { ref, doubts: stored.delivered ? [] : (record.doubts ?? []), holdsMore: record.holdsMore ? holdsMore : null };
+  const doubts = stored.delivered ? [] : [...(record.doubts ?? []), ...notices];
+  return { refs, doubts, holdsMore: record.holdsMore ? holdsMore : null };
 }
 
 function recordOrReason(folder: string): RunRecord | undefined | string {
@@ -127,8 +144,8 @@ export async function rescueRunsOf(records: readonly SessionRecord[], context: C
       if (typeof record === "string")
         notices.push(`The changes in ${join(folder, "tree")} cannot be saved: ${record}.`);
       if (!slot || !record || typeof record === "string" || (record.delivered && record.keptAt)) continue;
-      const { ref, doubts, holdsMore } = await rescue(slot, record, await repositoryAround(cwd, env));
-      if (ref) notices.push(`The changes of a run that did not end are saved as ${ref}.`);
+      const { refs, doubts, holdsMore } = await rescue(slot, record, await repositoryAround(cwd, env));
+      if (refs.length > 0) notices.push(`The changes of a run that did not end are saved as ${refs.join(" and ")}.`);
       notices.push(...doubts);
       if (holdsMore) notices.push(`Run ${runId}: ${holdsMore}.`);
       else slot.discard();

@@ -24,6 +24,8 @@ import type { Swept } from "./sweep.ts";
 const snapshotsPerStore = 32;
 const longSnapshotMs = 100;
 
+export const baselineMessage = "Uncommitted work at the start of a proffer run\n";
+
 /** Starting a process holds up this thread, so what can wait lets the request that follows a snapshot go out. */
 export const afterFirstRequest = (): Promise<void> => sleep(5).then(afterIo);
 
@@ -116,8 +118,7 @@ export async function snapshotOf(repository: Repository, slot: Slot, at: GitPath
   const empty = results.flatMap(({ path, snapshot: reason }) => (typeof reason === "string" ? [{ path, reason }] : []));
   const { tree, rawTree } = await graft(slot, source, inner);
   const clean = tree === pinnedTree && pinned;
-  const commit =
-    clean || (await commitTree(rawGit(slot), tree, pinned, "Uncommitted work at the start of a proffer run\n"));
+  const commit = clean || (await commitTree(rawGit(slot), tree, pinned, baselineMessage));
 
   const fromTop = (path: GitPath): GitPath => joinPaths(at, path);
   const all = <T>(own: T[], of: (snapshot: Captured) => T[]): T[] =>

@@ -193,3 +193,23 @@ test("the first run after a power cut removes a pin that was left empty", async 
   expect((await world.run([done()])).status).toBe(0);
   world.git("fsck", "--strict", "--no-dangling");
 });
+
+test("a stash is rescued after a power cut that took the baseline which it lies on", async () => {
+  const world = await setUp({ onDisk: true });
+  world.write({ "b.txt": "dirty\n" });
+  await killedAfter(world, "echo edit >a.txt; git stash -q; find .git a.txt -type f -exec sync {} +");
+  world.disk.cutPower();
+  const { rescued } = await gc(world);
+  expect(rescued.map(({ proposal_ref }) => changesOf(world, proposal_ref))).toEqual(["M a.txt"]);
+});
+
+test("a run whose data folder is deleted ends with an error", async () => {
+  const world = await setUp();
+  const remove = () => {
+    fs.rmSync(world.data, { recursive: true });
+    return bash("echo again");
+  };
+  const { status, result } = await world.run([bash("echo edit >a.txt"), remove, done()]);
+  expect([status, result.proposal_ref]).toEqual([3, null]);
+  expect(JSON.stringify(result)).toMatch(/deleted|no longer exists|is gone/);
+});

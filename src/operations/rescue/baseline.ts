@@ -1,6 +1,7 @@
 /** Recovers a baseline whose uncommitted files were stored only in the slot, and were lost in a power cut. */
 import { mkdirSync } from "node:fs";
 import { removeTree } from "../../base/files.ts";
+import { parentRunOf, timeOfId } from "../../base/ids.ts";
 import { top } from "../../git/paths.ts";
 import { openRepository } from "../../git/repository.ts";
 import { commitTree } from "../../git/trees.ts";
@@ -9,7 +10,9 @@ import type { Baseline, RunRecord } from "../../workspace/record.ts";
 import { hasObjects } from "../../workspace/repair.ts";
 import { shareObjects } from "../../workspace/shared-baseline.ts";
 import type { Slot } from "../../workspace/slot.ts";
-import { snapshotOf } from "../../workspace/snapshot.ts";
+import { baselineMessage, snapshotOf } from "../../workspace/snapshot.ts";
+
+const maxSnapshotSecs = 60;
 
 async function snapshotAgain(slot: Slot, { root }: RunRecord, base?: string): Promise<Baseline> {
   const scratch = slot.inside("again");
@@ -24,6 +27,16 @@ async function snapshotAgain(slot: Slot, { root }: RunRecord, base?: string): Pr
   } finally {
     removeTree(scratch.folder);
   }
+}
+
+/** The agent's stashes and commits need the very same commit, so each second in which it may have been made is tried. */
+async function commitAgain(slot: Slot, { runId }: RunRecord, { pinned, commit, tree }: Baseline): Promise<string> {
+  const startedAt = Math.floor(timeOfId(parentRunOf(runId) ?? runId) / 1000);
+  for (let second = startedAt; second < startedAt + maxSnapshotSecs; second++) {
+    const dated = rawGit(slot).with({ GIT_AUTHOR_DATE: `@${second}`, GIT_COMMITTER_DATE: `@${second}` });
+    if ((await commitTree(dated, tree, pinned, baselineMessage)) === commit) return commit;
+  }
+  return commitTree(rawGit(slot), tree, pinned, baselineMessage);
 }
 
 /**
@@ -43,6 +56,5 @@ export async function recoverBaseline(slot: Slot, record: RunRecord, baseline: B
     if (present && !(await hasTrees())) return present;
   }
   if (await hasObjects(slot, baseline, [commit])) return baseline;
-  const message = "Uncommitted work at the start of a proffer run\n";
-  return { ...baseline, commit: await commitTree(rawGit(slot), tree, pinned, message) };
+  return { ...baseline, commit: await commitAgain(slot, record, baseline) };
 }

@@ -94,6 +94,9 @@ export async function recoverWorktree(
     const list = all.filter((change) => !notAgents.has(change));
     return list.length > 0 ? `Unsaved changes to these files were left out, as ${reason}: ${namesOf(list)}.` : [];
   });
+  // The disk may show no trace of an edit that was made just before the cut.
+  if (own.length > 0)
+    doubts.unshift(`These files were damaged and are restored, so a last edit may be lost: ${namesOf(own)}.`);
   const general = "The machine or its disk was restarted, so the agent's last changes may be missing.";
   record.doubts = [...new Set([general, ...(record.doubts ?? []), ...doubts])];
   record.holdsMore ||= doubtful.some(({ path, after }) => after && entryIn(slot, path)?.size);
