@@ -1,5 +1,6 @@
 // Runs many of the sequences of test/session/sequences.test.js, and counts what happened in them.
 //   --count N, --seed N   how many, and the seed of the first; each further one takes the next seed
+//   --length N            how many steps each has
 //   --jobs N              how many run at once
 //   --steps "A; B"        replays one sequence instead
 //   --bin FILE            tests another installation's command
@@ -7,7 +8,7 @@
 //   --no-shrink           prints failures as they were drawn
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
-import { describeFailure, kindOf, runSequence, shrink } from "../session/sequences/runner.js";
+import { describeFailure, kindOf, runSequence, shrink, usualLength } from "../session/sequences/runner.js";
 import { row } from "./measure.js";
 
 const text = (value) => ({ type: "string", default: String(value) });
@@ -15,6 +16,7 @@ const { values } = parseArgs({
   options: {
     count: text(1000),
     seed: text(1000),
+    length: text(usualLength),
     jobs: text(availableParallelism()),
     steps: { type: "string" },
     bin: { type: "string" },
@@ -23,6 +25,7 @@ const { values } = parseArgs({
   },
 });
 const { bin } = values;
+const length = Number(values.length);
 const steps = values.steps?.split(";");
 const seeds = Array.from({ length: steps ? 1 : Number(values.count) }, (_, at) => Number(values.seed) + at);
 const counts = {};
@@ -31,7 +34,7 @@ let [finished, failures] = [0, 0];
 
 async function work(queue) {
   for (const seed of queue) {
-    const run = await runSequence({ seed, steps, bin, without: values.without.split(",") });
+    const run = await runSequence({ seed, length, steps, bin, without: values.without.split(",") });
     for (const outcome of run.outcomes) counts[outcome] = (counts[outcome] ?? 0) + 1;
     if (++finished % 100 === 0) console.log(`${finished} sequences, ${failures} failed`);
     if (!run.error) continue;

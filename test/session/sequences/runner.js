@@ -6,19 +6,19 @@ import { checkState } from "./checks.js";
 import { Model } from "./model.js";
 import { Product } from "./product.js";
 
-const stepsInSequence = 14;
+export const usualLength = 14;
 const isPossible = (name, model) => !actions[name].when || Boolean(actions[name].when(model));
 
-function randomFrom(seed) {
-  const numbers = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: stepsInSequence * 10 });
+function randomFrom(seed, length) {
+  const numbers = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: length * 10 });
   const below = (limit) => numbers.pop() % limit;
   return { below, of: (list) => list[below(list.length)] };
 }
 
 /** Each step is drawn once the earlier ones have run, so that it is possible. */
-function* drawSteps(seed, model, without) {
-  const random = randomFrom(seed);
-  for (let count = 0; count < stepsInSequence; count++) {
+function* drawSteps(seed, length, model, without) {
+  const random = randomFrom(seed, length);
+  for (let count = 0; count < length; count++) {
     const possible = Object.keys(actions).filter((name) => !without.includes(name) && isPossible(name, model));
     const name = random.of(possible.flatMap((one) => Array(actions[one].weight).fill(one)));
     yield [name, ...(actions[name].draw?.(model, random) ?? [])].join(" ");
@@ -31,11 +31,11 @@ function* drawSteps(seed, model, without) {
  * Runs the given `steps`, but for those that are impossible, or else those that `seed` draws from the actions that are
  * not in `without`. Returns the `steps` that ran, how each went in `outcomes`, and the `error` that ended them, if any.
  */
-export async function runSequence({ seed, steps: given, bin, without = [] }) {
+export async function runSequence({ seed, length = usualLength, steps: given, bin, without = [] }) {
   const [model, product] = [new Model(), await Product.create(bin)];
   const [steps, outcomes] = [[], []];
   try {
-    for (const step of given ?? drawSteps(seed, model, without)) {
+    for (const step of given ?? drawSteps(seed, length, model, without)) {
       const [name, ...words] = step.trim().split(" ");
       assert.ok(actions[name], `There is no action named ${name}.`);
       if (!isPossible(name, model)) continue;
