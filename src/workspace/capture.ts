@@ -14,6 +14,7 @@ import {
 import { type GitPath, joinPaths, liesBelow, onDisk, pathFrom, textOf, top } from "../git/paths.ts";
 import { type Change, fileMode, sameEntry, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
+import { hiddenReason, hiddenTest } from "./hidden-files.ts";
 import { normalGit, rawGit, withScratchIndex, worktreeGit } from "./private-git.ts";
 import { longestPath, makeReadable } from "./readable.ts";
 import type { Baseline } from "./record.ts";
@@ -103,7 +104,8 @@ async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath
   const { stale, found } = await listChanges(slot, baseline);
   const filledIn = baseline.emptySubmodules.filter((folder) => found.some((path) => liesBelow(path, folder)));
   const hasRepository = (path: GitPath): boolean => !filledIn.some((folder) => liesBelow(path, folder));
-  const added = found.filter(hasRepository);
+  const isHidden = hiddenTest(slot);
+  const added = found.filter((path) => hasRepository(path) && !isHidden(path));
 
   const present = [
     ...stale.filter(({ after }) => after).map(({ path }) => path),
@@ -123,7 +125,7 @@ async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath
     .filter(({ before, after }) => !sameEntry(before, after))
     .sort((one, other) => (one.path < other.path ? -1 : 1));
 
-  const listed = new Set(present);
+  const listed = new Set([...present, ...found]);
   const unseen = [...written].filter(
     (path) =>
       !listed.has(path) && path.length <= longestPath(slot) && hasRepository(path) && isStorable(slot.tree, path),
@@ -136,6 +138,7 @@ async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath
       reason: "its path is too long",
     })),
     ...added.filter((path) => !stored.has(path)).map((path) => ({ path, reason: "git cannot store this name" })),
+    ...found.filter(isHidden).map((path) => ({ path, reason: hiddenReason })),
     ...unseen.filter((path) => !tracked.has(path)).map((path) => ({ path, reason: "ignored" })),
     ...filledIn.map((path) => ({ path, reason: "files in a submodule that you have not checked out" })),
   ];

@@ -91,6 +91,15 @@ describe.each(linuxTiers)("in the %s tier", (tier) => {
     ]);
   });
 
+  test("what the agent writes at a store's path is named, and never reaches the user's store", async () => {
+    const w = await dotfiles({ ".netrc": "dummy\n" });
+    const edit = "mkdir .ssh; for f in .ssh/authorized_keys .netrc .bashrc; do echo agent >$f; done";
+    const { stdout, status } = await w.run([bash(edit), done()], { args: ["--apply"] });
+    expect(w.git("diff", "--name-only", "HEAD", w.proposals()[0])).toBe(".bashrc");
+    expect([status, w.read(".netrc"), w.exists(".ssh")]).toEqual([0, "dummy\n", false]);
+    expect(stdout).toMatch(/Left out of the proposal: \.netrc \(credentials.*\.ssh\/authorized_keys \(credentials/);
+  });
+
   test("a file that has become a store since the last run leaves the pooled worktree", async () => {
     const w = await dotfiles({ cluster: "dummy\n" });
     expect((await w.run([bash(search), done()])).results).toEqual(["exit code 0\n./cluster"]);
