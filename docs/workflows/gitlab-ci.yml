@@ -57,7 +57,7 @@ fix a red build:
       proffer -p "$task" --base HEAD --verify 'npm test' --pr </dev/null
 
 # Started with "Run pipeline". Review the proposals at home:
-#   git fetch origin 'refs/proffer/*:refs/proffer/*' && proffer agent proposals list
+#   git fetch origin 'refs/proffer/*:refs/proffer/*' && proffer proposals
 many tasks:
   extends: .proffer
   rules:

@@ -1,6 +1,6 @@
 # Spreads tasks over runners and collects the proposals as refs. No job in which a model works can write to the
 # repository. Review them at home:
-#   git fetch origin 'refs/proffer/*:refs/proffer/*' && proffer agent proposals list
+#   git fetch origin 'refs/proffer/*:refs/proffer/*' && proffer proposals
 name: Many tasks
 on:
   workflow_dispatch:

@@ -56,7 +56,7 @@ uncommitted files, and delivers one commit on \`refs/proffer/agent/<run-id>\`. S
 2. Read the last line of stdout, the \`result\`: \`status\`, \`proposal_ref\`, \`final_answer\`, \`verdict\` (the model's claim),
    \`verify\` (what proffer saw itself) and \`flags\` (changed tests, and files that later run by themselves).
 3. Review: \`git show REF\`.
-4. Apply: \`proffer agent apply REF\`. It writes all of the proposal or nothing, and never the index.
+4. Apply: \`proffer apply REF\`. It writes all of the proposal or nothing, and never the index.
 5. Follow up: \`proffer --resume SESSION_ID -p "MORE"\`. The new proposal holds all that is not yet applied.
 
 Exit codes: 0 done, 2 wrong usage or set-up, 3 failed, 4 apply or publish refused, 5 a limit was reached,

@@ -23,8 +23,10 @@ export interface Invocation {
 }
 
 export interface Command {
-  /** The words that pick it, such as `agent apply`. */
+  /** The words that pick it, such as `workspace gc`. */
   name: string;
+  /** Other words that pick it. Help and hints do not use them. */
+  aliases?: readonly string[];
   /** Its positional arguments: `REF` is required, `[FILE]` is optional, and `…` allows any number. */
   words?: string;
   about: string;
@@ -44,4 +46,13 @@ export const jsonFlag = { json: { about: "print JSON" } } satisfies Record<strin
 export function textFlag({ flags }: Invocation, name: string): string | undefined {
   const value = flags[name];
   return typeof value === "string" ? value : undefined;
+}
+
+/** These commands were released with `agent` before them, and that spelling stays. */
+export const formerlyUnderAgent = /^(apply|proposals|pr|sessions)( |$)/;
+
+/** Lists every way to type a command's name. */
+export function spellingsOf({ name, aliases = [] }: Command): string[] {
+  const short = [name, ...aliases];
+  return [...short, ...short.filter((one) => formerlyUnderAgent.test(one)).map((one) => `agent ${one}`)];
 }

@@ -1,6 +1,7 @@
 import type { Command } from "./command.ts";
 import { controlCommands } from "./commands/control.ts";
 import { customisingCommands } from "./commands/customising.ts";
+import { listingCommands } from "./commands/listing.ts";
 import { navigationCommands } from "./commands/navigation.ts";
 import { prCommand } from "./commands/pr.ts";
 import { proposalCommands } from "./commands/proposals.ts";
@@ -17,6 +18,7 @@ import { completionCommand } from "./completion.ts";
 export const commands: readonly Command[] = [
   headlessCommand,
   uiCommand,
+  ...listingCommands,
   ...proposalCommands,
   prCommand,
   ...sessionCommands,

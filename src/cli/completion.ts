@@ -3,7 +3,7 @@ import { openRepository } from "../git/repository.ts";
 import { projectSessions } from "../operations/sessions.ts";
 import { allProposals } from "../proposal/refs.ts";
 import { print } from "../terminal/print.ts";
-import type { Command, Flag, Invocation } from "./command.ts";
+import { type Command, type Flag, formerlyUnderAgent, type Invocation } from "./command.ts";
 import { wordsAfter } from "./misspelling.ts";
 import { flagsOf, pickCommand } from "./parse.ts";
 
@@ -43,7 +43,10 @@ async function candidates(
   typed: string,
   invocation: Invocation,
 ): Promise<readonly string[]> {
-  const names = wordsAfter(commands, before);
+  const following = wordsAfter(commands, before);
+  // The older spellings, such as `agent apply`, are completed once begun, but not offered.
+  const names =
+    before.join() === "agent" && !typed ? following.filter((word) => !formerlyUnderAgent.test(word)) : following;
   // Run flags can come before `-p`.
   const [command, args = []] =
     pickCommand(commands, before) ??

@@ -17,9 +17,25 @@ export async function commandHelp(command: Command): Promise<string> {
   return [await help.getHelp(), command.more].filter(Boolean).join("\n\n");
 }
 
-export async function overview(commands: readonly Command[]): Promise<string> {
-  const help = await page("proffer does a task in a private copy of your repository and hands you one commit.");
+/** The commands that most people need, in the order in which they need them. */
+const mainCommands = ["-p", "agent", "proposals", "show", "apply", "pr"];
+
+async function table(heading: string, commands: readonly Command[]): Promise<string> {
+  const help = await page("");
   for (const command of commands) help.example(usageOf(command), command.about);
-  help.updateStrings({ "Examples:": "Commands:" });
-  return `${await help.getHelp()}\n\nEach command takes --help. \`proffer --version\` prints the version.`;
+  return (await help.getHelp()).replace(/^.*?Examples:/s, heading);
+}
+
+export async function overview(commands: readonly Command[]): Promise<string> {
+  const main = mainCommands.flatMap((name) => commands.filter((command) => command.name === name));
+  const others = commands.filter((command) => !main.includes(command));
+  const tables =
+    main.length === mainCommands.length
+      ? [await table("Commands:", main), await table("More commands:", others)]
+      : [await table("Commands:", commands)];
+  return [
+    "proffer does a task in a private copy of your repository and hands you one commit.",
+    ...tables,
+    "Each command takes --help. `proffer --version` prints the version.",
+  ].join("\n\n");
 }

@@ -53,7 +53,8 @@ async function showHelpOrVersion(argv: readonly string[]): Promise<number | unde
 async function runCommandLine(argv: readonly string[]): Promise<number | undefined> {
   const picked = pickCommand(commands, argv) ?? impliedUi(argv);
   try {
-    if (!picked || picked[0] === uiCommand) refuseMisspelling(argv);
+    // A command without arguments, such as `proposals`, may be the start of a longer name that was mistyped.
+    if (!picked || picked[0] === uiCommand || !picked[0].words) refuseMisspelling(argv);
     return await (picked ? invoke(...picked) : showHelpOrVersion(argv));
   } catch (cause) {
     if (picked?.[0].name === "-p") return refuseRun(cause, argv.includes("--json"));

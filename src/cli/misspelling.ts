@@ -1,4 +1,4 @@
-import type { Command } from "./command.ts";
+import { type Command, formerlyUnderAgent, spellingsOf } from "./command.ts";
 
 /** Whether the two differ by at most one letter that is added, missing, wrong or swapped with the next. */
 export function isWithinOneEdit(typed: string, name: string): boolean {
@@ -11,7 +11,7 @@ export function isWithinOneEdit(typed: string, name: string): boolean {
 
 /** The words that can follow `words` in the name of a command. */
 export function wordsAfter(commands: readonly Command[], words: readonly string[]): string[] {
-  return commands.flatMap(({ name }) => {
+  return commands.flatMap(spellingsOf).flatMap((name) => {
     const parts = name.split(" ");
     return words.every((word, at) => word === parts[at]) ? (parts[words.length] ?? []) : [];
   });
@@ -21,7 +21,7 @@ export function wordsAfter(commands: readonly Command[], words: readonly string[
 export function suggestCommand(commands: readonly Command[], argv: readonly string[]): string | undefined {
   // `agent gc` and `agent show last` are mistyped commands, not tasks.
   const isBare = /^agent \w+( last)?$/.test(argv.join(" ")) && !wordsAfter(commands, ["agent"]).includes(argv[1] ?? "");
-  const misplaced = isBare && commands.find(({ name }) => name.endsWith(` ${argv[1]}`));
+  const misplaced = isBare && commands.find(({ name }) => ` ${name}`.endsWith(` ${argv[1]}`));
   if (misplaced) return misplaced.name;
   for (const omitted of [[], ["agent"], ["workspace"]]) {
     const meant = [...omitted];
@@ -33,8 +33,10 @@ export function suggestCommand(commands: readonly Command[], argv: readonly stri
       if (!name) break;
       meant.push(name);
     }
-    if (meant.length > omitted.length)
-      return meant.every((word, at) => word === argv[at]) ? undefined : meant.join(" ");
+    if (meant.length === omitted.length) continue;
+    if (meant.every((word, at) => word === argv[at])) return undefined;
+    const short = meant.slice(1).join(" ");
+    return meant[0] === "agent" && formerlyUnderAgent.test(short) ? short : meant.join(" ");
   }
   return undefined;
 }

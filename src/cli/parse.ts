@@ -3,8 +3,8 @@ import { parseArgs } from "node:util";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { flagName, type Setting, settingsTable, toggle } from "../settings/table.ts";
-import type { Command, Flag, Invocation } from "./command.ts";
-import { isWithinOneEdit, wordsAfter } from "./misspelling.ts";
+import { type Command, type Flag, type Invocation, spellingsOf } from "./command.ts";
+import { isWithinOneEdit } from "./misspelling.ts";
 
 export function flagsOf(command: Command): Record<string, Flag> {
   const fromSettings = (command.settings ?? []).map((name): [string, Flag] => {
@@ -40,14 +40,13 @@ function isOn(command: Command, flag: string, value: string): boolean {
 
 /** The command with the longest name that the line starts with. `-p` may stand anywhere among the flags. */
 export function pickCommand(commands: readonly Command[], argv: readonly string[]): [Command, string[]] | undefined {
-  const depth = ({ name }: Command): number => name.split(" ").length;
   const [named] = commands
-    .filter((command) => argv.slice(0, depth(command)).join("\0") === command.name.replaceAll(" ", "\0"))
-    .sort((one, other) => depth(other) - depth(one));
-  // `agent sessions` names a group of commands and `agent help` asks for help. Neither is a task for `agent`.
-  const isGroup = named && wordsAfter(commands, argv.slice(0, depth(named))).includes(argv[depth(named)] ?? "");
-  if (isGroup || argv.join("\0") === "agent\0help") return undefined;
-  if (named) return [named, argv.slice(depth(named))];
+    .flatMap((command) => spellingsOf(command).map((spelling) => ({ command, words: spelling.split(" ") })))
+    .filter(({ words }) => words.every((word, at) => word === argv[at]))
+    .sort((one, other) => other.words.length - one.words.length);
+  // `agent help` asks for help. It is not a task for `agent`.
+  if (argv.join("\0") === "agent\0help") return undefined;
+  if (named) return [named.command, argv.slice(named.words.length)];
   const at = argv.findIndex((word) => word === "-p" || word === "--print");
   const headless = commands.find(({ name }) => name === "-p");
   return at >= 0 && headless ? [headless, argv.toSpliced(at, 1)] : undefined;

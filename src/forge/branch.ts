@@ -131,7 +131,7 @@ export async function refuseUnpushedHistory(destination: RemoteBranch, pinned: s
   if (!commits[0]) return;
   const amount = commits.length < 1000 ? count(commits.length, "commit") : "1,000 or more commits";
   const message = `That would also publish ${amount} of yours that ${remote.name} lacks, up to ${commits[0].line}`;
-  throw new ProfferError("refused", message, "Push them yourself, or allow it with `agent pr --push-history`.");
+  throw new ProfferError("refused", message, "Push them yourself, or allow it with `proffer pr --push-history`.");
 }
 
 /** The hint names the session, because `--continue` would take another one if a task has run since. */

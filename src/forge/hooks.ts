@@ -50,6 +50,6 @@ export async function refuseAgentsHooks({ git, root }: Repository, folder: strin
   throw new ProfferError(
     "refused",
     `The push would run your git hooks, and an agent's change to them is applied but not committed: ${someOf([...found].map(showPath))}.`,
-    "Hooks run unconfined, with your credentials. Read the change, commit or undo it, then run `proffer agent pr` again.",
+    "Hooks run unconfined, with your credentials. Read the change, commit or undo it, then run `proffer pr` again.",
   );
 }

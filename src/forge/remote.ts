@@ -41,7 +41,7 @@ export async function findRemote(repository: Repository, wanted?: string): Promi
   }
   if (!name) {
     const message = `There is no remote "${oneLine(wanted ?? "origin", 80)}".`;
-    throw new ProfferError("refused", message, `Pick one with \`agent pr --remote\`: ${someOf(names)}.`);
+    throw new ProfferError("refused", message, `Pick one with \`proffer pr --remote\`: ${someOf(names)}.`);
   }
   const url = await git.text(["remote", "get-url", "--push", "--", name]);
   const written = config.get(`remote.${name}.pushurl`) ?? config.get(`remote.${name}.url`) ?? url;

@@ -122,7 +122,7 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const pushed = { ref, remote: remote.name, branch, commit };
   if (!forge || !target) return { ...pushed, outcome: "pushed", target: null, url: null, number: null, draft: null };
 
-  progress.next = `The branch is pushed, and \`proffer agent pr ${runId}\` goes on from there.`;
+  progress.next = `The branch is pushed, and \`proffer pr ${runId}\` goes on from there.`;
   const ready = verdictOf(message) === "done" && (trailerOf(message, "Verify")?.startsWith("passed:") ?? true);
   const draft = options.draft === true || !ready;
   const sawMore = (await diffTrees(git, commit, proposal.commit)).length > 0;

@@ -32,11 +32,7 @@ export const listObstacles = (obstacles: readonly Obstacle[]): string =>
   );
 
 export const cancelledApply = (runId: string): ProfferError =>
-  new ProfferError(
-    "cancelled",
-    "Nothing was applied: it was cancelled.",
-    `Run \`proffer agent apply ${runId}\` again.`,
-  );
+  new ProfferError("cancelled", "Nothing was applied: it was cancelled.", `Run \`proffer apply ${runId}\` again.`);
 
 /** Two applies must not both find a file unchanged and then both write it. */
 export async function lockCheckout({ gitDir, git }: Repository, signal?: AbortSignal): Promise<Lock> {
@@ -77,7 +73,7 @@ export async function writeAllOrNothing(repository: Repository, journal: Journal
   const { root } = repository;
   const { runId, writes } = journal;
   const transaction = new WriteTransaction(checkoutOf(repository), writes);
-  const again = `Fix the cause, then run \`proffer agent apply ${runId}\` again.`;
+  const again = `Fix the cause, then run \`proffer apply ${runId}\` again.`;
   const failure = (message: string, cause: unknown): ProfferError =>
     new ProfferError("failed", `${message}: ${messageOf(cause)}`, again, { cause });
   if (writes.length === 0) {
@@ -192,7 +188,7 @@ async function finish(repository: Repository, journal: Journal): Promise<Recover
   if (obstacles.length === 0) await record(repository, journal);
   await closeJournal(repository, journal);
   if (obstacles.length === 0) return { notice: `${subject}, and is now finished.`, finished: journal };
-  const merge = `\`proffer agent apply ${runId} --3way\` merges what is missing.`;
+  const merge = `\`proffer apply ${runId} --3way\` merges what is missing.`;
   return {
     notice: `${subject}, and is now finished except where you have worked since: ${listObstacles(obstacles)}. ${merge}`,
   };

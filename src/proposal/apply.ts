@@ -43,8 +43,8 @@ function pendingIn({ pending, obstacles }: ApplyPlan, { runId }: StoredProposal,
   if (obstacles.length === 0) return pending;
   const mergeable = !threeWay && obstacles.every(({ change, found }) => found && change.before && change.after);
   const hint = mergeable
-    ? `To merge it with your changes, run \`proffer agent apply ${runId} --3way\`.`
-    : `Review it with \`proffer agent proposals show ${runId}\`. To merge it by hand, commit your changes and run \`git cherry-pick -n ${proposalRef(runId)}\`.`;
+    ? `To merge it with your changes, run \`proffer apply ${runId} --3way\`.`
+    : `Review it with \`proffer show ${runId}\`. To merge it by hand, commit your changes and run \`git cherry-pick -n ${proposalRef(runId)}\`.`;
   throw new ProfferError("refused", `Nothing was applied: ${listObstacles(obstacles)}.`, hint);
 }
 
@@ -77,7 +77,7 @@ async function decideWrites(repository: Repository, proposal: StoredProposal, op
   const others = await otherChanges(repository, proposal);
   if (options.strict && others.length > 0 && pending.length > 0) {
     const message = `Nothing was applied: other files differ from the baseline: ${someOf(others.map(showPath))}.`;
-    throw new ProfferError("refused", message, `Leave out --strict: \`proffer agent apply ${proposal.runId}\`.`);
+    throw new ProfferError("refused", message, `Leave out --strict: \`proffer apply ${proposal.runId}\`.`);
   }
   return { pending, others };
 }

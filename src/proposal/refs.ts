@@ -103,7 +103,7 @@ function pickByName(all: readonly ProposalHead[], name: string): ProposalHead {
     const message = `"${oneLine(name)}" fits several proposals: ${someOf(matches.map(({ runId }) => runId))}.`;
     throw new ProfferError("usage", message, "Give more of the run id.");
   }
-  const hint = `List them with \`proffer agent proposals list\`.`;
+  const hint = `List them with \`proffer proposals\`.`;
   throw new ProfferError("noProposal", `There is no proposal "${oneLine(name)}" in this repository.`, hint);
 }
 

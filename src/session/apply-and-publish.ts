@@ -25,7 +25,7 @@ function doubtAbout(result: RunResult, { message }: Proposal, settings: Settings
 function refuseUnprovenPass({ verify, run_id }: RunResult): void {
   if (!verify?.undelivered) return;
   const message = `Nothing was applied: --verify passed with changes that the proposal lacks: ${someOf(verify.undelivered)}.`;
-  throw new ProfferError("refused", message, `If it does not need them, run \`proffer agent apply ${run_id}\`.`);
+  throw new ProfferError("refused", message, `If it does not need them, run \`proffer apply ${run_id}\`.`);
 }
 
 /** `--apply` takes only work that the model finished and stands behind. */

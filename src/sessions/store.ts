@@ -172,6 +172,6 @@ export function findSession(data: string, name: string): SessionInfo {
   const [only, ...others] = named.length > 0 ? named : filesWithRun(all, parentRunOf(id) ?? id);
   if (only && others.length === 0) return describeSession(only);
   const problem = only ? `fits several sessions: ${someOf([only, ...others].map(idOf))}` : "is not a session";
-  const hint = "List them with `proffer agent sessions list --all-projects`.";
+  const hint = "List them with `proffer sessions list --all-projects`.";
   throw new ProfferError("usage", `"${oneLine(name, 80)}" ${problem}.`, hint);
 }

@@ -85,6 +85,6 @@ export function showResult(result: RunResult, patch?: Buffer): void {
   }
   print(`proposal: ${ref}`, "bold");
   print(`review:   git show ${ref}`);
-  print(result.applied ? "Applied to your checkout." : `apply:    proffer agent apply ${run_id}`);
+  print(result.applied ? "Applied to your checkout." : `apply:    proffer apply ${run_id}`);
   if (result.pr) print(publishedLine(result.pr), "bold");
 }

@@ -1,4 +1,4 @@
-// How long `agent proposals list` takes for 1,000 proposals. Run `node build.js` first. Exits 1 over the target.
+// How long `proffer proposals` takes for 1,000 proposals. Run `node build.js` first. Exits 1 over the target.
 import { createWorld } from "../support/world.js";
 
 const [count, targetMs] = [1000, 1000];

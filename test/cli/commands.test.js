@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { navigationFlags } from "../../src/cli/commands/navigation.ts";
 import { commands } from "../../src/cli/commands.ts";
-import { flagsOf, usageOf } from "../../src/cli/parse.ts";
+import { flagsOf, pickCommand, usageOf } from "../../src/cli/parse.ts";
 import { allSettings, flagName } from "../../src/settings/table.ts";
 import { world } from "../support/index.js";
 
@@ -61,18 +61,36 @@ test("help names every command, and `-p --help` explains gateways", async () => 
   const w = await world();
   const { status, stdout } = await w.proffer(["--help"]);
   expect([status, commands.filter(({ name }) => !stdout.includes(`proffer ${name}`))]).toEqual([0, []]);
+  const leading = [...stdout.split("More commands:")[0].matchAll(/^ {2}proffer (\S+)/gm)].map(([, name]) => name);
+  expect(leading).toEqual(["-p", "agent", "proposals", "show", "apply", "pr"]);
   expect((await w.proffer(["-p", "--help"])).stdout).toMatch(/--max-turns N.*Anthropic.*Ollama/s);
   expect((await w.proffer(["agent", "help"])).stdout).toContain("full-screen UI");
   expect((await w.proffer(["--version"])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
 });
 
 test.each([
+  ["apply", "apply x", "agent apply x"],
+  ["proposals", "proposals", "proposals list", "agent proposals", "agent proposals list"],
+  ["show", "show x", "proposals show x", "agent proposals show x"],
+  ["proposals drop", "proposals drop x", "agent proposals drop x"],
+  ["pr", "pr x", "agent pr x"],
+  ["sessions", "sessions", "sessions list", "agent sessions list"],
+  ["sessions show", "sessions show x", "agent sessions show x"],
+])("`proffer %s` has its short and its released spellings", (name, ...lines) => {
+  for (const line of lines) {
+    const [command, args] = pickCommand(commands, line.split(" "));
+    expect([command.name, args]).toEqual([name, line.endsWith(" x") ? ["x"] : []]);
+  }
+});
+
+test.each([
   ["fix the bug", /not a command. A task goes after -p/],
-  ["agent aply last", /Did you mean `proffer agent apply`/],
-  ["agent proposal lsit", /Did you mean `proffer agent proposals list`/],
-  ["apply last", /Did you mean `proffer agent apply`/],
+  ["agent aply last", /Did you mean `proffer apply`/],
+  ["agent proposal lsit", /Did you mean `proffer proposals list`/],
+  ["proposals lsit", /Did you mean `proffer proposals list`/],
+  ["aply last", /Did you mean `proffer apply`/],
   ["agent gc", /Did you mean `proffer workspace gc`/],
-  ["agent show last", /Did you mean `proffer agent proposals show`/],
+  ["agent show last", /Did you mean `proffer show`/],
   ["doctor", /Did you mean `proffer workspace doctor`/],
   ["agent apply last --chekc", /Did you mean --check/],
   ["-p x --api-key k", /Set PROFFER_API_KEY/],

@@ -29,6 +29,8 @@ for (const [shell, { args, start }] of Object.entries(shells)) {
       const lines = {
         "work\tdo\t": "workspace doctor",
         "--conti\t-p task --max-tu\t3 --thinking x\t": "--continue -p task --max-turns 3 --thinking xhigh",
+        "app\tl\t--3\t": "apply last --3way",
+        [`sho\t${run_id[0]}\t`]: `show ${run_id}`,
         "agent app\tl\t--3\t": "agent apply last --3way",
         [`agent proposals show ${run_id[0]}\t`]: `agent proposals show ${run_id}`,
         "agent pr --remote origin l\t": "agent pr --remote origin last",

@@ -38,7 +38,7 @@ test("the socket is private, is listed while it lives, and is gone after quit", 
   const status = JSON.parse((await w.proffer(["agent", "status", id.slice(0, -2), "--json"])).stdout);
   expect(status).toMatchObject({ session_id: id, state: "idle", prompts: 1, proposal_ref: w.proposals()[0] });
 
-  expect((await remote("quit")).stdout).toContain(`proffer agent apply ${status.run_id}`);
+  expect((await remote("quit")).stdout).toContain(`proffer apply ${status.run_id}`);
   expect(await host.finished).toMatchObject({ status: 0, stdout: expect.stringContaining(status.proposal_ref) });
   expect([fs.readdirSync(dirname(path)), fs.existsSync(status.worktree)]).toEqual([[], false]);
   expect(await listed()).toMatchObject([{ id, socket: null }]);
@@ -159,7 +159,7 @@ test("a resumed host has the session's proposal before any prompt, unless that w
   const { session_id, proposal_ref, run_id } = (await w.run([call("write", "b.txt", "two\n"), done()])).result;
   const first = await serve(w, ["--resume", session_id]);
   expect(JSON.parse((await first.remote("status", "--json")).stdout)).toMatchObject({ proposal_ref });
-  expect((await first.remote("quit")).stdout).toContain(`proffer agent apply ${run_id}`);
+  expect((await first.remote("quit")).stdout).toContain(`proffer apply ${run_id}`);
   expect((await first.host.finished).stdout).toContain(proposal_ref);
   await w.proffer(["agent", "apply", run_id]);
   const second = await serve(w, ["--resume", session_id]);

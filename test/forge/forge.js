@@ -86,7 +86,7 @@ export async function forgeWorld({ kind = "github", http = false, files = { "a.t
     forge,
     /** Runs a task that is one shell command. */
     propose: (command, args = [], answer = done()) => w.run([bash(command), answer], { args }),
-    /** `agent pr last`. Also gives what it printed as `json`. */
+    /** `proffer pr last`. Also gives what it printed as `json`. */
     async pr(args = [], options = {}) {
       const finished = await w.proffer(["agent", "pr", "last", "--json", ...args], options);
       return { ...finished, json: finished.stdout && JSON.parse(finished.stdout) };

@@ -12,7 +12,7 @@ test("a run prints its session and calls on stderr, and answer, stat, ref and ne
   expect(status).toBe(0);
   expect(stderr).toMatch(/^session: \w+\n> write b.txt\nusage: 2 turns, .*\n$/);
   expect(stdout).toMatch(/^Title: Add b\n.*b.txt \| 1 \+.*\+new\n/s);
-  expect(stdout).toContain(`git show ${ref}\napply:    proffer agent apply ${ref.split("/").at(-1)}\n`);
+  expect(stdout).toContain(`git show ${ref}\napply:    proffer apply ${ref.split("/").at(-1)}\n`);
   expect(w.exists("b.txt")).toBe(false);
 });
 

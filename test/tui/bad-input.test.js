@@ -140,7 +140,7 @@ describe("it does not start", () => {
     const cases = [
       [open(w, ["agent"], { cwd: w.home }), "not in a git repository"],
       [open(w, ["--resume", "zzz"]), '"zzz" is not a session'],
-      [open(w, ["agent", "sessions"]), "agent sessions list"],
+      [open(w, ["workspace"]), "workspace doctor"],
     ];
     for (const [t, words] of cases) {
       expect(await t.exited).toBe(2);

@@ -5,7 +5,7 @@ import { publishedLine } from "../../terminal/report.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
 export const prCommand: Command = {
-  name: "agent pr",
+  name: "pr",
   words: "REF",
   about: "push a proposal as a branch, and open or update its pull request",
   flags: {

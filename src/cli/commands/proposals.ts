@@ -1,60 +1,14 @@
 import { ProfferError, toProfferError } from "../../base/errors.ts";
-import { count, oneLine, someOf } from "../../base/text.ts";
-import { countUnsaved } from "../../operations/gc.ts";
-import { applyProposal, dropProposals, type Listed, listProposals, showProposal } from "../../operations/proposals.ts";
-import { print, printBytes, printJson, printTable, remark } from "../../terminal/print.ts";
+import { count, someOf } from "../../base/text.ts";
+import { applyProposal, dropProposals } from "../../operations/proposals.ts";
+import { print, printJson, remark } from "../../terminal/print.ts";
 import { endingSignals } from "../../terminal/signals.ts";
-import { type Command, type Invocation, jsonFlag } from "../command.ts";
-
-const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`: this checkout's newest proposal.";
-
-const notify = (message: string): void => remark(`note: ${message}`, "yellow");
-
-const stateText = ({ state, superseded_by }: Listed): string =>
-  superseded_by ? `${state} by ${oneLine(superseded_by)}` : state;
-
-function ago(seconds: number): string {
-  const units = [
-    ["d", 86_400],
-    ["h", 3600],
-    ["m", 60],
-  ] as const;
-  const [unit, length] = units.find(([, least]) => seconds >= least) ?? ["s", 1];
-  return `${Math.floor(seconds / length)}${unit}`;
-}
-
-function rowOf(listed: Listed): string[] {
-  const { ref, session_id, age, verdict, verify, size, subject } = listed;
-  const verified = verify?.startsWith("passed with")
-    ? "passed (undelivered)"
-    : oneLine(verify?.match(/^\w+/)?.[0] ?? "-", 12);
-  const amount = `${count(size.files, "file")} +${size.added} -${size.removed}`;
-  return [
-    ref,
-    ago(age),
-    stateText(listed),
-    verdict ?? "-",
-    verified,
-    amount,
-    oneLine(session_id ?? "-", 40),
-    oneLine(subject, 100),
-  ];
-}
-
-/** The work of a killed run is in no proposal yet, so `last` may be an older one. */
-async function mentionUnsaved(context: Invocation["context"]): Promise<void> {
-  try {
-    const unsaved = await countUnsaved(context());
-    if (unsaved > 0)
-      remark(`${count(unsaved, "run")} did not end properly. \`proffer workspace gc\` saves any work that is left.`);
-  } catch {
-    // These commands need only refs, and work whatever state the settings and the data folder are in.
-  }
-}
+import { type Command, jsonFlag } from "../command.ts";
+import { mentionUnsaved, notify, refHelp } from "../proposal-arguments.ts";
 
 export const proposalCommands: Command[] = [
   {
-    name: "agent apply",
+    name: "apply",
     words: "REF",
     about: "write a proposal into the checkout, all of it or nothing",
     flags: {
@@ -98,40 +52,7 @@ export const proposalCommands: Command[] = [
     },
   },
   {
-    name: "agent proposals list",
-    about: "list this repository's proposals, the newest first, and whether each applies",
-    flags: jsonFlag,
-    async run({ flags, cwd, env, context }) {
-      await mentionUnsaved(context);
-      const proposals = await listProposals({ cwd, env });
-      if (flags.json) printJson(proposals);
-      else if (proposals.length === 0) print("no proposals");
-      else
-        printTable([
-          ["REF", "AGE", "STATE", "VERDICT", "VERIFY", "SIZE", "SESSION", "SUBJECT"],
-          ...proposals.map(rowOf),
-        ]);
-    },
-  },
-  {
-    name: "agent proposals show",
-    words: "REF",
-    about: "print a proposal's message, flags and patch",
-    flags: jsonFlag,
-    more: refHelp,
-    async run({ words: [ref = ""], flags, cwd, env, context }) {
-      if (ref === "last") await mentionUnsaved(context);
-      const shown = await showProposal({ ref, cwd, env, notify });
-      if (!shown.patch) remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
-      if (flags.json) return void printJson({ ...shown, patch: shown.patch?.toString() ?? null });
-      print(`proposal: ${shown.ref}`, "bold");
-      print(`state:    ${stateText(shown)}\n\n${shown.message}\n${shown.stat}\n`);
-      for (const { path, reason } of shown.flags) print(`look at:  ${oneLine(path)} (${reason})`, "yellow");
-      if (shown.patch) printBytes(shown.patch);
-    },
-  },
-  {
-    name: "agent proposals drop",
+    name: "proposals drop",
     words: "[REF…]",
     about: "delete proposals",
     flags: { applied: { about: "all that are applied" }, ...jsonFlag },
@@ -139,7 +60,7 @@ export const proposalCommands: Command[] = [
     async run({ words, flags, cwd, env, context }) {
       if (words.includes("last")) await mentionUnsaved(context);
       if (words.length > 0 === Boolean(flags.applied)) {
-        const hint = "`proffer agent proposals list` shows what there is.";
+        const hint = "`proffer proposals` shows what there is.";
         throw new ProfferError("usage", "Either name the proposals to drop, or pass --applied.", hint);
       }
       const dropped = await dropProposals({ refs: flags.applied ? "applied" : words, cwd, env, notify });

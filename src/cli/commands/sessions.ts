@@ -48,9 +48,11 @@ async function tail(invocation: Invocation): Promise<undefined> {
 
 export const sessionCommands: Command[] = [
   {
-    name: "agent sessions list",
+    name: "sessions",
+    aliases: ["sessions list"],
     about: "list this project's sessions, the latest first",
     flags: { "all-projects": { about: "those of every project" }, ...jsonFlag },
+    more: "`proffer sessions show ID` prints one. There are also `sessions tail`, `sessions path` and `sessions export`.",
     async run({ flags, context }) {
       const loaded = context();
       const { data } = loaded.folders;
@@ -75,7 +77,7 @@ export const sessionCommands: Command[] = [
     },
   },
   {
-    name: "agent sessions show",
+    name: "sessions show",
     words: "ID",
     about: "print a session's transcript",
     flags: { full: { about: "with whole calls, results and thinking" }, ...jsonFlag },
@@ -88,7 +90,7 @@ export const sessionCommands: Command[] = [
     },
   },
   {
-    name: "agent sessions tail",
+    name: "sessions tail",
     words: "ID",
     about: "print the end of a session",
     flags: {
@@ -99,13 +101,13 @@ export const sessionCommands: Command[] = [
     run: tail,
   },
   {
-    name: "agent sessions path",
+    name: "sessions path",
     words: "ID",
     about: "print where a session is stored",
     run: async (invocation) => void print(named(invocation).path),
   },
   {
-    name: "agent sessions export",
+    name: "sessions export",
     words: "ID [FILE]",
     about: "write transcript and diff as one HTML page, to FILE or else to stdout",
     async run(invocation) {
