@@ -153,8 +153,8 @@ test("the next run sees nothing of what a run left in a pooled worktree", async 
 test.each([
   [
     "the ref cannot be written",
-    "mkdir -p .git/refs/proffer; echo > .git/refs/proffer/agent",
-    "rm .git/refs/proffer/agent",
+    "mkdir -p .git/refs/proffer/agent; chmod a-w .git/refs/proffer/agent",
+    "chmod u+w .git/refs/proffer/agent",
   ],
   ["no object can be written", "chmod -R a-w .git/objects", "chmod -R u+w .git/objects"],
 ])("when %s the run exits 3, and its worktree is named and can be rescued", async (_, obstruct, fix) => {
