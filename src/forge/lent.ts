@@ -6,7 +6,8 @@ import { ProfferError } from "../base/errors.ts";
 import { entryAt, removeTree } from "../base/files.ts";
 import { type GitPath, joinPaths, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
-import { chooseLent, dependencyFolderOf } from "../lending/choose.ts";
+import { chooseLent } from "../lending/choose.ts";
+import { dependencyFolderOf, isConventional } from "../lending/conventions.ts";
 
 export interface LentFile {
   path: GitPath;
@@ -14,11 +15,11 @@ export interface LentFile {
   size: number;
 }
 
-const isDependency = (path: GitPath): boolean =>
-  dependencyFolderOf(joinPaths(path, "any")) !== undefined && !basename(path).startsWith(".env");
+const isDependency = (root: string, path: GitPath): boolean =>
+  isConventional(root, path) || (dependencyFolderOf(root, path) !== undefined && !basename(path).startsWith(".env"));
 
 function filesAt(root: string, path: GitPath): LentFile[] {
-  if (isDependency(path)) return [];
+  if (isDependency(root, path)) return [];
   const file = onDisk(root, path);
   try {
     accessSync(file, constants.R_OK);

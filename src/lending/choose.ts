@@ -1,30 +1,21 @@
 import { readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { entryAt, ifPresent, isWithin } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
+import { ignoredAmong } from "../git/index-file.ts";
 import { ancestorsOf, type GitPath, joinPaths } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { gitlinkMode } from "../git/trees.ts";
+import { installedAround, looksInstalled, virtualenvMarker } from "../workspace/installed.ts";
 import { openSubmodule } from "../workspace/submodules.ts";
+import { lentOf } from "./conventions.ts";
 import { outermost } from "./outermost.ts";
 
 const includeFile = ".worktreeinclude";
 const maxIncludeBytes = 64 * 1024;
-const python =
-  /(^|\/)(pyproject\.toml|setup\.(py|cfg)|Pipfile(\.lock)?|(uv|poetry|pdm)\.lock|[^/]*requirements[^/]*(\/[^/]+)?\.(txt|in))$/;
-/** Maps each dependency folder to the manifests and lock files that determine its content. */
-const dependencyFolders = new Map([
-  [
-    "node_modules",
-    /(^|\/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|(yarn|bun)\.lockb?)$/,
-  ],
-  [".venv", python],
-  ["venv", python],
-  ["vendor", /(^|\/)(go\.(mod|sum)|composer\.(json|lock)|Gemfile(\.lock)?|Cargo\.(toml|lock))$/],
-]);
 
 function badInclude(fault: string): ProfferError {
   const hint = "List ignored files of this repository in it, as patterns like those of .gitignore. Or pass --no-lend.";
@@ -52,8 +43,8 @@ function includePatterns(root: string): string[] {
  * Lists the outermost untracked paths that the rules match. Git also lists a folder whose entries all match. Such a
  * folder is dropped, since new files may belong in it, unless it has its own `.gitignore` as a virtualenv does.
  */
-async function matching(git: Git, rules: string): Promise<GitPath[]> {
-  const listed = await git.records(["ls-files", "-z", "--others", "--ignored", "--directory", rules]);
+async function matching(git: Git, rules: readonly string[]): Promise<GitPath[]> {
+  const listed = await git.records(["ls-files", "-z", "--others", "--ignored", "--directory", ...rules]);
   const paths = new Set(listed.map((path) => path.replace(/\/$/, "") as GitPath));
   const parents = new Set([...paths].flatMap(ancestorsOf));
   return outermost([...paths].filter((path) => !parents.has(path) || paths.has(`${path}/.gitignore` as GitPath)));
@@ -64,32 +55,41 @@ function within(paths: readonly GitPath[], folders: readonly GitPath[]): GitPath
   return paths.filter((path) => [...ancestorsOf(path), path].some((one) => all.has(one)));
 }
 
-/** Returns the outermost dependency folder, such as `node_modules`, that contains `path`. */
-export function dependencyFolderOf(path: GitPath): GitPath | undefined {
-  return ancestorsOf(path).find((folder) => dependencyFolders.has(basename(folder)));
+/**
+ * Lists the ignored paths, and the folders of installed packages that no rule ignores. To find both in one walk, git
+ * is given two more rules, and whatever only those rules match is sorted out afterwards.
+ */
+async function ignoredOrInstalled(git: Git): Promise<GitPath[]> {
+  const listed = await matching(git, [
+    "--exclude-standard",
+    "--exclude=node_modules/",
+    `--exclude=${virtualenvMarker}`,
+  ]);
+  const isDoubtful = (path: GitPath): boolean =>
+    basename(path) === "node_modules"
+      ? !looksInstalled(git.cwd, path)
+      : basename(path) === virtualenvMarker || `/${path}`.includes("/node_modules/");
+  const doubtful = new Set(listed.filter(isDoubtful));
+  if (doubtful.size === 0) return listed;
+  const ignored = await ignoredAmong(git, [...doubtful]);
+  const installed = await installedAround(
+    git,
+    [...doubtful].filter((path) => !ignored.has(path)),
+  );
+  return outermost([...listed.filter((path) => !doubtful.has(path) || ignored.has(path)), ...installed]);
 }
 
-/** Drops the paths in dependency folders whose manifest or lock file is among the `changed` files. */
-export function withoutReinstalled(paths: readonly GitPath[], changed: readonly GitPath[]): GitPath[] {
-  const stale = [...dependencyFolders].filter(([, manifest]) => changed.some((path) => manifest.test(path)));
-  const names = new Set(stale.map(([name]) => name));
-  return paths.filter((path) => !names.has(basename(dependencyFolderOf(path) ?? "")));
-}
-
-/** Whether `path` is a dependency folder, or is directly inside a partly tracked one, as `vendor/bundle` is. */
-function isDependency(path: GitPath): boolean {
-  const name = basename(path);
-  return dependencyFolders.has(name) || (dependencyFolders.has(basename(dirname(path))) && !name.startsWith(".env"));
-}
-
-async function chooseOwn(git: Git, rulesFile: string): Promise<GitPath[]> {
+async function chooseOwn(git: Git, rulesFile: string): Promise<Omit<LentPaths, "submodules">> {
   const patterns = includePatterns(git.cwd);
   if (patterns.length > 0) writeFileSync(rulesFile, `${patterns.join("\n")}\n`);
   const [ignored, wanted] = await together([
-    matching(git, "--exclude-standard"),
-    patterns.length > 0 ? matching(git, `--exclude-from=${rulesFile}`) : [],
+    ignoredOrInstalled(git),
+    patterns.length > 0 ? matching(git, [`--exclude-from=${rulesFile}`]) : [],
   ]);
-  return outermost([...ignored.filter(isDependency), ...within(wanted, ignored), ...within(ignored, wanted)]).sort();
+  const conventional = ignored.flatMap((path) => lentOf(git.cwd, path));
+  const paths = outermost([...conventional, ...within(wanted, ignored), ...within(ignored, wanted)]).sort();
+  const touched = new Set([...paths, ...paths.flatMap(ancestorsOf)]);
+  return { paths, absent: ignored.filter((path) => !touched.has(path)) };
 }
 
 async function submodulePaths({ git, root }: Repository): Promise<GitPath[]> {
@@ -102,17 +102,20 @@ async function submodulePaths({ git, root }: Repository): Promise<GitPath[]> {
 export interface LentPaths {
   paths: GitPath[];
   submodules: GitPath[];
+  /** The ignored paths of which nothing is lent. */
+  absent?: GitPath[];
 }
 
 /** Chooses the ignored paths of the checkout and its submodules that a run gets. `rulesFile` is a scratch file. */
 export async function chooseLent(repository: Repository, rulesFile: string): Promise<LentPaths> {
-  const [paths, gitlinks] = await together([chooseOwn(repository.git, rulesFile), submodulePaths(repository)]);
-  const chosen: LentPaths = { paths, submodules: [] };
+  const [own, gitlinks] = await together([chooseOwn(repository.git, rulesFile), submodulePaths(repository)]);
+  const chosen: LentPaths = { ...own, submodules: [] };
   for (const at of gitlinks) {
     const submodule = await openSubmodule(repository, at);
     if (!submodule) continue;
     const inner = await chooseLent(submodule, rulesFile);
     chosen.paths.push(...inner.paths.map((path) => joinPaths(at, path)));
+    chosen.absent = chosen.absent?.concat(inner.absent?.map((path) => joinPaths(at, path)) ?? []);
     chosen.submodules.push(at, ...inner.submodules.map((path) => joinPaths(at, path)));
   }
   return chosen;

@@ -16,8 +16,10 @@ import {
   top,
 } from "../git/paths.ts";
 import { hasRealParents } from "../workspace/folders.ts";
+import { hiddenTest } from "../workspace/hidden-files.ts";
 import { stateOf } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
+import { removeBundlerLogins } from "./bundler-config.ts";
 import type { LentPaths } from "./choose.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
 import { type Move, repoint } from "./repoint.ts";
@@ -64,6 +66,12 @@ export class Loan {
     this.#mirror = slot.path("lent");
   }
 
+  /** The user's ignored paths that the run does not get. */
+  get absent(): GitPath[] {
+    const isHidden = hiddenTest(this.slot);
+    return this.chosen.absent?.filter((path) => !isHidden(path)) ?? [];
+  }
+
   /** Makes the copies while the worktree is being filled, then moves them in. Returns notices for the user. */
   async lend(filling: Promise<void>, signal: AbortSignal): Promise<string[]> {
     const { slot, checkout, moves } = this;
@@ -81,6 +89,7 @@ export class Loan {
     );
     exclude(slot, this.#placed, submodules);
     if (moves.length > 0) repoint(listing, files, checkout, moves);
+    removeBundlerLogins(files, this.#placed);
     for (const path of this.#placed) move(files, slot.tree, path);
     return unreadable.length > 0 ? [`Not lent, since you cannot read them: ${someOf(unreadable.map(showPath))}`] : [];
   }

@@ -14,7 +14,7 @@ export type Move = readonly [from: string, to: string];
 
 /** Matches scripts, Python's editable installs, and the files where pnpm records its store and project paths. */
 const mayContainPaths =
-  /\/(\.bin|bin)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(direct_url\.json|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
+  /\/(\.bin|bin)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(direct_url\.json|\.bundle\/config|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
 const maxScriptBytes = 512 * 1024;
 
 /** Replaces whole paths only: neither `/a/app2` nor `/b/a/app` is `/a/app`. */

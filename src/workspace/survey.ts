@@ -18,6 +18,7 @@ import type { Repository } from "../git/repository.ts";
 import { gitlinkMode, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
 import { committedReason, hiddenIn, hiddenReason, isAmong } from "./hidden-files.ts";
+import { installedAround, installedReason } from "./installed.ts";
 
 const maxUntrackedBytes = 100 * 1024 * 1024;
 /** With more paths than this, git checks every file faster than Node checks just those. */
@@ -180,7 +181,10 @@ export async function surveyCheckout(
   const staging = files.size > maxPathsToStat ? await staleEntries(git) : stagingFor(root, [...files]);
 
   const leftOut: LeftOut[] = withheld.map((path) => ({ path, reason: committedReason }));
+  const installed = await installedAround(git, untracked);
+  leftOut.push(...installed.map((path) => ({ path, reason: installedReason })));
   for (const path of untracked) {
+    if (isAmong(installed, path)) continue;
     const reason = isAmong(hidden, path) ? hiddenReason : reasonToLeaveOut(root, path);
     if (reason) leftOut.push({ path, reason });
     else staging.add.push(path);

@@ -56,3 +56,21 @@ test("a .worktreeinclude that is a link out of the repository, a FIFO or huge is
   await expect(lentIn(fifo)).rejects.toThrow("not a text file");
   await expect(lentIn(checkout("", [], { ".worktreeinclude": "x\n".repeat(40_000) }))).rejects.toThrow("64 KB");
 });
+
+test("each ecosystem's convention is lent, and the other ignored paths are listed as absent", async () => {
+  const lent = [".bundle", ".pnp.cjs", ".yarn/cache", "Gemfile.lock", "app/deps", "env3", "infra/.terraform/providers"];
+  const files = [
+    ...[".bundle/config", ".pnp.cjs", ".yarn/cache/a.zip", ".yarn/patches/a.patch", "Gemfile.lock", "ios/Pods/A/a.h"],
+    ...["app/deps/a/a.ex", "app/mix.exs", "deps/notes", "env3/pyvenv.cfg", ".env", "ios/Podfile", "infra/main.tf"],
+    ...["infra/.terraform/providers/p", "infra/.terraform/terraform.tfstate"],
+  ];
+  const root = checkout(
+    ".bundle\n.pnp.*\n.yarn/*\n!.yarn/patches\n*.lock\nPods\ndeps\nenv3\n.env\n.terraform\n",
+    files,
+  );
+  const { paths, absent } = await chooseLent(await openRepository(root, env), join(root, ".git", "rules"));
+  expect([paths, absent]).toEqual([
+    [...lent, "ios/Pods"],
+    [".env", "deps"],
+  ]);
+});

@@ -2,7 +2,7 @@ import { ProfferError } from "../../base/errors.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { indexPaths } from "../../git/index-file.ts";
 import { ancestorsOf, type GitPath, showPath } from "../../git/paths.ts";
-import { dependencyFolderOf } from "../../lending/choose.ts";
+import { dependencyFolderOf } from "../../lending/conventions.ts";
 import { exclude } from "../../lending/loan.ts";
 import type { ToolProcess } from "../../tools/tool-process.ts";
 import { markFiles, restoreFiles } from "../../workspace/mark.ts";
@@ -36,7 +36,7 @@ export async function runSetup(
     const spared = added.filter((path) => !taken.has(path));
     // A dependency folder that is wholly new stands for its files, so that what tests add to it stays out too.
     const standIns = spared.map((path) => {
-      const folder = dependencyFolderOf(path);
+      const folder = dependencyFolderOf(slot.tree, path);
       return folder && !taken.has(folder) ? folder : path;
     });
     const paths = [...new Set(standIns)];

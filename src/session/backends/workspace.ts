@@ -6,7 +6,8 @@ import { indexLocation } from "../../code-index/store/location.ts";
 import { type GitPath, textOf, toGitPath } from "../../git/paths.ts";
 import { isPartialClone, type Repository } from "../../git/repository.ts";
 import type { Change } from "../../git/trees.ts";
-import { withoutReinstalled } from "../../lending/choose.ts";
+import { absentNote } from "../../lending/absent.ts";
+import { withoutReinstalled } from "../../lending/conventions.ts";
 import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
@@ -188,6 +189,11 @@ export class Workspace {
     writeRecord(this.slot, Object.assign(this.record, change));
   }
 
+  /** What the model should know of the user's ignored files that are not here. */
+  get absentNote(): string | undefined {
+    return absentNote(this.sandbox.loan.absent);
+  }
+
   get runId(): string {
     return this.record.runId;
   }
@@ -214,7 +220,10 @@ export class Workspace {
       const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
       const delivered = new Set(changes.map(({ path }) => path));
       const altered = (await this.#watchGiven?.())?.filter((path) => !delivered.has(path)) ?? [];
-      const paths = [...leftOut.map(({ path }) => path), ...withoutReinstalled(altered, [...delivered])];
+      const paths = [
+        ...leftOut.map(({ path }) => path),
+        ...withoutReinstalled(this.slot.tree, altered, [...delivered]),
+      ];
       const standing = this.standing?.digest === digestOf(changes) ? this.standing : undefined;
       return { rawTree, undelivered: [...new Set(paths)], standing };
     });

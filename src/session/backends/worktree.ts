@@ -5,6 +5,7 @@ import { oneLine, someOf } from "../../base/text.ts";
 import { sizesOf } from "../../git/blobs.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
 import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
+import { wordsOf } from "../../model/messages.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
@@ -154,7 +155,11 @@ export class WorktreeBackend implements Backend {
     if (dropped) reporter.notify(`The proposal ${dropped} was dropped, so this run starts without its changes.`);
     this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
     if (repository.subfolder) this.#news.push(`The user is in the subfolder ${repository.subfolder}.`);
-    if (messagesIn(history.branch).length > 0) {
+    const { absentNote } = workspace;
+    const messages = messagesIn(history.branch);
+    if (absentNote && !messages.some((one) => one.role === "user" && wordsOf(one).includes(absentNote)))
+      this.#news.push(absentNote);
+    if (messages.length > 0) {
       const earlier = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
       this.#news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
     }

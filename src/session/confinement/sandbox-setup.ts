@@ -28,7 +28,7 @@ const maxNamedLent = 500;
 /** What a run has around its worktree. */
 export interface SandboxSetup {
   tools: ToolProcessOptions;
-  loan: Pick<Loan, "lend">;
+  loan: Pick<Loan, "lend" | "absent">;
   /** Call it once no tool runs, before the slot goes back to the pool. */
   clear(): void;
 }
@@ -106,7 +106,7 @@ export async function sandboxSetupFor(
       access: accessOf(settings),
       lent: lent.slice(0, maxNamedLent).map(textOf),
     },
-    loan: { lend: async (...args) => [...notices, ...(await loan.lend(...args))] },
+    loan: { absent: loan.absent, lend: async (...args) => [...notices, ...(await loan.lend(...args))] },
     clear: (): void => {
       loan.takeBack();
       removeTree(slot.path("overlays"));
