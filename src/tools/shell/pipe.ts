@@ -9,6 +9,15 @@ import { entryAt } from "../../base/files.ts";
 const buffer = Buffer.allocUnsafe(64 * 1024);
 /** The default limit on a pipe's capacity on Linux. Any data beyond it must come from a background job. */
 const maxPipeBytes = 1024 * 1024;
+const maxPollMs = 20;
+
+/** `end` means that all writers have closed the pipe. */
+type Drained = "data" | "nothing" | "end";
+
+interface Reader {
+  isClosed(): boolean;
+  close(): void;
+}
 
 export interface Pipe {
   /** For the command's stdout and stderr. The caller closes it. */
@@ -17,8 +26,44 @@ export interface Pipe {
   finish(): void;
 }
 
+/** Has the event loop report new data. */
+function readOnEvents(fd: number, take: (length: number) => boolean): Reader {
+  const options: SocketConstructorOpts & { onread: OnReadOpts } = {
+    fd,
+    writable: false,
+    onread: { buffer, callback: take },
+  };
+  const socket = new Socket(options).on("error", () => {}).resume();
+  return { isClosed: () => socket.destroyed, close: () => socket.destroy() };
+}
+
+/**
+ * Reads on a timer. On macOS a FIFO holds 8 KiB, and kqueue hears of a write only once it has returned (`fifo_write` in
+ * XNU), so a larger write would wait for ever for a reader that waits for events.
+ */
+function readOnTimer(fd: number, drain: () => Drained): Reader {
+  let closed = false;
+  let lastData = performance.now();
+  const close = (): void => {
+    if (!closed) closeSync(fd);
+    closed = true;
+  };
+  function poll(): void {
+    if (closed) return;
+    const found = drain();
+    if (found === "data") lastData = performance.now();
+    const quietMs = performance.now() - lastData;
+    if (found === "end") close();
+    // A writer that was blocked refills the pipe much sooner than any timer fires.
+    else if (quietMs < 1) setImmediate(poll);
+    else setTimeout(poll, Math.min(quietMs, maxPollMs));
+  }
+  setImmediate(poll);
+  return { isClosed: () => closed, close };
+}
+
 /** Opens a real pipe through a FIFO. Node's own pipes are sockets, on which `echo >/dev/stdout` fails. */
-export function openPipe(path: string, sink: (bytes: Buffer) => void): Pipe {
+export function openPipe(path: string, sink: (bytes: Buffer) => void, polled = process.platform === "darwin"): Pipe {
   if (!entryAt(path)?.isFIFO()) {
     mkdirSync(dirname(path), { recursive: true });
     rmSync(path, { force: true });
@@ -37,30 +82,26 @@ export function openPipe(path: string, sink: (bytes: Buffer) => void): Pipe {
     if (!finished) sink(buffer.subarray(0, length));
     return true;
   };
-  const options: SocketConstructorOpts & { onread: OnReadOpts } = {
-    fd: readEnd,
-    writable: false,
-    onread: { buffer, callback: take },
-  };
-  const socket = new Socket(options).on("error", () => {}).resume();
 
-  /** Reads what is in the pipe, and returns whether all writers have closed it. */
-  function drain(): boolean {
+  /** Reads what is in the pipe. */
+  function drain(): Drained {
+    let total = 0;
     try {
-      for (let total = 0; total <= maxPipeBytes; ) {
+      while (total <= maxPipeBytes) {
         const length = readSync(readEnd, buffer);
-        if (length === 0) return true;
+        if (length === 0) return "end";
         take(length);
         total += length;
       }
     } catch (error) {
       if (codeOf(error) !== "EAGAIN") throw error;
     }
-    return false;
+    return total > 0 ? "data" : "nothing";
   }
+  const reader = polled ? readOnTimer(readEnd, drain) : readOnEvents(readEnd, take);
 
   function finish(): void {
-    if (socket.destroyed || drain()) socket.destroy();
+    if (reader.isClosed() || drain() === "end") reader.close();
     // A background job still holds this FIFO, so the next command needs another.
     else rmSync(path, { force: true });
     finished = true;
