@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "./errors.ts";
 import { type Env, runProgram } from "./programs.ts";
 
+/** O_EXLOCK, which Node does not name. */
 const darwinExclusiveLock = 0x20;
 
 /** An flock on a file or folder. The kernel drops it when its holder dies, so it is never stale. */
@@ -34,15 +35,18 @@ export class Lock {
   }
 }
 
-async function openLocked(path: string, env: Env): Promise<number | null> {
-  if (process.platform === "darwin") {
-    try {
-      return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | darwinExclusiveLock);
-    } catch (error) {
-      if (codeOf(error) === "EAGAIN") return null;
-      throw error;
-    }
+/** Opens and locks `path` in one call, which only macOS has. Returns null if someone else holds the lock. */
+export function openLockedOnMac(path: string): number | null {
+  try {
+    return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | darwinExclusiveLock);
+  } catch (error) {
+    if (codeOf(error) === "EAGAIN") return null;
+    throw error;
   }
+}
+
+async function openLocked(path: string, env: Env): Promise<number | null> {
+  if (process.platform === "darwin") return openLockedOnMac(path);
   // Node has no flock(2). The lock belongs to the open file, so it stays with us after flock(1) has exited.
   const fd = openSync(path, "r");
   try {

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
+import { macDataFolder, macSettingsFolder } from "./mac-folders.ts";
 import { whyUnwritable } from "./writable.ts";
 
 export interface Folders {
@@ -16,18 +17,21 @@ export interface Folders {
 
 const ignoreFileIn = (data: string): string => join(data, ".gitignore");
 
-/** Finds the folders without creating them. A temporary data folder is never used in place of PROFFER_HOME. */
+/**
+ * Finds the folders. It creates none, except to move what version 0.1 stored on macOS. A temporary data folder is never
+ * used in place of PROFFER_HOME.
+ */
 export function findFolders(env: Env): Folders {
   const home = env.HOME || homedir();
   const usual = (variable: string, fallback: string): string => {
     const chosen = env[variable] ?? "";
     if (env.PROFFER_HOME) return resolve(env.PROFFER_HOME);
-    if (process.platform === "darwin") return join(home, "Library", "Application Support", "proffer");
     // The XDG specification says to ignore a relative path.
     return join(isAbsolute(chosen) ? chosen : join(home, fallback), "proffer");
   };
-  const config = usual("XDG_CONFIG_HOME", ".config");
-  const data = usual("XDG_DATA_HOME", ".local/share");
+  const onMac = process.platform === "darwin" && !env.PROFFER_HOME;
+  const config = onMac ? macSettingsFolder(home) : usual("XDG_CONFIG_HOME", ".config");
+  const data = onMac ? macDataFolder(home) : usual("XDG_DATA_HOME", ".local/share");
   const folders = { home, data, config, settingsFile: join(config, "settings.json") };
   if (env.PROFFER_HOME || !whyUnwritable(ignoreFileIn(data))) return folders;
   const temporary = env.TMPDIR && isAbsolute(env.TMPDIR) ? env.TMPDIR : "/tmp";

@@ -56,9 +56,9 @@ export function saveFixture(world, version, name, facts) {
   );
 }
 
-/** Fills a world that has no repository yet, and returns the fixture's facts. */
-export function restoreFixture(world, version, name) {
-  const text = fs.readFileSync(fileOf(version, name), "utf8");
+/** Fills a world that has no repository yet, and returns the fixture's facts. `data` is where its data folder was. */
+export function restoreFixture(world, version, name, data = world.data) {
+  const text = fs.readFileSync(fileOf(version, name), "utf8").replaceAll("home/proffer", relative(world.dir, data));
   const { facts, files } = JSON.parse(
     placeholders(world).reduce((all, [mark, value]) => all.replaceAll(mark, value), text),
   );

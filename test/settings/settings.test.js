@@ -79,6 +79,6 @@ test("a provider's key goes only to its own endpoint, and no other key does", ()
 test("without PROFFER_HOME, data goes to the platform's folder, for the owner alone", async () => {
   const w = await world({ env: { PROFFER_HOME: undefined } });
   await w.run([done()]);
-  const usual = process.platform === "darwin" ? "Library/Application Support" : ".local/share";
-  expect(statSync(join(w.home, usual, "proffer")).mode & 0o777).toBe(0o700);
+  const usual = process.platform === "darwin" ? ".proffer-data" : ".local/share/proffer";
+  expect(statSync(join(w.home, usual)).mode & 0o777).toBe(0o700);
 });

@@ -9,10 +9,11 @@ import { serviceSockets } from "../../sandbox/credentials.ts";
 import { type EnvironmentOptions, toolEnvironment } from "../../sandbox/environment.ts";
 import { hiddenPaths, privateFolders } from "../../sandbox/hidden.ts";
 import type { Mount } from "../../sandbox/policy.ts";
+import { shortPathTo } from "../../sandbox/short-path.ts";
 import type { Confinement } from "../../sandbox/spawn.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import type { Context } from "../../settings/context.ts";
-import { ensureDataFolder } from "../../settings/folders.ts";
+import { ensureDataFolder, ensurePrivateFolder } from "../../settings/folders.ts";
 
 interface Layout extends Omit<EnvironmentOptions, "passed"> {
   repository?: Repository;
@@ -59,11 +60,13 @@ function pathsNamedIn({ GIT_CEILING_DIRECTORIES: _, ...env }: Env): string[] {
   return existing([...inTmp, ...inTmp.filter((path) => basename(path) === "bin").map(dirname)]);
 }
 
+const prepareLinks = (): string => ensurePrivateFolder(`/tmp/proffer-links-${process.getuid?.()}`);
+
 export function confinementFor(context: Context, tier: Tier, layout: Layout): Omit<Confinement, "lockFd"> {
   const { folders, settings } = context;
   const { repository, files, scratch, mounts } = layout;
   const data = ensureDataFolder(folders);
-  const seenScratch = tier.name === "namespace" ? "/tmp" : scratch;
+  const seenScratch = tier.name === "namespace" ? "/tmp" : shortPathTo(scratch, prepareLinks);
   const env = toolEnvironment(layout.env, { ...layout, scratch: seenScratch, passed: settings.passEnv });
   const hidden = hiddenFromTools(context, data, tier);
   const borrowed = repository ? objectFolders(repository).filter((path) => !isWithin(path, repository.commonDir)) : [];
