@@ -5,14 +5,14 @@ import { packageFile } from "../base/installation.ts";
 import type { Env } from "../base/programs.ts";
 import { landlockArguments, namespaceArguments } from "./launcher-arguments.ts";
 import type { Policy } from "./policy.ts";
-import { seatbeltArguments, seatbeltProgram } from "./seatbelt.ts";
+import { seatbeltArguments, seatbeltEnvironment, seatbeltProgram } from "./seatbelt.ts";
 import type { Tier } from "./tiers.ts";
 
 export interface Confinement {
   tier: Tier;
   policy: Policy;
   env: Env;
-  /** The worktree's lock, which the launcher holds until the last process has exited. */
+  /** The worktree's lock, which the launcher holds until the last process has exited. Else the program holds it. */
   lockFd: number;
 }
 
@@ -34,11 +34,11 @@ function prefixFor(tier: Tier, policy: Policy): string[] {
 
 /** Starts a confined program in a new session without a terminal. Closing its stdin kills everything it started. */
 export function spawnConfined(command: readonly string[], confinement: Confinement): ChildProcessWithoutNullStreams {
-  const { tier, env, lockFd } = confinement;
+  const { tier, lockFd } = confinement;
+  const env = tier.name === "seatbelt" ? seatbeltEnvironment(confinement.env) : confinement.env;
   const { needed, hidden } = confinement.policy;
   const policy = { ...confinement.policy, hidden: hidden.filter((path) => !needed.some((one) => isWithin(one, path))) };
   const [program = "", ...args] = [...prefixFor(tier, policy), ...command];
-  const lock = tier.name !== "seatbelt" && tier.launcher ? [lockFd] : [];
-  const child = spawn(program, args, { env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "pipe", ...lock] });
+  const child = spawn(program, args, { env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "pipe", lockFd] });
   return child as ChildProcessWithoutNullStreams;
 }

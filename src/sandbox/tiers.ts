@@ -69,7 +69,11 @@ export function gapsOf(tier: Tier, noNetwork: boolean): string[] {
     case "off":
       return ["do anything that you can do"];
     case "seatbelt":
-      return [...everywhere, "leave a daemon running after the run, still confined"];
+      return [
+        ...everywhere,
+        "leave a daemon running after the run, still confined",
+        ...(noNetwork ? [] : ["talk to the security server, which TLS needs; your keychain's files stay hidden"]),
+      ];
     case "namespace":
       return [
         ...everywhere,

@@ -1,7 +1,8 @@
 // These check the text of the profile. Only macOS can check what it does.
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { seatbeltArguments } from "../../src/sandbox/seatbelt.ts";
+import { seatbeltArguments, seatbeltEnvironment } from "../../src/sandbox/seatbelt.ts";
 
 const base = readFileSync(new URL("../../native-sandbox/seatbelt.sb", import.meta.url), "utf8");
 const policy = { writable: ["/w/tree", "/w/tmp"], needed: [], hidden: ["/Users/ann/.ssh"] };
@@ -33,4 +34,41 @@ test("the network is denied only when that is asked for", () => {
 test("every parenthesis of the profile is closed", () => {
   const code = profileOf({ noNetwork: true }).replace(/^;.*|"[^"]*"/gm, "");
   expect(code.split("(").length).toBe(code.split(")").length);
+});
+
+test("the security server is open for TLS, and closed with the network", () => {
+  expect(profileOf({})).not.toContain("com.apple.SecurityServer");
+  expect(profileOf({ noNetwork: true })).toContain('(deny mach-lookup (global-name "com.apple.SecurityServer"))');
+});
+
+test("a writable folder, and one in it that holds a hidden path, cannot be renamed or replaced", () => {
+  const [, profile, ...definitions] = seatbeltArguments(base, { ...policy, hidden: ["/w/tree/a/b/key", "/u/.ssh"] });
+  const paths = Object.fromEntries(definitions.map((definition) => definition.split("=")));
+  const fixed = [...profile.matchAll(/deny file-write-unlink \(literal \(param "(\w+)"/g)].map(
+    ([, name]) => paths[name],
+  );
+  expect(fixed.sort()).toEqual(["/w/tmp", "/w/tree", "/w/tree/a", "/w/tree/a/b"]);
+});
+
+test("Apple's tools are pointed at the run's temporary folder, and a mktemp of the user's stays first", () => {
+  expect(seatbeltEnvironment({ PATH: "/opt/gnu:/usr/bin:/bin", TMPDIR: "/t" })).toMatchObject({
+    PATH: expect.stringMatching(/^\/opt\/gnu:[^:]*native-sandbox\/macos:\/usr\/bin:\/bin$/),
+    xcrun_db: "/t/xcrun_db",
+  });
+});
+
+test.each([
+  ["", "/t/tmp.XXXXXXXXXX"],
+  ["-d", "-d /t/tmp.XXXXXXXXXX"],
+  ["--directory -q", "--directory -q /t/tmp.XXXXXXXXXX"],
+  ["-dt build", "-d /t/build.XXXXXXXXXX"],
+  ["-t a b.XXX", "/t/a.XXXXXXXXXX b.XXX"],
+  ["-d here.XXX", "-d here.XXX"],
+  ["-p /else", "-p /else"],
+  ["--tmpdir=/else -d", "--tmpdir=/else -d"],
+  ["-t", "-t"],
+])("`mktemp %s` reaches Apple's as `mktemp %s`", (given, passed) => {
+  const script = readFileSync(new URL("../../native-sandbox/macos/mktemp", import.meta.url), "utf8");
+  const args = ["-c", script.replaceAll("/usr/bin/mktemp", "echo"), "mktemp", ...given.split(" ").filter(Boolean)];
+  expect(execFileSync("sh", args, { env: { PATH: process.env.PATH, TMPDIR: "/t/" } }).toString()).toBe(`${passed}\n`);
 });
