@@ -15,6 +15,10 @@ export interface Settings {
   /** In US dollars. The run is refused if the price of a model that it may use is unknown. */
   maxCost?: number;
   deadlineSecs?: number;
+  /** Past one of these three, the running commands are ended and the model is told. The run goes on. */
+  maxMemoryMb?: number;
+  maxProcesses?: number;
+  maxDiskMb?: number;
   systemPrompt?: string;
   appendSystemPrompt?: string;
   /** A command that proffer runs when the model is done. A failure goes back to the model, three times at most. */

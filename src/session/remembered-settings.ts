@@ -4,6 +4,7 @@ import { shellWord } from "../base/text.ts";
 import type { RunStart, SessionRecord } from "../sessions/records.ts";
 import type { Context } from "../settings/context.ts";
 import type { Settings } from "../settings/settings.ts";
+import { flagName } from "../settings/table.ts";
 
 export interface Remembered {
   /** The command to run after each prompt. */
@@ -14,9 +15,12 @@ export interface Remembered {
 }
 
 /** The flags that a follow-up has to repeat, each with its value. */
-export function limitingFlags({ noNetwork, noRun, readOnly, base }: Settings): string[] {
+export function limitingFlags({ noNetwork, noRun, readOnly, base, ...settings }: Settings): string[] {
   const flags = [noNetwork && "--no-network", noRun && "--no-run", readOnly && "--read-only"];
-  return [...flags, base && `--base ${shellWord(base)}`].filter((flag) => typeof flag === "string");
+  const limits = (["maxMemoryMb", "maxProcesses", "maxDiskMb"] as const).map(
+    (name) => settings[name] && `--${flagName(name)} ${settings[name]}`,
+  );
+  return [...flags, ...limits, base && `--base ${shellWord(base)}`].filter((flag) => typeof flag === "string");
 }
 
 /**

@@ -1,5 +1,6 @@
 /** Runs an engine to the end of a prompt: it enforces the deadline, verifies the work and asks for repairs. */
 import { type Ending, pastDeadline } from "../agent/loop.ts";
+import { onAbort } from "../base/concurrency.ts";
 import { toProfferError } from "../base/errors.ts";
 import { graceMs, type PreparedFiles } from "./backends/backend.ts";
 import { type Engine, idleOutcome, type Outcome } from "./engines/engine.ts";
@@ -33,7 +34,9 @@ export async function supervise(
   { signal, deadline }: { signal: AbortSignal; deadline?: number },
 ): Promise<Outcome> {
   const stop = new AbortController();
-  const ready = files.ready.catch((error) => stop.abort({ kind: "failed", error: toProfferError(error) }));
+  const fail = (error: unknown): void => stop.abort({ kind: "failed", error: toProfferError(error) });
+  const ready = files.ready.catch(fail);
+  const stopListening = onAbort(files.tools.lost, () => fail(files.tools.lost.reason));
   const graceLeft = Math.min((deadline ?? Number.POSITIVE_INFINITY) + graceMs - Date.now(), 2 ** 31 - 1);
   const timer = deadline === undefined ? undefined : setTimeout(() => stop.abort(pastDeadline), graceLeft);
   const outcome = idleOutcome();
@@ -45,6 +48,7 @@ export async function supervise(
   ).catch((error): Ending => ({ kind: "failed", error: toProfferError(error) }));
   await ready;
   clearTimeout(timer);
+  stopListening();
   // The failure that came first is the one to report: a sandbox that denies the network also breaks the self-check.
   const stopped: Ending | undefined =
     signal.aborted || ["failed", "limit"].includes(outcome.ending.kind) ? undefined : stop.signal.reason;

@@ -10,6 +10,8 @@ import { type Layer, type Setting, type SettingName, settingsTable } from "./tab
 import { hasProjectFolder, ignoredNotice, projectFolder, readContent, type Standing, standingOf } from "./trust.ts";
 
 const limits: readonly SettingName[] = ["maxTurns", "maxTokens", "maxCost", "deadlineSecs"];
+/** These protect the machine, so a project that is not trusted may only lower them. */
+const resourceLimits: readonly SettingName[] = ["maxMemoryMb", "maxProcesses", "maxDiskMb"];
 /** The value of each switch that tightens the sandbox. */
 const tightening: Layer = {
   noNetwork: true,
@@ -25,6 +27,7 @@ function isHarmless(name: SettingName, value: unknown, own: Layer): boolean {
   if (name === "verify") return own.sandbox !== "off" && !own.noRun && !own.readOnly;
   const setting: Setting = settingsTable[name];
   const given = typeof value === "string" ? setting.fromText(value) : value;
+  if (resourceLimits.includes(name)) return !(Number(given) > Number(own[name]));
   return limits.includes(name) || (name in tightening && tightening[name] === given);
 }
 

@@ -77,6 +77,11 @@ export class Connection {
     return this.#open;
   }
 
+  /** The process that the host started, which is the launcher where there is one. Undefined once it is being closed. */
+  get pid(): number | undefined {
+    return this.#open ? this.#child.pid : undefined;
+  }
+
   /** Sends a call, which must be the only one, while `open`. If the process exits first, the reply is a failure. */
   async ask(call: VerbCall, signal: AbortSignal): Promise<ToolReply> {
     const replied = new Promise<ToolReply>((resolve) => {

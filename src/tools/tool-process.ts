@@ -3,12 +3,12 @@ import { messageOf } from "../base/errors.ts";
 import { type ImageType, imageTypeOf, maxImageBytes } from "../base/images.ts";
 import { firstBytes } from "../base/text.ts";
 import type { IndexLocation } from "../code-index/store/location.ts";
-import type { Confinement } from "../sandbox/spawn.ts";
 import { Connection, type ToolReply } from "./connection.ts";
 import { checkCall } from "./definition.ts";
 import type { Edit } from "./edits/preview.ts";
 import { outputNumber } from "./output/store.ts";
 import { maxResultBytes, type VerbCall } from "./protocol.ts";
+import { type SafeguardOptions, Safeguards } from "./safeguards.ts";
 import { type Access, verbNamed } from "./verb-table.ts";
 
 export interface ToolResult {
@@ -20,13 +20,10 @@ export interface ToolResult {
 /** What an edit would do, or why that cannot be shown. */
 export type Preview = { edits: Edit[] } | { problem: string };
 
-export interface ToolProcessOptions {
-  confinement: Confinement;
+export interface ToolProcessOptions extends SafeguardOptions {
   /** The worktree, as the tools see it. */
   root: string;
   checkout: string;
-  /** A writable folder for stored output and FIFOs. */
-  outputs: string;
   access: Access;
   /** Folders, relative to the root, that edits refuse. */
   lent?: string[];
@@ -40,6 +37,8 @@ export interface CallOptions {
   signal: AbortSignal;
   /** The result of an earlier call, for `expand` when that call stored nothing. */
   earlier?: (number: number) => string | undefined;
+  /** Set for proffer's own probe, which the run's limits do not apply to. */
+  unlimited?: boolean;
 }
 
 /** The host's handle on the confined process that runs the verbs. Calls run in order and never reject. */
@@ -47,11 +46,18 @@ export class ToolProcess {
   /** Paths, relative to the root, that edit verbs wrote. */
   readonly written = new Set<string>();
   readonly #options: ToolProcessOptions;
+  readonly #safeguards: Safeguards;
   #connection: Connection | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(options: ToolProcessOptions) {
     this.#options = options;
+    this.#safeguards = new Safeguards(options, { pid: () => this.#connection?.pid, stop: () => this.stop() });
+  }
+
+  /** Aborts, with an error as its reason, once a call finds that the run's folder is gone. */
+  get lost(): AbortSignal {
+    return this.#safeguards.lost;
   }
 
   /** Starts the process ahead of the first call. The worktree may still be filling. */
@@ -81,7 +87,8 @@ export class ToolProcess {
 
   /** Runs a command as `bash-smart` does, whatever the access. The exit code is null if it did not run to its end. */
   async shell(command: string, options: CallOptions): Promise<{ exitCode: number | null; text: string }> {
-    const reply = await this.#ask({ args: ["bash-smart", "--", command], number: options.number }, options.signal);
+    const { number, signal, unlimited } = options;
+    const reply = await this.#ask({ args: ["bash-smart", "--", command], number }, signal, unlimited);
     return { exitCode: reply.exitCode ?? null, text: bounded(reply.text) };
   }
 
@@ -97,15 +104,27 @@ export class ToolProcess {
     return this.#connection;
   }
 
-  #ask(call: VerbCall, signal: AbortSignal): Promise<ToolReply> {
+  #ask(call: VerbCall, signal: AbortSignal, unlimited = false): Promise<ToolReply> {
+    const verb = verbNamed(call.args[0]);
+    const ask = async (): Promise<ToolReply> => {
+      if (this.#connection?.open === false) await this.stop();
+      if (signal.aborted) return { text: "Cancelled before it started.", failed: true };
+      return this.#connect().ask(call, signal);
+    };
     const reply = this.#queue
       .then(async () => {
-        if (verbNamed(call.args[0])?.usesIndex?.(call.args)) await this.#options.index?.built(signal);
-        if (this.#connection?.open === false) await this.stop();
-        if (signal.aborted) return { text: "Cancelled before it started.", failed: true };
-        return this.#connect().ask(call, signal);
+        if (verb?.usesIndex?.(call.args)) await this.#options.index?.built(signal);
+        // The model never sees a preview's text, so what it has to be told waits for the next call.
+        if (call.preview) return ask();
+        const limited = verb?.effect === "runs" && !unlimited;
+        return this.#safeguards.around(ask, { writes: verb?.effect !== "reads", limited });
       })
-      .catch((error) => ({ text: `The tool process cannot start: ${messageOf(error)}`, failed: true }));
+      .catch((error) => {
+        const text = this.lost.aborted
+          ? messageOf(this.lost.reason)
+          : `The tool process cannot start: ${messageOf(error)}`;
+        return { text, failed: true };
+      });
     this.#queue = reply;
     return reply;
   }

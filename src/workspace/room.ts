@@ -8,7 +8,7 @@ import { onDisk } from "../git/paths.ts";
 import { poolFolder, type Slot } from "./slot.ts";
 
 /** Git's message may be translated, or may not give the cause, so the disk itself is asked too. */
-function isNearlyFull(folder: string): boolean {
+export function isNearlyFull(folder: string): boolean {
   try {
     const { bavail, bsize, files, ffree } = statfsSync(folder);
     return bavail * bsize < 1024 * 1024 || (files > 0 && ffree < 16);
@@ -25,14 +25,19 @@ function ifPossible(action: () => void): void {
   }
 }
 
-/** Removes the run's temporary files, its stored outputs, what it added to caches, and every pooled worktree. */
-function makeRoom(slot: Slot): void {
-  const caches = entriesIn(slot.path("overlays")).map((overlay) => join(overlay, "upper"));
-  for (const folder of [slot.scratch, slot.outputs, ...caches].filter((path) => entryAt(path)?.isDirectory())) {
+/** Removes what it can of the folders' content. */
+export function emptyFolders(folders: readonly string[]): void {
+  for (const folder of folders.filter((path) => entryAt(path)?.isDirectory())) {
     ifPossible(() => {
       for (const name of readdirSync(folder, "latin1")) ifPossible(() => removeTree(onDisk(folder, name)));
     });
   }
+}
+
+/** Removes the run's temporary files, its stored outputs, what it added to caches, and every pooled worktree. */
+export function makeRoom(slot: Slot): void {
+  // The launcher makes an overlay's folders again, which needs the inodes of the old ones.
+  emptyFolders([slot.scratch, slot.outputs, ...entriesIn(slot.path("overlays"))]);
   const workspace = dirname(dirname(slot.folder));
   for (const pooled of entriesIn(poolFolder(dirname(workspace))).flatMap(entriesIn)) {
     // It is renamed first, so that no run can claim a half-deleted worktree.

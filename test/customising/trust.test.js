@@ -27,6 +27,17 @@ test("project settings stand between variables and the user's, as people save th
   expect(() => settingsIn(w)).toThrow("settings.json:3: not valid JSON");
 });
 
+test("without trust a project can set or lower a limit on memory, processes or disk, and never lift one", async () => {
+  const w = await project({ maxMemoryMb: "900", maxProcesses: 5, maxDiskMb: 70 });
+  w.settings({ maxMemoryMb: 100, maxProcesses: 10 });
+  const notices = [expect.stringContaining("its settings maxMemoryMb")];
+  expect(settingsIn(w)).toMatchObject({ maxMemoryMb: 100, maxProcesses: 5, maxDiskMb: 70, notices });
+  w.write({ [file]: '{"maxMemoryMb": null}' });
+  expect(settingsIn(w).maxMemoryMb).toBe(100);
+  w.write({ [file]: '{"maxMemoryMb": 0}' });
+  expect(() => settingsIn(w)).toThrow("maxMemoryMb must be a whole number from 1");
+});
+
 test("without trust a project can tighten the sandbox and never loosen it", async () => {
   const loose = {
     noNetwork: "off",

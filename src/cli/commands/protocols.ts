@@ -6,6 +6,7 @@ import { type Command, textFlag } from "../command.ts";
 const settings: SettingName[] = [
   ...(["model", "endpoint", "api", "provider", "fallback", "thinking", "contextWindow"] as const),
   ...(["maxTurns", "maxTokens", "maxCost", "deadlineSecs", "noSandbox", "noNetwork", "noRun", "readOnly"] as const),
+  ...(["maxMemoryMb", "maxProcesses", "maxDiskMb"] as const),
 ];
 
 export const protocolCommands: Command[] = [

@@ -16,6 +16,7 @@ import { accessOf, type Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
 import { ToolProcess } from "../../tools/tool-process.ts";
+import { emptyFolders, isNearlyFull } from "../../workspace/room.ts";
 import { inPlaceFolder } from "../../workspace/slot.ts";
 import { confinementFor } from "../confinement/policy.ts";
 import { selfCheck } from "../confinement/self-check.ts";
@@ -54,7 +55,12 @@ function refuseWideFolder(folder: string, { folders }: Context, data: string): v
   throw new ProfferError("usage", message, "Open a project's own folder.");
 }
 
-export async function startInPlaceTools(context: Context, tier: Tier, site: Site): Promise<InPlaceTools> {
+export async function startInPlaceTools(
+  context: Context,
+  tier: Tier,
+  site: Site,
+  notify: (message: string) => void,
+): Promise<InPlaceTools> {
   const { folders, settings } = context;
   const { folder, repository } = site;
   const env = withoutKeys(context.env, settings);
@@ -91,6 +97,9 @@ export async function startInPlaceTools(context: Context, tier: Tier, site: Site
     checkout: folder,
     outputs,
     access: accessOf(settings),
+    limits: settings,
+    room: { isFull: () => isNearlyFull(own), free: () => emptyFolders([scratch, outputs]) },
+    notify,
   });
   // As for a read-only run, the probe goes to the scratch folder, and so leaves no trace among the user's files.
   const ready =

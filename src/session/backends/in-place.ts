@@ -29,9 +29,9 @@ export async function inPlace(context: Context, site: Site): Promise<BackendPlan
   const tier = await tierFor(context);
   return {
     project: site.repository ?? { ...site, root: site.folder, subfolder: "" },
-    async start({ history, stored }) {
+    async start({ history, stored, reporter }) {
       await stored;
-      const { tools, ready, close } = await startInPlaceTools(context, tier, site);
+      const { tools, ready, close } = await startInPlaceTools(context, tier, site, reporter.notify);
       const news = history.branch.some(({ type }) => type === "checkpoint")
         ? ["You now edit the user's folder itself. It lacks your earlier changes unless they were applied."]
         : [];

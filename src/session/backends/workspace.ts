@@ -26,7 +26,7 @@ import { fillWorktree } from "../../workspace/fill.ts";
 import { type Mark, markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
 import { type RunRecord, type Standing, writeRecord } from "../../workspace/record.ts";
-import { withRoom } from "../../workspace/room.ts";
+import { isNearlyFull, makeRoom, withRoom } from "../../workspace/room.ts";
 import { copySnapshot } from "../../workspace/shared-baseline.ts";
 import { poolOf, Slot } from "../../workspace/slot.ts";
 import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/snapshot.ts";
@@ -101,7 +101,8 @@ export class Workspace {
       const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
       const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup]> => {
         const sandbox = await sandboxSetupFor(context, tier, repository, slot, identity.runId);
-        tools = new ToolProcess({ ...sandbox.tools, index });
+        const room = { isFull: (): boolean => isNearlyFull(slot.folder), free: (): void => makeRoom(slot) };
+        tools = new ToolProcess({ ...sandbox.tools, room, limits: context.settings, notify: plan.notify, index });
         return [tools, sandbox];
       };
       const steps = [
@@ -274,7 +275,9 @@ export class Workspace {
     const failure = (reason: string, hint: string): ProfferError =>
       new ProfferError("failed", `The proposal could not be saved: ${reason}`, hint, { cause });
     if (!existsSync(slot.tree)) {
-      return failure(`its worktree ${slot.tree} was deleted, and the unsaved work with it.`, "Run the task again.");
+      const hint =
+        "If you moved the data folder, `proffer workspace gc` saves the work from its new place. Otherwise, run the task again.";
+      return failure(`its worktree ${slot.tree} was deleted or moved, and the unsaved work with it.`, hint);
     }
     const kept = `The work is kept in ${slot.tree}`;
     if (!existsSync(record.commonDir)) {

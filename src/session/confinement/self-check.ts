@@ -15,7 +15,11 @@ export async function selfCheck(
   // Inside .git, so that the probe is in no proposal even if proffer is killed right now.
   const inside = join(readOnly ? slot.scratch : join(slot.tree, ".git"), "self-check");
   const outside = slot.path("self-check");
-  const { text } = await tools.shell(`echo >${shellWord(inside)}; echo >${shellWord(outside)}`, { number: 0, signal });
+  const { text } = await tools.shell(`echo >${shellWord(inside)}; echo >${shellWord(outside)}`, {
+    number: 0,
+    signal,
+    unlimited: true,
+  });
   const [wroteInside, wroteOutside] = [inside, outside].map((path) => existsSync(path));
   for (const path of [inside, outside]) rmSync(path, { force: true });
   signal.throwIfAborted();

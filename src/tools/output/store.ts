@@ -2,11 +2,14 @@ import { closeSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "nod
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { byteSize } from "../../base/text.ts";
+import { plainText } from "./plain.ts";
 
 const maxStoredBytes = 64_000_000;
 const endBytes = 4_000_000;
 /** Leaves room for the line that marks the gap. */
 const startBytes = maxStoredBytes - endBytes - 100;
+/** What is kept in memory of output that cannot be stored. It usually says why the command failed. */
+const unstoredBytes = 1500;
 
 export interface StoredOutput {
   id: string;
@@ -42,6 +45,7 @@ export class OutputWriter {
   #ring: number | undefined;
   #total = 0;
   #failure: string | undefined;
+  #unstored = Buffer.alloc(0);
 
   constructor(outputs: string, number: number) {
     this.#output = storedOutput(outputs, number);
@@ -60,6 +64,9 @@ export class OutputWriter {
         rest = rest.subarray(part.length);
       }
     });
+    if (this.#failure) {
+      this.#unstored = Buffer.concat([this.#unstored, bytes.subarray(-unstoredBytes)]).subarray(-unstoredBytes);
+    }
   }
 
   close(): StoredOutput {
@@ -72,7 +79,8 @@ export class OutputWriter {
     closeSync(this.#file);
     const capped =
       dropped > 0 ? `Stored output is capped at 64 MB: ${byteSize(dropped)} in the middle is gone.` : undefined;
-    return { ...this.#output, loss: this.#failure ?? capped };
+    const end = this.#unstored.length > 0 ? ` It ended with:\n${plainText(this.#unstored).trimEnd()}` : "";
+    return { ...this.#output, loss: this.#failure ? this.#failure + end : capped };
   }
 
   /** Records a write failure and does not throw, because a full disk must not stop the command. */
