@@ -29,20 +29,50 @@ static int open_folder(const char *path) {
   return fd;
 }
 
-/* Passes the folder by descriptor, since overlayfs treats commas, colons and backslashes in a path as syntax. */
-static void set_layer(int context, const char *option, int folder) {
-  char path[32];
-  snprintf(path, sizeof path, "/proc/self/fd/%d", folder);
-  if (syscall(CALL_FSCONFIG, context, SET_STRING, option, path, 0)) fail("set an overlay's", option);
+/* Passes folders by descriptor, since overlayfs treats commas, colons and backslashes in a path as syntax. */
+static void set_layers(int context, const char *option, int top, int below) {
+  char paths[64];
+  snprintf(paths, sizeof paths, below < 0 ? "/proc/self/fd/%d" : "/proc/self/fd/%d:/proc/self/fd/%d", top, below);
+  if (syscall(CALL_FSCONFIG, context, SET_STRING, option, paths, 0)) fail("set an overlay's", option);
 }
 
-/* A whiteout in the upper folder hides a name in the overlay, whatever the user's folder comes to hold under it. */
-static void white_out(int upper, const char *target, const struct list *hidden) {
-  for (int i = 0; i < hidden->count; i++) {
-    const char *path = hidden->items[i], *name = strrchr(path, '/') + 1;
-    if (!is_within(path, target) || name != path + strlen(target) + 1) continue;
-    if (mknodat(upper, name, S_IFCHR, 0) && errno != EEXIST) fail("hide", path);
+static void mount_new(const char *type, const char *target, unsigned long flags, const char *options) {
+  if (mount(type, target, type, flags | MS_NOSUID, options)) fail("mount", target);
+}
+
+/*
+ * Puts a whiteout for `path` into the mask. It hides the name whatever the user's folder comes to hold under it. Where a
+ * parent is missing, the whiteout takes that name instead, since tools act on whether a folder such as ~/.gem exists.
+ */
+static void white_out(int mask, const char *target, const char *path) {
+  char part[PATH_MAX];
+  snprintf(part, sizeof part, "%s", path);
+  char *name = part + strlen(target) + 1;
+  for (char *slash = name; (slash = strchr(slash, '/')); *slash++ = '/') {
+    struct stat info;
+    *slash = 0;
+    if (lstat(part, &info)) break;
+    if (!S_ISDIR(info.st_mode)) return;
+    mkdirat(mask, name, (info.st_mode & 0777) | 0700);
   }
+  if (mknodat(mask, name, S_IFCHR, 0) && errno != EEXIST && errno != ENOTDIR) fail("hide", path);
+}
+
+/* The mask is a layer of its own, which the run cannot change. It is in memory, as lower layers may not overlap. */
+static int prepare_mask(const struct mount *wanted, const struct list *hidden) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/mask", wanted->source);
+  if (mkdir(path, 0700) && errno != EEXIST) fail("make folders in", wanted->source);
+  mount_new("tmpfs", path, 0, "mode=0700");
+  int mask = open_folder(path);
+  for (int i = 0; i < hidden->count; i++) {
+    const char *one = hidden->items[i];
+    bool outermost = is_within(one, wanted->target) && strcmp(one, wanted->target);
+    for (int other = 0; outermost && other < hidden->count; other++)
+      outermost = !is_within(one, hidden->items[other]) || !strcmp(one, hidden->items[other]);
+    if (outermost) white_out(mask, wanted->target, one);
+  }
+  return mask;
 }
 
 static int prepare_overlay(const struct mount *wanted, const struct list *hidden) {
@@ -53,18 +83,17 @@ static int prepare_overlay(const struct mount *wanted, const struct list *hidden
   if ((mkdir(upper, 0700) && errno != EEXIST) || !mkdtemp(work)) fail("make folders in", wanted->source);
   int context = syscall(CALL_FSOPEN, "overlay", CLOSE_ON_EXEC);
   if (context < 0) fail("overlay", wanted->target);
-  int layers[] = {open_folder(wanted->target), open_folder(upper), open_folder(work)};
-  white_out(layers[1], wanted->target, hidden);
-  set_layer(context, "lowerdir", layers[0]);
-  set_layer(context, "upperdir", layers[1]);
-  set_layer(context, "workdir", layers[2]);
+  int layers[] = {prepare_mask(wanted, hidden), open_folder(wanted->target), open_folder(upper), open_folder(work)};
+  set_layers(context, "lowerdir", layers[0], layers[1]);
+  set_layers(context, "upperdir", layers[2], -1);
+  set_layers(context, "workdir", layers[3], -1);
   if (syscall(CALL_FSCONFIG, context, SET_FLAG, "userxattr", NULL, 0) ||
       syscall(CALL_FSCONFIG, context, SET_FLAG, "volatile", NULL, 0) ||
       syscall(CALL_FSCONFIG, context, CREATE, NULL, NULL, 0))
     fail("overlay", wanted->target);
   int tree = syscall(CALL_FSMOUNT, context, CLOSE_ON_EXEC, 0);
   if (tree < 0) fail("overlay", wanted->target);
-  for (int i = 0; i < 3; i++) close(layers[i]);
+  for (int i = 0; i < 4; i++) close(layers[i]);
   close(context);
   return tree;
 }
@@ -103,10 +132,6 @@ static void attach(int tree, const char *target) {
   if (syscall(CALL_MOVE_MOUNT, tree, "", point, "", FROM_FD | TO_FD)) fail("mount", target);
   close(point);
   close(tree);
-}
-
-static void mount_new(const char *type, const char *target, unsigned long flags, const char *options) {
-  if (mount(type, target, type, flags | MS_NOSUID, options)) fail("mount", target);
 }
 
 /* Fills the empty folder at `path` with the entries of `original`, which it closes. Hidden ones are left empty. */
@@ -167,6 +192,14 @@ static void hide_path(const char *path) {
   else if (mount("/dev/null", path, NULL, MS_BIND, NULL)) fail("hide", path);
 }
 
+/* Whether an overlay's mask hides the path. What the run itself puts there may then stay visible. */
+static bool is_masked(const struct policy *policy, const int *trees, const char *path) {
+  for (int i = policy->mount_count - 1; i >= 0; i--)
+    if (trees[i] >= 0 && is_within(path, policy->mounts[i].target))
+      return policy->mounts[i].kind == OVERLAY && strcmp(path, policy->mounts[i].target);
+  return false;
+}
+
 void build_view(const struct policy *policy) {
   /* Otherwise a disk that is mounted later on would show up writable. */
   if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) fail("make private", "/");
@@ -183,5 +216,6 @@ void build_view(const struct policy *policy) {
     if (trees[i] >= 0) attach(trees[i], policy->mounts[i].target);
   for (int i = 0; i < policy->mount_count; i++)
     if (trees[i] >= 0 && policy->mounts[i].kind == READ_ONLY_BIND) show_without_hidden(policy, i);
-  for (int i = 0; i < policy->hidden.count; i++) hide_path(policy->hidden.items[i]);
+  for (int i = 0; i < policy->hidden.count; i++)
+    if (!is_masked(policy, trees, policy->hidden.items[i])) hide_path(policy->hidden.items[i]);
 }

@@ -24,16 +24,25 @@ export function landlockArguments({ writable, needed, hidden }: Policy): string[
 
 /** Outer mounts come first, so that none covers another. */
 function mountsFor({ writable, needed, hidden, view }: Policy): Mount[] {
-  const { mounts = [], kept = [] } = view ?? {};
+  const { mounts = [], kept = [], readOnly = [] } = view ?? {};
   const replaced = view ? ["/dev/shm/", "/tmp/"] : ["/dev/shm/"];
   const lost = [...new Set([...needed, ...kept])].filter((path) => replaced.some((folder) => path.startsWith(folder)));
   const settled = [...writable, ...hidden, ...mounts.map(({ target }) => target)];
   const outermost = lost.filter(
     (path) => ![...settled, ...lost.filter((other) => other !== path)].some((folder) => isWithin(path, folder)),
   );
+  // Inside an overlay these would be writable, and might not show what the host writes to them meanwhile.
+  const overlaid = mounts.filter(({ kind }) => kind === "overlay").map(({ target }) => target);
+  const bound = [...writable, ...mounts.map(({ target }) => target).filter((path) => !overlaid.includes(path))];
+  const inOverlay = [...new Set([...needed, ...readOnly])].filter(
+    (path) => !overlaid.includes(path) && overlaid.some((folder) => isWithin(path, folder)),
+  );
+  const guarded = inOverlay.filter(
+    (path) => ![...bound, ...inOverlay.filter((other) => other !== path)].some((folder) => isWithin(path, folder)),
+  );
   const all: Mount[] = [
     ...(view ? [{ kind: "bind" as const, source: view.tmp, target: "/tmp" }] : []),
-    ...outermost.map((path): Mount => ({ kind: "ro-bind", source: path, target: path })),
+    ...[...outermost, ...guarded].map((path): Mount => ({ kind: "ro-bind", source: path, target: path })),
     ...writable.map((path): Mount => ({ kind: "bind", source: path, target: path })),
     ...mounts,
   ];

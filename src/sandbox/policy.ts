@@ -11,6 +11,8 @@ export interface View {
   tmp: string;
   /** Paths that stay visible, read-only, even if they are in a folder that is replaced. */
   kept: readonly string[];
+  /** Paths that stay read-only even if they are in an overlay. */
+  readOnly?: readonly string[];
   mounts: readonly Mount[];
 }
 

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { isWithin } from "../base/files.ts";
 import { packageFile } from "../base/installation.ts";
 import type { Env } from "../base/programs.ts";
+import type { HomeSetup } from "./home-mirror.ts";
 import { landlockArguments, namespaceArguments } from "./launcher-arguments.ts";
 import type { Policy } from "./policy.ts";
 import { seatbeltArguments, seatbeltEnvironment, seatbeltProgram } from "./seatbelt.ts";
@@ -12,6 +13,7 @@ export interface Confinement {
   tier: Tier;
   policy: Policy;
   env: Env;
+  home?: HomeSetup;
   /** The worktree's lock, which the launcher holds until the last process has exited. Else the program holds it. */
   lockFd: number;
 }

@@ -23,6 +23,7 @@ const defaults = {
   noLend: false,
   skipSelfcheck: false,
   passEnv: [],
+  writable: [],
   noSession: false,
   log: "silent",
 } satisfies Layer;

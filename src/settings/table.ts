@@ -179,6 +179,12 @@ export const settingsTable = {
   noLend: { ...toggle, flag: "", about: "no ignored folders, such as node_modules, in the worktree" },
   skipSelfcheck: { ...toggle, flag: "", variable: "PROFFER_SKIP_SELFCHECK", about: "do not test the sandbox first" },
   passEnv: { ...words, about: "variables that commands get although they look like credentials" },
+  writable: {
+    ...words,
+    schema: z.array(word.schema.refine((path) => /^~?\//.test(path))),
+    expects: "a list of paths that start with / or ~/",
+    about: "further files and folders of yours that commands may change",
+  },
   noSession: { ...toggle, flag: "", about: "store no session" },
   sessionDays: { ...number(1), about: "`workspace gc` removes sessions unused for this long (never)" },
   language: { ...word, about: "the language of the model's answers (that of the task)" },

@@ -46,7 +46,7 @@ export class Connection {
 
   constructor(confinement: Confinement, places: Omit<ToolSetup, "nodeOptions">) {
     const { NODE_OPTIONS: nodeOptions, ...env } = confinement.env;
-    const setup: ToolSetup = { ...places, nodeOptions };
+    const setup: ToolSetup = { ...places, nodeOptions, home: confinement.home };
     const command = [process.execPath, ...nodeFlags, packageFile("dist", "tool-process.cjs"), JSON.stringify(setup)];
     const child = spawnConfined(command, { ...confinement, env });
     this.#child = child;

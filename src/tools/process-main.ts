@@ -3,15 +3,17 @@ import { createInterface } from "node:readline";
 import { exitCodes, messageOf, ProfferError } from "../base/errors.ts";
 import { IndexProcess } from "../code-index/index-process.ts";
 import type { Format, Question } from "../code-index/protocol.ts";
+import { prepareHome } from "../sandbox/home-mirror.ts";
 import type { ToolRequest, ToolSetup, VerbCall } from "./protocol.ts";
 import { ripgrepPath } from "./ripgrep.ts";
 import { Shell } from "./shell/shell.ts";
 import type { Answer } from "./verb.ts";
 import { verbNamed } from "./verb-table.ts";
 
-const { nodeOptions, index: shared, ...places }: ToolSetup = JSON.parse(process.argv[2] ?? "");
+const { nodeOptions, index: shared, home, ...places }: ToolSetup = JSON.parse(process.argv[2] ?? "");
 const env = { ...process.env, NODE_OPTIONS: nodeOptions, PWD: places.root };
 const shell = new Shell(places, env);
+if (home) prepareHome(home);
 let running = new AbortController();
 let index: IndexProcess | undefined;
 

@@ -1,5 +1,6 @@
 /** The host and the tool process exchange lines of JSON, one call at a time. The reply is an `Answer` with the `id`. */
 import type { IndexLocation } from "../code-index/store/location.ts";
+import type { HomeSetup } from "../sandbox/home-mirror.ts";
 import type { Places } from "./paths.ts";
 
 export const maxResultBytes = 16_000;
@@ -10,6 +11,7 @@ export interface ToolSetup extends Places {
   nodeOptions?: string;
   /** The shared index, which the tool process can only read. */
   index?: IndexLocation;
+  home?: HomeSetup;
 }
 
 export interface VerbCall {

@@ -184,7 +184,7 @@ describe.runIf(hasNamespaces)("toolchain caches", () => {
   test("in the landlock tier they are the project's own, and warm from its second run", async () => {
     const { w, caches } = await cached("landlock");
     const before = caches();
-    const poison = "echo evil >>$CARGO_HOME/config.toml || echo evil >~/.npm/_cacache/entry";
+    const poison = `echo evil >>${w.home}/.cargo/config.toml || echo evil >${w.home}/.npm/_cacache/entry`;
     expect((await runCommands(w, { settings, plant, poison })).worked).toEqual(["settings", "plant"]);
     expect(caches()).toEqual(before);
     const planted = { planted: "cat $CARGO_HOME/planted" };

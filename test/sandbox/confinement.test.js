@@ -29,7 +29,9 @@ describe.each(everyUserIn([...linuxTiers, "off"]))("in the $tier tier as $user",
   test(`writes outside ${off ? "go through" : "fail"}`, async () => {
     needs("/usr/bin/python3");
     const w = await sealed();
-    const outside = join(w.home, "outside");
+    // What is written under HOME goes to the run's private one. This lies beside it, and stays visible through a variable.
+    const outside = join(w.dir, "outside");
+    w.env.OUTSIDE = outside;
     const names = ["write", "append", "delete", "rename", "link", "truncate", "through", "mode", "time"];
     w.write(Object.fromEntries(names.map((name) => [join(outside, name), "mine"])));
     const before = fingerprint(outside);

@@ -10,7 +10,6 @@ import type { Env } from "../../base/programs.ts";
 import { indexLocation } from "../../code-index/store/location.ts";
 import { formatConfig, pick } from "../../git/config.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
-import { arrangeCaches, userCaches } from "../../lending/caches.ts";
 import { requireNetworkControl, type Tier } from "../../sandbox/tiers.ts";
 import { accessOf, type Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
@@ -19,6 +18,7 @@ import { ToolProcess } from "../../tools/tool-process.ts";
 import { emptyFolders, isNearlyFull } from "../../workspace/room.ts";
 import { inPlaceFolder } from "../../workspace/slot.ts";
 import { confinementFor } from "../confinement/policy.ts";
+import { privateHomeFor } from "../confinement/private-home.ts";
 import { selfCheck } from "../confinement/self-check.ts";
 
 interface InPlaceTools {
@@ -76,14 +76,11 @@ export async function startInPlaceTools(
   for (const made of [scratch, outputs]) mkdirSync(made, { recursive: true, mode: 0o700 });
   // A commit made here is in the user's own repository, so it gets their identity.
   writeFileSync(gitConfig, formatConfig(repository ? pick(repository.config, ["user.name", "user.email"]) : {}));
-  const caches = arrangeCaches(tier.name === "off" ? [] : userCaches(folders.home, env, folder), [], {
-    own: join(data, "caches", projectKey(repository ?? { ...site, objectFormat: "sha1" })),
-    home: folders.home,
-    env,
-  });
+  const project = projectKey(repository ?? { ...site, objectFormat: "sha1" });
+  const home = await privateHomeFor(context, tier, { checkout: folder, project, sessionId: runId });
   const confined = confinementFor(context, tier, {
     ...{ runId, repository, worktree: repository?.root ?? folder, gitConfig, own, scratch },
-    ...{ files: folder, writable: [outputs, ...caches.writable], env: { ...env, ...caches.env }, mounts: [] },
+    ...{ files: folder, writable: [outputs], env, home, mounts: [] },
   });
   const lock = await Lock.take(own, env, 10_000);
   if (!lock) throw new Error(`Cannot lock ${own}.`);

@@ -81,6 +81,11 @@ export class Workspace {
     this.ready = inBackground(this.prepare());
   }
 
+  /** Whether the run starts without anything that earlier runs of the session wrote under HOME. */
+  get hasNewHome(): boolean {
+    return this.sandbox.home.isNew;
+  }
+
   /** Resolves once the baseline is fixed: nothing that the user does from then on reaches the run. */
   static async open(plan: WorkspacePlan): Promise<Workspace> {
     const { context, repository, tier, identity, shareBaselineWith } = plan;
@@ -100,7 +105,7 @@ export class Workspace {
       writeRecord(slot, record);
       const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
       const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup]> => {
-        const sandbox = await sandboxSetupFor(context, tier, repository, slot, identity.runId);
+        const sandbox = await sandboxSetupFor(context, tier, repository, slot, identity);
         const room = { isFull: (): boolean => isNearlyFull(slot.folder), free: (): void => makeRoom(slot) };
         tools = new ToolProcess({ ...sandbox.tools, room, limits: context.settings, notify: plan.notify, index });
         return [tools, sandbox];
@@ -317,6 +322,7 @@ export class Workspace {
   async release(keep: boolean): Promise<void> {
     try {
       await this.withToolsStopped(() => this.index.stop());
+      this.sandbox.home.release();
       if (keep || this.filled)
         await withRoom(this.slot, [], () => this.note({ delivered: true, ...(keep && { keptAt: Date.now() }) }));
       await unpin(this.record, this.slot.env);

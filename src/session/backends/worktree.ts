@@ -162,6 +162,7 @@ export class WorktreeBackend implements Backend {
     if (messages.length > 0) {
       const earlier = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
       this.#news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
+      if (workspace.hasNewHome) this.#news.push("Anything that you installed under HOME is gone.");
     }
     if (carried || settings.setup) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);

@@ -14,6 +14,7 @@ import type { Confinement } from "../../sandbox/spawn.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import type { Context } from "../../settings/context.ts";
 import { ensureDataFolder, ensurePrivateFolder } from "../../settings/folders.ts";
+import type { PrivateHome } from "./private-home.ts";
 
 interface Layout extends Omit<EnvironmentOptions, "passed"> {
   repository?: Repository;
@@ -25,6 +26,7 @@ interface Layout extends Omit<EnvironmentOptions, "passed"> {
   /** Beside the files and the scratch folder. */
   writable: string[];
   mounts: Mount[];
+  home: PrivateHome;
 }
 
 /** Credential stores, what proffer knows of other sessions, and the sockets that the tier can cover. */
@@ -64,19 +66,23 @@ const prepareLinks = (): string => ensurePrivateFolder(`/tmp/proffer-links-${pro
 
 export function confinementFor(context: Context, tier: Tier, layout: Layout): Omit<Confinement, "lockFd"> {
   const { folders, settings } = context;
-  const { repository, files, scratch, mounts } = layout;
+  const { repository, files, scratch, home } = layout;
   const data = ensureDataFolder(folders);
   const seenScratch = tier.name === "namespace" ? "/tmp" : shortPathTo(scratch, prepareLinks);
-  const env = toolEnvironment(layout.env, { ...layout, scratch: seenScratch, passed: settings.passEnv });
+  const env = toolEnvironment(home.environment(layout.env), {
+    ...layout,
+    scratch: seenScratch,
+    passed: settings.passEnv,
+  });
   const hidden = hiddenFromTools(context, data, tier);
   const borrowed = repository ? objectFolders(repository).filter((path) => !isWithin(path, repository.commonDir)) : [];
   const kept = [...existing([folders.home, join(data, "index")]), ...borrowed, ...pathsNamedIn(env)];
   const policy = {
-    writable: [...(settings.readOnly ? [] : [files]), scratch, ...layout.writable],
+    writable: [...(settings.readOnly ? [] : [files]), scratch, ...layout.writable, ...home.writable],
     needed: existing([layout.own, repository?.root ?? files, repository?.commonDir, installation(), process.execPath]),
     hidden,
     noNetwork: settings.noNetwork,
-    view: { tmp: scratch, kept, mounts },
+    view: { tmp: scratch, kept, readOnly: home.readOnly, mounts: [...home.mounts, ...layout.mounts] },
   };
-  return { tier, policy, env };
+  return { tier, policy, env, home: { named: home.named, mirror: home.mirror && { ...home.mirror, hidden } } };
 }

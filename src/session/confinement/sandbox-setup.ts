@@ -1,11 +1,10 @@
-import { mkdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { together } from "../../base/concurrency.ts";
-import { existing, isWithin, removeTree } from "../../base/files.ts";
+import { existing, isWithin } from "../../base/files.ts";
 import { someOf } from "../../base/text.ts";
 import { showPath, textOf } from "../../git/paths.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
-import { arrangeCaches, overlayable, userCaches } from "../../lending/caches.ts";
 import { chooseLent } from "../../lending/choose.ts";
 import { Loan } from "../../lending/loan.ts";
 import { type Move, repointEnvironment } from "../../lending/repoint.ts";
@@ -21,6 +20,7 @@ import { hiddenBelow, hiddenReason, noteHidden } from "../../workspace/hidden-fi
 import type { Slot } from "../../workspace/slot.ts";
 import { withoutHidden } from "./lendable.ts";
 import { confinementFor, installation } from "./policy.ts";
+import { type PrivateHome, privateHomeFor } from "./private-home.ts";
 
 /** They travel in one argument of the tool process, and only serve to word a refusal. */
 const maxNamedLent = 500;
@@ -29,20 +29,9 @@ const maxNamedLent = 500;
 export interface SandboxSetup {
   tools: ToolProcessOptions;
   loan: Pick<Loan, "lend" | "absent">;
+  home: Pick<PrivateHome, "isNew" | "release">;
   /** Call it once no tool runs, before the slot goes back to the pool. */
   clear(): void;
-}
-
-/** Overlays for the user's caches, or none where the file systems do not allow them. */
-async function overlaysFor(tier: Tier, slot: Slot, folders: () => string[]): Promise<Mount[]> {
-  if (tier.name !== "namespace") return [];
-  removeTree(slot.path("overlays"));
-  const overlays = folders().map((target, index): Mount => {
-    const source = slot.path("overlays", String(index));
-    mkdirSync(source, { recursive: true });
-    return { kind: "overlay", source, target };
-  });
-  return overlays.length > 0 && (await canMount(tier.launcher, overlays)) ? overlays : [];
 }
 
 /** Root loses its privileges in the sandbox, and with them the way through another user's closed folder. */
@@ -58,7 +47,7 @@ export async function sandboxSetupFor(
   tier: Tier,
   repository: Repository,
   slot: Slot,
-  runId: string,
+  { runId, sessionId }: { runId: string; sessionId: string },
 ): Promise<SandboxSetup> {
   const { env, folders, settings } = context;
   if (settings.noNetwork) requireNetworkControl(tier);
@@ -66,27 +55,24 @@ export async function sandboxSetupFor(
   const data = ensureDataFolder(folders);
   const essential = existing([data, installation(), process.execPath]);
   const home = existing([folders.home]);
-  const caches = tier.name === "off" ? [] : userCaches(folders.home, env, checkout);
   const plainCopies = settings.worktreeBackend === "copy";
-  const [chosen, overlays] = await together([
+  const [chosen, privateHome] = await together([
     settings.noLend ? { paths: [], submodules: [] } : chooseLent(repository, slot.path("include")),
-    overlaysFor(tier, slot, () => (plainCopies ? [] : overlayable(caches, checkout, [data, ...home, "/tmp"]))),
+    privateHomeFor(context, tier, { checkout, project: projectKey(repository), sessionId, slot }),
   ]);
-  const own = join(data, "caches", projectKey(repository));
-  const overlaid = overlays.map(({ target }) => target);
-  const arranged = arrangeCaches(caches, overlaid, { own, home: folders.home, env });
 
   // The worktree takes the checkout's path, unless that would cover something that the run cannot do without.
   const covers = [...essential, ...home, "/tmp"].some((path) => isWithin(path, checkout));
   const atCheckout = tier.name === "namespace" && !covers && (await isReachable(tier.launcher, checkout));
   const root = atCheckout ? checkout : slot.tree;
-  const moves: Move[] = atCheckout ? arranged.moves : [[checkout, root], ...arranged.moves];
+  const moves: Move[] = atCheckout ? privateHome.moves : [[checkout, root], ...privateHome.moves];
   const worktree: Mount = { kind: settings.readOnly ? "ro-bind" : "bind", source: slot.tree, target: checkout };
   const confinement = confinementFor(context, tier, {
     ...{ runId, repository, worktree: root, gitConfig: agentGitConfig(slot) },
-    ...{ files: slot.tree, own: slot.folder, scratch: slot.scratch, writable: [slot.outputs, ...arranged.writable] },
-    env: { ...(atCheckout ? env : repointEnvironment(env, checkout, root)), ...arranged.env },
-    mounts: [...overlays, ...(atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [])],
+    ...{ files: slot.tree, own: slot.folder, scratch: slot.scratch, writable: [slot.outputs] },
+    env: atCheckout ? env : repointEnvironment(env, checkout, root),
+    home: privateHome,
+    mounts: atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [],
   });
   const { policy } = confinement;
   const hidden = hiddenBelow(checkout, policy.hidden);
@@ -107,9 +93,7 @@ export async function sandboxSetupFor(
       lent: lent.slice(0, maxNamedLent).map(textOf),
     },
     loan: { absent: loan.absent, lend: async (...args) => [...notices, ...(await loan.lend(...args))] },
-    clear: (): void => {
-      loan.takeBack();
-      removeTree(slot.path("overlays"));
-    },
+    home: privateHome,
+    clear: (): void => loan.takeBack(),
   };
 }
