@@ -25,6 +25,9 @@ import { appliedRef } from "./refs.ts";
 
 const lockWaitMs = 60_000;
 
+const interruptedNotice =
+  "An apply was interrupted in this checkout, which may hold a part of it. Run `proffer agent apply` again to finish it.";
+
 export const listObstacles = (obstacles: readonly Obstacle[]): string =>
   someOf(
     obstacles.map(({ change, reason }) => `${showPath(change.path)} ${reason}`),
@@ -194,7 +197,7 @@ async function finish(repository: Repository, journal: Journal): Promise<Recover
   };
 }
 
-/** Like `finishInterruptedApply`, for a caller that holds the lock. */
+/** Finishes an apply that was killed, if there is one. The caller holds the lock. */
 export async function finishUnderLock(repository: Repository): Promise<Recovery | undefined> {
   if (!existsSync(journalPath(repository))) return undefined;
   const journal = readJournal(repository);
@@ -208,10 +211,19 @@ export async function finishUnderLock(repository: Repository): Promise<Recovery 
 
 /**
  * Call this before taking a snapshot of the checkout. It waits for a running apply, and finishes one that was killed.
- * Returns a notice for the user if it did the latter. Ordinarily it costs one `stat`.
+ * A read-only run only says that there is one. Returns the notices for the user. Ordinarily it costs one `stat`.
  */
-export async function finishInterruptedApply(repository: Repository): Promise<string | undefined> {
-  if (!existsSync(journalPath(repository))) return undefined;
+export async function settleInterruptedApply(
+  repository: Repository,
+  { readOnly }: { readOnly?: boolean },
+): Promise<string[]> {
+  if (!existsSync(journalPath(repository))) return [];
   const lock = await lockCheckout(repository);
-  return (await finishUnderLock(repository).finally(() => lock.release()))?.notice;
+  try {
+    if (readOnly) return existsSync(journalPath(repository)) ? [interruptedNotice] : [];
+    const recovery = await finishUnderLock(repository);
+    return recovery ? [recovery.notice] : [];
+  } finally {
+    lock.release();
+  }
 }

@@ -8,6 +8,7 @@ import { openRepository, type Repository, resolveCommit } from "../../git/reposi
 import { wordsOf } from "../../model/messages.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
+import { settleInterruptedApply } from "../../proposal/apply-checkout.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
 import { patchOf } from "../../proposal/diff.ts";
 import { trailerOf } from "../../proposal/message.ts";
@@ -105,6 +106,7 @@ export class WorktreeBackend implements Backend {
   async startRun(signal: AbortSignal): Promise<Workspace> {
     const { repository, tier, options } = this;
     const { history, reporter, stored, gateway, announce } = this.services;
+    const interrupted = options.settings.base ? [] : await settleInterruptedApply(repository, options.settings);
     const rescued = await rescueRunsOf(history.records, options);
     const past = await this.#readHistory();
     const carried = await past.unapplied();
@@ -150,7 +152,7 @@ export class WorktreeBackend implements Backend {
       resumed: history.source !== undefined,
     });
     announce();
-    [...rescued, ...this.#remembered.notices.splice(0)].forEach(reporter.notify);
+    [...interrupted, ...rescued, ...this.#remembered.notices.splice(0)].forEach(reporter.notify);
     const { dropped } = past.ledger;
     if (dropped) reporter.notify(`The proposal ${dropped} was dropped, so this run starts without its changes.`);
     this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
