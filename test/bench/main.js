@@ -1,5 +1,5 @@
 // `npm run bench` runs the usual benchmarks; `npm run bench -- NAME [ARG…]` runs one. Those that need an argument or
-// take long, such as `sequences`, run only by name.
+// take long, such as `sequences` and `faults`, run only by name.
 import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { join } from "node:path";

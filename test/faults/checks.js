@@ -136,9 +136,15 @@ async function collect(rig) {
  * Recovers as a user would, by `--resume` if `session` is given, and otherwise by a new run and `workspace gc`.
  * The agent may have made the `allowed` changes, is known to have `made` some, and was told that some are `saved`.
  */
-export async function checkRecovery(rig, { checkout, earlier, worktree, session, allowed, made, saved }) {
+export async function checkRecovery(rig, facts) {
+  const { checkout, session, allowed, made, saved } = facts;
+  checkCheckout(rig.world, checkout, outsideGit);
+  const expectations = [Boolean(session), [allowed, made, saved].map(Object.keys)];
+  await rig.oncePerState(expectations, () => recover(rig, facts));
+}
+
+async function recover(rig, { checkout, earlier, worktree, session, allowed, made, saved }) {
   const { world } = rig;
-  checkCheckout(world, checkout, outsideGit);
   // A power cut takes unsynced work with it. What is still whole on the disk must be rescued.
   const onDisk = (path) => (worktree && fs.existsSync(worktree) ? contentAt(join(worktree, path)) : undefined);
   const owed = rig.boot
@@ -151,7 +157,8 @@ export async function checkRecovery(rig, { checkout, earlier, worktree, session,
   const resumed = next && !(rig.boot && next.status === 2 && /no session|unknown session/i.test(next.stderr));
   if (!resumed) next = await runNext(rig);
   checkNextWorked(next);
-  const gc = resumed ? { output: "" } : await collect(rig);
+  const hasDeadRun = fs.readdirSync(join(world.data, "workspace", "runs")).length > 0;
+  const gc = hasDeadRun && !resumed ? await collect(rig) : { output: "" };
 
   const nextRef = resultOf(next).proposal_ref;
   const refs = world.proposals();
@@ -185,7 +192,7 @@ export async function checkRecovery(rig, { checkout, earlier, worktree, session,
 }
 
 /** `checkout` and `applied` are the fingerprints before and after a whole apply of `changes`. */
-export async function checkApply(rig, ran, { checkout, applied, changes }) {
+export async function checkApply(rig, ran, { checkout, applied, changes }, { index }) {
   const { world } = rig;
   checkEnding(ran, [0, 3, 4, 130, "SIGINT", "SIGTERM"]);
   const [now, before, after] = [world.fingerprint(), checkout, applied].map(outsideGit);
@@ -203,11 +210,22 @@ export async function checkApply(rig, ran, { checkout, applied, changes }) {
     must(isAfter || (ran.status !== 0 && !saysApplied), "it reports an apply that did not happen", ...details);
     must(isBefore || (ran.status !== 4 && saysApplied), "it applied the proposal and does not say so", ...details);
   }
-  const again = await rig.proffer(["agent", "apply", "last"]);
-  must(again.status === 0, "the next apply fails", again.output);
-  checkCheckout(world, applied, outsideGit);
-  const next = await rig.proffer(["-p", "The next task", "--json"], { replies: repliesFor([]) });
-  checkNextWorked({ ...next, rejections: world.gateway.rejections });
-  checkSeen(next, withChanges(userFiles, changes), "the next run");
-  checkRepository(world, applied);
+  const look = async () => {
+    const next = await rig.proffer(["-p", "The next task", "--json"], { replies: repliesFor([]) });
+    checkNextWorked({ ...next, rejections: world.gateway.rejections });
+    const found = outsideGit(world.fingerprint());
+    const isApplied = isDeepStrictEqual(found, after);
+    must(isApplied || isDeepStrictEqual(found, before), "a run starts on a part of an apply", wordsOf(next));
+    checkSeen(next, withChanges(userFiles, isApplied ? changes : {}), "the next run");
+  };
+  // After every second kill, a run comes before the next apply.
+  const runsFirst = ran.status === "SIGKILL" && index % 2 === 0;
+  await rig.oncePerState(runsFirst, async () => {
+    if (runsFirst) await look();
+    const again = await rig.proffer(["agent", "apply", "last"]);
+    must(again.status === 0, "the next apply fails", again.output);
+    checkCheckout(world, applied, outsideGit);
+    if (!runsFirst) await look();
+    checkRepository(world, applied);
+  });
 }

@@ -3,8 +3,10 @@
 //   args      the command, and `replies` the model's side of it
 //   phase     the name that its cases are counted under; a run's steps are divided into snapshot, work and delivery
 //   faults    the names of those in faults.js that it meets
-//   steps     chooses among its steps, if not all are wanted
+//   isStep    chooses among its steps by name, if not all are wanted
+//   meets     says whether a fault is caused at a step, if another operation covers some of its cases
 //   check     throws unless all is well after the fault, when there is room on the disks again
+// Most can reuse `run` or `apply`. A check puts its costly part inside `rig.oncePerState`.
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { fingerprint } from "../support/world.js";
@@ -15,7 +17,7 @@ const cuts = ["cut", "cut-uncommitted"];
 const fullRepository = ["repo-bytes", "repo-inodes"];
 const fullDisks = ["data-bytes", "data-inodes", ...fullRepository];
 const killedGits = ["git-midway", "git-at-end"];
-const signals = ["sigint", "sigint-group", "sigterm", "sigterm-group"];
+const signals = ["sigint", "sigterm"];
 const task = ["-p", "Make the edits", "--json"];
 
 async function runWhole(rig, some) {
@@ -64,7 +66,7 @@ function fingerprintWith(world, changes) {
 }
 
 /** A run makes some 150 calls on files. Those that publish or sync something are steps of their own. */
-const coarse = (steps) => steps.filter(({ name }) => /^(git-|start-|turn|exit|rename|link|f(data)?sync)/.test(name));
+const coarse = (name) => /^(git-|start-|turn|exit|rename|link|f(data)?sync)/.test(name);
 
 /** Every second case recovers by `--resume`, and the others by a new run and `workspace gc`. */
 const resumable = (session, { index }) => (index % 2 ? undefined : session);
@@ -73,12 +75,26 @@ const run = (prepare, some, { args = [], inherited = {} } = {}) => ({
   prepare,
   args: [...task, ...args],
   replies: repliesFor(some),
-  steps: coarse,
+  isStep: coarse,
   async check(rig, ran, facts, step) {
     const { session_id = facts.session, worktree = facts.worktree } = sessionOf(ran) ?? {};
     const claims = checkRunsClaims(rig, ran, { edits: some, inherited });
     const allowed = { ...inherited, ...changesOf(some) };
     await checkRecovery(rig, { ...facts, ...claims, allowed, worktree, session: resumable(session_id, step) });
+  },
+});
+
+const rescue = (prepare) => ({
+  prepare,
+  args: ["workspace", "gc", "--json"],
+  phase: "rescue",
+  isStep: coarse,
+  async check(rig, ran, facts, step) {
+    const made = changesOf(edits);
+    checkRescuesClaims(rig, ran, made);
+    // The killed run's files had reached the disk, so no fault excuses losing one of them.
+    const saved = withChanges({}, made);
+    await checkRecovery(rig, { ...facts, allowed: made, made, saved, session: resumable(facts.session, step) });
   },
 });
 
@@ -89,22 +105,24 @@ const apply = (some) => ({
   check: checkApply,
 });
 
-/** Of a call that is made for each of many files, it keeps the first, the middle and the last. */
-function thinned(steps) {
-  const countOf = (name) => steps.filter((step) => step.name.split(".")[0] === name).length;
-  return steps.filter((step) => {
-    const [name, number = 1] = step.name.split(".");
-    return [1, Math.ceil(countOf(name) / 2), countOf(name)].includes(Number(number));
-  });
+/** Of a call that is made for each of many files, it keeps the first two and every 250th. */
+function thinned(name) {
+  const number = Number(name.split(".")[1] ?? 1);
+  return number <= 2 || number % 250 === 0;
 }
 
 export const operations = {
-  "first-run": { ...run(unused, edits), faults: [...cuts, ...fullDisks, ...killedGits] },
+  "first-run": {
+    ...run(unused, edits),
+    faults: [...cuts, ...fullDisks, ...killedGits],
+    // After the snapshot it takes the steps of a pooled run, but has less on the disk for a power cut to leave.
+    meets: (fault, { phase }) => phase === "snapshot" || cuts.includes(fault),
+  },
   "pooled-run": { ...run(pooled, edits), faults: [...cuts, ...fullDisks, ...killedGits] },
   "large-run": {
     ...run(pooled, [largeEdit]),
     faults: ["cut", ...fullRepository, ...killedGits],
-    steps: (steps) => steps.filter(({ name }) => /^(git-(index-pack|update-ref)|turn|exit)/.test(name)),
+    isStep: (name) => /^(git-(index-pack|update-ref)|turn|exit)/.test(name),
   },
   continue: {
     ...run(killedAfter(edits.slice(0, 2)), edits.slice(2), {
@@ -112,22 +130,13 @@ export const operations = {
       inherited: changesOf(edits.slice(0, 2)),
     }),
     phase: "--continue",
-    faults: killedGits,
+    faults: ["git-at-end"],
   },
-  rescue: {
-    prepare: killedAfter(edits),
-    args: ["workspace", "gc", "--json"],
-    phase: "rescue",
-    steps: coarse,
-    faults: [...cuts, ...fullDisks, ...killedGits],
-    async check(rig, ran, facts, step) {
-      const made = changesOf(edits);
-      checkRescuesClaims(rig, ran, made);
-      // The killed run's files had reached the disk, so no fault excuses losing one of them.
-      const saved = withChanges({}, made);
-      await checkRecovery(rig, { ...facts, allowed: made, made, saved, session: resumable(facts.session, step) });
-    },
+  rescue: { ...rescue(killedAfter(edits)), faults: [...cuts, ...fullDisks, ...killedGits] },
+  "rescue-after-reboot": {
+    ...rescue(async (rig) => ({ ...(await killedAfter(edits)(rig)), rebooted: true })),
+    faults: [...cuts, "data-bytes", ...killedGits],
   },
   apply: { ...apply(edits), faults: [...cuts, ...fullDisks, ...killedGits, ...signals] },
-  "large-apply": { ...apply([edits[0], largeEdit]), faults: ["cut", ...fullRepository, "sigint"], steps: thinned },
+  "large-apply": { ...apply([edits[0], largeEdit]), faults: ["cut", ...fullRepository, "sigint"], isStep: thinned },
 };

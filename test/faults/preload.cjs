@@ -16,9 +16,9 @@ const counts = new Map();
 function reach(name) {
   counts.set(name, (counts.get(name) ?? 0) + 1);
   const step = `${name}.${counts.get(name)}`;
-  if (stopAt !== step && stopAt !== "none") return false;
+  if (stopAt !== step && stopAt !== "all") return false;
   writeSync(channel, `${step}\n`);
-  if (stopAt === step) readSync(channel, Buffer.alloc(1));
+  readSync(channel, Buffer.alloc(1));
   return stopAt === step;
 }
 

@@ -5,11 +5,32 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { buildSync } from "esbuild";
 import { createDisk } from "../support/disk.js";
-import { createWorld, until } from "../support/world.js";
+import { createWorld, projectRoot, until } from "../support/world.js";
+import { shapeOf } from "./states.js";
 
 const preload = join(import.meta.dirname, "preload.cjs");
 const hangMs = 60_000;
+
+// The benchmark runs in plain Node, which cannot import TypeScript.
+const bundling = {
+  entryPoints: [join(projectRoot, "src/base/mount.ts")],
+  bundle: true,
+  platform: "node",
+  format: "esm",
+};
+const [{ contents }] = buildSync({ ...bundling, write: false }).outputFiles;
+const { mountIdOf } = await import(`data:text/javascript;base64,${Buffer.from(contents).toString("base64")}`);
+
+/** A copy of a disk is another mount, on which proffer would trust no worktree. This marks them as made on the copy. */
+function hideRemount({ folder }) {
+  const inside = (path) => (fs.existsSync(path) ? fs.readdirSync(path).map((name) => join(path, name)) : []);
+  const slots = [join(folder, "workspace/runs"), ...inside(join(folder, "workspace/pool"))].flatMap(inside);
+  for (const mark of slots.map((slot) => join(slot, "mount")).filter(fs.existsSync)) {
+    fs.writeFileSync(mark, mountIdOf(folder), { flush: true });
+  }
+}
 
 function readProc(path) {
   try {
@@ -44,17 +65,27 @@ export async function createRig(bin) {
   const world = await createWorld({ files: null, bin });
   const places = ["repo", "data"];
   const saved = new Map();
+  const recovered = new Set();
   const unmount = () => {
-    for (const place of places) rig.disks[place]?.close();
+    const { repo, data } = rig.disks;
     rig.disks = {};
+    try {
+      repo?.close();
+    } finally {
+      data?.close();
+    }
   };
   const rig = {
     world,
     disks: {},
     /** Set once the power has been cut. */
     boot: undefined,
+    recoveries: 0,
 
-    /** Mounts new copies of the disks as `prepare` leaves them. It runs only once, and its result is returned. */
+    /**
+     * Mounts new copies of the disks as `prepare` leaves them. It runs only once, and its result is returned. If that
+     * has `rebooted`, the command finds that the disks were mounted again.
+     */
     async restore(prepare) {
       unmount();
       rig.boot = undefined;
@@ -68,7 +99,20 @@ export async function createRig(bin) {
       }
       const { facts, images } = saved.get(prepare);
       for (const place of places) rig.disks[place] = createDisk(world[place], { from: images[place] });
+      if (!facts.rebooted) hideRemount(rig.disks.data);
       return facts;
+    },
+
+    /**
+     * Most faults leave the disks as some other fault did. This runs `recover`, unless it has passed before with the
+     * same `expectations` on disks of the same shape.
+     */
+    async oncePerState(expectations, recover) {
+      const state = JSON.stringify([expectations, Boolean(rig.boot), places.map((place) => shapeOf(world[place]))]);
+      if (recovered.has(state)) return;
+      rig.recoveries++;
+      await recover();
+      recovered.add(state);
     },
 
     cutPower(options) {
@@ -78,7 +122,7 @@ export async function createRig(bin) {
 
     /**
      * Runs the command, with the model's `replies`. At the step `stopAt` it waits for `onStep`, and a program that
-     * starts there runs inside the shell `script`. With `stopAt` "none", `onStep` hears of every step. Besides those
+     * starts there runs inside the shell `script`. With `stopAt` "all", it waits at every step. Besides those
      * of the preload, each request to the model is a step, and so is the moment after the exit.
      */
     async proffer(args, { replies = [], stopAt, script, onStep } = {}) {
@@ -91,13 +135,13 @@ export async function createRig(bin) {
       };
       const pending = [];
       const reach = (step) => {
-        if (stopAt === step || stopAt === "none") pending.push((async () => onStep(step, running))());
+        if (stopAt === step || stopAt === "all") pending.push((async () => onStep(step, running))());
         return Promise.allSettled(pending);
       };
       const channel = child.stdio[3];
       createInterface({ input: channel })
         .on("error", () => {})
-        .on("line", (step) => reach(step).then(() => step === stopAt && channel.write("\n")));
+        .on("line", (step) => reach(step).then(() => channel.write("\n")));
       channel.on("error", () => {});
 
       let turns = 0;
@@ -127,8 +171,11 @@ export async function createRig(bin) {
     },
 
     async close() {
-      unmount();
-      await world.close();
+      try {
+        unmount();
+      } finally {
+        await world.close();
+      }
     },
   };
   return rig;

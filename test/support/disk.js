@@ -13,14 +13,14 @@ const imageFolder = fs.existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
 
 function findReason() {
   if (process.env.PROFFER_SKIP_NO_TEST) return undefined;
-  if (process.platform !== "linux") return "loop images need Linux";
+  if (process.platform !== "linux") return "use Linux, which has loop images";
   const works = (...command) => spawnSync(command[0], command.slice(1), { env }).status === 0;
-  if (!works("mkfs.ext4", "-V")) return "loop images need mkfs.ext4: install e2fsprogs";
-  if (!works(...sudo, "losetup", "--find")) return "loop images need root or passwordless sudo, and a loop device";
+  if (!works("mkfs.ext4", "-V")) return "install e2fsprogs, for mkfs.ext4";
+  if (!works(...sudo, "losetup", "--find")) return "be root or have passwordless sudo, and have a loop device";
   return undefined;
 }
 
-/** Why this machine cannot make a disk, if it cannot. A test begins with `context.skip(Boolean(noDisks), noDisks)`. */
+/** What this machine needs to make a disk, if it cannot. A test begins with `context.skip(Boolean(noDisks), noDisks)`. */
 export const noDisks = findReason();
 
 /**
@@ -77,6 +77,12 @@ export function createDisk(folder, { megabytes = 32, inodes = 2048, from } = {})
     room() {
       const { bavail, bsize, ffree } = fs.statfsSync(folder);
       return { bytes: bavail * bsize, inodes: ffree };
+    },
+    /** How many writes have reached the image so far. */
+    writes() {
+      const { dev } = fs.statSync(folder);
+      const device = `${(dev >> 8) & 0xfff}:${(dev & 0xff) | ((dev >> 12) & 0xfff00)}`;
+      return Number(fs.readFileSync(`/sys/dev/block/${device}/stat`, "utf8").trim().split(/\s+/)[4]);
     },
     /** Writes everything out, as happens by itself after about half a minute. */
     sync: () => void run("sync", "--file-system", folder),
