@@ -11,6 +11,14 @@ const asRoot = (...command) => run(...sudo, ...command);
 // In memory, an fsync inside an image costs nothing.
 const imageFolder = fs.existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
 
+function writeUnlessFull(file, offset, length) {
+  try {
+    fs.writeSync(file, Buffer.alloc(length), 0, length, offset);
+  } catch (error) {
+    if (error.code !== "ENOSPC") throw error;
+  }
+}
+
 function findReason() {
   if (process.env.PROFFER_SKIP_NO_TEST) return undefined;
   if (process.platform !== "linux") return "use Linux, which has loop images";
@@ -117,9 +125,12 @@ export function createDisk(folder, { megabytes = 32, inodes = 2048, from } = {})
         if (attempts === 10) throw new Error(`${folder} still has ${disk.room().bytes} bytes free.`);
         // Blocks that were just freed can be taken only after the journal is committed.
         if (attempts > 0) commitJournal();
-        const range = ["--offset", String(fs.fstatSync(unrelated).size), "--length", String(disk.room().bytes - bytes)];
-        // The file is the child's stdin. `fallocate` may fail on the last blocks, and keeps those that it got.
-        spawnSync("fallocate", [...range, "/proc/self/fd/0"], { env, stdio: [unrelated] });
+        const [offset, length] = [fs.fstatSync(unrelated).size, disk.room().bytes - bytes];
+        if (length <= 0) break;
+        // `fallocate` is quick, but may fail on the last blocks. It keeps those that it got, and writes take the rest.
+        const range = ["--offset", String(offset), "--length", String(length)];
+        if (attempts === 0) spawnSync("fallocate", [...range, "/proc/self/fd/0"], { env, stdio: [unrelated] });
+        else writeUnlessFull(unrelated, offset, length);
       }
     },
     /** Gives back what `fill` took. */
