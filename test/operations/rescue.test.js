@@ -209,7 +209,7 @@ test("a run whose data folder is deleted ends with an error", async () => {
     fs.rmSync(world.data, { recursive: true });
     return bash("echo again");
   };
-  const { status, result } = await world.run([bash("echo edit >a.txt"), remove, done()]);
+  const { status, result, events } = await world.run([bash("echo edit >a.txt"), remove, done()]);
   expect([status, result.proposal_ref]).toEqual([3, null]);
-  expect(JSON.stringify(result)).toMatch(/deleted|no longer exists|is gone/);
+  expect(events.find(({ type }) => type === "error").message).toContain("was deleted or moved");
 });
