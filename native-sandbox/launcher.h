@@ -51,6 +51,13 @@ void build_view(const struct policy *policy);
 /* The host passes its worktree lock here. Holding it prevents a rescue until the last writer has exited. */
 #define LOCK_FD 3
 
+/* The host may pass a socket here. It sends 'p' to pause the run, is answered with 'p', and sends 'r' to resume it. */
+#define CONTROL_FD 4
+
+/* Stops every descendant. `proc` is a descriptor of /proc. After a failure, the descendants can only be killed. */
+bool pause_descendants(int proc);
+void resume_descendants(void);
+
 /* Forks. Returns in the child; the parent stays behind to end every descendant, and then exits. */
 void supervise(void);
 

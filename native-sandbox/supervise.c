@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -45,11 +47,30 @@ static void kill_descendants(void) {
   }
 }
 
+/* Serves one pause, until the host resumes the run. Returns false if the run has to end instead. */
+static bool serve_pause(struct pollfd *host, int proc) {
+  char request;
+  if (read(CONTROL_FD, &request, 1) != 1 || !pause_descendants(proc)) return false;
+  if (send(CONTROL_FD, "p", 1, MSG_NOSIGNAL) != 1) return false;
+  while (poll(host, 2, -1) < 0) continue;
+  if (host[0].revents || read(CONTROL_FD, &request, 1) != 1) return false;
+  resume_descendants();
+  return true;
+}
+
 /* Reaps until the child ends or is stopped, the host goes away or a signal says to stop. Returns an exit status. */
-static int watch(pid_t child, int signals) {
-  struct pollfd sources[] = {{.fd = STDIN_FILENO, .events = POLLRDHUP}, {.fd = signals, .events = POLLIN}};
+static int watch(pid_t child, int signals, int proc) {
+  struct pollfd sources[] = {{.fd = STDIN_FILENO, .events = POLLRDHUP},
+                             {.fd = proc < 0 ? -1 : CONTROL_FD, .events = POLLIN},
+                             {.fd = signals, .events = POLLIN}};
   for (;;) {
-    if (poll(sources, 2, -1) < 0) continue;
+    if (poll(sources, 3, -1) < 0) continue;
+    if (sources[1].revents && !sources[0].revents) {
+      if (serve_pause(sources, proc)) continue;
+      /* The child cannot be reaped before the threads that are traced, so all are reaped together afterwards. */
+      kill(child, SIGKILL);
+      return 0;
+    }
     struct signalfd_siginfo info;
     if (sources[0].revents || read(signals, &info, sizeof info) < 0 || info.ssi_signo != SIGCHLD) {
       kill(child, SIGKILL);
@@ -66,6 +87,10 @@ static int watch(pid_t child, int signals) {
 }
 
 void supervise(void) {
+  /* /proc is opened now, since the child may replace it. The child gets neither it nor the socket. */
+  struct stat control;
+  bool controlled = !fstat(CONTROL_FD, &control) && S_ISSOCK(control.st_mode);
+  int proc = controlled ? open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
   sigset_t watched, original;
   sigemptyset(&watched);
   const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
@@ -77,12 +102,14 @@ void supervise(void) {
   pid_t child = fork();
   if (child < 0) fail("fork", "the tool process");
   if (!child) {
+    if (controlled) close(CONTROL_FD);
+    if (proc >= 0) close(proc);
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     setsid();
     sigprocmask(SIG_SETMASK, &original, NULL);
     return;
   }
-  int status = watch(child, signals);
+  int status = watch(child, signals, proc);
   kill_descendants();
   _exit(status);
 }

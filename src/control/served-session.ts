@@ -59,7 +59,7 @@ export class ServedSession implements Controls {
     const served = new ServedSession(options);
     const { host, reporter } = served;
     const settings = { ...options.settings, json: true };
-    host.session = await Session.open({ ...options, settings, mode: "serve" }, reporter);
+    host.session = await Session.open({ ...options, settings, mode: "serve", keepsJobs: true }, reporter);
     host.session.questions.canBeAnswered = () => host.canAsk;
     served.#queue = new PromptQueue(host.session, (event) => served.#onQueueEvent(event));
     return served;

@@ -41,6 +41,13 @@ export function spawnConfined(command: readonly string[], confinement: Confineme
   const { needed, hidden } = confinement.policy;
   const policy = { ...confinement.policy, hidden: hidden.filter((path) => !needed.some((one) => isWithin(one, path))) };
   const [program = "", ...args] = [...prefixFor(tier, policy), ...command];
-  const child = spawn(program, args, { env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "pipe", lockFd] });
+  // A launcher takes requests to pause on one more descriptor, which it keeps from the program.
+  const control = "launcher" in tier && tier.launcher ? ["pipe" as const] : [];
+  const child = spawn(program, args, {
+    env,
+    cwd: "/",
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", lockFd, ...control],
+  });
   return child as ChildProcessWithoutNullStreams;
 }

@@ -234,7 +234,10 @@ export class InteractiveSession {
     // The front end has shown the remarks on the settings already.
     const context = { ...this.context, settings: { ...this.context.settings, notices: [] } };
     const reporter = new Reporter(context, this.frontEnd.emit);
-    const session = await Session.open({ ...context, mode: "interactive", origin, title, budget, signal }, reporter);
+    const session = await Session.open(
+      { ...context, mode: "interactive", keepsJobs: true, origin, title, budget, signal },
+      reporter,
+    );
     session.questions.asker = this.frontEnd.confirm;
     return session;
   }

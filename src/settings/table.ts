@@ -102,6 +102,18 @@ const keys: Kind<Record<string, string | string[]>> = {
   fromText: asTyped,
 };
 
+const serviceSchema = z.strictObject({
+  command: word.schema,
+  ready: word.schema.optional(),
+  timeoutSecs: z.int().min(1).max(3600).optional(),
+  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string().regex(/^[^\0]*$/)).optional(),
+});
+const services: Kind<Record<string, z.infer<typeof serviceSchema>>> = {
+  schema: z.record(z.string().regex(/^[A-Za-z][\w-]{0,31}$/), serviceSchema),
+  expects: 'like {"NAME": {"command", "ready", "timeoutSecs", "env"}}, with names of letters, digits, - and _',
+  fromText: asTyped,
+};
+
 export const settingsTable = {
   model: { ...word, flag: "M", variable: "PROFFER_MODEL", about: "the model, sent to the gateway unchanged" },
   endpoint: { ...url, flag: "URL", variable: "PROFFER_ENDPOINT", about: "the gateway (http://127.0.0.1:8317)" },
@@ -168,6 +180,7 @@ export const settingsTable = {
   base: { ...word, flag: "REV", about: "start from this commit, without uncommitted work" },
   keepWorktree: { ...toggle, flag: "", about: "keep the worktree and print where" },
   setup: { ...word, about: "a command that runs, confined, before the first turn" },
+  services: { ...services, about: "servers that are kept up, confined, for commands and for --verify" },
   sandbox: { ...choice(["auto", ...tierNames]), variable: "PROFFER_SANDBOX", about: "the tier; `auto` takes the best" },
   noSandbox: { ...toggle, flag: "", variable: "PROFFER_NO_SANDBOX", about: "no confinement" },
   noNetwork: { ...toggle, flag: "", about: "tools get no network" },

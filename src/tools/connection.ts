@@ -1,4 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import type { Duplex } from "node:stream";
 import * as z from "zod";
 import { onAbort } from "../base/concurrency.ts";
 import { packageFile } from "../base/installation.ts";
@@ -62,6 +64,7 @@ export class Connection {
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
     // If a write fails because the process is dead, the `close` handler reports that.
     child.stdin.on("error", () => {});
+    this.#control?.on("error", () => {}).resume();
     this.#ended = new Promise((resolve) => {
       child.on("close", (status, signal) => {
         this.#open = false;
@@ -80,6 +83,27 @@ export class Connection {
   /** The process that the host started, which is the launcher where there is one. Undefined once it is being closed. */
   get pid(): number | undefined {
     return this.#open ? this.#child.pid : undefined;
+  }
+
+  /** The socket to the launcher, which no command can reach. */
+  get #control(): Duplex | undefined {
+    return this.#child.stdio?.[4] as Duplex | undefined;
+  }
+
+  get supervised(): boolean {
+    return this.#supervised;
+  }
+
+  /** Has the launcher hold every process still. Where it cannot, it kills them. Either way none runs afterwards. */
+  async pause(): Promise<void> {
+    const control = this.#control;
+    if (!control) return this.close();
+    control.write("p");
+    await Promise.race([once(control, "data").catch(() => this.close()), this.#ended]);
+  }
+
+  resume(): void {
+    if (this.#open) this.#control?.write("r");
   }
 
   /** Sends a call, which must be the only one, while `open`. If the process exits first, the reply is a failure. */

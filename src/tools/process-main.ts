@@ -4,16 +4,18 @@ import { exitCodes, messageOf, ProfferError } from "../base/errors.ts";
 import { IndexProcess } from "../code-index/index-process.ts";
 import type { Format, Question } from "../code-index/protocol.ts";
 import { prepareHome } from "../sandbox/home-mirror.ts";
+import { Background } from "./background/background.ts";
 import type { ToolRequest, ToolSetup, VerbCall } from "./protocol.ts";
 import { ripgrepPath } from "./ripgrep.ts";
 import { Shell } from "./shell/shell.ts";
 import type { Answer } from "./verb.ts";
 import { verbNamed } from "./verb-table.ts";
 
-const { nodeOptions, index: shared, home, ...places }: ToolSetup = JSON.parse(process.argv[2] ?? "");
-const env = { ...process.env, NODE_OPTIONS: nodeOptions, PWD: places.root };
+const { nodeOptions, index: shared, home, variables, ...places }: ToolSetup = JSON.parse(process.argv[2] ?? "");
+const env = { ...process.env, NODE_OPTIONS: nodeOptions, ...variables, PWD: places.root };
 const shell = new Shell(places, env);
 if (home) prepareHome(home);
+const background = new Background(shell, places.root, env);
 let running = new AbortController();
 let index: IndexProcess | undefined;
 
@@ -23,10 +25,17 @@ async function ask(question: Question, format: Format): Promise<Answer> {
   return index.request("ask", { question, format }, running.signal);
 }
 
-async function answer({ args: [name, ...args], number, earlier, preview }: VerbCall): Promise<Answer> {
+async function answer(call: VerbCall): Promise<Answer> {
+  const { control, services = [], args } = call;
+  running = new AbortController();
+  if (control) return background.control(control, services, running.signal);
+  const isCommand = verbNamed(args[0])?.effect === "runs";
+  return isCommand ? background.around(services, running.signal, () => runVerb(call)) : runVerb(call);
+}
+
+async function runVerb({ args: [name, ...args], number, earlier, preview }: VerbCall): Promise<Answer> {
   const verb = verbNamed(name);
   if (!verb) return { text: `There is no verb ${name}.`, failed: true };
-  running = new AbortController();
   try {
     return await verb.run(args, { ...places, env, shell, ask, number, earlier, preview, signal: running.signal });
   } catch (error) {
@@ -45,5 +54,5 @@ createInterface({ input: process.stdin })
   .on("close", () => process.exit(0));
 
 // Without a launcher, nothing else would stop the running commands.
-process.on("exit", () => shell.killAll());
+process.on("exit", () => background.signalAll("SIGKILL"));
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit(1));

@@ -1,13 +1,14 @@
 import { isAbsolute, normalize } from "node:path";
+import { withTimeout } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { type ImageType, imageTypeOf, maxImageBytes } from "../base/images.ts";
-import { firstBytes } from "../base/text.ts";
+import { firstBytes, oneLine } from "../base/text.ts";
 import type { IndexLocation } from "../code-index/store/location.ts";
 import { Connection, type ToolReply } from "./connection.ts";
 import { checkCall } from "./definition.ts";
 import type { Edit } from "./edits/preview.ts";
 import { outputNumber } from "./output/store.ts";
-import { maxResultBytes, type VerbCall } from "./protocol.ts";
+import { type Control, maxResultBytes, type Service, type VerbCall } from "./protocol.ts";
 import { type SafeguardOptions, Safeguards } from "./safeguards.ts";
 import { type Access, verbNamed } from "./verb-table.ts";
 
@@ -27,6 +28,8 @@ export interface ToolProcessOptions extends SafeguardOptions {
   access: Access;
   /** Folders, relative to the root, that edits refuse. */
   lent?: string[];
+  /** More variables for commands. The launcher, which is not confined, must not get them. */
+  variables?: Record<string, string>;
   /** Without a shared index, the navigation verbs parse all files for themselves. */
   index?: { location: IndexLocation; built(signal: AbortSignal): Promise<void> };
 }
@@ -41,10 +44,16 @@ export interface CallOptions {
   unlimited?: boolean;
 }
 
+/** A request about jobs or services is given up after this long. */
+const controlMs = 15_000;
+const maxJobs = 50;
+
 /** The host's handle on the confined process that runs the verbs. Calls run in order and never reject. */
 export class ToolProcess {
   /** Paths, relative to the root, that edit verbs wrote. */
   readonly written = new Set<string>();
+  /** These are started, if they do not run, before each command. */
+  services: readonly Service[] = [];
   readonly #options: ToolProcessOptions;
   readonly #safeguards: Safeguards;
   #connection: Connection | undefined;
@@ -92,14 +101,57 @@ export class ToolProcess {
     return { exitCode: reply.exitCode ?? null, text: bounded(reply.text) };
   }
 
+  get isRunning(): boolean {
+    return this.#connection?.open ?? false;
+  }
+
+  /** Waits until the services are ready. Returns what went wrong, or an empty text. */
+  async startServices(signal: AbortSignal): Promise<string> {
+    if (this.services.length === 0) return "";
+    const { text } = await this.#ask({ control: "start-services", args: [], number: 0 }, signal);
+    return firstBytes(text, maxResultBytes);
+  }
+
+  /** Lets the services end in order, which `stop` does not. No call may be running. */
+  async stopServices(): Promise<void> {
+    if (this.services.length > 0) await this.#control("stop-services");
+  }
+
+  /** The commands of the background jobs, as far as the tool process tells. No call may be running. */
+  async jobs(): Promise<string[]> {
+    const text = await this.#control(this.#connection?.supervised ? "adopted-jobs" : "own-jobs");
+    return text.split("\n", maxJobs).flatMap((command) => oneLine(command, 100) || []);
+  }
+
+  /** Runs `action` while every process stands still, so that no file changes under it. No call may be running. */
+  async whilePaused<T>(action: () => Promise<T>): Promise<T> {
+    const connection = this.#connection;
+    // Without a launcher, a pause reaches the same process groups as a stop does.
+    await (connection?.supervised ? connection.pause() : this.#control("pause"));
+    if (!this.isRunning) await this.stop();
+    try {
+      return await action();
+    } finally {
+      await (connection?.supervised ? connection.resume() : this.#control("resume"));
+    }
+  }
+
+  /** It starts no tool process. The answer is empty if none runs. */
+  async #control(control: Control): Promise<string> {
+    await this.#queue;
+    const signal = withTimeout(new AbortController().signal, controlMs);
+    const reply = this.isRunning ? await this.#connection?.ask({ control, args: [], number: 0 }, signal) : undefined;
+    return reply && !reply.failed ? reply.text : "";
+  }
+
   /** Resolves once every process is dead. A later call starts the tool process again. */
   async stop(): Promise<void> {
     await this.#connection?.close();
   }
 
   #connect(): Connection {
-    const { confinement, root, checkout, outputs, lent = [], index } = this.#options;
-    const setup = { root, checkout, outputs, lent, index: index?.location };
+    const { confinement, root, checkout, outputs, lent = [], index, variables } = this.#options;
+    const setup = { root, checkout, outputs, lent, index: index?.location, variables };
     if (!this.#connection?.open) this.#connection = new Connection(confinement, setup);
     return this.#connection;
   }
@@ -109,7 +161,7 @@ export class ToolProcess {
     const ask = async (): Promise<ToolReply> => {
       if (this.#connection?.open === false) await this.stop();
       if (signal.aborted) return { text: "Cancelled before it started.", failed: true };
-      return this.#connect().ask(call, signal);
+      return this.#connect().ask({ ...call, services: this.services }, signal);
     };
     const reply = this.#queue
       .then(async () => {

@@ -14,6 +14,11 @@ export interface Check {
 
 const maxUndelivered = 20;
 
+const endedJobsNote = (jobs: readonly string[]): string =>
+  `Your background jobs are ended before each check, so it ran without: ${someOf(jobs, 5)}. Starting them again will ` +
+  "not help. If the check needs one, such as a database, say so in your report: the user can declare it under " +
+  "`services` in proffer's settings.";
+
 /**
  * Runs the user's command in the worktree, and undoes what it writes to the files that would be delivered. Files that
  * have passed it already are not checked again. If they failed it before this prompt, no repair is asked for, since the
@@ -26,13 +31,16 @@ export async function verify(
   { emit, notify, redactor }: Reporter,
 ): Promise<Check> {
   const { slot, snapshot, tools } = workspace;
-  // No job of the model's may change a file between the check and the proposal.
-  const mark = await workspace.markForCheck();
+  const jobs = await tools.jobs();
+  let mark = await workspace.markForCheck();
   const earlier = verificationOf(mark.standing?.verify);
   const isRepeat = earlier?.command === oneLine(redactor.text(command));
   if (isRepeat && earlier.passed && !mark.standing?.verifyIsStale) {
     return { verification: { ...earlier, command }, output: "", needsRepair: false };
   }
+  // A pass must not depend on a job of the model's, and no job may change a file between the check and the proposal.
+  if (tools.isRunning) mark = await workspace.withToolsStopped(() => workspace.markForCheck());
+  if (jobs.length > 0) notify(`Background jobs were ended before --verify: ${someOf(jobs, 5)}`);
   emit({ type: "verify_start", command });
   beginVerification(slot, mark);
   const { exitCode, text: output } = await tools.shell(command, call);
@@ -43,5 +51,6 @@ export async function verify(
     verification.undelivered = mark.undelivered.slice(0, maxUndelivered).map(showPath);
   }
   emit({ type: "verify_finish", ...verification, output });
-  return { verification, output, needsRepair: !verification.passed && !isRepeat };
+  const explained = jobs.length > 0 ? `${output}\n\n${endedJobsNote(jobs)}` : output;
+  return { verification, output: explained, needsRepair: !verification.passed && !isRepeat };
 }

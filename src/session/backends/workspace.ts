@@ -33,6 +33,7 @@ import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/
 import { undoVerification } from "../../workspace/verify-mark.ts";
 import { type SandboxSetup, sandboxSetupFor } from "../confinement/sandbox-setup.ts";
 import { selfCheck } from "../confinement/self-check.ts";
+import { planServices, type ServicePlan, serviceFailure } from "./services.ts";
 import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
 
@@ -49,6 +50,8 @@ interface WorkspacePlan {
   inherited?: readonly Change[];
   /** The proposal that this work comes from. Its message stands until a prompt changes a file. */
   inheritedFrom?: StoredProposal;
+  /** Whether background jobs and services go on after a save. */
+  keepsJobs?: boolean;
   signal: AbortSignal;
   notify(message: string): void;
 }
@@ -76,6 +79,7 @@ export class Workspace {
     readonly snapshot: Snapshot,
     readonly tools: ToolProcess,
     private readonly sandbox: SandboxSetup,
+    readonly services: ServicePlan,
     private readonly index: SharedIndex,
   ) {
     this.ready = inBackground(this.prepare());
@@ -104,11 +108,13 @@ export class Workspace {
     try {
       writeRecord(slot, record);
       const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
-      const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup]> => {
+      const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup, ServicePlan]> => {
         const sandbox = await sandboxSetupFor(context, tier, repository, slot, identity);
         const room = { isFull: (): boolean => isNearlyFull(slot.folder), free: (): void => makeRoom(slot) };
+        const services = await planServices(context.settings, sandbox.tools.confinement);
+        sandbox.tools.variables = services.env;
         tools = new ToolProcess({ ...sandbox.tools, room, limits: context.settings, notify: plan.notify, index });
-        return [tools, sandbox];
+        return [tools, sandbox, services];
       };
       const steps = [
         shareBaselineWith ? copySnapshot(shareBaselineWith, slot) : takeSnapshot(repository, slot, base),
@@ -146,11 +152,15 @@ export class Workspace {
       const carried = new Set(inherited.map(({ path }) => path));
       this.#watchGiven = async () => (await watch()).filter((path) => !carried.has(path));
     }
+    const standing = inheritedFrom && (await this.#standingFrom(inheritedFrom, await this.#changes()));
+    tools.services = this.services.services;
+    // A run that shares a snapshot starts its services with its first command, since many such runs only read.
+    const problems = this.plan.shareBaselineWith ? "" : await tools.startServices(signal);
+    // Earlier work may have broken a service, and then the model has to be able to fix it.
+    if (problems && inherited.length === 0) throw serviceFailure(problems);
+    if (problems) notify(problems);
     // The baseline is recorded last, because a rescue takes every difference from it for the agent's work.
-    this.note({
-      baseline,
-      standing: inheritedFrom && (await this.#standingFrom(inheritedFrom, await this.#changes())),
-    });
+    this.note({ baseline, standing });
     this.index.offer(rawGit(slot), baseline.rawTree);
   }
 
@@ -212,16 +222,25 @@ export class Workspace {
   /** Ends every tool process, so that the host can read or write the files. The next call starts the tools again. */
   async withToolsStopped<T>(action: () => Promise<T>): Promise<T> {
     await Promise.allSettled([this.ready]);
+    await this.tools.stopServices();
     await this.tools.stop();
     return action();
   }
 
+  /** Like `withToolsStopped`, but where jobs and services outlive a prompt, they are only paused. */
+  async #withToolsStill<T>(action: () => Promise<T>): Promise<T> {
+    const { tools, plan } = this;
+    await Promise.allSettled([this.ready]);
+    const pauses = plan.keepsJobs && this.filled && (tools.services.length > 0 || (await tools.jobs()).length > 0);
+    return pauses && tools.isRunning ? tools.whilePaused(action) : this.withToolsStopped(action);
+  }
+
   /**
-   * Ends every tool process and marks the deliverable files. Also gives the changes that no proposal would hold,
+   * Ends or pauses every tool process and marks the deliverable files. Also gives the changes that no proposal would hold,
    * and the standing message if the files are still those that it speaks for.
    */
   markForCheck(): Promise<Mark & { undelivered: GitPath[]; standing?: Standing }> {
-    return this.withToolsStopped(async () => {
+    return this.#withToolsStill(async () => {
       const written = [...this.#writtenEarlier, ...[...this.tools.written].map(toGitPath)];
       const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
       const delivered = new Set(changes.map(({ path }) => path));
@@ -235,10 +254,10 @@ export class Workspace {
     });
   }
 
-  /** Ends every tool process and saves what the worktree holds. If that fails, the worktree is kept and named. */
+  /** Ends or pauses the tools and saves what the worktree holds. If that fails, the worktree is kept and named. */
   async deliver(metadata: Omit<ProposalMetadata, "written">, model = this.record.model): Promise<Delivery> {
     try {
-      return await this.withToolsStopped(async () => {
+      return await this.#withToolsStill(async () => {
         const { slot, record, tools } = this;
         if (!record.baseline) return { proposal: null, leftOut: [], unchanged: true, kept: [], notices: [] };
         const written = [...tools.written].map(toGitPath);
@@ -264,6 +283,7 @@ export class Workspace {
         return { ...delivery, leftOut };
       });
     } catch (cause) {
+      await this.tools.stop();
       throw this.#leaveForRescue(cause);
     }
   }
@@ -306,9 +326,9 @@ export class Workspace {
     });
   }
 
-  /** Ends every tool process and looks for work since the last delivery. In case of doubt it answers yes. */
+  /** Ends or pauses the tools and looks for work since the last delivery. In case of doubt it answers yes. */
   hasUnsavedWork(): Promise<boolean> {
-    return this.withToolsStopped(async () => {
+    return this.#withToolsStill(async () => {
       const { baseline, runId } = this.record;
       if (!baseline) return false;
       return (

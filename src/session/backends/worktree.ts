@@ -44,6 +44,8 @@ export interface WorktreeOptions extends Context {
   signal: AbortSignal;
   /** Reuses this workspace's snapshot, for `--attempts`. */
   shareBaselineWith?: Workspace;
+  /** Whether background jobs and services go on between prompts. */
+  keepsJobs?: boolean;
 }
 
 export interface Synced {
@@ -123,7 +125,7 @@ export class WorktreeBackend implements Backend {
     const task = oneLine(reporter.redactor.text(options.title || (history.source?.title ?? "")), 72);
     const workspace = await Workspace.open({
       ...{ repository, tier, shareBaselineWith: options.shareBaselineWith, notify: reporter.notify },
-      ...{ inherited: carried?.changes, inheritedFrom: carried?.proposal },
+      ...{ inherited: carried?.changes, inheritedFrom: carried?.proposal, keepsJobs: options.keepsJobs },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
       identity: {
@@ -166,7 +168,8 @@ export class WorktreeBackend implements Backend {
       this.#news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
       if (workspace.hasNewHome) this.#news.push("Anything that you installed under HOME is gone.");
     }
-    if (carried || settings.setup) await Promise.allSettled([workspace.ready]);
+    if (workspace.services.note) this.#news.push(workspace.services.note);
+    if (carried || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);
     return workspace;
   }
@@ -253,6 +256,7 @@ export class WorktreeBackend implements Backend {
       saved.patch = await this.#patchOf(saved.proposal).catch(reporter.afterSaving);
     }
     await Promise.allSettled([this.#ready(workspace)]);
+    if (this.options.keepsJobs && outcome.turns > 0) await this.#leaveRunning(workspace, outcome);
     return saved;
   }
 
@@ -260,6 +264,22 @@ export class WorktreeBackend implements Backend {
     const kept = await this.#endRun(this.options.settings.keepWorktree);
     await tendQuota(this.options).catch(this.#tellOfCleanUp);
     return kept;
+  }
+
+  /** Starts the services again if a check has stopped them, and tells the user what runs on. */
+  async #leaveRunning({ tools, services, filled, plan }: Workspace, { ending }: Outcome): Promise<void> {
+    const { notify } = this.services.reporter;
+    if (!filled) return;
+    const problems =
+      ending.kind === "finished" ? await tools.startServices(withTimeout(new AbortController().signal, graceMs)) : "";
+    if (problems) notify(problems);
+    const running = [...services.services.map(({ name, port }) => `${name} on port ${port}`), ...(await tools.jobs())];
+    if (!tools.isRunning || running.length === 0) return;
+    const { PORT } = services.env;
+    const port = plan.context.settings.noNetwork
+      ? ", out of your reach with --no-network"
+      : PORT && ` ($PORT is ${PORT})`;
+    notify(`Still running${port ?? ""}: ${someOf(running, 5)}`);
   }
 
   /** Waits for the worktree. If it could not be prepared, it is given up, so that the next action tries afresh. */

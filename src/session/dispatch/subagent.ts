@@ -162,6 +162,7 @@ export class Subagent {
       identity,
       inherited,
       inheritedFrom: undefined,
+      keepsJobs: false,
       signal,
       notify: () => {},
     };

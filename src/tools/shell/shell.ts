@@ -23,7 +23,7 @@ export interface CommandOptions {
 const graceMs = 500;
 
 /** Signals a process group, and returns whether it still has a member. */
-function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-group, signal);
   } catch {
@@ -33,7 +33,8 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
 
 /** Runs commands at the root, each in a process group of its own, with no terminal and an empty stdin. */
 export class Shell {
-  readonly #groups = new Set<number>();
+  /** Maps each process group to its command. */
+  readonly #groups = new Map<number, string>();
 
   constructor(
     private readonly places: Places,
@@ -65,14 +66,25 @@ export class Shell {
     return { ending, output };
   }
 
+  /** The process groups that still have a member, with their commands. */
+  get jobs(): ReadonlyMap<number, string> {
+    this.#forgetEmptyGroups();
+    return this.#groups;
+  }
+
   killAll(): void {
-    for (const group of this.#groups) signalGroup(group, "SIGKILL");
+    for (const group of this.#groups.keys()) signalGroup(group, "SIGKILL");
+  }
+
+  /** The id of an empty group can be reused by an unrelated process. */
+  #forgetEmptyGroups(): void {
+    for (const known of this.#groups.keys()) if (!signalGroup(known, 0)) this.#groups.delete(known);
   }
 
   async #watch(child: ChildProcess, { signal, timeoutMs }: CommandOptions): Promise<CommandEnding> {
     const group = child.pid;
     if (group === undefined) throw (await once(child, "error"))[0];
-    this.#groups.add(group);
+    this.#groups.set(group, child.spawnargs.at(-1) ?? "");
 
     let interruption: CommandEnding | undefined;
     const timers: NodeJS.Timeout[] = [];
@@ -88,8 +100,7 @@ export class Shell {
     timers.forEach(clearTimeout);
 
     if (interruption) signalGroup(group, "SIGKILL");
-    // Empty groups are forgotten, because their ids can be reused by unrelated processes.
-    for (const known of this.#groups) if (!signalGroup(known, 0)) this.#groups.delete(known);
+    this.#forgetEmptyGroups();
     return interruption ?? { kind: "exited", code: killer ? 128 + constants.signals[killer] : code, signal: killer };
   }
 }
