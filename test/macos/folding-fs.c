@@ -15,6 +15,7 @@
 #include <utf8proc.h>
 
 static int decompose;
+static struct fuse_config *settings;
 
 // Returns a new string, or NULL if the name is not UTF-8.
 static char *mapped(const char *name, int options) {
@@ -73,7 +74,11 @@ static int on_getattr(const char *path, struct stat *stats, File *file) {
   if (file) return RESULT(fstat(file->fh, stats));
   char at[PATH_MAX];
   int error = resolve(path, at);
-  return error ? (error == -EILSEQ ? -ENOENT : error) : RESULT(lstat(at, stats));
+  if (error) return error == -EILSEQ ? -ENOENT : error;
+  error = RESULT(lstat(at, stats));
+  // To look up every folder of every path anew would make this several times slower.
+  settings->entry_timeout = !error && S_ISDIR(stats->st_mode) && strcmp(at + 1, path) == 0;
+  return error;
 }
 static int on_readlink(const char *path, char *target, size_t size) {
   RESOLVE(path, at);
@@ -145,9 +150,10 @@ ON_PATH(on_statfs, statvfs(at, stats), const char *path, struct statvfs *stats)
 ON_PATH(on_utimens, utimensat(AT_FDCWD, at, times, AT_SYMLINK_NOFOLLOW), const char *path,
         const struct timespec times[2], File *file)
 
-// The kernel takes two spellings for two files, so it must not remember anything about either.
+// The kernel takes two spellings for two files, so it may remember only folders, under their stored names.
 static void *on_init(struct fuse_conn_info *connection, struct fuse_config *config) {
   config->entry_timeout = config->attr_timeout = config->negative_timeout = 0;
+  settings = config;
   config->use_ino = config->hard_remove = 1;
   return NULL;
 }

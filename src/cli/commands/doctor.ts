@@ -1,6 +1,7 @@
-import { exitCodes } from "../../base/errors.ts";
+import { exitCodes, ProfferError } from "../../base/errors.ts";
 import { byteSize } from "../../base/text.ts";
 import { type Diagnosis, doctor } from "../../operations/doctor.ts";
+import type { FullCheck } from "../../operations/full-check/full-check.ts";
 import { checkLive, type LiveCheck, type LiveStep } from "../../operations/live-check.ts";
 import { print, printJson, printTable } from "../../terminal/print.ts";
 import { cancelOnSignals } from "../../terminal/signals.ts";
@@ -39,18 +40,33 @@ function printOutcome({ tokens, report }: LiveCheck): void {
   printTable(Object.entries(report));
 }
 
+function printFullCheck({ ok, machine, checks }: FullCheck): void {
+  printTable([...Object.entries(machine), ...checks.map(({ name, status, detail }) => [name, `${status}: ${detail}`])]);
+  print(ok ? "\nNo check failed." : "\nPut these lines in a bug report. They hold nothing of your files or keys.");
+}
+
 export const doctorCommand: Command = {
   name: "workspace doctor",
   about: "check the sandbox, git, the gateway and disk use",
   settings: ["model", "endpoint", "api", "provider", "thinking", "noSandbox"],
   flags: {
     live: { about: "also spend a few hundred tokens to prove a tool call, a replay and a resume" },
+    full: { about: "instead, run a scripted task, the sandbox probes, apply and a rescue, and print a report to paste" },
     ...jsonFlag,
   },
   more: `--live sends a few small requests, with nothing of your repository in them, and uses no fallback. If a step fails,
-it prints what to report and exits 3.`,
+it prints what to report and exits 3. --full works in a throw-away repository, needs no model or network, takes under a
+minute, and exits 3 if a check fails.`,
   async run({ flags, context: load }) {
     const context = load();
+    if (flags.full) {
+      if (flags.live) throw new ProfferError("usage", "--full and --live cannot be combined.", "Run one, then the other.");
+      const { checkFully } = await import("../../operations/full-check/full-check.ts");
+      const report = await checkFully(context, cancelOnSignals());
+      if (flags.json) printJson(report);
+      else printFullCheck(report);
+      return report.ok ? exitCodes.ok : exitCodes.failed;
+    }
     const diagnosis = await doctor(context);
     if (!flags.json) printDiagnosis(diagnosis);
     const live = flags.live
