@@ -42,7 +42,8 @@ function readProposal(world, ref, allowed) {
   const foreign = differing(baseline, tree).filter(
     (path) => !(path in allowed) || tree[path] !== blobId(allowed[path]),
   );
-  must(foreign.length === 0, "a proposal holds a change that the agent did not make", some(foreign));
+  const patch = foreign.length > 0 ? world.git("show", ref, "--", ...foreign.slice(0, 2)).slice(0, 1500) : "";
+  must(foreign.length === 0, "a proposal holds a change that the agent did not make", some(foreign), patch);
   return tree;
 }
 

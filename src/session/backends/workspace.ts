@@ -66,6 +66,7 @@ export class Workspace {
   readonly #writtenEarlier = new Set<GitPath>();
   /** The proposal that the last delivery made. */
   #proposal: Proposal | null = null;
+  #isStandingUnrecorded = false;
   /** Detects changes to files that `setup` created and git does not ignore. */
   #watchMade: Watch | undefined;
   /** With `--verify`, detects changes to all that was lent or that `setup` created. */
@@ -185,6 +186,7 @@ export class Workspace {
   /** Takes the files back to an earlier moment, with the message of that time if it still fits. Returns the conflicts. */
   restore({ steps, proposal, undoesApplied }: WayBack): Promise<GitPath[]> {
     return this.withToolsStopped(async () => {
+      await this.recordStanding();
       const conflicts = new Set<GitPath>();
       for (const changes of steps) for (const path of await carryChanges(this.slot, changes)) conflicts.add(path);
       const changes = await this.#changes();
@@ -203,6 +205,15 @@ export class Workspace {
 
   private note(change: Partial<RunRecord>): void {
     writeRecord(this.slot, Object.assign(this.record, change));
+    this.#isStandingUnrecorded = false;
+  }
+
+  /**
+   * Call this before the files change again after a delivery. Until then a rescue can use the proposal itself, so a run
+   * that ends with its delivery is spared a sync.
+   */
+  async recordStanding(): Promise<void> {
+    if (this.#isStandingUnrecorded) await withRoom(this.slot, [], () => this.note({}));
   }
 
   /** What the model should know of the user's ignored files that are not here. */
@@ -274,7 +285,8 @@ export class Workspace {
           this.#proposal,
         );
         this.#proposal = delivery.proposal;
-        await withRoom(slot, [], () => this.note({ standing: delivery.standing }));
+        record.standing = delivery.standing;
+        this.#isStandingUnrecorded = true;
         const made = new Set(await this.#watchMade?.());
         const leftOut = [
           ...delivery.leftOut.filter(({ path }) => !made.has(path)),

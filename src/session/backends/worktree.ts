@@ -297,7 +297,10 @@ export class WorktreeBackend implements Backend {
   /** The worktree to go on in, which may be a new run's. */
   async #bringUpToDate(signal: AbortSignal, { isCurrent, changed }: UserEdits): Promise<Workspace> {
     const { workspace, options } = this;
-    if (workspace && !(await this.#proposalIsGone(workspace)) && isCurrent) return workspace;
+    if (workspace && !(await this.#proposalIsGone(workspace)) && isCurrent) {
+      await workspace.recordStanding();
+      return workspace;
+    }
     this.repository = await openRepository(options.cwd, options.env);
     refuseUnfitRepository(this.repository, options);
     await this.#endRun(false);
