@@ -6,8 +6,8 @@ export type PromptMode = (typeof promptModes)[number];
 export type Audience = Exclude<PromptMode, "external"> | "subagent";
 
 const inWorktree =
-  "You work in a private, sandboxed copy of the user's repository. What you leave in its files is delivered as one " +
-  "commit for review; you need not commit. Ignored files are not delivered.";
+  "You work in a private, sandboxed copy of the user's repository. Only its files are delivered, as one commit for " +
+  "review: no commits, merges or rebases, and no ignored files.";
 
 const report = `End with this report, which becomes the commit message:
 Title: <one imperative line>

@@ -6,6 +6,7 @@ import { navigationCommands } from "./commands/navigation.ts";
 import { prCommand } from "./commands/pr.ts";
 import { proposalCommands } from "./commands/proposals.ts";
 import { protocolCommands } from "./commands/protocols.ts";
+import { resolveCommand, reviewCommand } from "./commands/resolve-and-review.ts";
 import { headlessCommand } from "./commands/run.ts";
 import { sessionCommands } from "./commands/sessions.ts";
 import { setUpCommands } from "./commands/set-up.ts";
@@ -20,6 +21,8 @@ export const commands: readonly Command[] = [
   uiCommand,
   ...listingCommands,
   ...proposalCommands,
+  resolveCommand,
+  reviewCommand,
   prCommand,
   ...sessionCommands,
   usageCommand,

@@ -46,8 +46,10 @@ export function pickCommand(commands: readonly Command[], argv: readonly string[
     .sort((one, other) => other.words.length - one.words.length);
   // `agent help` asks for help. It is not a task for `agent`.
   if (argv.join("\0") === "agent\0help") return undefined;
-  if (named) return [named.command, argv.slice(named.words.length)];
   const at = argv.findIndex((word) => word === "-p" || word === "--print");
+  // `review the parser -p` is a task, as it was before there were commands of these names.
+  const isTask = at >= 0 && /^(resolve|review)$/.test(argv[0] ?? "");
+  if (named && !isTask) return [named.command, argv.slice(named.words.length)];
   const headless = commands.find(({ name }) => name === "-p");
   return at >= 0 && headless ? [headless, argv.toSpliced(at, 1)] : undefined;
 }

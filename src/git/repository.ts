@@ -69,12 +69,18 @@ const operations = [
   ["BISECT_LOG", "bisect", "git bisect reset"],
 ] as const;
 
-export function refuseUnfinishedOperation({ gitDir }: Repository): void {
-  for (const [marker, name, wayOut] of operations) {
-    if (!existsSync(join(gitDir, marker))) continue;
-    const message = `A ${name} is in progress, so the checkout is not a state to start from.`;
-    throw new ProfferError("usage", message, `Finish it, or leave it with \`${wayOut}\`, then run proffer again.`);
-  }
+export function unfinishedOperation({ gitDir }: Repository): { name: string; wayOut: string } | undefined {
+  const found = operations.find(([marker]) => existsSync(join(gitDir, marker)));
+  return found && { name: found[1], wayOut: found[2] };
+}
+
+/** `otherWays` adds to the hint. A bisect has no conflicts, so it does without. */
+export function refuseUnfinishedOperation(repository: Repository, otherWays = ""): void {
+  const { name, wayOut } = unfinishedOperation(repository) ?? {};
+  if (!name) return;
+  const message = `A ${name} is in progress, so the checkout is not a state to start from.`;
+  const hint = `Finish it, or leave it with \`${wayOut}\`, then run proffer again.`;
+  throw new ProfferError("usage", message, name === "bisect" ? hint : `${hint} ${otherWays}`.trim());
 }
 
 /** Returns the name under which the data folder keeps a project's files. */

@@ -46,6 +46,12 @@ export async function diffTrees(git: Git, from: string, to: string, flags: reado
   return parseChanges(await git.records([...rawDiff, ...flags, from, to]));
 }
 
+/** Maps the old name of each file that git takes for renamed to its new one. */
+export async function renamesBetween(git: Git, from: string, to: string): Promise<Map<GitPath, GitPath>> {
+  const records = await git.records(["diff-tree", "-r", "-M", "--diff-filter=R", "--name-status", "-z", from, to]);
+  return new Map(records.flatMap((_, at) => (at % 3 ? [] : [records.slice(at + 1, at + 3) as [GitPath, GitPath]])));
+}
+
 /** Returns what each commit changes. One that changes nothing, or whose parent is missing, is left out. */
 export async function changesOfEach(git: Git, commits: readonly string[]): Promise<Map<string, Change[]>> {
   const records = await git.records([...rawDiff, "--stdin"], commits.map((commit) => `${commit}\n`).join(""));

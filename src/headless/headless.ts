@@ -2,9 +2,9 @@ import { toProfferError } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import { OptionalSocket } from "../control/optional-socket.ts";
 import { patchBytes } from "../operations/proposals.ts";
-import { failedStart, type RunEvent } from "../session/events.ts";
+import { failedStart, type RunEvent, type RunResult } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
-import { run } from "../session/one-shot.ts";
+import { type RunOptions, run } from "../session/one-shot.ts";
 import type { Session } from "../session/session.ts";
 import { redactorFor } from "../sessions/redact.ts";
 import type { Context } from "../settings/context.ts";
@@ -26,8 +26,13 @@ export function refuseRun(cause: unknown, json: boolean): number {
   return error.exitCode;
 }
 
-/** `proffer -p`. Returns the exit code. */
-export async function runHeadless(words: readonly string[], origin: Origin, context: Context): Promise<number> {
+/** `proffer -p`, or another kind of run that `start` makes. Returns the exit code. */
+export async function runHeadless(
+  words: readonly string[],
+  origin: Origin,
+  context: Context,
+  start: (options: RunOptions) => Promise<RunResult> = run,
+): Promise<number> {
   const { cwd, env, settings } = context;
   const signalled = cancelOnSignals();
   const input = await gatherTask(words, cwd, signalled).catch((error) => refuseRun(error, settings.json));
@@ -44,7 +49,7 @@ export async function runHeadless(words: readonly string[], origin: Origin, cont
     socket?.listen(session);
   };
   const signal = AbortSignal.any([signalled, controls.cancel.signal]);
-  const result = await run({ ...context, ...input, origin, signal, emit, onOpen });
+  const result = await start({ ...context, ...input, origin, signal, emit, onOpen });
   const undelivered = controls.finish(result);
   if (undelivered > 0)
     remark(`note: The run ended before the model got ${count(undelivered, "steering message")}.`, "yellow");

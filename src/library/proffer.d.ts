@@ -25,6 +25,8 @@ export interface Settings {
   verify?: string;
   /** Lifts the `verify` command that a resumed session has. */
   noVerify?: boolean;
+  /** Has a fresh context review the proposal. Its findings go back to the model once. */
+  review?: boolean;
   apply?: boolean;
   base?: string;
   keepWorktree?: boolean;
@@ -95,6 +97,8 @@ export interface RunResult {
   flags: Array<{ path: string; reason: string }>;
   /** Stashes and commits that the agent left. Each is a proposal of its own. */
   kept: Array<{ ref: string; commit: string; what: string }>;
+  /** With `review`, what the reviewer found. It is null if the reviewer gave no usable answer. */
+  findings?: Array<{ file: string; line: number | null; severity: "high" | "medium" | "low"; message: string }> | null;
   /** Where the worktree is, if it was kept. */
   worktree: string | null;
   /** With `attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */

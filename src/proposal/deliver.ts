@@ -83,7 +83,7 @@ export async function proposalOf(
 function messageFor({ standing, task, model }: RunRecord, metadata: ProposalMetadata, digest: string): Standing {
   const verify = metadata.verify ? oneLine(metadata.verify) : undefined;
   const report = { ...metadata, task };
-  if (standing?.digest === digest) {
+  if (standing?.digest === digest && !standing.provisional) {
     const kept = verify ? { ...standing, verify, verifyIsStale: false } : standing;
     return completes(report, kept.description)
       ? { ...kept, description: describe(report, kept.description), model }
@@ -134,7 +134,7 @@ async function deliverFiles(
   const { runId, sessionId, root } = record;
   const { changes, leftOut } = await captureChanges(slot, baseline, metadata.written);
   const standing = messageFor(record, metadata, digestOf(changes));
-  const unchanged = standing.digest === record.standing?.digest;
+  const unchanged = standing.digest === record.standing?.digest && !record.standing.provisional;
   // A pass on other files proves nothing, but a failure stands until the command passes.
   const verify = standing.verifyIsStale && standing.verify?.startsWith("passed") ? undefined : standing.verify;
   const isLast =

@@ -38,6 +38,11 @@ export class Ledger {
     this.#last = runs.findLastIndex(({ saves, tip }) => tip !== undefined || saves.length > 0);
   }
 
+  /** Whether no run has saved anything yet. */
+  get isEmpty(): boolean {
+    return this.#last < 0;
+  }
+
   /** The session's present proposal, applied or not. Null if there is none, or it was dropped. */
   get standing(): Version | null {
     const run = this.runs[this.#last];

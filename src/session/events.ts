@@ -3,12 +3,14 @@ import { exitCodes, type ProfferError } from "../base/errors.ts";
 import type { TasksEvent } from "../customising/tasks.ts";
 import { noUsage, type Usage } from "../model/messages.ts";
 import type { Published } from "../operations/publish.ts";
+import type { Conflict } from "../proposal/carry-marked.ts";
 import type { Size } from "../proposal/diff.ts";
 import type { Flag } from "../proposal/flags.ts";
 import type { Verdict } from "../proposal/message.ts";
 import type { Kept } from "../proposal/set-aside.ts";
 import type { Verification } from "../proposal/verification.ts";
 import type { TierName } from "../sandbox/tiers.ts";
+import type { Finding } from "./review/findings.ts";
 
 export interface SessionEvent {
   type: "session";
@@ -75,6 +77,10 @@ export interface RunResult {
   flags: Flag[];
   /** Stashes and commits that the agent left during this prompt. Each is a proposal of its own. */
   kept: Kept[];
+  /** Only after a review. It is null if the reviewer did not finish, or its answer could not be read. */
+  findings?: Finding[] | null;
+  /** Only after `resolve`: the conflicts that the run was given, and what the user does after the apply, if anything. */
+  resolve?: { conflicts: Conflict[]; next: string | null };
   /** Where the worktree is, if it was kept. */
   worktree: string | null;
   /** With `--attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */

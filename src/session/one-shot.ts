@@ -1,5 +1,7 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
+import type { UserContent } from "../model/messages.ts";
 import type { Context } from "../settings/context.ts";
+import type { WorktreeOptions } from "./backends/worktree.ts";
 import { blankResult, type Emit, type RunResult } from "./events.ts";
 import type { Origin } from "./history.ts";
 import { Reporter } from "./reporter.ts";
@@ -12,27 +14,61 @@ export interface RunOptions extends Context, Pick<Prompt, "task" | "attachments"
   onOpen?(session: Session): void;
 }
 
-/** One task from snapshot to proposal. It never rejects: every ending is a `result`, which is also the last event. */
-export async function run(options: RunOptions): Promise<RunResult> {
+/** How a kind of run, such as a review, differs from a plain one. */
+export interface RunPlan
+  extends Partial<Pick<RunOptions, "task" | "attachments" | "origin" | "settings" | "onOpen">>,
+    Pick<WorktreeOptions, "resolving"> {
+  /** Adds to the task once the snapshot is taken. It does not go with `--attempts`. */
+  attach?(session: Session): Promise<UserContent[]>;
+  addToResult?(result: RunResult): Partial<RunResult>;
+}
+
+async function runAsPlanned(options: RunOptions & RunPlan, startedAt: number, reporter: Reporter): Promise<RunResult> {
   const { task, attachments, signal } = options;
+  if (!task.trim()) throw new ProfferError("usage", "The task is empty.", 'Say what to do: proffer -p "TASK"');
+  if (options.settings.pr) {
+    const obstacle = await (await import("../operations/publish.ts")).obstacleToPublishing(options.cwd, options.env);
+    if (obstacle) options.settings.notices.push(`The proposal will be saved, but --pr will fail. ${obstacle}`);
+  }
+  if ((options.settings.attempts ?? 1) > 1) {
+    const { runAttempts } = await import("./attempts.ts");
+    return await runAttempts(options, { task, attachments, signal, startedAt, last: true }, reporter);
+  }
+  const session = await Session.open({ ...options, mode: "one-shot", title: task }, reporter);
+  options.onOpen?.(session);
+  const more = await options.attach?.(session).catch(async (error) => {
+    await session.close();
+    throw error;
+  });
+  return await session.prompt({
+    task,
+    attachments: [...(attachments ?? []), ...(more ?? [])],
+    signal,
+    startedAt,
+    last: true,
+  });
+}
+
+/** One task from snapshot to proposal. It never rejects: every ending is a `result`, which is also the last event. */
+export async function run(given: RunOptions, makePlan?: () => Promise<RunPlan>): Promise<RunResult> {
+  const { signal } = given;
   const startedAt = Date.now();
-  const reporter = new Reporter(options, options.emit);
+  let plan: RunPlan = {};
+  let added: Partial<RunResult> = {};
+  const reporter = new Reporter(given, (event) => {
+    if (event.type === "result") added = plan.addToResult?.(event) ?? {};
+    given.emit(event.type === "result" ? { ...event, ...added } : event);
+  });
   try {
-    if (!task.trim()) throw new ProfferError("usage", "The task is empty.", 'Say what to do: proffer -p "TASK"');
-    if (options.settings.pr) {
-      const obstacle = await (await import("../operations/publish.ts")).obstacleToPublishing(options.cwd, options.env);
-      if (obstacle) options.settings.notices.push(`The proposal will be saved, but --pr will fail. ${obstacle}`);
-    }
-    if ((options.settings.attempts ?? 1) > 1) {
-      const { runAttempts } = await import("./attempts.ts");
-      return await runAttempts(options, { task, attachments, signal, startedAt, last: true }, reporter);
-    }
-    const session = await Session.open({ ...options, mode: "one-shot", title: task }, reporter);
-    options.onOpen?.(session);
-    return await session.prompt({ task, attachments, signal, startedAt, last: true });
+    plan = (await makePlan?.()) ?? plan;
+    const onOpen = (session: Session): void => {
+      for (const one of [plan, given]) one.onOpen?.(session);
+    };
+    const result = await runAsPlanned({ ...given, ...plan, onOpen }, startedAt, reporter);
+    return { ...result, ...added };
   } catch (cause) {
     const error = toProfferError(cause);
     reporter.fail(error);
-    return reporter.emit(blankResult(signal.aborted ? exitCodes.cancelled : error.exitCode));
+    return { ...reporter.emit(blankResult(signal.aborted ? exitCodes.cancelled : error.exitCode)), ...added };
   }
 }

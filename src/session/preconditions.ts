@@ -22,8 +22,21 @@ export function refuseReadOnlyRepository({ commonDir }: Repository): void {
   throw new ProfferError("usage", message, hint);
 }
 
-/** With `--base`, the state of the checkout does not matter. With `--read-only` there is no proposal to save. */
-export function refuseUnfitRepository(repository: Repository, { settings }: Context): void {
-  if (!settings.base) refuseUnfinishedOperation(repository);
-  if (!settings.readOnly) refuseReadOnlyRepository(repository);
+/**
+ * With `--base`, the state of the checkout does not matter. With `--read-only` there is no proposal to save, unless the
+ * run `carries` earlier work.
+ */
+export function refuseUnfitRepository(
+  repository: Repository,
+  { settings, resolving }: Context & { resolving?: { kind: string } },
+  carries = false,
+): void {
+  if (settings.readOnly && !carries) return;
+  if (!settings.base && resolving?.kind !== "operation") {
+    refuseUnfinishedOperation(
+      repository,
+      "`proffer resolve` resolves its conflicts, and a new run with --read-only can look at them.",
+    );
+  }
+  refuseReadOnlyRepository(repository);
 }

@@ -31,6 +31,7 @@ export function resultOf(outcome: Outcome, { usage, cost }: Meter, saved: Saved,
     verdict: !cutShortBy(outcome) ? verdictOf(answer ?? "") : turns > 0 ? "partial" : null,
     worktree: unsavedIn ?? null,
     kept: saved.kept ?? [],
+    ...(outcome.findings !== undefined && { findings: outcome.findings }),
   };
   if (!proposal) return result;
   const { ref, commit, stat, flags, message } = proposal;

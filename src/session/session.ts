@@ -294,7 +294,10 @@ export class Session<B extends Backend = WorktreeBackend> {
       delegation: definition ? undefined : delegation,
     });
     const engine = loopEngine(agent, dispatcher, { meter, deadline, maxTurns: this.options.settings.maxTurns });
-    return supervise(engine, files, { signal, deadline });
+    const reviewing = this.options.settings.review && !definition ? delegation : undefined;
+    const review: PreparedFiles["review"] =
+      reviewing && (async (stop) => (await import("./review/second-opinion.ts")).secondOpinion(task, reviewing, stop));
+    return supervise(engine, { ...files, review }, { signal, deadline });
   }
 
   async #runSubagent(subagent: SubagentRun, limits: Pick<Worker, "meter" | "deadline">): Promise<Outcome> {

@@ -2,19 +2,41 @@
 import { type Ending, pastDeadline } from "../agent/loop.ts";
 import { onAbort } from "../base/concurrency.ts";
 import { toProfferError } from "../base/errors.ts";
+import { someOf } from "../base/text.ts";
+import { showPath } from "../git/paths.ts";
+import { verdictOf } from "../proposal/message.ts";
 import { graceMs, type PreparedFiles } from "./backends/backend.ts";
 import { type Engine, idleOutcome, type Outcome } from "./engines/engine.ts";
 
 const maxRepairs = 3;
 
-async function untilVerified(
+/** A model that calls its work done while conflict markers remain is told so once. After that, the work is unfinished. */
+async function untilUnmarked(
   engine: Engine,
-  { ready, verify }: PreparedFiles,
+  files: PreparedFiles,
   outcome: Outcome,
   signal: AbortSignal,
 ): Promise<Ending> {
-  for (let repairs = 0; ; repairs++) {
+  for (let isFirst = true; ; isFirst = false) {
     const ending = await engine.work(outcome, signal);
+    if (ending.kind !== "finished") return ending;
+    const marked = someOf((await files.filesWithMarkers?.())?.map(showPath) ?? []);
+    if (!marked) return ending;
+    const admitsIt = (verdictOf(outcome.answer ?? "") ?? "done") !== "done";
+    if (!isFirst || admitsIt) return { kind: "limit", reason: `conflict markers remain in ${marked}` };
+    engine.tell(`Conflict markers remain in ${marked}. Resolve them, then give your report again.`);
+  }
+}
+
+async function untilVerified(
+  engine: Engine,
+  files: PreparedFiles,
+  outcome: Outcome,
+  signal: AbortSignal,
+): Promise<Ending> {
+  const { ready, verify } = files;
+  for (let repairs = 0; ; repairs++) {
+    const ending = await untilUnmarked(engine, files, outcome, signal);
     if (ending.kind !== "finished" || !verify) return ending;
     await ready;
     if (signal.aborted) return { kind: "cancelled" };
@@ -25,6 +47,25 @@ async function untilVerified(
     const request = "Fix the cause without weakening the check, then give your report again.";
     engine.tell(`proffer ran \`${verification.command}\` and it failed. ${request}\n\n${output}`);
   }
+}
+
+/** The findings go back to the model once, and what it then changes is verified again. */
+async function untilReviewed(
+  engine: Engine,
+  files: PreparedFiles,
+  outcome: Outcome,
+  signal: AbortSignal,
+): Promise<Ending> {
+  const ending = await untilVerified(engine, files, outcome, signal);
+  if (ending.kind !== "finished" || !files.review || outcome.verify?.passed === false) return ending;
+  await files.ready;
+  const reviewed = signal.aborted ? undefined : await files.review(signal);
+  outcome.findings = reviewed?.findings;
+  if (signal.aborted) return { kind: "cancelled" };
+  if (!reviewed?.request) return ending;
+  outcome.verify = null;
+  engine.tell(reviewed.request);
+  return untilVerified(engine, files, outcome, signal);
 }
 
 /** It never rejects. `deadline` is in epoch milliseconds, and what has started by then gets a little longer. */
@@ -40,7 +81,7 @@ export async function supervise(
   const graceLeft = Math.min((deadline ?? Number.POSITIVE_INFINITY) + graceMs - Date.now(), 2 ** 31 - 1);
   const timer = deadline === undefined ? undefined : setTimeout(() => stop.abort(pastDeadline), graceLeft);
   const outcome = idleOutcome();
-  outcome.ending = await untilVerified(
+  outcome.ending = await untilReviewed(
     engine,
     { ...files, ready },
     outcome,

@@ -166,6 +166,11 @@ export const settingsTable = {
   memory: { ...toggle, about: "true allows `remember` in headless runs too; false turns notes off" },
   verify: { ...word, flag: "CMD", about: "run CMD when the model is done; a failure goes back to it, 3 times at most" },
   noVerify: { ...toggle, flag: "", about: "lift the --verify command that the session or the settings have" },
+  review: {
+    ...toggle,
+    flag: "",
+    about: "have a fresh context review the proposal; its findings go back to the model once",
+  },
   attempts: {
     ...number(1),
     schema: z.int().min(1).max(16),

@@ -4,6 +4,7 @@ import { inputTokens } from "../model/messages.ts";
 import type { Published } from "../operations/publish.ts";
 import { verifyTrailer } from "../proposal/verification.ts";
 import type { Attempt, RunEvent, RunResult } from "../session/events.ts";
+import { tally } from "../session/review/findings.ts";
 import { print, printBytes, printError, printTable, remark } from "./print.ts";
 
 const lastLinesOfCheck = 10;
@@ -79,12 +80,19 @@ export function showResult(result: RunResult, patch?: Buffer): void {
     print(`cost:     $${cost.toFixed(4)} for ${inputTokens(usage) + usage.output} tokens in ${count(turns, "turn")}`);
   if (worktree) print(`worktree: ${worktree}`);
   for (const kept of result.kept) print(`kept:     ${kept.ref} (${oneLine(kept.what)})`, "yellow");
+  const { findings, resolve } = result;
+  if (findings) print(`reviewed: ${tally(findings)}${ref && findings.length > 0 ? ", sent back to the model" : ""}`);
+  else if (findings === null && result.status !== "error")
+    print("reviewed: no, the reviewer gave no list of findings", "yellow");
+  const next = resolve?.next && result.exit_code === 0 && `then:     ${resolve.next}`;
   if (!ref) {
-    if (result.status !== "error" && result.kept.length === 0) print("No changes.");
+    if (result.status !== "error" && result.kept.length === 0 && findings === undefined) print("No changes.");
+    if (next) print(next);
     return;
   }
   print(`proposal: ${ref}`, "bold");
   print(`review:   git show ${ref}`);
   print(result.applied ? "Applied to your checkout." : `apply:    proffer apply ${run_id}`);
+  if (next) print(next);
   if (result.pr) print(publishedLine(result.pr), "bold");
 }

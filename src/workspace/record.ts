@@ -37,6 +37,8 @@ const standing = z.object({
   verify: z.string().optional(),
   /** Whether the verification ran on other files, because the user's edits were merged in since. */
   verifyIsStale: z.boolean().optional(),
+  /** Whether the next report replaces it even if no file changes, as after `resolve` has merged the changes anew. */
+  provisional: z.boolean().optional(),
   /** Of the changes that the message describes. */
   digest: z.string(),
 });

@@ -142,11 +142,11 @@ export async function createWorld({ files = { "a.txt": "one\n" }, env, uid, bin,
     },
     /** Gives `status`, `stdout` and `stderr`. */
     proffer: (args, options) => world.start(args, options).finished,
-    /** A whole `-p --json` run. Also gives `events`, `result`, and the `requests` and tool `results` that the gateway saw. */
-    async run(script, { args = [], task = "Do the task", ...options } = {}) {
+    /** A whole `--json` run. Also gives `events`, `result`, and the `requests` and tool `results` that the gateway saw. */
+    async run(script, { args = [], task = "Do the task", command = ["-p", task], ...options } = {}) {
       gateway.script = Array.isArray(script) ? [...script] : script;
       const before = gateway.requests.length;
-      const finished = await world.proffer(["-p", task, "--json", ...args], options);
+      const finished = await world.proffer([...command, "--json", ...args], options);
       const events = finished.stdout
         .split("\n")
         .filter(Boolean)

@@ -1,3 +1,4 @@
+import type { GitPath } from "../../git/paths.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import type { Proposal } from "../../proposal/deliver.ts";
@@ -6,6 +7,7 @@ import type { ToolProcess } from "../../tools/tool-process.ts";
 import type { Outcome } from "../engines/engine.ts";
 import type { History } from "../history.ts";
 import type { Reporter } from "../reporter.ts";
+import type { Reviewed } from "../review/findings.ts";
 import type { Check } from "./verify.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -23,6 +25,10 @@ export interface PreparedFiles {
   news?: string;
   /** The subject and body that the proposal has so far. */
   standingMessage?: string;
+  /** Lists the files that still hold the conflict markers that the run was given. */
+  filesWithMarkers?(): Promise<GitPath[]>;
+  /** With `--review`, has a fresh context review the files. It gives nothing if the prompt changed none. */
+  review?(signal: AbortSignal): Promise<Reviewed | undefined>;
   verify?(signal: AbortSignal): Promise<Check>;
 }
 

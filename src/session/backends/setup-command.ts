@@ -17,13 +17,19 @@ import type { Slot } from "../../workspace/slot.ts";
 export async function runSetup(
   command: string,
   { tools, slot, baseline }: { tools: ToolProcess; slot: Slot; baseline: Baseline },
-  { signal, notify }: { signal: AbortSignal; notify(message: string): void },
+  {
+    signal,
+    notify,
+    conflicts,
+  }: { signal: AbortSignal; notify(message: string): void; conflicts?: { hasMarkers: boolean } },
 ): Promise<GitPath[]> {
   const mark = await markFiles(slot, baseline);
   const { exitCode, text } = await tools.shell(command, { number: 0, signal });
   await tools.stop();
   signal.throwIfAborted();
-  if (exitCode !== 0) {
+  if (exitCode !== 0 && conflicts?.hasMarkers) {
+    notify(`The setup command failed, perhaps because of the conflict markers. The run goes on: ${oneLine(text, 300)}`);
+  } else if (exitCode !== 0) {
     const hint = "Fix the command, or remove `setup` from the settings. It runs in the sandbox, at the root.";
     throw new ProfferError("failed", `The setup command failed: ${oneLine(command, 200)}\n${text.trimEnd()}`, hint);
   }

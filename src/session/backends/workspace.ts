@@ -11,7 +11,7 @@ import { withoutReinstalled } from "../../lending/conventions.ts";
 import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
-import { descriptionOf, trailerOf } from "../../proposal/message.ts";
+import { describe, descriptionOf, trailerOf } from "../../proposal/message.ts";
 import { pin, unpin } from "../../proposal/pin.ts";
 import { findSetAside, keepSetAside, keptNotice } from "../../proposal/set-aside.ts";
 import type { StoredProposal } from "../../proposal/stored.ts";
@@ -33,6 +33,7 @@ import { afterFirstRequest, type Snapshot, takeSnapshot } from "../../workspace/
 import { undoVerification } from "../../workspace/verify-mark.ts";
 import { type SandboxSetup, sandboxSetupFor } from "../confinement/sandbox-setup.ts";
 import { selfCheck } from "../confinement/self-check.ts";
+import type { OpenConflicts } from "../resolve/open-conflicts.ts";
 import { planServices, type ServicePlan, serviceFailure } from "./services.ts";
 import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
@@ -52,6 +53,8 @@ interface WorkspacePlan {
   inheritedFrom?: StoredProposal;
   /** Whether background jobs and services go on after a save. */
   keepsJobs?: boolean;
+  /** Set where the run has conflicts to resolve. It then merges that proposal in. */
+  conflicts?: OpenConflicts;
   signal: AbortSignal;
   notify(message: string): void;
 }
@@ -133,7 +136,7 @@ export class Workspace {
 
   private async prepare(): Promise<void> {
     const { slot, snapshot, tools } = this;
-    const { context, repository, tier, signal, notify, inherited = [], inheritedFrom } = this.plan;
+    const { context, repository, tier, signal, notify, inherited = [], inheritedFrom, conflicts } = this.plan;
     const { setup, verify, readOnly, skipSelfcheck } = context.settings;
     const { baseline } = snapshot;
     await afterFirstRequest();
@@ -141,7 +144,8 @@ export class Workspace {
     (await this.sandbox.loan.lend(fillWorktree(slot, repository, snapshot), signal)).forEach(notify);
     if (tier.name !== "off" && !skipSelfcheck) await selfCheck(tools, slot, readOnly, signal);
     // Earlier work goes first, since it may change what the setup command installs.
-    if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
+    if (conflicts && inheritedFrom) this.conflicts = await conflicts.carry(slot, baseline, inheritedFrom, inherited);
+    else if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
     // Counting inherited files as written gets them reported as left out if the user now ignores them.
     for (const { path } of inherited) tools.written.add(textOf(path));
     const listing = setup && verify ? await listInWorktree(slot, await outsideBaseline(slot)) : undefined;
@@ -171,8 +175,12 @@ export class Workspace {
     if (changes.length === 0) return undefined;
     const tree = await plan.repository.git.text(["rev-parse", `${earlier.baseline}^{tree}`]);
     const { message } = earlier;
+    const provisional = plan.conflicts?.reopensProposal || undefined;
+    // If the run is saved before the model reports, the proposal must not go on saying that it is done.
+    const cutShort = provisional ? "its conflicts were not resolved" : null;
+    const description = describe({ answer: null, task: "", cutShort }, descriptionOf(message));
     return {
-      ...{ description: descriptionOf(message), model: trailerOf(message, "Model"), digest: digestOf(changes) },
+      ...{ description, provisional, model: trailerOf(message, "Model"), digest: digestOf(changes) },
       verify: trailerOf(message, "Verify"),
       verifyIsStale: tree !== snapshot.baseline.tree || digestOf(changes) !== digestOf(earlier.changes),
     };
@@ -263,6 +271,13 @@ export class Workspace {
       const standing = this.standing?.digest === digestOf(changes) ? this.standing : undefined;
       return { rawTree, undelivered: [...new Set(paths)], standing };
     });
+  }
+
+  /** Lists the files that still hold the conflict markers that the run was given. If there were any, it ends the tools. */
+  async filesWithMarkers(): Promise<GitPath[]> {
+    const { conflicts } = this.plan;
+    if (!conflicts?.hasMarkers) return [];
+    return this.withToolsStopped(() => conflicts.remaining(this.slot, this.snapshot.baseline));
   }
 
   /** Ends or pauses the tools and saves what the worktree holds. If that fails, the worktree is kept and named. */

@@ -4,14 +4,14 @@ import { newId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { sizesOf } from "../../git/blobs.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
-import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
+import { openRepository, type Repository, resolveCommit, unfinishedOperation } from "../../git/repository.ts";
 import { wordsOf } from "../../model/messages.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
 import { settleInterruptedApply } from "../../proposal/apply-checkout.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
 import { patchOf } from "../../proposal/diff.ts";
-import { trailerOf } from "../../proposal/message.ts";
+import { endedEarly, trailerOf } from "../../proposal/message.ts";
 import { type Kept, keptNotice } from "../../proposal/set-aside.ts";
 import type { StoredProposal } from "../../proposal/stored.ts";
 import { verificationOf, verifyTrailer } from "../../proposal/verification.ts";
@@ -23,8 +23,9 @@ import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
 import type { LeftOut } from "../../workspace/survey.ts";
 import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
-import { refuseReadOnlyRepository, refuseUnfitRepository } from "../preconditions.ts";
+import { refuseUnfitRepository } from "../preconditions.ts";
 import { type Remembered, recall } from "../remembered-settings.ts";
+import type { OpenConflicts, Resolving } from "../resolve/open-conflicts.ts";
 import {
   type Backend,
   type BackendPlan,
@@ -46,6 +47,8 @@ export interface WorktreeOptions extends Context {
   shareBaselineWith?: Workspace;
   /** Whether background jobs and services go on between prompts. */
   keepsJobs?: boolean;
+  /** The conflicts that the session is opened for. */
+  resolving?: Resolving;
 }
 
 export interface Synced {
@@ -114,7 +117,11 @@ export class WorktreeBackend implements Backend {
     const carried = await past.unapplied();
     this.inherited = carried?.proposal ?? null;
     // Even a read-only run has a proposal to save if it carries earlier work.
-    if (carried) refuseReadOnlyRepository(repository);
+    if (carried) refuseUnfitRepository(repository, options, true);
+    const adopted =
+      options.resolving?.kind === "proposal" && past.ledger.isEmpty ? options.resolving.adopted : undefined;
+    const earlier = carried?.proposal ?? adopted;
+    const conflicts = await this.#conflictsFor(earlier);
     await history.keepCheckpoint(repository.git, past.ledger.standing);
     const verifiedWith = verificationOf(trailerOf(carried?.proposal.message ?? "", "Verify"))?.command;
     this.#remembered ??= recall(history.records, options, verifiedWith);
@@ -125,7 +132,7 @@ export class WorktreeBackend implements Backend {
     const task = oneLine(reporter.redactor.text(options.title || (history.source?.title ?? "")), 72);
     const workspace = await Workspace.open({
       ...{ repository, tier, shareBaselineWith: options.shareBaselineWith, notify: reporter.notify },
-      ...{ inherited: carried?.changes, inheritedFrom: carried?.proposal, keepsJobs: options.keepsJobs },
+      ...{ inherited: (carried ?? adopted)?.changes, inheritedFrom: earlier, conflicts, keepsJobs: options.keepsJobs },
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
       identity: {
@@ -133,7 +140,7 @@ export class WorktreeBackend implements Backend {
         sessionId: history.id,
         model,
         task,
-        carries: carried ? past.ledger.firstOfLine : undefined,
+        carries: carried ? past.ledger.firstOfLine : adopted?.runId,
       },
     });
     this.workspace = workspace;
@@ -164,14 +171,27 @@ export class WorktreeBackend implements Backend {
     if (absentNote && !messages.some((one) => one.role === "user" && wordsOf(one).includes(absentNote)))
       this.#news.push(absentNote);
     if (messages.length > 0) {
-      const earlier = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
-      this.#news.push(`This is a new copy of the user's present files, ${earlier}. Jobs have ended.`);
+      const given = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
+      this.#news.push(`This is a new copy of the user's present files, ${given}. Jobs have ended.`);
       if (workspace.hasNewHome) this.#news.push("Anything that you installed under HOME is gone.");
     }
     if (workspace.services.note) this.#news.push(workspace.services.note);
-    if (carried || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
+    const operation = settings.readOnly && !settings.base && unfinishedOperation(repository);
+    if (operation)
+      this.#news.push(`The user is in the middle of a ${operation.name}, so files may hold conflict markers.`);
+    if (earlier || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);
+    const brief = earlier && (await conflicts?.brief(repository.git, earlier, workspace.snapshot.baseline));
+    if (brief) this.#news.push(brief);
+    conflicts?.notices.forEach(reporter.notify);
     return workspace;
+  }
+
+  /** Only work that ended early can hold the markers of an earlier `resolve`. */
+  async #conflictsFor(earlier: StoredProposal | undefined): Promise<OpenConflicts | undefined> {
+    const { resolving, settings } = this.options;
+    if (!resolving && (settings.readOnly || !endedEarly(earlier?.message ?? ""))) return undefined;
+    return new (await import("../resolve/open-conflicts.ts")).OpenConflicts(resolving);
   }
 
   async prepare(signal: AbortSignal, sync = false): Promise<PreparedFiles> {
@@ -183,6 +203,7 @@ export class WorktreeBackend implements Backend {
     return {
       ...{ workspace, tools: workspace.tools, ready: workspace.ready },
       ...{ news, standingMessage: workspace.standing?.description },
+      filesWithMarkers: () => workspace.filesWithMarkers(),
       ...(command && {
         verify: (signal) => verify(workspace, command, { number: history.ownOutputNumber, signal }, reporter),
       }),

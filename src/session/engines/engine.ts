@@ -1,5 +1,5 @@
 import type { Ending, Progress } from "../../agent/loop.ts";
-import type { Verification } from "../events.ts";
+import type { RunResult, Verification } from "../events.ts";
 
 /** Whoever does the work of one prompt. The session supervises it, and its backend holds the files. */
 export interface Engine {
@@ -12,6 +12,8 @@ export interface Engine {
 export interface Outcome extends Progress {
   ending: Ending;
   verify: Verification | null;
+  /** What `--review` found. */
+  findings?: RunResult["findings"];
 }
 
 /** The outcome of a prompt for which no model was asked. */

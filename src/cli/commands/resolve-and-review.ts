@@ -1,0 +1,50 @@
+import { refuseRun, runHeadless } from "../../headless/headless.ts";
+import type { SettingName } from "../../settings/table.ts";
+import type { Command, Invocation } from "../command.ts";
+import { originOf, runFlags } from "./run.ts";
+
+const settingsBut = (...names: SettingName[]): SettingName[] =>
+  runFlags.settings.filter((name) => !names.includes(name));
+
+/** A run that cannot start ends with a `result`, as with `-p`. */
+const asRun =
+  (start: (invocation: Invocation) => Promise<number>): Command["run"] =>
+  (invocation) =>
+    start(invocation).catch((error) => refuseRun(error, Boolean(invocation.flags.json)));
+
+/** No ref or revision that people type has a space in it, so such a first word is the task. */
+function splitTarget(words: readonly string[]): [target: string | undefined, task: string[]] {
+  const [first, ...rest] = words;
+  return first === undefined || /^@[^{~^]|\S\s+\S/.test(first.replace(/@\{.*\}|^:\/.*/, ""))
+    ? [undefined, [...words]]
+    : [first, rest];
+}
+
+export const resolveCommand: Command = {
+  name: "resolve",
+  words: "[REF] [TASK]",
+  about: "resolve a proposal's conflicts, or without REF those of your stopped merge, rebase or cherry-pick",
+  flags: runFlags.flags,
+  settings: settingsBut("readOnly"),
+  more: "It delivers a new proposal. Your index and your operation stay as they are. A TASK without a REF goes in quotes.",
+  run: asRun(async (invocation) => {
+    const [ref, task] = splitTarget(invocation.words);
+    const { resolveConflicts } = await import("../../session/resolve/resolve.ts");
+    return runHeadless(task, originOf(invocation), invocation.context(), (options) =>
+      resolveConflicts({ ...options, ref }),
+    );
+  }),
+};
+
+export const reviewCommand: Command = {
+  name: "review",
+  words: "[REV|REF] [TASK]",
+  about: "review the uncommitted work, the branch against REV, or a proposal, and list the findings",
+  settings: settingsBut("verify", "noVerify", "review", "attempts", "apply", "pr", "diff", "base", "noRun", "readOnly"),
+  more: "It is a read-only run. TASK says what to look at most, and goes in quotes.",
+  run: asRun(async (invocation) => {
+    const [target, task] = splitTarget(invocation.words);
+    const { review } = await import("../../session/review/review.ts");
+    return runHeadless(task, { kind: "new" }, invocation.context(), (options) => review({ ...options, target }));
+  }),
+};
