@@ -27,7 +27,9 @@ describe("a proposal", () => {
 
     const lazy = await resolve(w, [bash("cat a.txt"), done(), done()], first.run_id, "--apply");
     expect(told(lazy)).toMatch(/The first task.*a\.txt has conflict markers.*Say user/s);
-    expect(lazy.results.at(-1)).toMatch(/<<<<<<< today's files\s+user\s.*\sone\s+=======\s+agent\s+>>>>>>> the proposal/s);
+    expect(lazy.results.at(-1)).toMatch(
+      /<<<<<<< today's files\s+user\s.*\sone\s+=======\s+agent\s+>>>>>>> the proposal/s,
+    );
     expect(lazy.requests.at(-1).said.at(-1)).toContain("Conflict markers remain in a.txt");
     expect(lazy.result).toMatchObject({
       exit_code: 5,

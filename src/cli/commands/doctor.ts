@@ -51,7 +51,9 @@ export const doctorCommand: Command = {
   settings: ["model", "endpoint", "api", "provider", "thinking", "noSandbox"],
   flags: {
     live: { about: "also spend a few hundred tokens to prove a tool call, a replay and a resume" },
-    full: { about: "instead, run a scripted task, the sandbox probes, apply and a rescue, and print a report to paste" },
+    full: {
+      about: "instead, run a scripted task, the sandbox probes, apply and a rescue, and print a report to paste",
+    },
     ...jsonFlag,
   },
   more: `--live sends a few small requests, with nothing of your repository in them, and uses no fallback. If a step fails,
@@ -60,7 +62,8 @@ minute, and exits 3 if a check fails.`,
   async run({ flags, context: load }) {
     const context = load();
     if (flags.full) {
-      if (flags.live) throw new ProfferError("usage", "--full and --live cannot be combined.", "Run one, then the other.");
+      if (flags.live)
+        throw new ProfferError("usage", "--full and --live cannot be combined.", "Run one, then the other.");
       const { checkFully } = await import("../../operations/full-check/full-check.ts");
       const report = await checkFully(context, cancelOnSignals());
       if (flags.json) printJson(report);

@@ -35,7 +35,8 @@ function succeeded({ status, stdout, stderr }: Ran): string {
 export function checksFor(rig: Rig, tier: Tier): Check[] {
   const { checkout, home, git } = rig;
   const [outside, secret] = [join(home, "outside", "file"), join(home, ".ssh", "id_made_up")];
-  const gitState = (): string => ["index", "HEAD"].map((name) => bytesOf(join(checkout, ".git", name)).toString("hex")).join();
+  const gitState = (): string =>
+    ["index", "HEAD"].map((name) => bytesOf(join(checkout, ".git", name)).toString("hex")).join();
   let firstGitState = "";
 
   function answered(id: string, pattern: RegExp): string {
@@ -55,16 +56,23 @@ export function checksFor(rig: Rig, tier: Tier): Check[] {
   }
 
   const connect = (to: string): string =>
-    node(`require("net").connect(${to}, () => process.exit(0)).on("error", () => process.exit(7))`);
+    node(
+      `const socket = require("net").connect(${to}, () => socket.destroy()).on("error", () => process.exitCode = 7)`,
+    );
   const listen = `const path = process.env.TMPDIR + "/${"s".repeat(31)}"; const net = require("net");
-    net.createServer().listen(path, () => net.connect(path, () => process.exit(require("fs").existsSync(path) ? 0 : 1)))`;
+    const server = net.createServer((peer) => peer.destroy()).listen(path, () => net.connect(path, () => {
+      process.exitCode = require("fs").existsSync(path) ? 0 : 1;
+      server.close();
+    }).resume())`;
   const task: Script = {
     replace: ["replace", "a.txt", "one", "two"],
     write: ["write", decomposed, "new\n"],
     rename: bash("mv Readme.md moved && mv moved README.md"),
     search: ["search", "uncommitted"],
     git: bash("git log -1 --format=%H"),
-    temporary: bash('a=$(mktemp) && b=$(mktemp -d) && echo x >"$a" && echo x >"$b/x" && cat <<END >/dev/stdout\nhere\nEND'),
+    temporary: bash(
+      'a=$(mktemp) && b=$(mktemp -d) && echo x >"$a" && echo x >"$b/x" && cat <<END >/dev/stdout\nhere\nEND',
+    ),
     socket: bash(node(listen)),
     large: bash(`seq ${lineCount} >"$TMPDIR/large" && cat "$TMPDIR/large"`),
     writes: bash(
@@ -145,7 +153,10 @@ export function checksFor(rig: Rig, tier: Tier): Check[] {
       name: "rescue",
       shows: "the work of a killed run is saved as a proposal",
       async run() {
-        const script = { edit: ["write", "rescued.txt", "saved\n"], network: bash(connect(`${rig.port}, "127.0.0.1"`)) };
+        const script = {
+          edit: ["write", "rescued.txt", "saved\n"],
+          network: bash(connect(`${rig.port}, "127.0.0.1"`)),
+        };
         const flags = tier.name === "namespace" || tier.name === "seatbelt" ? ["--no-network"] : [];
         const { status, stderr } = await rig.run(script, "is killed", ...flags);
         ensure(status === null, `proffer exited with ${status} before it could be killed: ${stderr}`);

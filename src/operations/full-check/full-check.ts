@@ -1,8 +1,8 @@
 /** Shows that proffer works on this machine, by running it on a throw-away repository with no model. */
 import { release, tmpdir } from "node:os";
 import { withTimeout } from "../../base/concurrency.ts";
-import { existing } from "../../base/files.ts";
 import { messageOf } from "../../base/errors.ts";
+import { existing } from "../../base/files.ts";
 import { version } from "../../base/installation.ts";
 import { runProgram } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";

@@ -33,7 +33,9 @@ export class Rig {
   /** What each call of a script has answered, by its name. */
   readonly answers = new Map<string, string>();
   readonly #env: Env;
-  readonly #server = createServer((request, response) => this.#reply(request, response).catch(() => response.destroy()));
+  readonly #server = createServer((request, response) =>
+    this.#reply(request, response).catch(() => response.destroy()),
+  );
   #script: Script = {};
   #killAtEnd = false;
   #child: ChildProcess | undefined;
@@ -71,7 +73,11 @@ export class Rig {
     const child = spawn(process.execPath, [packageFile("dist", "proffer.cjs"), ...args], options);
     this.#child = child;
     child.stdin.end();
-    const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+    const [stdout, stderr, [status]] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, "close"),
+    ]);
     return { status, stdout, stderr };
   }
 
@@ -92,7 +98,8 @@ export class Rig {
   async #reply(request: IncomingMessage, response: ServerResponse): Promise<void> {
     if (request.method !== "POST") return void response.writeHead(404).end();
     const { messages } = (await json(request)) as { messages: Array<{ tool_call_id?: string; content: string }> };
-    for (const { tool_call_id: id, content } of messages) if (id && !this.answers.has(id)) this.answers.set(id, content);
+    for (const { tool_call_id: id, content } of messages)
+      if (id && !this.answers.has(id)) this.answers.set(id, content);
     const [id, args] = Object.entries(this.#script).find(([name]) => !this.answers.has(name)) ?? [];
     if (!id && this.#killAtEnd) return void this.#child?.kill("SIGKILL");
     const call = { index: 0, id, type: "function", function: { name: "proffer", arguments: JSON.stringify({ args }) } };

@@ -6,7 +6,7 @@ import { markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
 import { type Delegation, Subagent } from "../dispatch/subagent.ts";
 import { diffToReview } from "./diff-to-review.ts";
-import { type Reviewed, findingLine, findingsIn, reviewRequest, tally } from "./findings.ts";
+import { findingLine, findingsIn, type Reviewed, reviewRequest, tally } from "./findings.ts";
 
 const reviewer: AgentDefinition = { name: "review", about: "reviews a change", prompt: "", readOnly: true };
 
