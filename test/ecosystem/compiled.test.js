@@ -39,34 +39,25 @@ func TestSum(t *testing.T) {
   more: { vets: "go vet ./...", gets: "go get github.com/google/go-cmp@v0.6.0 && git checkout ." },
 });
 
-const plugin = (name, version) =>
-  `<plugin><artifactId>maven-${name}-plugin</artifactId><version>${version}</version></plugin>`;
-
-describeProject("Maven", {
+describeProject("CMake", {
   files: {
-    ".gitignore": "target\n",
-    "pom.xml": `<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>example</groupId><artifactId>calc</artifactId><version>1</version>
-  <properties><maven.compiler.release>11</maven.compiler.release></properties>
-  <dependencies>
-    <dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>
-  </dependencies>
-  <build><plugins>${plugin("resources", "3.3.1")}${plugin("compiler", "3.13.0")}${plugin("surefire", "3.2.5")}</plugins></build>
-</project>
+    ".gitignore": "build\n",
+    "CMakeLists.txt": `cmake_minimum_required(VERSION 3.20)
+project(calc C)
+enable_testing()
+add_library(calc calc.c)
+add_executable(calc_test calc_test.c)
+target_link_libraries(calc_test calc)
+add_test(NAME adds COMMAND calc_test)
 `,
-    "src/main/java/Calc.java": "class Calc { static int add(int a, int b) { return a + b; } }\n",
-    "src/test/java/CalcTest.java": `public class CalcTest {
-  @org.junit.Test public void adds() throws Exception {
-    java.io.File.createTempFile("calc", null).delete();
-    org.junit.Assert.assertEquals(5, Calc.add(3, 2));
-  }
-}
+    "calc.c": "int add(int a, int b) { return a + b; }\n",
+    "calc_test.c": `#include <stdio.h>
+int add(int a, int b);
+int main(void) { printf("got %d", add(3, 2)); return add(3, 2) != 5; }
 `,
   },
-  // Java takes the home folder from the user database, and the tests' user has none there.
-  install: "export MAVEN_OPTS=-Duser.home=$HOME",
-  check: "mvn -B -q test",
-  source: "src/main/java/Calc.java",
-  failure: /expected:<5> but was:<1>/,
+  install: "cmake -S . -B build",
+  check: "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure",
+  source: "calc.c",
+  failure: /got 1/,
 });

@@ -33,3 +33,59 @@ describeProject("a pnpm workspace", {
     reinstalls: "rm -rf node_modules packages/*/node_modules && pnpm install",
   },
 });
+
+/** A workspace whose test needs one package of its own and one from the registry. `runner` is where `test` comes from. */
+const smallWorkspace = (runner, script) => ({
+  "package.json": JSON.stringify({
+    name: "root",
+    private: true,
+    workspaces: ["packages/*"],
+    scripts: { test: script },
+    dependencies: { sum: "workspace:*", "is-number": "7.0.0" },
+  }),
+  "packages/sum/package.json": JSON.stringify({ name: "sum", version: "1.0.0" }),
+  "packages/sum/index.js": "exports.sum = (a, b) => a + b;\n",
+  "sum.test.js": `const assert = require("node:assert");
+require("${runner}").test("adds", () => {
+  const found = require("sum").sum(3, 2);
+  assert(require("is-number")(found) && found === 5, "got " + found);
+});
+`,
+});
+
+for (const linker of ["pnp", "node-modules"]) {
+  describeProject(`Yarn with the ${linker} linker and a token in .yarnrc.yml`, {
+    files: {
+      ...smallWorkspace("node:test", "node --test"),
+      ".gitignore": "node_modules/\n.pnp.*\n.yarn/\n",
+      // Yarn refuses to start if a variable that this file names is not set. No package of the scope is ever asked for.
+      ".yarnrc.yml": `nodeLinker: ${linker}
+npmRegistryServer: https://registry.npmjs.org
+npmScopes:
+  internal:
+    npmAuthToken: "\${NPM_TOKEN}"
+`,
+    },
+    env: () => ({ NPM_TOKEN: "dummy-registry-token" }),
+    install: "yarn install",
+    check: "yarn test",
+    source: "packages/sum/index.js",
+    failure: /got 1/,
+    more: {
+      lacksToken: "! { env; yarn config get npmScopes --no-redacted; } | grep 'dummy-registry-[t]oken'",
+      adds: "yarn add ms@2.1.3 && yarn node -e 'require(\"ms\")' && yarn remove ms && git checkout .",
+    },
+  });
+}
+
+describeProject("Bun", {
+  files: { ...smallWorkspace("bun:test", "bun test"), ".gitignore": "node_modules/\n" },
+  install: "bun install",
+  check: "bun run test",
+  source: "packages/sum/index.js",
+  failure: /got 1/,
+  more: {
+    adds: "bun add ms@2.1.3 && bun -e 'require(\"ms\")' && git checkout .",
+    reinstalls: "rm -rf node_modules && bun install",
+  },
+});

@@ -28,3 +28,14 @@ describeProject("uv", {
   check: "uv run pytest -q",
   more: { installs: "uv pip install six && .venv/bin/python -c 'import six'" },
 });
+
+// Poetry keeps the virtualenv in the user's cache, under a name that it derives from the checkout's path.
+describeProject("Poetry", {
+  ...project(
+    "src/",
+    '[tool.poetry.group.dev.dependencies]\npytest = "^8"\n[build-system]\nrequires = ["poetry-core"]\nbuild-backend = "poetry.core.masonry.api"\n',
+  ),
+  install: "poetry install",
+  check: "poetry run pytest -q",
+  more: { adds: "poetry add six && poetry run python -c 'import six' && git checkout ." },
+});
