@@ -59,7 +59,7 @@ export function checksFor(rig: Rig, tier: Tier): Check[] {
     node(
       `const socket = require("net").connect(${to}, () => socket.destroy()).on("error", () => process.exitCode = 7)`,
     );
-  const listen = `const path = process.env.TMPDIR + "/${"s".repeat(31)}"; const net = require("net");
+  const listen = `const path = require("os").tmpdir() + "/${"s".repeat(31)}"; const net = require("net");
     const server = net.createServer((peer) => peer.destroy()).listen(path, () => net.connect(path, () => {
       process.exitCode = require("fs").existsSync(path) ? 0 : 1;
       server.close();
