@@ -59,7 +59,7 @@ function within(paths: readonly GitPath[], folders: readonly GitPath[]): GitPath
  * Lists the ignored paths, and the folders of installed packages that no rule ignores. To find both in one walk, git
  * is given two more rules, and whatever only those rules match is sorted out afterwards.
  */
-async function ignoredOrInstalled(git: Git): Promise<GitPath[]> {
+export async function ignoredOrInstalled(git: Git): Promise<GitPath[]> {
   const listed = await matching(git, [
     "--exclude-standard",
     "--exclude=node_modules/",

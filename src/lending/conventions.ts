@@ -18,7 +18,13 @@ interface Convention {
 /** Matches a path that ends with one of the names, which are regular expressions in which a dot stands for itself. */
 const named = (...names: string[]): RegExp => new RegExp(`(^|/)(${names.join("|").replaceAll(".", "\\.")})$`);
 
-const python: Convention = {
+export const javascript: Convention = {
+  folders: ["node_modules", ".yarn"],
+  declaredIn: named("package(-lock)?.json", "npm-shrinkwrap.json", "pnpm-(lock|workspace).yaml", "(yarn|bun).lockb?"),
+  files: named(".pnp.(c?js|loader.mjs|data.json)", "package-lock.json", "pnpm-lock.yaml", "(yarn|bun).lockb?"),
+};
+
+export const python: Convention = {
   folders: [".venv", "venv", "__pypackages__"],
   declaredIn: named(
     ...["pyproject.toml", "setup.(py|cfg)", "Pipfile(.lock)?", "(uv|poetry|pdm).lock"],
@@ -28,11 +34,7 @@ const python: Convention = {
 };
 
 const conventions: readonly Convention[] = [
-  {
-    folders: ["node_modules", ".yarn"],
-    declaredIn: named("package(-lock)?.json", "npm-shrinkwrap.json", "pnpm-(lock|workspace).yaml", "(yarn|bun).lockb?"),
-    files: named(".pnp.(c?js|loader.mjs|data.json)", "package-lock.json", "pnpm-lock.yaml", "(yarn|bun).lockb?"),
-  },
+  javascript,
   python,
   {
     folders: ["vendor", ".bundle"],

@@ -24,7 +24,7 @@ import type { LentPaths } from "./choose.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
 import { type Move, repoint } from "./repoint.ts";
 
-function move(from: string, to: string, path: GitPath): void {
+export function move(from: string, to: string, path: GitPath): void {
   mkdirSync(onDisk(to, dirname(path)), { recursive: true });
   renameSync(onDisk(from, path), onDisk(to, path));
 }

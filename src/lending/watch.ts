@@ -11,7 +11,7 @@ import { differences, type Listing, list, pathOf } from "./listing.ts";
 export type Watch = () => Promise<GitPath[]>;
 
 /** Matches the caches that tools rewrite as a side effect. */
-const toolCache =
+export const toolCache =
   /(^|\/)(\.(cache|vite(-temp|st)?|tmp|turbo|gradle|git|\w+_cache)|__pycache__)\/|^target\/|\.tsbuildinfo$|\/\.(package-lock\.json|modules\.yaml|yarn-integrity|pnpm-workspace-state[^/]*)$/;
 const maxDigestBytes = 32 * 1024 * 1024;
 

@@ -42,7 +42,7 @@ async function dropRefs(git: Git, id: string, forks: ReadonlyMap<string, Set<str
   await updateRefs(git, updates);
 }
 
-/** Removes sessions older than `sessionDays`, their checkpoints and old prompts, but no proposal. Returns the ids. */
+/** Removes sessions older than `sessionDays`, their checkpoints, their packages and old prompts, but no proposal. Returns the ids. */
 export async function pruneSessions({ env, folders, settings: { sessionDays } }: Context): Promise<string[]> {
   if (!sessionDays) return [];
   const before = Date.now() - sessionDays * 86_400_000;
@@ -61,6 +61,8 @@ export async function pruneSessions({ env, folders, settings: { sessionDays } }:
       // The session's title, exported page and subagents' conversations are files beside it.
       const beside = namesIn(dirname(path)).filter((name) => name.startsWith(`${id}.`) && name !== basename(path));
       for (const name of [...beside, basename(path)]) removeTree(join(dirname(path), name));
+      for (const name of namesIn(join(folders.data, "caches")).filter((one) => one.endsWith(`-${id}`)))
+        removeTree(join(folders.data, "caches", name));
       pruned.push(id);
     } finally {
       lock.release();

@@ -5,6 +5,7 @@ import { someOf } from "../base/text.ts";
 import { type GitPath, showPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Change } from "../git/trees.ts";
+import { installCommands } from "../lending/install-commands.ts";
 import { appliedVersions } from "./applied.ts";
 import { cancelledApply, finishUnderLock, listObstacles, lockCheckout, writeAllOrNothing } from "./apply-checkout.ts";
 import { journalPath } from "./apply-journal.ts";
@@ -37,7 +38,12 @@ export interface Applied {
   merged: string[];
   /** How many files that the proposal does not touch differ from its baseline. */
   other_changes: number;
+  /** Only if it wrote a manifest or a lock file: the commands that install what those ask for, run at the root. */
+  install?: string[];
 }
+
+export const installAdvice = (commands: readonly string[]): string =>
+  `A manifest or lock file has changed. To install what it asks for, run: ${commands.join(" && ")}`;
 
 function pendingIn({ pending, obstacles }: ApplyPlan, { runId }: StoredProposal, threeWay = false): Write[] {
   if (obstacles.length === 0) return pending;
@@ -91,7 +97,16 @@ export async function apply(repository: Repository, proposal: StoredProposal, op
   };
   const result = (outcome: Applied["outcome"], writes: readonly Write[], others: readonly GitPath[]): Applied => {
     const merged = writes.filter((one) => one.merged).map(({ path }) => showPath(path));
-    return { ref, outcome, files: changes.length, merged, other_changes: others.length };
+    const written = outcome === "applied" ? writes.filter(({ after }) => after).map(({ path }) => path) : [];
+    const install = installCommands(repository.root, written);
+    return {
+      ref,
+      outcome,
+      files: changes.length,
+      merged,
+      other_changes: others.length,
+      ...(install.length > 0 && { install }),
+    };
   };
   const lock = await lockCheckout(repository, signal).catch(unlessCancelled);
   try {

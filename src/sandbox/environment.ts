@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import type { Env } from "../base/programs.ts";
+import { buildServerVariables } from "./build-servers.ts";
 import { holdsCredential } from "./credentials.ts";
 
 /** Set for every process of a run. A proffer that finds it refuses to start another run. */
@@ -19,14 +20,23 @@ export interface EnvironmentOptions {
   passed: readonly string[];
 }
 
+/** The variables whose values are withheld. They are set to nothing, since some tools fail on a name that is not set. */
+export function emptiedVariables(env: Env, passed: readonly string[]): string[] {
+  return Object.keys(env).filter(
+    (name) => env[name] && !passed.includes(name) && holdsCredential(name, env[name]) && !reachesOutside.test(name),
+  );
+}
+
 /** Builds the environment of a run's commands: the user's, without credentials, pagers, editors or prompts. */
 export function toolEnvironment(env: Env, { runId, worktree, scratch, gitConfig, passed }: EnvironmentOptions): Env {
-  const kept = Object.entries(env).filter(
-    ([name, value = ""]) => passed.includes(name) || !(holdsCredential(name, value) || reachesOutside.test(name)),
-  );
+  const emptied = emptiedVariables(env, passed);
+  const kept = Object.entries(env)
+    .filter(([name]) => passed.includes(name) || !reachesOutside.test(name))
+    .map(([name, value]) => [name, emptied.includes(name) ? "" : value]);
   const javaOptions = kept.find(([name]) => name === "JAVA_TOOL_OPTIONS")?.[1] ?? "";
   return {
     ...Object.fromEntries(kept),
+    ...buildServerVariables(Object.fromEntries(kept), scratch),
     [insideRunVariable]: runId,
     TMPDIR: scratch,
     TMP: scratch,

@@ -13,6 +13,8 @@ export interface Confinement {
   tier: Tier;
   policy: Policy;
   env: Env;
+  /** The variables whose values were withheld. */
+  emptied?: readonly string[];
   home?: HomeSetup;
   /** The worktree's lock, which the launcher holds until the last process has exited. Else the program holds it. */
   lockFd: number;

@@ -1,6 +1,7 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { applyProposal } from "../operations/proposals.ts";
+import { installAdvice } from "../proposal/apply.ts";
 import type { Proposal } from "../proposal/deliver.ts";
 import { endedEarly, trailerOf, verdictOf } from "../proposal/message.ts";
 import { verificationOf } from "../proposal/verification.ts";
@@ -43,7 +44,8 @@ async function applyIfAsked(
   }
   try {
     refuseUnprovenPass(result);
-    await applyProposal({ ref: proposal.ref, cwd, env });
+    const { install } = await applyProposal({ ref: proposal.ref, cwd, env });
+    if (install) emit({ type: "notice", message: installAdvice(install) });
     return { applied: true };
   } catch (cause) {
     const error = toProfferError(cause);

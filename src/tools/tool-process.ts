@@ -47,6 +47,7 @@ export interface CallOptions {
 /** A request about jobs or services is given up after this long. */
 const controlMs = 15_000;
 const maxJobs = 50;
+const maxAdvice = 5;
 
 /** The host's handle on the confined process that runs the verbs. Calls run in order and never reject. */
 export class ToolProcess {
@@ -54,8 +55,11 @@ export class ToolProcess {
   readonly written = new Set<string>();
   /** These are started, if they do not run, before each command. */
   services: readonly Service[] = [];
+  /** Whether a command has run, other than proffer's own probe. */
+  ranCommands = false;
   readonly #options: ToolProcessOptions;
   readonly #safeguards: Safeguards;
+  readonly #advised = new Set<string>();
   #connection: Connection | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -156,6 +160,18 @@ export class ToolProcess {
     return this.#connection;
   }
 
+  /** Adds a line to the result of a command that failed on the sandbox, and tells the user once. */
+  async #explained(reply: ToolReply): Promise<ToolReply> {
+    const { confinement, root, checkout, notify } = this.#options;
+    const isAtCheckout = confinement.policy.writable.includes(checkout);
+    const denial = (await import("./denials.ts")).denialIn(reply.text, confinement, isAtCheckout ? root : checkout);
+    if (!denial) return reply;
+    if (this.#advised.size < maxAdvice && !this.#advised.has(denial.advice)) notify?.(oneLine(denial.advice));
+    this.#advised.add(denial.advice);
+    // It follows the exit code, where no cut can take it.
+    return { ...reply, text: reply.text.replace(/$/m, () => `\n[${denial.note}]`) };
+  }
+
   #ask(call: VerbCall, signal: AbortSignal, unlimited = false): Promise<ToolReply> {
     const verb = verbNamed(call.args[0]);
     const ask = async (): Promise<ToolReply> => {
@@ -169,7 +185,9 @@ export class ToolProcess {
         // The model never sees a preview's text, so what it has to be told waits for the next call.
         if (call.preview) return ask();
         const limited = verb?.effect === "runs" && !unlimited;
-        return this.#safeguards.around(ask, { writes: verb?.effect !== "reads", limited });
+        this.ranCommands ||= limited;
+        const answer = await this.#safeguards.around(ask, { writes: verb?.effect !== "reads", limited });
+        return limited && answer.exitCode ? this.#explained(answer) : answer;
       })
       .catch((error) => {
         const text = this.lost.aborted

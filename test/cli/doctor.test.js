@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, calls, dummyKey, gateway, refuse, say, until, world } from "../support/index.js";
+import { linuxTiers } from "../support/machine.js";
 import { vendors } from "../support/vendors/index.js";
 
 const read = { thinking: "I should read it.", ...call("read", "number.txt") };
@@ -133,4 +134,25 @@ test("Ctrl+C ends --live with no report", async () => {
   child.kill("SIGINT");
   const { status, stdout } = await child.finished;
   expect([status, stdout.includes("bug report")]).toEqual([130, false]);
+});
+
+test.each(linuxTiers)("--full passes in the %s tier, with no model, and leaves nothing of its own", async (tier) => {
+  const w = await world({ env: { PROFFER_SANDBOX: tier } });
+  const before = w.fingerprint();
+  const { status, stdout } = await w.proffer(["workspace", "doctor", "--full", "--json"]);
+  const { checks, machine } = JSON.parse(stdout);
+  expect([status, checks.filter((one) => one.status === "failed")]).toEqual([0, []]);
+  expect(checks.filter((one) => one.status === "ok").length).toBeGreaterThanOrEqual(6);
+  expect(machine.sandbox).toContain(tier);
+  expect([w.fingerprint(), w.proposals(), w.gateway.requests]).toEqual([before, [], []]);
+});
+
+test("--full reports a broken machine, names none of the user's folders, and exits 3", async () => {
+  const w = await world();
+  w.write({ [join(w.home, "bin/bash")]: `#!/bin/sh\necho "broken in $0" >&2; exit 1\n` });
+  w.sh("chmod +x ~/bin/bash");
+  const env = { PATH: `${w.home}/bin:${w.env.PATH}` };
+  const { status, stdout } = await w.proffer(["workspace", "doctor", "--full"], { env });
+  expect([status, stdout]).toEqual([3, expect.stringMatching(/failed/i)]);
+  expect(stdout).not.toContain(w.home);
 });

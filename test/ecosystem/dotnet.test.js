@@ -13,6 +13,7 @@ describeProject(".NET", {
     ".gitignore": "bin\nobj\n",
     "nuget.config":
       '<configuration><packageSources><clear /><add key="local" value="%FEED%" /></packageSources></configuration>\n',
+    "all.slnx": '<Solution><Project Path="calc/Calc.csproj" /><Project Path="checks/Checks.csproj" /></Solution>\n',
     "checks/Checks.csproj": project(""),
     "checks/Check.cs": `public static class Check {
   public static int Equal(int wanted, int found) { System.Console.WriteLine("got " + found); return wanted == found ? 0 : 1; }
@@ -32,6 +33,8 @@ describeProject(".NET", {
   source: "calc/Calc.cs",
   failure: /got 1/,
   more: {
+    // MSBuild builds the projects of a solution in several processes, which meet at sockets in /tmp.
+    builds: "dotnet build",
     restores: `sed -i 's/"Checks"/"Extra"/' calc/Calc.csproj && dotnet restore calc &&
       test -f ~/.nuget/packages/extra/1.0.0/extra.nuspec && git checkout .`,
   },

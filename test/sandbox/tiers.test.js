@@ -163,13 +163,15 @@ describe("the view of the namespace tier", () => {
 
   test.each([
     ["its data folder", (w) => ({ PROFFER_HOME: join(w.repo, "ignored/data") })],
-    ["the home folder", (w) => ({ HOME: w.repo })],
-    ["proffer itself", (w) => void install(w, join(w.repo, "ignored/proffer"))],
-  ])("a checkout that holds %s is not covered, and still cannot be written", async (_, arrange) => {
+    // A write under HOME goes to the run's own layer.
+    ["the home folder", (w) => ({ HOME: w.repo }), ["inside", "outside"]],
+    ["proffer itself", (w) => void install(w, join(w.repo, "ignored/proffer")), ["inside"]],
+  ])("a checkout that holds %s is not covered, and still cannot be changed", async (_, arrange, working) => {
     const w = await world({ files: { "a.txt": "one\n", ".gitignore": "ignored\n" } });
     const commands = { inside: "echo two >a.txt && git log -1", outside: `echo x >${w.repo}/a.txt` };
     const { worked, events, result } = await runCommands(w, commands, { env: arrange(w) });
-    expect([worked, events[0].sandbox, result.status]).toEqual([["inside"], "namespace", "proposal"]);
+    expect([worked, events[0].sandbox, result.status]).toEqual([working, "namespace", "proposal"]);
+    expect(w.read("a.txt")).toBe("one\n");
   });
 
   // Only root can make a folder for another user.
@@ -204,10 +206,16 @@ describe("the view of the namespace tier", () => {
       const env = { HOME: home, PROFFER_HOME: join(home, "data"), PROFFER_SANDBOX: tier };
       const commands = {
         inside: 'echo two >a.txt && git log -1 && touch "$npm_config_cache/new"',
-        outside: "touch ~/planted",
+        home: "touch ~/planted",
+        outside: `touch '${folder}/planted'`,
       };
       const { worked, result } = await runCommands(w, commands, { cwd: repo, env });
-      expect([worked, result.status, fs.readdirSync(join(home, ".npm"))]).toEqual([["inside"], "proposal", ["old"]]);
+      expect([worked, result.status, fs.readdirSync(join(home, ".npm"))]).toEqual([
+        ["inside", "home"],
+        "proposal",
+        ["old"],
+      ]);
+      expect(fs.existsSync(join(home, "planted"))).toBe(false);
     },
   );
 });

@@ -1,6 +1,7 @@
 import { ProfferError, toProfferError } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
 import { applyProposal, dropProposals } from "../../operations/proposals.ts";
+import { installAdvice } from "../../proposal/apply.ts";
 import { print, printJson, remark } from "../../terminal/print.ts";
 import { endingSignals } from "../../terminal/signals.ts";
 import { type Command, jsonFlag } from "../command.ts";
@@ -48,6 +49,7 @@ export const proposalCommands: Command[] = [
       print(outcomes[applied.outcome]);
       const merging = flags.check ? "It would merge" : "Merged with your changes";
       if (applied.merged.length > 0) print(`${merging}: ${someOf(applied.merged)}.`);
+      if (applied.install) print(installAdvice(applied.install));
       if (applied.other_changes > 0) remark(`Left alone: ${count(applied.other_changes, "other changed file")}.`);
     },
   },

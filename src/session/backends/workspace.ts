@@ -8,6 +8,7 @@ import { isPartialClone, type Repository } from "../../git/repository.ts";
 import type { Change } from "../../git/trees.ts";
 import { absentNote } from "../../lending/absent.ts";
 import { withoutReinstalled } from "../../lending/conventions.ts";
+import type { AddedPackage } from "../../lending/undeclared.ts";
 import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
@@ -53,6 +54,8 @@ interface WorkspacePlan {
   inheritedFrom?: StoredProposal;
   /** Whether background jobs and services go on after a save. */
   keepsJobs?: boolean;
+  /** Whether the run gets the packages that the session's earlier runs installed, and hands its own on. */
+  keepsPackages?: boolean;
   /** Set where the run has conflicts to resolve. It then merges that proposal in. */
   conflicts?: OpenConflicts;
   signal: AbortSignal;
@@ -74,6 +77,8 @@ export class Workspace {
   #watchMade: Watch | undefined;
   /** With `--verify`, detects changes to all that was lent or that `setup` created. */
   #watchGiven: Watch | undefined;
+  /** With `--verify`, the packages that `setup` installed. */
+  readonly #setUp = new Set<GitPath>();
 
   private constructor(
     readonly plan: WorkspacePlan,
@@ -89,9 +94,12 @@ export class Workspace {
     this.ready = inBackground(this.prepare());
   }
 
-  /** Whether the run starts without anything that earlier runs of the session wrote under HOME. */
-  get hasNewHome(): boolean {
-    return this.sandbox.home.isNew;
+  /** Tells the model what it lacks of all that the session's earlier runs may have installed. */
+  get losses(): string[] {
+    const { home, packages } = this.sandbox;
+    return [home.isNew && "Anything that you installed under HOME is gone.", packages?.loss].flatMap(
+      (one) => one || [],
+    );
   }
 
   /** Resolves once the baseline is fixed: nothing that the user does from then on reaches the run. */
@@ -113,7 +121,10 @@ export class Workspace {
       writeRecord(slot, record);
       const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
       const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup, ServicePlan]> => {
-        const sandbox = await sandboxSetupFor(context, tier, repository, slot, identity);
+        const sandbox = await sandboxSetupFor(context, tier, repository, slot, {
+          ...identity,
+          keepsPackages: plan.keepsPackages,
+        });
         const room = { isFull: (): boolean => isNearlyFull(slot.folder), free: (): void => makeRoom(slot) };
         const services = await planServices(context.settings, sandbox.tools.confinement);
         sandbox.tools.variables = services.env;
@@ -146,12 +157,16 @@ export class Workspace {
     // Earlier work goes first, since it may change what the setup command installs.
     if (conflicts && inheritedFrom) this.conflicts = await conflicts.carry(slot, baseline, inheritedFrom, inherited);
     else if (inherited.length > 0) this.conflicts = await carryChanges(slot, inherited);
+    await this.sandbox.packages?.restore();
     // Counting inherited files as written gets them reported as left out if the user now ignores them.
     for (const { path } of inherited) tools.written.add(textOf(path));
     const listing = setup && verify ? await listInWorktree(slot, await outsideBaseline(slot)) : undefined;
     if (setup && !readOnly) {
+      const before = new Set(verify ? (await this.#addedPackages()).map(({ shown }) => shown) : []);
       this.#watchMade = await watchFiles(slot, await runSetup(setup, { tools, slot, baseline }, this.plan));
+      for (const { shown } of verify ? await this.#addedPackages() : []) if (!before.has(shown)) this.#setUp.add(shown);
     }
+    this.sandbox.packages?.handOver();
     if (verify) {
       const watch = await watchFiles(slot, await outsideBaseline(slot), { checkout: repository.root, listing });
       const carried = new Set(inherited.map(({ path }) => path));
@@ -205,6 +220,12 @@ export class Workspace {
       this.note({ standing: standing ?? { description, digest: digestOf(changes) } });
       return [...conflicts];
     });
+  }
+
+  async #addedPackages(): Promise<AddedPackage[]> {
+    const { addedPackages } = await import("../../lending/undeclared.ts");
+    const added = await addedPackages(this.slot, this.plan.repository.root, this.sandbox.environments);
+    return added.filter(({ shown }) => !this.#setUp.has(shown));
   }
 
   async #changes(): Promise<Change[]> {
@@ -264,7 +285,9 @@ export class Workspace {
       const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
       const delivered = new Set(changes.map(({ path }) => path));
       const altered = (await this.#watchGiven?.())?.filter((path) => !delivered.has(path)) ?? [];
+      const { undeclaredAmong } = await import("../../lending/undeclared.ts");
       const paths = [
+        ...(await undeclaredAmong(await this.#addedPackages(), this.slot, [...delivered])),
         ...leftOut.map(({ path }) => path),
         ...withoutReinstalled(this.slot.tree, altered, [...delivered]),
       ];
@@ -375,6 +398,9 @@ export class Workspace {
       await unpin(this.record, this.slot.env);
       if (keep) return;
       if (!this.filled) return this.slot.discard();
+      const delivered = (this.#proposal ?? this.plan.inheritedFrom)?.changes.map(({ path }) => path) ?? [];
+      // If this fails, the next run tells the model that the packages are gone.
+      await this.sandbox.packages?.keep(delivered, this.tools.ranCommands).catch(() => {});
       this.sandbox.clear();
       this.slot.recycle(this.pool);
     } finally {

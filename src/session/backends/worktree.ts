@@ -133,6 +133,7 @@ export class WorktreeBackend implements Backend {
     const workspace = await Workspace.open({
       ...{ repository, tier, shareBaselineWith: options.shareBaselineWith, notify: reporter.notify },
       ...{ inherited: (carried ?? adopted)?.changes, inheritedFrom: earlier, conflicts, keepsJobs: options.keepsJobs },
+      keepsPackages: !settings.noSession,
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
       identity: {
@@ -173,7 +174,7 @@ export class WorktreeBackend implements Backend {
     if (messages.length > 0) {
       const given = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
       this.#news.push(`This is a new copy of the user's present files, ${given}. Jobs have ended.`);
-      if (workspace.hasNewHome) this.#news.push("Anything that you installed under HOME is gone.");
+      this.#news.push(...workspace.losses);
     }
     if (workspace.services.note) this.#news.push(workspace.services.note);
     const operation = settings.readOnly && !settings.base && unfinishedOperation(repository);

@@ -6,7 +6,7 @@ import { packageFile } from "../../base/installation.ts";
 import type { Env } from "../../base/programs.ts";
 import { objectFolders, type Repository } from "../../git/repository.ts";
 import { serviceSockets } from "../../sandbox/credentials.ts";
-import { type EnvironmentOptions, toolEnvironment } from "../../sandbox/environment.ts";
+import { type EnvironmentOptions, emptiedVariables, toolEnvironment } from "../../sandbox/environment.ts";
 import { hiddenPaths, privateFolders } from "../../sandbox/hidden.ts";
 import type { Mount } from "../../sandbox/policy.ts";
 import { shortPathTo } from "../../sandbox/short-path.ts";
@@ -84,5 +84,6 @@ export function confinementFor(context: Context, tier: Tier, layout: Layout): Om
     noNetwork: settings.noNetwork,
     view: { tmp: scratch, kept, readOnly: home.readOnly, mounts: [...home.mounts, ...layout.mounts] },
   };
-  return { tier, policy, env, home: { named: home.named, mirror: home.mirror && { ...home.mirror, hidden } } };
+  const emptied = emptiedVariables(layout.env, settings.passEnv);
+  return { tier, policy, env, emptied, home: { named: home.named, mirror: home.mirror && { ...home.mirror, hidden } } };
 }

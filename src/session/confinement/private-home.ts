@@ -31,6 +31,8 @@ export interface PrivateHome {
   mirror?: Omit<Mirror, "hidden">;
   /** The folders that have another path in the run, and whose path is built into lent files. */
   moves: Move[];
+  /** Where the host finds what the run has written to a folder of the user's. */
+  written(folder: string): string | undefined;
   /** Whether nothing is left of what the session's earlier runs wrote to it. */
   isNew: boolean;
   /** Hands it on to the session's next run. No tool may be running. */
@@ -163,6 +165,10 @@ async function overlaidHome(
     },
     ...{ writable: [...others.writable, ...layout.writable], mirror: others.mirror, moves: others.moves },
     ...{ named: tools.map(({ folder }) => placeOf(folder)), readOnly, mounts, isNew, release: () => release() },
+    written(folder) {
+      const mount = mounts.findLast(({ target }) => isWithin(folder, target));
+      return mount && join(mount.source, "upper", relative(mount.target, folder));
+    },
   };
 }
 
@@ -236,6 +242,7 @@ function mirroredHome({ folders }: Context, layout: Layout, { project, sessionId
     mounts: [],
     mirror,
     moves,
+    written: (folder) => (placeOf(folder) === folder ? undefined : placeOf(folder)),
     isNew,
     release() {},
   };
@@ -252,6 +259,7 @@ export async function privateHomeFor(context: Context, tier: Tier, owner: Owner)
       readOnly: [],
       mounts: [],
       moves: [],
+      written: () => undefined,
       isNew: false,
       release() {},
     };

@@ -1,13 +1,17 @@
 import { statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { together } from "../../base/concurrency.ts";
 import { existing, isWithin } from "../../base/files.ts";
 import { someOf } from "../../base/text.ts";
-import { showPath, textOf } from "../../git/paths.ts";
+import { liesBelow, showPath, textOf } from "../../git/paths.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
 import { chooseLent } from "../../lending/choose.ts";
+import { KeptPackages, keptPackagesFolder } from "../../lending/kept-packages.ts";
 import { Loan } from "../../lending/loan.ts";
+import { miseTrust } from "../../lending/mise-trust.ts";
+import { PoetryLoan } from "../../lending/poetry.ts";
 import { type Move, repointEnvironment } from "../../lending/repoint.ts";
+import type { Environment } from "../../lending/undeclared.ts";
 import { linkMounts, throughLink } from "../../sandbox/checkout-link.ts";
 import { canMount } from "../../sandbox/launcher.ts";
 import type { Mount } from "../../sandbox/policy.ts";
@@ -30,6 +34,10 @@ export interface SandboxSetup {
   tools: ToolProcessOptions;
   loan: Pick<Loan, "lend" | "absent">;
   home: Pick<PrivateHome, "isNew" | "release">;
+  /** Only a session's own runs have it, and not a subagent's. */
+  packages?: KeptPackages;
+  /** The Python environments outside the worktree that the run can install into. */
+  environments: Environment[];
   /** Call it once no tool runs, before the slot goes back to the pool. */
   clear(): void;
 }
@@ -47,7 +55,7 @@ export async function sandboxSetupFor(
   tier: Tier,
   repository: Repository,
   slot: Slot,
-  { runId, sessionId }: { runId: string; sessionId: string },
+  { runId, sessionId, keepsPackages }: { runId: string; sessionId: string; keepsPackages?: boolean },
 ): Promise<SandboxSetup> {
   const { env, folders, settings } = context;
   if (settings.noNetwork) requireNetworkControl(tier);
@@ -65,12 +73,19 @@ export async function sandboxSetupFor(
   const covers = [...essential, ...home, "/tmp"].some((path) => isWithin(path, checkout));
   const atCheckout = tier.name === "namespace" && !covers && (await isReachable(tier.launcher, checkout));
   const root = atCheckout ? checkout : slot.tree;
+  const packages = keepsPackages
+    ? new KeptPackages(keptPackagesFolder(data, sessionId), slot, { checkout, root })
+    : undefined;
+  const own = packages?.paths ?? [];
+  const poetry = atCheckout || settings.noLend ? undefined : await PoetryLoan.find(repository, slot, env, folders.home);
   const moves: Move[] = atCheckout ? privateHome.moves : [[checkout, root], ...privateHome.moves];
   const worktree: Mount = { kind: settings.readOnly ? "ro-bind" : "bind", source: slot.tree, target: checkout };
   const confinement = confinementFor(context, tier, {
     ...{ runId, repository, worktree: root, gitConfig: agentGitConfig(slot) },
     ...{ files: slot.tree, own: slot.folder, scratch: slot.scratch, writable: [slot.outputs] },
-    env: atCheckout ? env : repointEnvironment(env, checkout, root),
+    env: atCheckout
+      ? env
+      : { ...repointEnvironment(env, checkout, root), ...miseTrust(env, folders.home, checkout, root) },
     home: privateHome,
     mounts: atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [],
   });
@@ -81,7 +96,13 @@ export async function sandboxSetupFor(
   const { lent, withheld } = withoutHidden(checkout, outsideData, hidden);
   const notices = withheld.length > 0 ? [`Not lent (${hiddenReason}): ${someOf(withheld.map(showPath))}`] : [];
   if (atCheckout) policy.hidden = policy.hidden.map((path) => throughLink(slot.folder, checkout, path));
-  const loan = new Loan(slot, checkout, { ...chosen, paths: lent }, moves, plainCopies);
+  const needed = lent.filter((path) => !own.some((one) => one === path || liesBelow(path, one)));
+  const loan = new Loan(slot, checkout, { ...chosen, paths: needed }, moves, plainCopies);
+  const prefixes = [join(home[0] ?? folders.home, ".local"), ...existing([env.VIRTUAL_ENV, env.CONDA_PREFIX])];
+  const environments = [...new Set(prefixes)].flatMap((users) => {
+    const written = isWithin(users, checkout) ? undefined : privateHome.written(users);
+    return written ? { label: join("~", relative(home[0] ?? folders.home, users)), own: written, users } : [];
+  });
   return {
     tools: {
       confinement: { ...confinement, lockFd: slot.lock.fd },
@@ -92,8 +113,18 @@ export async function sandboxSetupFor(
       access: accessOf(settings),
       lent: lent.slice(0, maxNamedLent).map(textOf),
     },
-    loan: { absent: loan.absent, lend: async (...args) => [...notices, ...(await loan.lend(...args))] },
-    home: privateHome,
-    clear: (): void => loan.takeBack(),
+    loan: {
+      absent: loan.absent,
+      async lend(filling, signal) {
+        const problems = await loan.lend(filling, signal);
+        await poetry?.lend(signal, plainCopies, own);
+        return [...notices, ...problems];
+      },
+    },
+    ...{ home: privateHome, packages, environments },
+    clear(): void {
+      loan.takeBack();
+      poetry?.takeBack();
+    },
   };
 }

@@ -2,6 +2,7 @@
 import { ProfferError } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
 import { applyProposal, showProposal } from "../../operations/proposals.ts";
+import { installAdvice } from "../../proposal/apply.ts";
 import type { CommandContext } from "../command-context.ts";
 import { splitPatch } from "../text/diff.ts";
 import { tell } from "../transcript.ts";
@@ -42,6 +43,7 @@ export function apply({ state, interactive, jobs }: CommandContext, words: strin
       const merged = applied.merged.length > 0 ? ` Merged with your edits: ${someOf(applied.merged)}.` : "";
       if (applied.outcome === "already-applied") tell(state, "The proposal is already applied.");
       else tell(state, `Applied ${count(applied.files, "file")} to your checkout.${merged}`, "good");
+      if (applied.install) tell(state, installAdvice(applied.install));
       await interactive.findProposal();
     },
   });

@@ -1,0 +1,63 @@
+/** Tells cheaply whether an installer has been at work. Listing a whole `node_modules` would slow every exit. */
+import { readdirSync, type Stats } from "node:fs";
+import { entryAt } from "../base/files.ts";
+import { type GitPath, joinPaths, onDisk, top } from "../git/paths.ts";
+import { isConventional } from "./conventions.ts";
+import { toolCache } from "./watch.ts";
+
+/** Installers put packages side by side, at the end of a path of folders that have few entries. */
+const fewEntries = 16;
+const maxFolders = 100;
+
+function childrenOf(root: string, folder: GitPath): Array<{ path: GitPath; isFolder: boolean }> {
+  try {
+    return readdirSync(onDisk(root, folder), { encoding: "latin1", withFileTypes: true })
+      .map((entry) => ({ path: joinPaths(folder, entry.name), isFolder: entry.isDirectory() }))
+      .filter(({ path, isFolder }) => !toolCache.test(isFolder ? `${path}/` : path));
+  } catch {
+    return [];
+  }
+}
+
+function statsOf(root: string, path: GitPath): Stats | undefined {
+  try {
+    return entryAt(onDisk(root, path));
+  } catch {
+    return undefined;
+  }
+}
+
+/** A folder's modification time also changes when a tool makes a cache in it, so its birth counts where that is known. */
+function isNewer(stats: Stats | undefined, time: number): boolean {
+  if (!stats) return false;
+  const modified = stats.isDirectory() && stats.birthtimeMs > 0 ? 0 : stats.mtimeMs;
+  return stats.birthtimeMs > time || (modified > time && modified < Date.now() + 1000);
+}
+
+/** Whether `path`, or a package in it, was made or replaced after `time`. */
+export function isInstalledSince(root: string, path: GitPath, time: number): boolean {
+  const stats = statsOf(root, path);
+  if (isNewer(stats, time)) return true;
+  const queue = stats?.isDirectory() ? [path] : [];
+  for (const folder of queue) {
+    const children = childrenOf(root, folder);
+    if (children.some((child) => isNewer(statsOf(root, child.path), time))) return true;
+    const holdsPackages = (one: GitPath): boolean => children.length <= fewEntries || /\/(@[^/]+|\.pnpm)$/.test(one);
+    const inner = children.filter((child) => child.isFolder && holdsPackages(child.path));
+    if (queue.length < maxFolders) queue.push(...inner.map((child) => child.path));
+  }
+  return false;
+}
+
+/** The folders of packages among the first folders below `root`, nearest first. Some of them may be tracked. */
+export function packageFoldersNear(root: string): GitPath[] {
+  const [queue, found]: [GitPath[], GitPath[]] = [[top], []];
+  for (const folder of queue) {
+    for (const { path, isFolder } of childrenOf(root, folder)) {
+      if (!isFolder) continue;
+      if (isConventional(root, path)) found.push(path);
+      else if (queue.length < maxFolders) queue.push(path);
+    }
+  }
+  return found;
+}
