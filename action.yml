@@ -3,8 +3,11 @@ description: Do a task in a sandboxed copy of the checkout, and open a pull requ
 
 inputs:
   task:
-    description: What to do. It is passed as data, so text from an issue cannot reach a shell.
-    required: true
+    description: What to do. It is passed as data, so text from an issue cannot reach a shell. Optional with from-issue or from-pr.
+  from-issue:
+    description: The number of an issue to resolve.
+  from-pr:
+    description: The number of a pull request whose review comments and failed checks get a commit on its branch.
   model:
     description: The model, sent to the gateway unchanged.
     required: true
@@ -29,7 +32,7 @@ inputs:
   target:
     description: The branch to merge into.
   token:
-    description: Pushes the branch and opens the pull request. The step in which the model works does not get it.
+    description: Reads the issue, pushes the branch and opens the pull request. The step in which the model works does not get it.
     default: ${{ github.token }}
 
 outputs:
@@ -60,12 +63,25 @@ runs:
           npm ci --include=dev --ignore-scripts --no-audit --no-fund
           node build.js
         fi
+    - name: Read the issue or the pull request
+      id: fetch
+      shell: bash
+      run: exec node "$GITHUB_ACTION_PATH/dist/action.cjs" fetch 2>&1
+      env:
+        PROFFER_INPUT_FROM_ISSUE: ${{ inputs.from-issue }}
+        PROFFER_INPUT_FROM_PR: ${{ inputs.from-pr }}
+        PROFFER_INPUT_PUBLISH: ${{ inputs.publish }}
+        PROFFER_INPUT_BRANCH: ${{ inputs.branch }}
+        PROFFER_INPUT_TOKEN: ${{ inputs.token }}
     - name: Do the task
       id: work
       shell: bash
       run: exec node "$GITHUB_ACTION_PATH/dist/action.cjs" work 2>&1
       env:
         PROFFER_INPUT_TASK: ${{ inputs.task }}
+        PROFFER_INPUT_FROM_ISSUE: ${{ inputs.from-issue }}
+        PROFFER_INPUT_FROM_PR: ${{ inputs.from-pr }}
+        PROFFER_INPUT_FETCHED: ${{ steps.fetch.outputs.file }}
         PROFFER_INPUT_MODEL: ${{ inputs.model }}
         PROFFER_INPUT_API_KEY: ${{ inputs.api-key }}
         PROFFER_INPUT_ENDPOINT: ${{ inputs.endpoint }}
@@ -84,3 +100,9 @@ runs:
         PROFFER_INPUT_BRANCH: ${{ inputs.branch }}
         PROFFER_INPUT_TARGET: ${{ inputs.target }}
         PROFFER_INPUT_TOKEN: ${{ inputs.token }}
+    - name: Keep a proposal that was not pushed
+      if: ${{ always() && steps.publish.outputs.bundle }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ steps.publish.outputs.artifact }}
+        path: ${{ steps.publish.outputs.bundle }}

@@ -25,10 +25,7 @@ jobs:
       - id: proffer
         uses: OWNER/proffer@COMMIT
         with:
-          task: |
-            Resolve issue #${{ github.event.issue.number }}: ${{ github.event.issue.title }}
-
-            ${{ github.event.issue.body }}
+          from-issue: ${{ github.event.issue.number }}
           model: ${{ vars.PROFFER_MODEL }}
           api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           verify: npm test

@@ -9,7 +9,7 @@ export const exitCodes = {
   cancelled: 130,
 } as const;
 
-export type ErrorKind = "usage" | "failed" | "refused" | "noProposal" | "cancelled";
+export type ErrorKind = "usage" | "failed" | "refused" | "unverified" | "noProposal" | "cancelled";
 
 /** Every failure that a user can see. The message says what happened and why; the hint says what to do next. */
 export class ProfferError extends Error {

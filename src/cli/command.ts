@@ -7,6 +7,8 @@ export interface Flag {
   /** The placeholder of its value. A switch has none. */
   value?: string;
   short?: string;
+  /** Whether it may be given several times. `listFlag` reads such a flag. */
+  repeats?: boolean;
   /** Its values, for completion. */
   choices?: readonly string[];
 }
@@ -15,7 +17,7 @@ export interface Invocation {
   /** The arguments that are not flags, as they were typed. */
   words: string[];
   /** The flags by name, without dashes. The value is text for a flag that takes one, and a boolean for a switch. */
-  flags: Record<string, string | boolean | undefined>;
+  flags: Record<string, string | string[] | boolean | undefined>;
   cwd: string;
   env: Env;
   /** Loads the settings on demand, so a command that needs none works if they are broken. `above` overrides flags. */
@@ -46,6 +48,11 @@ export const jsonFlag = { json: { about: "print JSON" } } satisfies Record<strin
 export function textFlag({ flags }: Invocation, name: string): string | undefined {
   const value = flags[name];
   return typeof value === "string" ? value : undefined;
+}
+
+export function listFlag({ flags }: Invocation, name: string): string[] {
+  const value = flags[name];
+  return Array.isArray(value) ? value : [];
 }
 
 /** These commands were released with `agent` before them, and that spelling stays. */

@@ -1,10 +1,11 @@
 import type { Command } from "./command.ts";
+import { applyCommands } from "./commands/apply.ts";
 import { controlCommands } from "./commands/control.ts";
 import { customisingCommands } from "./commands/customising.ts";
+import { dropCommand } from "./commands/drop.ts";
 import { listingCommands } from "./commands/listing.ts";
 import { navigationCommands } from "./commands/navigation.ts";
 import { prCommand } from "./commands/pr.ts";
-import { proposalCommands } from "./commands/proposals.ts";
 import { protocolCommands } from "./commands/protocols.ts";
 import { resolveCommand, reviewCommand } from "./commands/resolve-and-review.ts";
 import { headlessCommand } from "./commands/run.ts";
@@ -20,7 +21,8 @@ export const commands: readonly Command[] = [
   headlessCommand,
   uiCommand,
   ...listingCommands,
-  ...proposalCommands,
+  ...applyCommands,
+  dropCommand,
   resolveCommand,
   reviewCommand,
   prCommand,

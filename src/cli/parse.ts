@@ -79,7 +79,8 @@ export function parseArguments(command: Command, args: readonly string[]): Pick<
     else if (!flag.value) flags[token.name] = token.value === undefined || isOn(command, token.rawName, token.value);
     else if (value === undefined || (!token.inlineValue && value.startsWith("--") && known.has(value.slice(2)))) {
       throw wrongUsage(command, `${token.rawName} needs a value: ${token.rawName} ${flag.value}`);
-    } else flags[token.name] = flag.value.includes(",") && flags[token.name] ? `${flags[token.name]},${value}` : value;
+    } else if (flag.repeats) flags[token.name] = [...((flags[token.name] as string[] | undefined) ?? []), value];
+    else flags[token.name] = flag.value.includes(",") && flags[token.name] ? `${flags[token.name]},${value}` : value;
   }
   const [stray] = unknown;
   if (stray !== undefined) {

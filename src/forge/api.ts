@@ -26,6 +26,7 @@ interface Reply {
 
 const timeoutMs = 60_000;
 const maxPages = 100;
+const maxTailBytes = 512 * 1024;
 const rights = { GitHub: "write access to contents and pull requests", GitLab: "the api scope and the Developer role" };
 
 /** GitHub has `message` and `errors`; GitLab has `error`, or a `message` that may be a list or a map of lists. */
@@ -68,21 +69,41 @@ export class Api {
     return this.#parse(schema, await this.#send(method, new URL(url), body && JSON.stringify(body)));
   }
 
-  /** Returns the items of every page. */
-  async list<T>(url: string, schema: z.ZodType<T>): Promise<T[]> {
+  /** Reads the end of a log. The forge may send us on to its storage, which is asked without the token. */
+  async tail(url: string): Promise<string> {
+    const { name, token, signal = new AbortController().signal } = this.service;
+    const limited = withTimeout(signal, timeoutMs);
+    for (let [next, hops] = [new URL(url), 0]; ; hops++) {
+      const isOwn = next.origin === new URL(url).origin;
+      const headers = { "user-agent": "proffer", ...(isOwn && { authorization: `Bearer ${token}`, ...this.headers }) };
+      const response = await exchange(next, { method: "GET", headers, signal: limited });
+      let end = Buffer.alloc(0);
+      for await (const chunk of response) end = Buffer.concat([end, chunk]).subarray(-maxTailBytes);
+      const { statusCode: status = 0, headers: given } = response;
+      if (status < 300) return end.toString();
+      if (status >= 400 || !given.location || hops === 3) throw new Error(`${name} answered ${status}.`);
+      next = new URL(given.location, next);
+    }
+  }
+
+  /** Returns the items of every page. With `field`, a page is an object that has them under that name. */
+  async list<T>(url: string, schema: z.ZodType<T>, field?: string): Promise<T[]> {
     const items: T[] = [];
     const next = new URL(url);
     for (let page = 1; page <= maxPages; page++) {
       const reply = await this.#send("GET", next);
-      items.push(...this.#parse(schema.array(), reply));
+      const json = field ? (Object(reply.json)[field] ?? []) : reply.json;
+      const found = this.#parse(schema.array(), { ...reply, json });
+      items.push(...found);
       const link = /<([^>]+)>\s*;\s*rel="next"/.exec(String(reply.headers.link))?.[1];
       // Only the link's query is used, because a forge behind a proxy may link to itself by another name.
       if (link) next.search = new URL(link, next).search;
       // Gitea gives a total and no link.
-      else if (items.length < Number(reply.headers["x-total-count"])) next.searchParams.set("page", String(page + 1));
+      else if (found.length > 0 && items.length < Number(reply.headers["x-total-count"]))
+        next.searchParams.set("page", String(page + 1));
       else return items;
     }
-    const message = `${this.service.name} lists more than ${maxPages} pages for one branch.`;
+    const message = `${this.service.name} lists more than ${maxPages} pages.`;
     throw new ProfferError("refused", message, "Use --push-only, and open the pull request by hand.");
   }
 

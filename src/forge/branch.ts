@@ -66,7 +66,7 @@ async function commitsBeyond(
   git: Git,
   tip: string,
   others: Iterable<string>,
-): Promise<Array<{ line: string; session?: string }>> {
+): Promise<Array<{ line: string; session?: string; source?: string }>> {
   const input = `${[tip, ...[...others].map((oid) => `^${oid}`)].join("\n")}\n`;
   const format = "--format=%x00%ce %h %B";
   const log = await git.text(["rev-list", "--ignore-missing", "--max-count=1000", format, "--stdin"], input);
@@ -74,6 +74,7 @@ async function commitsBeyond(
     line: oneLine(text.split("\n", 1).join(), 80),
     // Whoever amends or rebases a commit becomes its committer, and from then on it is theirs.
     session: committer === git.env.GIT_COMMITTER_EMAIL ? ownerOf(text) : undefined,
+    source: trailerOf(text, "Source"),
   }));
 }
 
@@ -140,11 +141,12 @@ export function howToBuildOn({ remote, branch, session }: RemoteBranch): string 
   return `Build on it: git fetch ${from} ${name} && proffer -p TASK --resume ${id} --base FETCH_HEAD --pr. Or pick another --branch.`;
 }
 
-/** Refuses a push that drops commits, unless proffer pushed them for `sessions` or another branch keeps them. */
+/** Refuses a push that drops commits, unless proffer pushed them for `sessions` or `issue`, or another branch has them. */
 export async function refuseOverwriting(
   destination: RemoteBranch,
   commit: string,
   sessions: ReadonlySet<string>,
+  issue?: string,
 ): Promise<void> {
   const { repository, remote, tips, branch } = destination;
   const tip = tips.branches.get(branch);
@@ -152,7 +154,9 @@ export async function refuseOverwriting(
   const others = [...tips.branches].flatMap(([name, oid]) => (name === branch ? [] : oid));
   const dropped = await commitsBeyond(repository.git, tip, [commit]);
   const lost = new Set((await commitsBeyond(repository.git, tip, [commit, ...others])).map(({ line }) => line));
-  const foreign = dropped.find(({ line, session }, at) => !sessions.has(session ?? "") && (at === 0 || lost.has(line)));
+  const isOurs = ({ session, source }: (typeof dropped)[number]): boolean =>
+    session !== undefined && (sessions.has(session) || (issue !== undefined && source === issue));
+  const foreign = dropped.find((one, at) => !isOurs(one) && (at === 0 || lost.has(one.line)));
   if (!foreign) return;
   const message = `The branch ${branch} on ${remote.name} has a commit that is not this session's: ${foreign.line}`;
   throw new ProfferError("refused", message, howToBuildOn(destination));

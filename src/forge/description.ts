@@ -9,6 +9,8 @@ export interface DescriptionInput {
   flags: readonly Flag[];
   /** Whether the run saw files that the pull request lacks. */
   sawMore: boolean;
+  /** The number of the issue that it resolves. */
+  closes?: number;
 }
 
 const [opening, closing] = ["<!-- proffer: an update replaces the text from here -->", "<!-- proffer: to here -->"];
@@ -37,12 +39,20 @@ function verifyLine(trailer: string): string {
   return outcome ? `**Verify ${outcome}:** ${code(command)}` : "**Not verified:** proffer ran no check of its own.";
 }
 
+export const reportIn = (message: string): string => message.trimEnd().split("\n\n").slice(1, -1).join("\n\n");
+
 /** `cut` says that the report did not fit in `limit` bytes. */
-export function describe({ message, flags, sawMore }: DescriptionInput, limit: number): { text: string; cut: boolean } {
-  const report = message.trimEnd().split("\n\n").slice(1, -1).join("\n\n");
+export function describe(
+  { message, flags, sawMore, closes }: DescriptionInput,
+  limit: number,
+  report = reportIn(message),
+): { text: string; cut: boolean } {
+  const history = trailerOf(message, "History");
   const [verify, model = "", run = ""] = ["Verify", "Model", "Run"].map((name) => trailerOf(message, name));
   const facts = [
+    closes ? `Closes #${closes}` : "",
     verifyLine(verify ?? ""),
+    history ? code(history) : "",
     sawMore ? "The run also had uncommitted files, which are not in this change." : "",
     flags
       .slice(0, maxFlags)

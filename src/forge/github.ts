@@ -3,10 +3,11 @@ import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { Api, type Service } from "./api.ts";
 import type { Forge, PullRequest } from "./forge.ts";
+import { failedCheckRuns, failedStatuses, giteaThreads, gitHubThreads } from "./github-feedback.ts";
 
 const side = z.object({
   ref: z.string(),
-  sha: z.string().optional(),
+  sha: z.string().regex(/^\w+$/).optional(),
   repo: z.object({ owner: z.object({ login: z.string() }).optional() }).nullish(),
 });
 const pull = z.object({
@@ -24,9 +25,16 @@ const pull = z.object({
 const graphReply = z.object({ errors: z.array(z.object({ message: z.string() })).default([]) });
 const toDraft = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
 
-function fromPull({ number, node_id, html_url, state, merged_at, ...rest }: z.infer<typeof pull>): PullRequest {
+const issue = z.object({ title: z.string(), body: z.string().nullish(), pull_request: z.unknown().optional() });
+
+/** `owner` has the repository that proffer pushes to. */
+function pullRequestOf(
+  owner: string,
+  { number, node_id, html_url, state, merged_at, ...rest }: z.infer<typeof pull>,
+): PullRequest {
   const { draft, title, body, head, base } = rest;
   return {
+    ...{ branch: head?.ref, isFork: head?.repo?.owner?.login.toLowerCase() !== owner.toLowerCase() },
     ...{ number, url: html_url, node: node_id, draft, title, body: body ?? "", commit: head?.sha, target: base?.ref },
     state: state === "open" ? "open" : merged_at ? "merged" : "closed",
   };
@@ -35,12 +43,15 @@ function fromPull({ number, node_id, html_url, state, merged_at, ...rest }: z.in
 /** `project` is `owner/name`. With `forkOwner`, the branches are in that owner's fork of it. */
 export function gitHub(service: Service, project: string, forkOwner?: string): Forge {
   const api = new Api(service, { accept: "application/vnd.github+json" });
-  const pulls = `${service.root}/repos/${project.split("/").map(encodeURIComponent).join("/")}/pulls`;
+  const repository = `${service.root}/repos/${project.split("/").map(encodeURIComponent).join("/")}`;
+  const pulls = `${repository}/pulls`;
+  const graph = `${service.root.replace(/\/v3$/, "")}/graphql`;
   const owner = forkOwner ?? project.split("/")[0] ?? "";
+  const isGitea = service.root.endsWith("/api/v1");
+  const fromPull = (one: z.infer<typeof pull>): PullRequest => pullRequestOf(owner, one);
 
   /** Uses GraphQL, because the REST API cannot turn a pull request into a draft. */
   async function makeDraft({ node, url }: PullRequest): Promise<void> {
-    const graph = `${service.root.replace(/\/v3$/, "")}/graphql`;
     const [fault] = (await api.call("POST", graph, graphReply, { query: toDraft, variables: { id: node } })).errors;
     if (!fault) return;
     const message = `GitHub did not turn ${url} into a draft: ${oneLine(fault.message, 600)}`;
@@ -49,6 +60,20 @@ export function gitHub(service: Service, project: string, forkOwner?: string): F
 
   return {
     bodyLimit: 65_536,
+    project,
+    async issue(number) {
+      const { title, body, pull_request } = await api.call("GET", `${repository}/issues/${number}`, issue);
+      if (!pull_request) return { title, body: body ?? "" };
+      throw new ProfferError("usage", `${number} is a pull request, and not an issue.`, `Pass --from-pr ${number}.`);
+    },
+    pull: async (number) => fromPull(await api.call("GET", `${pulls}/${number}`, pull)),
+    headRef: (number) => `refs/pull/${number}/head`,
+    threads: (number) =>
+      isGitea ? giteaThreads(api, `${pulls}/${number}`) : gitHubThreads(api, graph, project, number),
+    failedChecks: async ({ commit = "" }) => [
+      ...(isGitea ? [] : await failedCheckRuns(api, repository, commit)),
+      ...(await failedStatuses(api, repository, commit)),
+    ],
     async from(branch) {
       const query = new URLSearchParams({ head: `${owner}:${branch}`, state: "all", per_page: "100" });
       // Servers that imitate this API ignore the filter.

@@ -10,9 +10,24 @@ const mergeRequest = z.object({
   description: z.string().nullish(),
   sha: z.string().nullish(),
   target_branch: z.string().optional(),
+  source_branch: z.string().optional(),
+  head_pipeline: z.object({ id: z.int() }).nullish(),
   source_project_id: z.int().nullish(),
   target_project_id: z.int().nullish(),
 });
+
+const issue = z.object({ title: z.string(), description: z.string().nullish() });
+const line = z.int().nullish();
+const discussion = z.object({
+  notes: z.array(
+    z.object({
+      ...{ body: z.string(), author: z.object({ username: z.string() }) },
+      ...{ resolvable: z.boolean().default(false), resolved: z.boolean().nullish() },
+      position: z.object({ new_path: z.string().optional(), new_line: line, old_line: line }).nullish(),
+    }),
+  ),
+});
+const job = z.object({ id: z.int(), name: z.string(), allow_failure: z.boolean().default(false) });
 
 /** GitLab treats a merge request as a draft if its title starts with one of these marks. */
 const draftMark = /^(\s*(draft:|\[draft\]|\(draft\))\s*)+/i;
@@ -23,16 +38,42 @@ function fromMergeRequest(request: z.infer<typeof mergeRequest>): PullRequest {
   return {
     ...{ number: iid, url: web_url, title, body: description ?? "", commit: sha ?? undefined, target: target_branch },
     state: state === "merged" || state === "closed" ? state : "open",
-    draft: draftMark.test(title),
+    ...{ draft: draftMark.test(title), branch: request.source_branch, pipeline: request.head_pipeline?.id },
+    isFork: request.source_project_id !== request.target_project_id,
   };
 }
 
 /** `project` is its path or its number. */
 export function gitLab(service: Service, project: string): Forge {
   const api = new Api(service);
-  const requests = `${service.root}/projects/${encodeURIComponent(project)}/merge_requests`;
+  const root = `${service.root}/projects/${encodeURIComponent(project)}`;
+  const requests = `${root}/merge_requests`;
   return {
     bodyLimit: 1_000_000,
+    project,
+    async issue(number) {
+      const { title, description } = await api.call("GET", `${root}/issues/${number}`, issue);
+      return { title, body: description ?? "" };
+    },
+    pull: async (number) => fromMergeRequest(await api.call("GET", `${requests}/${number}`, mergeRequest)),
+    headRef: (number) => `refs/merge-requests/${number}/head`,
+    async threads(number) {
+      const all = await api.list(`${requests}/${number}/discussions?per_page=100`, discussion);
+      return all.flatMap(({ notes }) => {
+        if (!notes.some(({ resolvable, resolved }) => resolvable && !resolved)) return [];
+        const position = notes[0]?.position;
+        const comments = notes.map(({ author, body }) => ({ author: author.username, body }));
+        return { path: position?.new_path, line: position?.new_line ?? position?.old_line, comments };
+      });
+    },
+    async failedChecks({ pipeline }) {
+      const jobs = pipeline
+        ? await api.list(`${root}/pipelines/${pipeline}/jobs?scope[]=failed&per_page=100`, job)
+        : [];
+      return jobs
+        .filter(({ allow_failure }) => !allow_failure)
+        .map(({ id, name }) => ({ name, readLog: () => api.tail(`${root}/jobs/${id}/trace`) }));
+    },
     async from(branch) {
       const query = new URLSearchParams({ source_branch: branch, state: "all", per_page: "100" });
       const all = await api.list(`${requests}?${query}`, mergeRequest);

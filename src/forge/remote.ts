@@ -52,6 +52,12 @@ export async function findRemote(repository: Repository, wanted?: string): Promi
 const namesARepository =
   /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|CONFIG_PARAMETERS|\w*OBJECT_DIRECTOR\w+)$/;
 const tokenHelper = '!f() { echo username=x-access-token; echo "password=$PROFFER_PUSH_TOKEN"; }; f';
+const fetchOnly = [
+  ...["fetch", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head"],
+  ...["--no-auto-gc", "--recurse-submodules=no"],
+];
+/** GitHub says this of an app's token, an OAuth token and a personal one alike. */
+const workflowRefusal = /refusing to allow .{1,40} to create or update workflow `?([^`\s]+)/;
 const pushSide = "proffer-push-side";
 
 /** Settings are passed in the environment, where other users of the machine cannot read them. */
@@ -127,8 +133,21 @@ export class Remote {
     const oids = wanted.map(([, oid]) => oid);
     const known = await sizesOf(this.repository.git, oids);
     const missing = wanted.flatMap(([name, oid]) => (known.has(oid) ? [] : `refs/heads/${name}`));
-    const nothingElse = ["--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"];
-    if (missing.length > 0) await this.#read(["fetch", ...nothingElse, "--recurse-submodules=no"], missing);
+    if (missing.length > 0) await this.#read(fetchOnly, missing);
+  }
+
+  /** Gets a commit that `ref` of the remote has, unless it is here already. */
+  async fetchCommit(commit: string, ref: string): Promise<void> {
+    const isHere = async (): Promise<boolean> => (await sizesOf(this.repository.git, [commit])).size > 0;
+    if (await isHere()) return;
+    // The forge has named the ref, and a colon or a star in it would make the fetch write refs of the user's.
+    if (/^refs\/[^:*\s]+$/.test(ref)) await this.#read(fetchOnly, [ref]);
+    if (await isHere()) return;
+    throw new ProfferError(
+      "refused",
+      `${this.name} does not have ${commit} in ${oneLine(ref, 200)}.`,
+      "If it was just pushed to, try again.",
+    );
   }
 
   /** Moves the branch only if it is still at `expected`; undefined means that it must not exist. */
@@ -136,6 +155,13 @@ export class Remote {
     const ref = `refs/heads/${branch}`;
     const flags = ["--no-follow-tags", "--recurse-submodules=no", `--force-with-lease=${ref}:${expected ?? ""}`];
     await this.client.raw(["push", ...flags, "--", this.name, `${commit}:${ref}`]).catch((cause) => {
+      const workflow = workflowRefusal.exec(messageOf(cause))?.[1];
+      if (workflow) {
+        const message = `The push to ${this.name} was refused because it changes the workflow file ${oneLine(workflow, 200)}, which this token may not do.`;
+        const hint =
+          "Review it and publish it yourself, or use a token with the `workflow` scope or the Workflows permission. A job's own token cannot have that.";
+        throw new ProfferError("refused", message, hint, { cause });
+      }
       const message = `The push to ${this.name} was refused: ${messageOf(cause).trim().slice(-2000)}`;
       throw new ProfferError("refused", message, "Fix what git names, or pick another branch with --branch.", {
         cause,

@@ -1,6 +1,7 @@
 import { ProfferError } from "../base/errors.ts";
-import { aroundOwnPart, type DescriptionInput, describe } from "./description.ts";
-import type { Forge, PullRequest } from "./forge.ts";
+import { aroundOwnPart, block, type DescriptionInput, describe, reportIn } from "./description.ts";
+import type { Forge, PullRequest, Wording } from "./forge.ts";
+import { aroundDescription, sectionsOf, withoutSections, withSections } from "./template.ts";
 
 /** Finds the open pull request from `branch`. One that was closed with this very commit is not opened a second time. */
 export async function openRequest(forge: Forge, branch: string, commit: string): Promise<PullRequest | undefined> {
@@ -21,6 +22,36 @@ interface Submission extends DescriptionInput {
   commit: string;
   target: string;
   draft: boolean;
+  template?: string;
+  /** Whether the commit only adds to a pull request that has a subject of its own. */
+  adds?: boolean;
+}
+
+export function whyClosedToPushes({ state, isFork, url }: PullRequest): string | undefined {
+  if (state !== "open") return `${url} is ${state}, so nothing can be added to it.`;
+  return isFork ? `The branch of ${url} is in another repository, and proffer does not push there.` : undefined;
+}
+
+function wordingFor(
+  forge: Forge,
+  old: PullRequest | undefined,
+  submission: Submission,
+  notify?: (message: string) => void,
+): Wording {
+  const around = old ? aroundOwnPart(withoutSections(old.body)) : aroundDescription(submission.template);
+  // A pull request that a person wrote keeps its title and body.
+  if (!around || (old && submission.adds)) return { title: old?.title ?? "", body: old?.body ?? "" };
+  const report = reportIn(submission.message);
+  const isShort = Buffer.byteLength(report) < forge.bodyLimit / 4;
+  const { rest, sections } = sectionsOf(report, isShort ? around.join("") : "");
+  const blocks = new Map(
+    [...sections].map(([key, text]) => [key, block(text).replaceAll("<!-- proffer", "<!--  proffer")]),
+  );
+  const filled = around.map((part) => withSections(part, blocks));
+  const room = forge.bodyLimit - Buffer.byteLength(filled.join(""));
+  const { text, cut } = describe(submission, room, sections.size > 0 ? rest : report);
+  if (cut) notify?.("The report is too long for the description and is cut there. The commit has it all.");
+  return { title: submission.title, body: filled.join(text) };
 }
 
 /** Updates the `old` pull request or opens a new one. An old one's target changes only if the user has named one. */
@@ -30,15 +61,7 @@ export async function submit(
   submission: Submission,
   options: { target?: string; notify?(message: string): void },
 ): Promise<[PullRequest, created: boolean]> {
-  const around = old ? aroundOwnPart(old.body) : ["", ""];
-  const { text, cut } = describe(submission, forge.bodyLimit - Buffer.byteLength(around?.join("") ?? ""));
-  if (cut && around)
-    options.notify?.("The report is too long for the description and is cut there. The commit has it all.");
-  // A pull request that a person wrote keeps its title and body.
-  const wording =
-    old && !around
-      ? { title: old.title, body: old.body }
-      : { title: submission.title, body: around?.join(text) ?? text };
+  const wording = wordingFor(forge, old, submission, options.notify);
   if (old) return [await forge.update(old, { ...wording, target: options.target, draft: submission.draft }), false];
   try {
     return [await forge.create({ ...submission, ...wording }), true];

@@ -8,6 +8,12 @@ export type TreeEdits = ReadonlyArray<readonly [GitPath, Entry | null]>;
 const quoted = (path: string): string =>
   `"${path.replace(/[^ !#-[\]-~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`)}"`;
 
+/** Spells the edits as commands of `git fast-import`. */
+export const editCommands = (edits: TreeEdits): string[] => [
+  ...edits.flatMap(([path, entry]) => (entry ? [] : [`D ${quoted(path)}`])),
+  ...edits.flatMap(([path, entry]) => (entry ? [`M ${entry.mode} ${entry.oid} ${quoted(path)}`] : [])),
+];
+
 /**
  * Sets paths in the tree `from` (null for an empty one). Unlike an index, fast-import reads only the folders
  * that change, so this costs the same in a repository of any size. It checks no names: pass only those that git listed.
@@ -17,8 +23,7 @@ export async function editTree(git: Git, from: string | null, edits: TreeEdits):
   const script = [
     "commit refs/scratch\ncommitter <> 0 +0000\ndata 0",
     ...(from ? [`M ${treeMode} ${from} ""`] : []),
-    ...edits.flatMap(([path, entry]) => (entry ? [] : [`D ${quoted(path)}`])),
-    ...edits.flatMap(([path, entry]) => (entry ? [`M ${entry.mode} ${entry.oid} ${quoted(path)}`] : [])),
+    ...editCommands(edits),
     'ls ""\n\nreset refs/scratch\n',
   ];
   // With core.ignorecase, fast-import would keep a file's old spelling.

@@ -1,24 +1,30 @@
 /**
- * The steps of action.yml. `work` has the gateway's key and `publish` the forge's token, and neither has the other's.
+ * The steps of action.yml. `work` has the gateway's key, `fetch` and `publish` have the forge's token, and none has both.
  * Inputs arrive as variables and leave as arguments or stdin, so no shell reads them.
  */
+
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { firstBytes, oneLine } from "../base/text.ts";
 import { block, code } from "../forge/description.ts";
+import { readRefs } from "../git/refs.ts";
 import { openRepository } from "../git/repository.ts";
+import { fetchSource } from "../operations/fetch-source.ts";
 import type { Published } from "../operations/publish.ts";
+import { trailerOf } from "../proposal/message.ts";
+import { rawRef } from "../proposal/refs.ts";
 import { type ErrorEvent, failedStart, type RunEvent, type RunResult } from "../session/events.ts";
 import { print, printError, remark } from "../terminal/print.ts";
 import { publishedLine, showProgress, showResult } from "../terminal/report.ts";
 
-const input = (name: string): string => process.env[`PROFFER_INPUT_${name.toUpperCase()}`]?.trim() ?? "";
+const input = (name: string): string =>
+  process.env[`PROFFER_INPUT_${name.toUpperCase().replaceAll("-", "_")}`]?.trim() ?? "";
 const flags = (...names: string[]): string[] =>
   names.flatMap((name) => (input(name) ? `--${name}=${input(name)}` : []));
 const publishFlags = new Map([
@@ -69,12 +75,41 @@ async function runTask(keep: (event: RunEvent) => void): Promise<void> {
   const more = input("args")
     .split("\n")
     .flatMap((line) => /^(--[\w-]+)\s+(.+)/.exec(line.trim())?.slice(1) ?? line.trim());
-  const args = ["-p", "-", ...flags("model", "endpoint", "verify", "attempts", "base"), ...more.filter(Boolean)];
+  const start = ["from-issue", input("from-pr") && input("base") === "HEAD" ? "" : "base", "from-pr"];
+  const args = ["-p", "-", ...flags("model", "endpoint", "verify", "attempts", ...start), ...more.filter(Boolean)];
   await proffer<RunEvent>(args, env, input("task"), (event) => {
     keep(event);
     // The command has already printed `session` and `error` events on stderr.
     if (event.type !== "session" && event.type !== "error") showProgress(event);
   });
+}
+
+/** Reads the issue or the pull request into a file, for the step that has no token. */
+async function fetchInput(): Promise<number> {
+  if (!input("from-issue") && !input("from-pr")) {
+    setOutputs({ file: "" });
+    return exitCodes.ok;
+  }
+  const fetched = await fetchSource({
+    ...{ kind: input("from-issue") ? "issue" : "pull request", number: input("from-issue") || input("from-pr") },
+    ...{ publishes: input("publish") !== "none" && !input("branch"), cwd: process.cwd() },
+    env: { ...process.env, GITHUB_TOKEN: input("token") },
+  });
+  const file = join(process.env.RUNNER_TEMP ?? "", `proffer-${randomUUID()}.json`);
+  writeFileSync(file, JSON.stringify(fetched), { mode: 0o600 });
+  setOutputs({ file });
+  return exitCodes.ok;
+}
+
+/** The runner's checkout goes with the job, so a proposal that was not pushed is kept as a file. */
+async function bundleOf(ref: string): Promise<string> {
+  const { git } = await openRepository(process.cwd(), process.env);
+  const runId = basename(ref);
+  const file = join(process.env.RUNNER_TEMP ?? "", `${runId}.bundle`);
+  const pinned = trailerOf(await git.text(["cat-file", "commit", ref]), "Base");
+  const refs = (await readRefs(git, [ref, rawRef(runId)])).keys();
+  await git.bytes(["bundle", "create", "--quiet", file, ...refs, ...(pinned ? [`^${pinned}`] : [])]);
+  return file;
 }
 
 /** Runs the agent. This step succeeds however the run ends, so that the `publish` step still runs. */
@@ -128,8 +163,14 @@ async function publish(): Promise<number> {
   }
   const { proposal_ref: ref, status, pr, exit_code } = result;
   showResult(result);
-  setOutputs({ ref, status, url: pr?.url, branch: pr?.branch, "exit-code": exit_code });
-  appendFileSync(process.env.GITHUB_STEP_SUMMARY ?? "", summaryOf(result, errors));
+  const bundle = how && ref && !pr ? await bundleOf(ref) : undefined;
+  const artifact = bundle && `proffer-${basename(bundle, ".bundle")}`;
+  setOutputs({ ref, status, url: pr?.url, branch: pr?.branch, "exit-code": exit_code, bundle, artifact });
+  const kept = artifact
+    ? `\nThe proposal is kept in the artifact ${code(artifact)}. Download it, run \`git fetch FILE 'refs/proffer/*:refs/proffer/*'\` in your clone, and then \`proffer apply\` or \`proffer pr\`.\n`
+    : "";
+  if (kept) print(kept);
+  appendFileSync(process.env.GITHUB_STEP_SUMMARY ?? "", summaryOf(result, errors) + kept);
   return exit_code;
 }
 
@@ -138,7 +179,11 @@ async function main(): Promise<void> {
   // The runner does not keep the order between stdout and stderr, so action.yml joins them.
   const resume = randomUUID();
   print(`::stop-commands::${resume}`);
-  process.exitCode = await (process.argv[2] === "work" ? work() : publish());
+  const step = { fetch: fetchInput, work }[process.argv[2] ?? ""] ?? publish;
+  process.exitCode = await step().catch((cause) => {
+    printError(toProfferError(cause));
+    return toProfferError(cause).exitCode;
+  });
   print(`::${resume}::`);
 }
 

@@ -69,3 +69,6 @@ export function installCommands(root: string, changed: readonly GitPath[]): stri
   );
   return [...new Set(commands)];
 }
+
+export const installAdvice = (commands: readonly string[]): string =>
+  `A manifest or lock file has changed. To install what it asks for, run: ${commands.join(" && ")}`;

@@ -15,6 +15,7 @@ export type Move = readonly [from: string, to: string];
 /** Matches scripts, Python's editable installs, and the files where pnpm records its store and project paths. */
 const mayContainPaths =
   /\/(\.bin|bin)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(direct_url\.json|\.bundle\/config|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
+const yarnMap = /\/\.pnp\.(c?js|data\.json)$/;
 const maxScriptBytes = 512 * 1024;
 
 /** Replaces whole paths only: neither `/a/app2` nor `/b/a/app` is `/a/app`. */
@@ -33,6 +34,23 @@ function withWorkingShebang(script: string, worktree: string): string {
   return script.replace(/^#!(.*\/(?:python|pypy)[\d.]*)$/m, `#!/bin/sh\n'''exec' "$1" "$0" "$@"\n' '''`);
 }
 
+/**
+ * Yarn names each package by a relative path, which for its global cache leads out of the checkout. A package with peers
+ * has a virtual path, in which a number says how many folders to go up from the one that holds `__virtual__`.
+ */
+function withYarnLocations(text: string, [from, to]: Move, checkout: string): string {
+  return text.replace(/(?<="packageLocation": ")[^"]*/g, (location) => {
+    const [, base = ".", name, up = "0", rest = location] =
+      /^(.*?)\/__virtual__\/([^/]+)\/(\d+)\/(.*)/.exec(location) ?? [];
+    const target = resolve(from, base, "../".repeat(Number(up)), rest);
+    if (isWithin(target, checkout)) return location;
+    const way = `${relative(resolve(to, base), target)}/`;
+    if (!name) return way;
+    const down = way.replace(/^(\.\.\/)*/, "");
+    return `${base}/__virtual__/${name}/${(way.length - down.length) / 3}/${down}`;
+  });
+}
+
 /** Rewrites the links and scripts among the lent files, which lie in `tree`. `moves` must not be empty. */
 export function repoint(listing: Listing, tree: string, checkout: string, moves: readonly Move[]): void {
   const replace = replacer(moves.map(([from, to]) => [toGitPath(from), toGitPath(to)]));
@@ -40,7 +58,7 @@ export function repoint(listing: Listing, tree: string, checkout: string, moves:
   const moved = oldRoot !== newRoot;
   for (const record of listing.toString("latin1").split("\0")) {
     const isLink = record.startsWith("l");
-    if (!(isLink ? moved : record.startsWith("f") && mayContainPaths.test(record))) continue;
+    if (!(isLink ? moved : record.startsWith("f") && (mayContainPaths.test(record) || yarnMap.test(record)))) continue;
     const path = pathOf(record);
     const file = onDisk(tree, path);
     const entry = entryAt(file);
@@ -53,9 +71,11 @@ export function repoint(listing: Listing, tree: string, checkout: string, moves:
       if (resolve(newRoot, dirname(path), target) === better) continue;
       rmSync(file);
       symlinkSync(Buffer.from(better, "latin1"), file);
-    } else if (entry?.isFile() && entry.size <= maxScriptBytes) {
+    } else if (entry?.isFile() && (entry.size <= maxScriptBytes || yarnMap.test(record))) {
       const text = readFileSync(file, "latin1");
-      const changed = text.includes("\0") ? text : withWorkingShebang(replace(text), newRoot);
+      const folders: Move = [join(oldRoot, dirname(path)), join(newRoot, dirname(path))];
+      const rewritten = yarnMap.test(record) ? withYarnLocations(text, folders, oldRoot) : replace(text);
+      const changed = text.includes("\0") ? text : withWorkingShebang(rewritten, newRoot);
       if (changed === text) continue;
       rmSync(file);
       writeFileSync(file, changed, { encoding: "latin1", mode: entry.mode });

@@ -3,9 +3,10 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import { ifPresent } from "../base/files.ts";
-import * as proposals from "../operations/proposals.ts";
+import * as landing from "../operations/landing.ts";
 import type { Emit } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
+import { landingVerifier } from "../session/landing-verifier.ts";
 import * as lifecycle from "../session/one-shot.ts";
 import { PromptQueue } from "../session/prompt-queue.ts";
 import { Reporter } from "../session/reporter.ts";
@@ -86,18 +87,34 @@ async function open(options: Api.SessionOptions): Promise<Api.Session> {
 
 export const openSession: typeof Api.openSession = (options = {}) => open(options).catch(rethrow);
 
-async function apply({ ref, strict, threeWay, check, cwd, env, ...rest }: Api.ApplyOptions): Promise<Api.Applied> {
-  const [unknown] = Object.keys(rest);
-  if (unknown !== undefined)
-    throw misuse("applyProposal takes { ref, strict, threeWay, check, cwd, env } and no more.");
-  const applied = await proposals.applyProposal({
-    ref: textOf("ref", ref),
-    strict,
-    threeWay,
-    check,
-    ...placeOf({ cwd, env }),
+function pathsOf(name: string, value: unknown = []): string[] {
+  if (!Array.isArray(value)) throw misuse(`${name} must be a list of paths.`);
+  return value.map((path) => textOf(`Each of ${name}`, path));
+}
+
+async function apply(options: Api.ApplyOptions): Promise<Api.Applied> {
+  const { ref, strict, threeWay, check, commit, only, except, verify, cwd, env, ...rest } = options;
+  if (Object.keys(rest).length > 0) {
+    throw misuse(
+      "applyProposal takes { ref, only, except, commit, verify, strict, threeWay, check, cwd, env } and no more.",
+    );
+  }
+  const place = placeOf({ cwd, env });
+  const verifier =
+    verify === undefined
+      ? undefined
+      : landingVerifier(textOf("verify", verify), loadContext({}, place.cwd, place.env), () => {});
+  const applied = await landing.applyProposal({
+    ...{ ref: textOf("ref", ref), only: pathsOf("only", only), except: pathsOf("except", except) },
+    ...{ strict, threeWay, check, commit, verifier, ...place },
   });
-  return { ref: applied.ref, outcome: applied.outcome, files: applied.files };
+  const { outcome, files, rejected, install } = applied;
+  return {
+    ...{ ref: applied.ref, outcome, files },
+    ...("commit" in applied && { commit: applied.commit }),
+    ...(rejected && { rejected }),
+    ...(install && { install }),
+  };
 }
 
 export const applyProposal: typeof Api.applyProposal = (options) => apply(options).catch(rethrow);

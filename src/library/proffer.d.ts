@@ -148,6 +148,13 @@ export interface Session {
 export interface ApplyOptions extends Place {
   /** A ref, a run id, a unique prefix of one, or `last`. */
   ref: string;
+  /** Files or folders, from `cwd`. What these two leave out is rejected. */
+  only?: readonly string[];
+  except?: readonly string[];
+  /** Commits what is applied, as the user. */
+  commit?: boolean;
+  /** A command that must first pass, in the sandbox, on today's files plus the proposal. */
+  verify?: string;
   strict?: boolean;
   threeWay?: boolean;
   check?: boolean;
@@ -157,6 +164,12 @@ export interface Applied {
   ref: string;
   outcome: "applied" | "already-applied" | "would-apply";
   files: number;
+  /** Only with `commit`. It is null if HEAD had the change already. */
+  commit?: string | null;
+  /** The files of which something was left out, if there are any. */
+  rejected?: string[];
+  /** If a manifest or lock file changed, the commands that install what it asks for. */
+  install?: string[];
 }
 
 /** What `openSession` and `applyProposal` reject with. */
@@ -171,5 +184,5 @@ export declare class ProfferError extends Error {
 export declare function run(options: RunOptions): Run;
 /** One worktree and one conversation for several prompts. It keeps the process alive until it is closed. */
 export declare function openSession(options?: SessionOptions): Promise<Session>;
-/** Writes all of a proposal into the checkout, or nothing. */
+/** Writes all of a proposal, or all of the chosen part, into the checkout, or nothing. */
 export declare function applyProposal(options: ApplyOptions): Promise<Applied>;

@@ -4,9 +4,11 @@ import type { CallToolResult, McpServer, ServerContext } from "@modelcontextprot
 import * as z from "zod";
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { applyProposal, showProposal } from "../operations/proposals.ts";
+import { applyProposal } from "../operations/landing.ts";
+import { showProposal } from "../operations/proposals.ts";
 import type { Emit, RunEvent } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
+import { landingVerifier } from "../session/landing-verifier.ts";
 import { run } from "../session/one-shot.ts";
 import { accessOf, type Context } from "../settings/context.ts";
 
@@ -23,6 +25,17 @@ const maxPatchBytes = 48 * 1024;
 const heartbeatMs = 5000;
 
 const ref = z.string().describe("The proposal_ref of run_task, a run id, or `last`.");
+const applySchema = z.strictObject({
+  ref,
+  only: z.array(z.string()).optional().describe("Take only these files or folders, and reject the rest."),
+  except: z.array(z.string()).optional().describe("Reject these files or folders."),
+  three_way: z.boolean().optional().describe("Merge files that have changed since. A conflict writes nothing."),
+  verify: z
+    .string()
+    .optional()
+    .describe("A command that must first pass, sandboxed, on today's files plus the proposal."),
+  commit: z.boolean().optional().describe("Commit what is applied, as the user and with their hooks."),
+});
 const taskSchema = z.strictObject({
   task: z.string().describe("It cannot ask you anything, so give the goal, the files and what done means."),
   verify: z.string().optional().describe("A shell command that must pass, such as the tests. proffer runs it itself."),
@@ -86,9 +99,15 @@ async function runTask(
   return answer({ ...result, error, notices }, result.exit_code !== exitCodes.ok);
 }
 
-async function apply(name: string, { cwd, env }: ServerState): Promise<CallToolResult> {
+async function apply(
+  { three_way: threeWay, verify, ...input }: z.infer<typeof applySchema>,
+  { cwd, env, context }: ServerState,
+  signal: AbortSignal,
+): Promise<CallToolResult> {
   const notices: string[] = [];
-  const applied = await applyProposal({ cwd, env, ref: name, notify: (message) => notices.push(message) });
+  const notify = (message: string): void => void notices.push(message);
+  const verifier = verify === undefined ? undefined : landingVerifier(verify, context(), notify);
+  const applied = await applyProposal({ ...input, cwd, env, threeWay, verifier, signal, notify });
   return answer({ ...applied, notices });
 }
 
@@ -136,11 +155,11 @@ export function addTools(server: McpServer, state: ServerState): void {
     "apply_proposal",
     {
       description:
-        "Writes all of a proposal into the checkout, or nothing if a file that it touches has changed since.",
-      inputSchema: z.strictObject({ ref }),
+        "Writes a proposal, or the chosen files of it, into the checkout, or nothing if a file that it touches has changed since.",
+      inputSchema: applySchema,
       annotations: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
     },
-    (input) => tracked(() => apply(input.ref, state)),
+    (input, { mcpReq }) => tracked(() => apply(input, state, mcpReq.signal)),
   );
 }
 

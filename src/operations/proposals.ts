@@ -3,18 +3,17 @@ import type { Env } from "../base/programs.ts";
 import { textOf } from "../git/paths.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
-import { type Applied, type ApplyOptions, apply } from "../proposal/apply.ts";
 import { commitToShow, patchOf, statOf } from "../proposal/diff.ts";
 import { droppedCheckpoints, dropRuns } from "../proposal/drop.ts";
 import { type Flag, flagChanges } from "../proposal/flags.ts";
 import { describeProposals, type Listed } from "../proposal/listing.ts";
 import { rawCommitOf } from "../proposal/message.ts";
 import { allProposals, type ProposalHead, pickProposal } from "../proposal/refs.ts";
-import { readProposal } from "../proposal/stored.ts";
+import { readProposal, type StoredProposal } from "../proposal/stored.ts";
 import { inheritedRuns } from "../sessions/store.ts";
 import { findFolders } from "../settings/folders.ts";
 
-export type { Applied, Listed };
+export type { Listed };
 
 interface Place {
   /** Any folder of a checkout. */
@@ -24,7 +23,7 @@ interface Place {
   notify?(message: string): void;
 }
 
-export interface Shown extends Listed {
+export interface Shown extends Omit<Listed, "overlaps"> {
   message: string;
   stat: string;
   flags: Flag[];
@@ -47,13 +46,6 @@ const inheritedRunsIn =
 
 function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
   return describeProposals(repository, heads, all, inheritedRunsIn(repository));
-}
-
-export async function applyProposal(options: ApplyOptions & Place & { ref: string }): Promise<Applied> {
-  const repository = await openRepository(options.cwd, options.env);
-  const { git } = repository;
-  const head = await pickProposal(repository, await allProposals(git), options.ref, options.notify);
-  return apply(repository, await readProposal(git, head), options);
 }
 
 export async function patchBytes(cwd: string, env: Env, commit: string): Promise<Buffer> {
@@ -85,7 +77,24 @@ export async function showProposal({ cwd, env, ref, notify }: Place & { ref: str
   for (const { path } of changes) {
     if (!inPatch.has(path)) flags.push({ path: textOf(path), reason: "apply changes it, but the patch lacks it" });
   }
-  return { ...(listed as Listed), message, stat, flags, patch };
+  const { overlaps: _, ...facts } = listed as Listed;
+  return { ...facts, message, stat, flags, patch };
+}
+
+/** The difference between what two proposals make of the files that either touches. */
+export async function compareProposals(
+  { cwd, env, notify }: Place,
+  names: readonly [string, string],
+): Promise<{ from: string; to: string; stat: string; patch: Buffer | null }> {
+  const repository = await openRepository(cwd, env);
+  const { git } = repository;
+  const all = await allProposals(git);
+  const read = async (name: string): Promise<StoredProposal> =>
+    readProposal(git, await pickProposal(repository, all, name, notify));
+  const [one, other] = await together([read(names[0]), read(names[1])]);
+  const commit = await (await import("../proposal/compare.ts")).commitBetween(git, one, other);
+  const [{ stat }, patch] = await together([statOf(git, commit), patchOf(git, commit, maxPatchBytes)]);
+  return { from: one.ref, to: other.ref, stat, patch };
 }
 
 /** Drops the proposals that `refs` name, or all that are applied. If a name is wrong, none is dropped. */

@@ -1,14 +1,18 @@
 /** Pushes a proposal as a branch and opens its pull request. Any step can be run again without doing harm. */
+
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import * as branches from "../forge/branch.ts";
 import { refuseLosing } from "../forge/earlier-work.ts";
+import type { PullRequest } from "../forge/forge.ts";
 import { refuseAgentsHooks } from "../forge/hooks.ts";
 import { lentFiles } from "../forge/lent.ts";
 import { type Located, locateForge } from "../forge/locate.ts";
 import { type Address, findRemote, Remote } from "../forge/remote.ts";
-import { openRequest, submit } from "../forge/submit.ts";
+import { type Source, sourceIn, sourceText } from "../forge/source.ts";
+import { openRequest, submit, whyClosedToPushes } from "../forge/submit.ts";
+import { templateAt } from "../forge/template.ts";
 import { transplant } from "../forge/transplant.ts";
 import { showPath } from "../git/paths.ts";
 import { openRepository } from "../git/repository.ts";
@@ -59,6 +63,18 @@ function forgeFor(address: Address, { env, signal, pushOnly }: PublishOptions): 
   }
 }
 
+/** The pull request that the task came from. Even `--push-only` needs the forge to learn its branch. */
+async function pullRequestOf(
+  { number }: Source,
+  address: Address,
+  { env, signal }: PublishOptions,
+): Promise<PullRequest> {
+  const request = await locateForge(address, env, signal).forge.pull(number);
+  const obstacle = whyClosedToPushes(request);
+  if (obstacle) throw refusal(obstacle, "Pick a --branch of your own.");
+  return request;
+}
+
 async function publish(options: PublishOptions, progress: { next: string }): Promise<Published> {
   const { env, signal, notify } = options;
   const repository = await openRepository(options.cwd, env);
@@ -94,15 +110,25 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const existingBranch = [...tips.branches.keys()].find(
     (name) => name.startsWith("proffer/") && name.endsWith(`-${owner}`),
   );
-  const branch = options.branch ?? lastBranch ?? existingBranch ?? branches.branchFor(title, owner);
+  const named = sourceIn(trailerOf(message, "Source"));
+  const source = !forge || named?.project.toLowerCase() === forge.project.toLowerCase() ? named : undefined;
+  const issue = source?.kind === "issue" ? source : undefined;
+  const addsTo = source && !issue && !options.branch ? await pullRequestOf(source, address, options) : undefined;
+  const branch =
+    options.branch ??
+    addsTo?.branch ??
+    lastBranch ??
+    existingBranch ??
+    (issue ? `proffer/issue-${issue.number}` : branches.branchFor(title, owner));
+  await branches.checkBranchName(git, branch);
   const pushedTo = { repository, remote, tips, branch, session };
   if (branch === tips.defaultBranch || branch === options.target) {
     throw refusal(`${branch} is a branch to merge into, and proffer does not push to it.`, "Pick another --branch.");
   }
   await remote.fetch([branch, options.target ?? ""], tips);
-  const target = options.target ?? (await branches.targetFor(pushedTo, pinned));
+  const target = options.target ?? addsTo?.target ?? (await branches.targetFor(pushedTo, pinned));
   if (!options.pushHistory) await branches.refuseUnpushedHistory(pushedTo, pinned, owner);
-  await branches.refuseOverwriting(pushedTo, commit, sessions);
+  await branches.refuseOverwriting(pushedTo, commit, sessions, issue && sourceText(issue));
   await refuseLosing(pushedTo, { proposal, pinned, commit }, sessions);
   if (forge && !tips.branches.has(target ?? "")) {
     const hint = `Name one with --target: ${someOf([...tips.branches.keys()]) || "push a first branch"}.`;
@@ -126,7 +152,10 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const ready = verdictOf(message) === "done" && (trailerOf(message, "Verify")?.startsWith("passed:") ?? true);
   const draft = options.draft === true || !ready;
   const sawMore = (await diffTrees(git, commit, proposal.commit)).length > 0;
-  const submission = { title, message, flags: await flagChanges(git, changes), sawMore, branch, commit, target, draft };
+  const submission = {
+    ...{ title, message, flags: await flagChanges(git, changes), sawMore, branch, commit, target, draft },
+    ...{ closes: issue?.number, adds: addsTo !== undefined, template: old ? undefined : await templateAt(git, pinned) },
+  };
   const [request, created] = await submit(forge, old, submission, options);
   if (draft && !request.draft) notify?.("It should be a draft, but the forge did not make it one.");
   if (!draft && request.draft) notify?.("It is still a draft. Mark it as ready on its page.");

@@ -1,11 +1,12 @@
 /** Deletes the refs that keep dropped work from `git gc`. It never deletes a proposal. */
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { namesIn } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { trailerOf } from "../proposal/message.ts";
-import { allProposals, appliedPrefix, checkpointRef, pinRef } from "../proposal/refs.ts";
+import { allProposals, appliedPrefix, checkpointRef, pinRef, takenPrefix } from "../proposal/refs.ts";
+import { undoRefsOf } from "../proposal/undo-record.ts";
 import { runMentions } from "../sessions/runs.ts";
 import { listSessions } from "../sessions/store.ts";
 import { runsFolder } from "../workspace/slot.ts";
@@ -35,7 +36,7 @@ export async function removeUnneededRefs({ git, commonDir }: Repository, data: s
   const hasSlot = (runId: string): boolean => namesIn(runsFolder(data)).includes(runId);
   removeTornRefs(commonDir, (name) => name.startsWith("pin/") && !hasSlot(name.slice(4, -".lock".length)));
   // The refs are read first. A run has its slot and its session before it has any ref.
-  const refs = [...(await readRefs(git, [pinRef(""), checkpointRef(""), appliedPrefix]))];
+  const refs = [...(await readRefs(git, [pinRef(""), checkpointRef(""), appliedPrefix, takenPrefix]))];
   if (refs.length === 0) return;
   const slots = new Set(namesIn(runsFolder(data)));
   const proposals = await allProposals(git);
@@ -60,9 +61,10 @@ export async function removeUnneededRefs({ git, commonDir }: Repository, data: s
   const unneeded = [
     ...below(pinRef("")).flatMap(([runId]) => (slots.has(runId) ? [] : pinRef(runId))),
     ...[...checkpoints.keys()].flatMap((name) => (stays(name) ? [] : checkpointRef(name))),
-    ...below(appliedPrefix).flatMap(([name, commit]) =>
-      standing.has(dirname(name)) || kept.has(commit) ? [] : appliedPrefix + name,
+    ...[appliedPrefix, takenPrefix].flatMap((prefix) =>
+      below(prefix).flatMap(([name]) => (standing.has(dirname(name)) || kept.has(basename(name)) ? [] : prefix + name)),
     ),
+    ...(await undoRefsOf(git, (runId) => !standing.has(runId))),
   ];
   await updateRefs(git, new Map(unneeded.map((ref) => [ref, null])));
 }

@@ -1,15 +1,17 @@
 import type { Git } from "../git/git.ts";
-import { readRefs, updateRefs } from "../git/refs.ts";
+import { readRefs } from "../git/refs.ts";
+import { type Change, diffTrees } from "../git/trees.ts";
 import type { Version } from "./ledger.ts";
-import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "./refs.ts";
-
-export function recordApplied(git: Git, proposal: Version): Promise<void> {
-  return updateRefs(git, new Map([[appliedRef(proposal), proposal.commit]]));
-}
+import { appliedPrefix, appliedRef, type ProposalName, proposalRef, takenRef } from "./refs.ts";
 
 /** Whether apply has taken this commit of the run's proposal, whatever became of the files afterwards. */
 export async function wasApplied(git: Git, proposal: Version): Promise<boolean> {
   return (await readRefs(git, [appliedRef(proposal)])).size > 0;
+}
+
+/** What the user took of a proposal that has a `takenRef`. */
+export function takenPart(git: Git, proposal: Version): Promise<Change[]> {
+  return diffTrees(git, `${takenRef(proposal)}^`, takenRef(proposal));
 }
 
 /** The commits of a run's proposal that apply has taken, the newest first. */

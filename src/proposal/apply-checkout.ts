@@ -7,8 +7,8 @@ import { messageOf, ProfferError } from "../base/errors.ts";
 import { Lock } from "../base/lock.ts";
 import { someOf } from "../base/text.ts";
 import { onDisk, showPath } from "../git/paths.ts";
+import { readRefs, updateRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { recordApplied, wasApplied } from "./applied.ts";
 import { type Journal, journalPath, readJournal, removeJournal, writeJournal } from "./apply-journal.ts";
 import { type Obstacle, planApply, type Write } from "./apply-plan.ts";
 import { beforeInterruption } from "./apply-signals.ts";
@@ -21,12 +21,11 @@ import {
   WriteTransaction,
 } from "./apply-write.ts";
 import { checkoutOf } from "./destination.ts";
-import { appliedRef } from "./refs.ts";
 
 const lockWaitMs = 60_000;
 
 const interruptedNotice =
-  "An apply was interrupted in this checkout, which may hold a part of it. Run `proffer agent apply` again to finish it.";
+  "An apply was interrupted in this checkout, which may hold a part of it. Run `proffer apply` again to finish it.";
 
 export const listObstacles = (obstacles: readonly Obstacle[]): string =>
   someOf(
@@ -34,8 +33,15 @@ export const listObstacles = (obstacles: readonly Obstacle[]): string =>
     20,
   );
 
-export const cancelledApply = (runId: string): ProfferError =>
-  new ProfferError("cancelled", "Nothing was applied: it was cancelled.", `Run \`proffer apply ${runId}\` again.`);
+const wordsFor = ({ runId, undoes }: Pick<Journal, "runId" | "undoes">): Record<"done" | "job" | "command", string> =>
+  undoes
+    ? { done: "undone", job: "undo", command: "`proffer undo`" }
+    : { done: "applied", job: "apply", command: `\`proffer apply ${runId}\`` };
+
+export function cancelledApply(runId: string, undoes?: boolean): ProfferError {
+  const { done, command } = wordsFor({ runId, undoes });
+  return new ProfferError("cancelled", `Nothing was ${done}: it was cancelled.`, `Run ${command} again.`);
+}
 
 /** Two applies must not both find a file unchanged and then both write it. */
 export async function lockCheckout({ gitDir, git }: Repository, signal?: AbortSignal): Promise<Lock> {
@@ -46,12 +52,14 @@ export async function lockCheckout({ gitDir, git }: Repository, signal?: AbortSi
   throw new ProfferError("refused", "Another apply is running in this checkout.", "Try again when it is done.");
 }
 
-/** Writes the applied ref. A git that is killed may leave its lock file, or may have written the ref after all. */
-async function record({ git, commonDir }: Repository, journal: Journal): Promise<void> {
+/** Writes the journal's refs. A git that is killed may leave its lock files, or may have written the refs after all. */
+async function record({ git, commonDir }: Repository, { refs }: Journal): Promise<void> {
+  const updates = new Map(Object.entries(refs));
   const attempt = (): Promise<void> =>
-    recordApplied(git, journal).catch(async (error) => {
-      rmSync(join(commonDir, `${appliedRef(journal)}.lock`), { force: true });
-      if (!(await wasApplied(git, journal))) throw error;
+    updateRefs(git, updates).catch(async (error) => {
+      for (const ref of updates.keys()) rmSync(join(commonDir, `${ref}.lock`), { force: true });
+      const found = await readRefs(git, [...updates.keys()]);
+      if ([...updates].some(([ref, oid]) => (found.get(ref) ?? null) !== oid)) throw error;
     });
   await attempt().catch(attempt);
 }
@@ -59,8 +67,8 @@ async function record({ git, commonDir }: Repository, journal: Journal): Promise
 /** Removes the journal, once the state of the checkout would survive a power cut. */
 async function closeJournal(repository: Repository, journal: Journal): Promise<void> {
   const { root, gitDir, commonDir } = repository;
-  const refFolder = dirname(join(commonDir, appliedRef(journal)));
-  const refFolders = [refFolder, dirname(refFolder)].filter((folder) => existsSync(folder));
+  const holders = Object.keys(journal.refs).map((ref) => dirname(join(commonDir, ref)));
+  const refFolders = [...new Set([...holders, ...holders.map(dirname)])].filter((folder) => existsSync(folder));
   await syncPaths([...foldersAbove(root, journal.writes).map((folder) => onDisk(root, folder)), ...refFolders]);
   removeJournal(repository);
   await syncPaths([gitDir]);
@@ -76,12 +84,13 @@ export async function writeAllOrNothing(repository: Repository, journal: Journal
   const { root } = repository;
   const { runId, writes } = journal;
   const transaction = new WriteTransaction(checkoutOf(repository), writes);
-  const again = `Fix the cause, then run \`proffer apply ${runId}\` again.`;
+  const { done, job, command } = wordsFor(journal);
+  const again = `Fix the cause, then run ${command} again.`;
   const failure = (message: string, cause: unknown): ProfferError =>
     new ProfferError("failed", `${message}: ${messageOf(cause)}`, again, { cause });
   if (writes.length === 0) {
     return record(repository, journal).catch((cause) => {
-      throw failure("It was applied, but that is not recorded", cause);
+      throw failure(`It was ${done}, but that is not recorded`, cause);
     });
   }
 
@@ -96,13 +105,13 @@ export async function writeAllOrNothing(repository: Repository, journal: Journal
       canUndo = !isInPlace;
       if (isInPlace) {
         finishWrites(root, writes);
-        return `The proposal ${runId} was applied.`;
+        return `The proposal ${runId} was ${done}.`;
       }
       transaction.undo();
       removeJournal(repository);
-      return "Nothing was applied.";
+      return `Nothing was ${done}.`;
     } catch (cause) {
-      return `The apply is unfinished: ${messageOf(cause)}. ${again}`;
+      return `The ${job} is unfinished: ${messageOf(cause)}. ${again}`;
     }
   });
   const journalWritten = inBackground(writeJournal(repository, journal));
@@ -117,23 +126,23 @@ export async function writeAllOrNothing(repository: Repository, journal: Journal
       isInPlace = true;
       await record(repository, journal);
     } catch (cause) {
-      if (!canUndo) throw failure("It was applied, but that is not recorded", cause);
+      if (!canUndo) throw failure(`It was ${done}, but that is not recorded`, cause);
       isInPlace = false;
       try {
         transaction.undo();
         await journalWritten.catch(() => {});
         await closeJournal(repository, journal);
       } catch (stuck) {
-        throw failure(`The apply failed (${messageOf(cause)}) and could not be undone completely`, stuck);
+        throw failure(`The ${job} failed (${messageOf(cause)}) and could not be undone completely`, stuck);
       }
-      if (cancelled.aborted) throw cancelledApply(runId);
-      throw new ProfferError("refused", `Nothing was applied: ${messageOf(cause)}`, again, { cause });
+      if (cancelled.aborted) throw cancelledApply(runId, journal.undoes);
+      throw new ProfferError("refused", `Nothing was ${done}: ${messageOf(cause)}`, again, { cause });
     }
     try {
       finishWrites(root, writes);
       await closeJournal(repository, journal);
     } catch (cause) {
-      throw failure("It was applied, but cleaning up or syncing failed", cause);
+      throw failure(`It was ${done}, but cleaning up or syncing failed`, cause);
     }
   } finally {
     stopListening();
@@ -154,11 +163,12 @@ async function finish(repository: Repository, journal: Journal): Promise<Recover
   removeLeftovers(root, writes);
   let plan = planApply(checkout, writes);
   const obstacles = [...plan.obstacles];
-  const subject = `An apply of ${runId} had been interrupted`;
+  const { done, job } = wordsFor(journal);
+  const subject = `An ${job} of ${runId} had been interrupted`;
   if (plan.pending.length + obstacles.length === writes.length) {
     await closeJournal(repository, journal);
     const since = obstacles.length > 0 ? ` Since then, ${listObstacles(obstacles)}.` : "";
-    return { notice: `${subject}. It is not applied, and its temporary files are now removed.${since}` };
+    return { notice: `${subject}. It is not ${done}, and its temporary files are now removed.${since}` };
   }
   // A file that stays can be in the way of a change that counted on its removal.
   while (plan.obstacles.length > 0) {
@@ -191,9 +201,9 @@ async function finish(repository: Repository, journal: Journal): Promise<Recover
   if (obstacles.length === 0) await record(repository, journal);
   await closeJournal(repository, journal);
   if (obstacles.length === 0) return { notice: `${subject}, and is now finished.`, finished: journal };
-  const merge = `\`proffer apply ${runId} --3way\` merges what is missing.`;
+  const merge = journal.undoes ? "" : ` \`proffer apply ${runId} --3way\` merges what is missing.`;
   return {
-    notice: `${subject}, and is now finished except where you have worked since: ${listObstacles(obstacles)}. ${merge}`,
+    notice: `${subject}, and is now finished except where you have worked since: ${listObstacles(obstacles)}.${merge}`,
   };
 }
 
@@ -203,7 +213,7 @@ export async function finishUnderLock(repository: Repository): Promise<Recovery 
   const journal = readJournal(repository);
   if (!journal) return void removeJournal(repository);
   return finish(repository, journal).catch((cause) => {
-    const message = `An apply of ${journal.runId} was interrupted and cannot be finished, so the checkout may hold a part of it: ${messageOf(cause)}`;
+    const message = `An ${wordsFor(journal).job} of ${journal.runId} was interrupted and cannot be finished, so the checkout may hold a part of it: ${messageOf(cause)}`;
     const hint = `Fix the cause and try again. To keep the checkout as it is, delete ${journalPath(repository)}.`;
     throw new ProfferError("failed", message, hint, { cause });
   });

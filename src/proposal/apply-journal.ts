@@ -12,6 +12,10 @@ export interface Journal {
   runId: string;
   commit: string;
   writes: readonly Write[];
+  /** What records the writes once they are made. Null deletes a ref. */
+  refs: Record<string, string | null>;
+  /** Whether the writes take an apply back. */
+  undoes?: boolean;
 }
 
 interface StoredJournal extends Omit<Journal, "writes"> {
@@ -22,9 +26,9 @@ interface StoredJournal extends Omit<Journal, "writes"> {
 
 export const journalPath = ({ gitDir }: Repository): string => join(gitDir, "proffer-apply.json");
 
-export async function writeJournal(repository: Repository, { runId, commit, writes }: Journal): Promise<void> {
+export async function writeJournal(repository: Repository, { writes, ...rest }: Journal): Promise<void> {
   const encoded = writes.map((write) => ({ ...write, merged: write.merged?.toString("base64") }));
-  const stored: StoredJournal = { version: 1, runId, commit, writes: encoded };
+  const stored: StoredJournal = { version: 1, ...rest, writes: encoded };
   writeFileSync(journalPath(repository), JSON.stringify(stored), { mode: 0o600 });
   await syncPaths([journalPath(repository), repository.gitDir]);
 }

@@ -6,6 +6,8 @@ import { cachedParents, type Destination, type Found, filesBelow, inspectPath } 
 /** A change to write. If `merged` is set, it is written instead of the blob of `after`. */
 export interface Write extends Change {
   merged?: Buffer;
+  /** The mode bits for a file that is made anew, in place of those that the umask gives. */
+  permissions?: number;
 }
 
 export interface Obstacle {

@@ -75,14 +75,20 @@ interface TemporaryFile {
   content: Buffer | null;
   /** The file that it will replace. */
   old: fs.Stats | undefined;
+  permissions?: number;
 }
 
-async function writeTemporary(git: Git, { file, entry, content, old }: TemporaryFile, sync: boolean): Promise<void> {
+async function writeTemporary(
+  git: Git,
+  { file, entry, content, old, permissions }: TemporaryFile,
+  sync: boolean,
+): Promise<void> {
   if (entry.mode === symlinkMode) return fs.symlinkSync(content ?? "", file);
   const executable = entry.mode === executableMode;
   const fd = fs.openSync(file, "wx", executable ? 0o777 : 0o666);
   try {
     if (old?.isFile()) inheritMode(fd, old, executable);
+    else if (permissions !== undefined) fs.fchmodSync(fd, permissions);
     if (content) fs.writeFileSync(fd, content);
     else await git.bytes(["cat-file", "blob", entry.oid], undefined, fd);
     if (sync) await fsync(fd);
@@ -149,7 +155,7 @@ export class WriteTransaction {
     for (const folder of folders) fs.accessSync(folder, fs.constants.W_OK);
 
     const newFolders = new Set<string>();
-    const writes = this.pending.flatMap(({ path, after: entry, merged }) => {
+    const writes = this.pending.flatMap(({ path, after: entry, merged, permissions }) => {
       if (!entry) return [];
       const newFolder = ancestorsOf(path)[parentsFor(path).folders.length - 1];
       const moved = newFolder ?? path;
@@ -157,13 +163,13 @@ export class WriteTransaction {
       const temporary = (this.#prepared.get(moved) + path.slice(moved.length)) as GitPath;
       if (newFolder) newFolders.add(folderOf(temporary));
       const old = newFolder ? undefined : entryAt(onDisk(root, path));
-      return [{ path, entry, merged, old, file: onDisk(root, temporary) }];
+      return [{ path, entry, merged, old, permissions, file: onDisk(root, temporary) }];
     });
     const whole = durable && writes.length >= manyFiles && canSyncWhole(root, folders);
 
     const writing: Promise<void>[] = [];
     const start = async (
-      { path, entry, old, file }: (typeof writes)[number],
+      { path, entry, old, file, permissions }: (typeof writes)[number],
       content: Buffer | null,
     ): Promise<void> => {
       await ready;
@@ -178,7 +184,7 @@ export class WriteTransaction {
         if (syncing) writing.push(inBackground(syncing));
         this.#backups.set(path, backup);
       }
-      writing.push(inBackground(writeTemporary(git, { file, entry, content, old }, durable && !whole)));
+      writing.push(inBackground(writeTemporary(git, { file, entry, content, old, permissions }, durable && !whole)));
       // Signals are only handled in a turn of the event loop.
       if (writing.length >= syncedTogether) await together([...writing.splice(0), nextTurn()]);
     };

@@ -19,6 +19,7 @@ import { compose, refsFor } from "./compose.ts";
 import { commitToShow, type Size, statOf } from "./diff.ts";
 import { type Flag, flagChanges } from "./flags.ts";
 import { importCommits, type Recipient, recipientsOf } from "./import.ts";
+import { mergedHistory } from "./merged-history.ts";
 import { commitMessage, completes, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
 import { checkoutMark, checkpointRef, proposalRef } from "./refs.ts";
 import { findSetAside, type Kept, keepSetAside } from "./set-aside.ts";
@@ -114,7 +115,12 @@ export async function deliver(
       const aside = await findSetAside(slot, record, baseline, wasInterrupted);
       const delivery = await deliverFiles(slot, record, baseline, metadata, last);
       const { kept, lost } = await keepSetAside(slot, record, baseline, aside, metadata.date);
-      return { ...delivery, kept, notices: [...aside.notices, ...lost] };
+      const history = trailerOf(delivery.proposal?.message ?? "", "History");
+      return {
+        ...delivery,
+        kept,
+        notices: [...aside.notices, ...lost, ...(history && !delivery.unchanged ? [history] : [])],
+      };
     });
   return attempt().catch((error) => {
     // The user's repository may have an empty file in place of an object that the slot therefore did not store.
@@ -133,7 +139,10 @@ async function deliverFiles(
 ): Promise<Omit<Delivery, "kept" | "notices">> {
   const { runId, sessionId, root } = record;
   const { changes, leftOut } = await captureChanges(slot, baseline, metadata.written);
-  const standing = messageFor(record, metadata, digestOf(changes));
+  const recipients = recipientsOf(record, baseline);
+  const checkout = recipients.at(-1) as Recipient;
+  const history = changes.length > 0 ? ((await mergedHistory(slot, checkout)) ?? record.standing?.history) : undefined;
+  const standing = { ...messageFor(record, metadata, digestOf(changes)), history };
   const unchanged = standing.digest === record.standing?.digest && !record.standing.provisional;
   // A pass on other files proves nothing, but a failure stands until the command passes.
   const verify = standing.verifyIsStale && standing.verify?.startsWith("passed") ? undefined : standing.verify;
@@ -143,10 +152,15 @@ async function deliverFiles(
   const message = (pinned: string | null, raw: string | null): string =>
     commitMessage(standing.description, {
       ...{ Run: runId, Session: sessionId, Model: standing.model ?? record.model, Base: pinned },
-      ...{ Verify: verify, Carries: record.carries, Checkout: checkoutMark(record), Raw: raw },
+      ...{
+        Source: record.source,
+        History: history,
+        Verify: verify,
+        Carries: record.carries,
+        Checkout: checkoutMark(record),
+        Raw: raw,
+      },
     });
-  const recipients = recipientsOf(record, baseline);
-  const checkout = recipients.at(-1) as Recipient;
   const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);
   const whole = composed.get(top);
 

@@ -7,6 +7,7 @@ import { openSubmodule } from "../workspace/submodules.ts";
 import { trailerOf } from "./message.ts";
 import { appliedProposals, checkpointRef, commitsBelow, type ProposalHead } from "./refs.ts";
 import { successorAmong } from "./superseded.ts";
+import { undoRefsOf } from "./undo-record.ts";
 
 /**
  * Finds the checkpoints that would only keep dropped work from being collected. A session still needs those that led
@@ -46,12 +47,14 @@ export async function dropRuns(
   const { git } = repository;
   const refs = [...(await readRefs(git, ["refs/proffer/"]))];
   const checkpoints = new Set(refs.filter(([ref]) => ref.startsWith(checkpointRef(""))).map(([, commit]) => commit));
-  const toDelete = refs.filter(([ref, commit]) => {
-    const applied = /^refs\/proffer\/applied\/(.+)\/\w+$/.exec(ref)?.[1];
+  const undoRefs = await undoRefsOf(git, (runId) => runIds.has(runId));
+  const toDelete = refs.filter(([ref]) => {
+    const [, applied, version = ""] = /^refs\/proffer\/(?:applied|taken)\/(.+)\/(\w+)$/.exec(ref) ?? [];
     // A session that goes on from a checkpoint has to know that it was applied.
-    if (applied) return runIds.has(applied) && !checkpoints.has(commit);
+    if (applied) return runIds.has(applied) && !checkpoints.has(version);
     return (
       unwanted.has(ref) ||
+      undoRefs.includes(ref) ||
       runIds.has(/^refs\/proffer\/(?:agent|raw|baseline|lost|original)\/(.+)$/.exec(ref)?.[1] ?? "")
     );
   });

@@ -167,3 +167,19 @@ export function joinSteps(steps: ReadonlyArray<readonly Change[]>): Change[][] {
   }
   return rounds;
 }
+
+/** The changes from the start of the first step to the end of the last. Each step starts where the one before it ends. */
+export function netChanges(steps: ReadonlyArray<readonly Change[]>): Change[] {
+  const net = new Map<GitPath, Change>();
+  for (const { path, before, after } of steps.flat())
+    net.set(path, { path, before: (net.get(path) ?? { before }).before, after });
+  return [...net.values()].filter(({ before, after }) => !sameEntry(before, after));
+}
+
+/** The paths of a proposal's `changes` that the part `taken` does not hold in full. */
+export function rejectedOf(changes: readonly Change[], taken: readonly Change[]): GitPath[] {
+  const results = new Map(taken.map(({ path, after }) => [path, after]));
+  return changes.flatMap(({ path, after }) =>
+    results.has(path) && sameEntry(results.get(path) ?? null, after) ? [] : path,
+  );
+}

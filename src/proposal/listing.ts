@@ -1,14 +1,23 @@
 import { together } from "../base/concurrency.ts";
+import { ProfferError } from "../base/errors.ts";
 import { sizesOf } from "../git/blobs.ts";
 import { unlessInterrupted } from "../git/git.ts";
-import type { GitPath } from "../git/paths.ts";
+import { type GitPath, showPath } from "../git/paths.ts";
+import { readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, changesOfEach } from "../git/trees.ts";
+import { takenPart } from "./applied.ts";
 import { planApply } from "./apply-plan.ts";
+import { type Planning, planStep } from "./apply-step.ts";
+import { Contents } from "./contents.ts";
 import { checkoutOf, type Found } from "./destination.ts";
 import { commitToShow, type Size, sizeOfEach, statOf } from "./diff.ts";
+import { landedAmong } from "./landed.ts";
+import { rejectedOf } from "./ledger.ts";
 import { rawCommitOf, trailerOf, type Verdict, verdictOf } from "./message.ts";
-import { appliedProposals, appliedRef, type ProposalHead } from "./refs.ts";
+import { PathTraits } from "./path-traits.ts";
+import { appliedPrefix, appliedProposals, appliedRef, type ProposalHead, takenPrefix, takenRef } from "./refs.ts";
+import { readProposal } from "./stored.ts";
 import { successorAmong } from "./superseded.ts";
 
 export interface Listed {
@@ -27,6 +36,51 @@ export interface Listed {
   state: "applied" | "applies" | "conflicts" | "superseded";
   /** The run whose proposal carries this one, if the state is `superseded`. */
   superseded_by: string | null;
+  /** Whether `--3way` would apply it. It is null unless it is one of the newest proposals that conflict. */
+  mergeable: boolean | null;
+  /** Only if a part of it was applied: the files of which something was left out. */
+  rejected?: string[];
+  /** Up to 20 runs whose proposals are also still to land, and touch one of its files. */
+  overlaps: string[];
+}
+
+/** Each trial takes a git process for every file that has moved on. */
+const maxTrialMerges = 30;
+const maxOverlaps = 20;
+
+/** For each proposal, returns how many files a merge would write, or null if it conflicts. */
+async function tryMerges(repository: Repository, heads: readonly ProposalHead[], refs: Planning["refs"]) {
+  const { git } = repository;
+  const shared = { contents: new Contents(git), traits: new PathTraits(git), seen: new Map() };
+  const results = new Map<ProposalHead, number | null>();
+  for (const head of heads) {
+    try {
+      const proposal = await readProposal(git, head);
+      const step = await planStep(
+        { repository, refs, threeWay: true, ...shared },
+        { proposal, selected: proposal.changes },
+      );
+      results.set(head, step.writes.length);
+    } catch (error) {
+      if (!(error instanceof ProfferError)) unlessInterrupted(error);
+      results.set(head, null);
+    }
+  }
+  return results;
+}
+
+function overlapsAmong(open: ReadonlyMap<string, readonly Change[]>): (runId: string) => string[] {
+  const touching = new Map<GitPath, string[]>();
+  for (const [runId, changes] of open) {
+    for (const { path } of changes) {
+      const runs = touching.get(path) ?? [];
+      if (runs.length <= maxOverlaps) touching.set(path, [...runs, runId]);
+    }
+  }
+  return (runId) => {
+    const runs = new Set(open.get(runId)?.flatMap(({ path }) => touching.get(path) ?? []));
+    return [...runs].filter((other) => other !== runId).slice(0, maxOverlaps);
+  };
 }
 
 /** Reads all commits at once. If one is damaged, it reads them one at a time and leaves out those that fail. */
@@ -43,8 +97,8 @@ async function readEach<T>(
 }
 
 /**
- * Describes `heads`, which are some of `all` proposals. It uses the same few git processes for any number of them, and
- * reads each touched file once. `inheritedRuns` gives the runs that a session copied when it was forked.
+ * Describes `heads`, which are some of `all` proposals. Unless they conflict, it uses the same few git processes for any
+ * number of them, and reads each touched file once. `inheritedRuns` gives the runs that a session copied when it was forked.
  */
 export async function describeProposals(
   repository: Repository,
@@ -55,7 +109,7 @@ export async function describeProposals(
   const { git } = repository;
   const rawCommits = heads.flatMap(({ message }) => rawCommitOf(message) ?? []);
   const commits = [...heads.map(({ commit }) => commit), ...(await sizesOf(git, rawCommits)).keys()];
-  const [changesOf, sizeOf, applied] = await together([
+  const [changesOf, sizeOf, applied, records] = await together([
     readEach(
       commits,
       () => changesOfEach(git, commits),
@@ -67,15 +121,22 @@ export async function describeProposals(
       async (one) => (await statOf(git, one)).size,
     ),
     appliedProposals(git),
+    readRefs(git, [appliedPrefix, takenPrefix]),
   ]);
   const standing = new Set(all.map(({ runId }) => runId));
-  const records = new Set(applied.map(({ ref }) => ref));
   // A successor that was applied still counts after it has been dropped, since its changes are in the checkout.
   const successorOf = successorAmong([...all, ...applied.filter(({ runId }) => !standing.has(runId))], inheritedRuns);
   const checkout = checkoutOf(repository);
   const seen = new Map<GitPath, Found>();
 
-  function stateOf(head: ProposalHead, changes: Change[] | undefined): Listed["state"] {
+  const exactChanges = ({ commit, message }: ProposalHead): Change[] | undefined =>
+    changesOf.get(rawCommitOf(message) ?? commit);
+  const taken = new Map<ProposalHead, Change[] | undefined>();
+  for (const head of heads.filter((one) => records.has(takenRef(one))))
+    taken.set(head, await takenPart(git, head).catch(unlessInterrupted));
+
+  function stateOf(head: ProposalHead): Listed["state"] {
+    const changes = taken.get(head) ?? exactChanges(head);
     if (!changes) return "conflicts";
     try {
       const { pending, obstacles } = planApply(checkout, changes, seen);
@@ -86,13 +147,22 @@ export async function describeProposals(
     return records.has(appliedRef(head)) ? "applied" : "conflicts";
   }
 
+  const states = new Map(heads.map((head) => [head, stateOf(head)]));
+  const conflicting = heads.filter((head) => states.get(head) === "conflicts" && exactChanges(head));
+  const landed = await landedAmong(git, conflicting).catch(unlessInterrupted);
+  const unsettled = conflicting.filter((head) => !landed?.has(head.runId) && !successorOf(head));
+  const merges = await tryMerges(repository, unsettled.slice(0, maxTrialMerges), records);
+  for (const head of conflicting) if (landed?.has(head.runId) || merges.get(head) === 0) states.set(head, "applied");
+  const open = heads.filter((head) => states.get(head) !== "applied" && !successorOf(head));
+  const overlapsOf = overlapsAmong(new Map(open.map((head) => [head.runId, exactChanges(head) ?? []])));
+
   return heads.map((head) => {
     const { ref, runId, commit, message, time } = head;
-    const raw = rawCommitOf(message);
     const [subject = "", ...body] = message.split("\n");
-    const shown = commitToShow(commit, changesOf.get(commit) ?? [], raw);
-    const state = stateOf(head, changesOf.get(raw ?? commit));
+    const shown = commitToShow(commit, changesOf.get(commit) ?? [], rawCommitOf(message));
+    const state = states.get(head) ?? "conflicts";
     const successor = state === "applied" ? undefined : successorOf(head);
+    const part = state === "applied" && taken.get(head);
     return {
       ...{ ref, run_id: runId, session_id: trailerOf(message, "Session") ?? null, commit },
       created_at: new Date(time).toISOString(),
@@ -103,6 +173,9 @@ export async function describeProposals(
       size: sizeOf.get(shown) ?? { files: 0, added: 0, removed: 0 },
       state: successor ? "superseded" : state,
       superseded_by: successor ?? null,
+      mergeable: state === "conflicts" && merges.has(head) ? merges.get(head) !== null : null,
+      ...(part && { rejected: rejectedOf(exactChanges(head) ?? [], part).map(showPath) }),
+      overlaps: overlapsOf(runId),
     };
   });
 }

@@ -11,6 +11,7 @@ import { trailerOf } from "./message.ts";
 
 const proposalPrefix = "refs/proffer/agent/";
 export const appliedPrefix = "refs/proffer/applied/";
+export const takenPrefix = "refs/proffer/taken/";
 
 export const proposalRef = (runId: string): string => proposalPrefix + runId;
 /** Names a commit that, with its parent, holds the touched files' bytes on disk, if git stores them differently. */
@@ -31,6 +32,8 @@ export const checkpointRef = (name: string): string => `refs/proffer/checkpoint/
 /** A run's proposal moves with each prompt, so each commit that was applied has a ref of its own. */
 export const appliedRef = ({ runId, commit }: Omit<ProposalName, "ref">): string =>
   `${appliedPrefix}${runId}/${commit}`;
+/** Names a commit that, with its parent, holds what the user took of a proposal, if that was only a part. */
+export const takenRef = ({ runId, commit }: Omit<ProposalName, "ref">): string => `${takenPrefix}${runId}/${commit}`;
 
 export interface ProposalName {
   ref: string;

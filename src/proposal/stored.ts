@@ -1,8 +1,9 @@
+import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
-import { type Git, gitFailure } from "../git/git.ts";
-import { type Change, diffTrees } from "../git/trees.ts";
+import { type Git, gitFailure, unlessInterrupted } from "../git/git.ts";
+import { type Change, changesOfEach, diffTrees } from "../git/trees.ts";
 import { proposalFormat, rawCommitOf, trailerOf } from "./message.ts";
-import type { ProposalName } from "./refs.ts";
+import type { ProposalHead, ProposalName } from "./refs.ts";
 
 export interface StoredProposal extends ProposalName {
   baseline: string;
@@ -42,4 +43,27 @@ export async function readProposal(git: Git, name: ProposalName): Promise<Stored
   const exact = await readCommit(git, raw);
   if (!exact) throw incomplete("the commit with its exact bytes (refs/proffer/raw)");
   return { ...name, baseline, message, changes: await diffTrees(git, exact.parent, raw) };
+}
+
+/** Reads any number of proposals with a few git processes. One that is unusual in any way is read on its own. */
+export async function readProposals(git: Git, heads: readonly ProposalHead[]): Promise<StoredProposal[]> {
+  const isPlain = ({ message }: ProposalHead): boolean =>
+    trailerOf(message, "Format") === String(proposalFormat) && !rawCommitOf(message);
+  const commits = heads.length > 1 ? heads.filter(isPlain).map(({ commit }) => commit) : [];
+  const read = (): Promise<[string, Map<string, Change[]>]> =>
+    together([
+      git.text(["rev-list", "--no-walk", "--parents", "--stdin"], commits.join("\n")),
+      changesOfEach(git, commits),
+    ]);
+  const [listing = "", changesOf] = (commits.length > 0 && (await read().catch(unlessInterrupted))) || [];
+  const parents = new Map([...listing.matchAll(/^(\w+) (\w+)$/gm)].map(([, commit, parent]) => [commit, parent]));
+  const proposals: StoredProposal[] = [];
+  for (const head of heads) {
+    const { ref, runId, commit, message } = head;
+    const [baseline, changes] = [parents.get(commit), changesOf?.get(commit)];
+    proposals.push(
+      baseline && changes ? { ref, runId, commit, message, baseline, changes } : await readProposal(git, head),
+    );
+  }
+  return proposals;
 }

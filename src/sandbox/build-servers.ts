@@ -10,5 +10,7 @@ export function buildServerVariables(env: Env, scratch: string): Env {
   return {
     GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${registry}`.trim(),
     MSBUILDDISABLENODEREUSE: "1",
+    // MSBuild's processes meet at sockets in /tmp, whatever TMPDIR says, and wait for ever where they cannot.
+    ...(scratch === "/tmp" ? {} : { BuildInParallel: "false", UseSharedCompilation: "false" }),
   };
 }

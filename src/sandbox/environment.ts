@@ -27,7 +27,10 @@ export function emptiedVariables(env: Env, passed: readonly string[]): string[] 
   );
 }
 
-/** Builds the environment of a run's commands: the user's, without credentials, pagers, editors or prompts. */
+/**
+ * Builds the environment of a run's commands: the user's, without credentials, pagers, editors or prompts. It sets
+ * neither `NO_COLOR` nor `TERM`, since a project's tests may read them, and colours are removed from output anyway.
+ */
 export function toolEnvironment(env: Env, { runId, worktree, scratch, gitConfig, passed }: EnvironmentOptions): Env {
   const emptied = emptiedVariables(env, passed);
   const kept = Object.entries(env)
@@ -47,8 +50,6 @@ export function toolEnvironment(env: Env, { runId, worktree, scratch, gitConfig,
     ...(scratch === "/tmp" ? {} : { JAVA_TOOL_OPTIONS: `${javaOptions} "-Djava.io.tmpdir=${scratch}"`.trim() }),
     // The real `.netrc` is hidden, and some tools fail if they cannot read it.
     NETRC: "/dev/null",
-    TERM: "dumb",
-    NO_COLOR: "1",
     PAGER: "cat",
     GIT_PAGER: "cat",
     EDITOR: "false",

@@ -1,7 +1,6 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
-import { applyProposal } from "../operations/proposals.ts";
-import { installAdvice } from "../proposal/apply.ts";
+import { installAdvice } from "../lending/install-commands.ts";
 import type { Proposal } from "../proposal/deliver.ts";
 import { endedEarly, trailerOf, verdictOf } from "../proposal/message.ts";
 import { verificationOf } from "../proposal/verification.ts";
@@ -20,6 +19,7 @@ function doubtAbout(result: RunResult, { message }: Proposal, settings: Settings
   const isUnfinished = endedEarly(message) && verdictOf(final_answer ?? "") !== "done";
   if (exit_code !== exitCodes.ok || isUnfinished) return "the run did not finish";
   if (turns === 0 && settings.verify && verify?.command !== oneLine(settings.verify)) return "--verify has not run";
+  if (trailerOf(message, "History")) return "it holds commits that the agent did not write";
   return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
 }
 
@@ -44,6 +44,7 @@ async function applyIfAsked(
   }
   try {
     refuseUnprovenPass(result);
+    const { applyProposal } = await import("../operations/landing.ts");
     const { install } = await applyProposal({ ref: proposal.ref, cwd, env });
     if (install) emit({ type: "notice", message: installAdvice(install) });
     return { applied: true };

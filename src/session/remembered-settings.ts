@@ -10,7 +10,7 @@ export interface Remembered {
   /** The command to run after each prompt. */
   verify: string | undefined;
   /** What each new run records. */
-  record: Pick<RunStart, "verify" | "flags">;
+  record: Pick<RunStart, "verify" | "flags" | "source">;
   notices: string[];
 }
 
@@ -29,7 +29,7 @@ export function limitingFlags({ noNetwork, noRun, readOnly, base, ...settings }:
  */
 export function recall(
   records: readonly SessionRecord[],
-  { settings, given }: Context,
+  { settings, given, source }: Context,
   verifiedWith?: string,
 ): Remembered {
   if (given.noVerify && given.verify !== undefined) {
@@ -51,7 +51,7 @@ export function recall(
   const dropped = last?.flags?.filter((flag) => !flags.some((one) => nameOf(one) === nameOf(flag))) ?? [];
   return {
     verify: own ?? inherited ?? fromSettings,
-    record: { verify: chosen, flags },
+    record: { verify: chosen, flags, source: source ?? last?.source },
     notices: [
       inherited && `This session verifies with \`${inherited}\`. --no-verify lifts that.`,
       dropped.length > 0 && `This session last ran with ${dropped.join(" ")}, and this run does not.`,

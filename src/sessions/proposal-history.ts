@@ -1,10 +1,20 @@
 /** Reads a session's proposals from its records and from git, for the ledger to judge. */
 import { together } from "../base/concurrency.ts";
 import type { Git } from "../git/git.ts";
+import type { GitPath } from "../git/paths.ts";
 import { readRefs } from "../git/refs.ts";
 import { type Change, diffTrees } from "../git/trees.ts";
-import { changesBeyond, joinSteps, Ledger, type LedgerRun, reversed, type Version } from "../proposal/ledger.ts";
-import { appliedPrefix, appliedRef, type ProposalName, proposalRef } from "../proposal/refs.ts";
+import { takenPart } from "../proposal/applied.ts";
+import {
+  changesBeyond,
+  joinSteps,
+  Ledger,
+  type LedgerRun,
+  rejectedOf,
+  reversed,
+  type Version,
+} from "../proposal/ledger.ts";
+import { appliedPrefix, appliedRef, type ProposalName, proposalRef, takenPrefix, takenRef } from "../proposal/refs.ts";
 import { readProposal, type StoredProposal } from "../proposal/stored.ts";
 import type { SessionRecord } from "./records.ts";
 
@@ -35,14 +45,16 @@ export class ProposalHistory {
   private constructor(
     private readonly git: Git,
     readonly ledger: Ledger,
+    private readonly refs: ReadonlyMap<string, string>,
   ) {}
 
   /** `records` are all of the session's, and not only those of its present branch. */
   static async read(git: Git, records: readonly SessionRecord[]): Promise<ProposalHistory> {
     const runs = runsIn(records);
-    const refs = runs.length > 0 ? await readRefs(git, [proposalRef(""), appliedPrefix]) : new Map<string, string>();
+    const refs =
+      runs.length > 0 ? await readRefs(git, [proposalRef(""), appliedPrefix, takenPrefix]) : new Map<string, string>();
     const withTips = runs.map((run) => ({ ...run, tip: refs.get(proposalRef(run.runId)) }));
-    return new ProposalHistory(git, new Ledger(withTips, (version) => refs.has(appliedRef(version))));
+    return new ProposalHistory(git, new Ledger(withTips, (version) => refs.has(appliedRef(version))), refs);
   }
 
   /** The standing proposal, and its changes that are not in the checkout yet. Null if there are none. */
@@ -64,7 +76,9 @@ export class ProposalHistory {
     const commit = start?.type === "checkpoint" ? start.commit : null;
     const target = runId && commit ? await this.#read({ runId, commit }) : null;
     const applied = await together(
-      this.ledger.appliedSince(runId).map(async ([version, before]) => this.#beyond(await this.#read(version), before)),
+      this.ledger
+        .appliedSince(runId)
+        .map(async ([version, before]) => this.#beyond(await this.#readTaken(version), before, true)),
     );
     const undone = [(await this.unapplied())?.changes ?? [], ...applied].map(reversed);
     return {
@@ -74,12 +88,28 @@ export class ProposalHistory {
     };
   }
 
+  /** The files of which the user left something out when they applied the session's latest work. */
+  async rejected(): Promise<GitPath[]> {
+    const { newlyApplied: version } = this.ledger;
+    if (!version || !this.refs.has(takenRef(version))) return [];
+    return rejectedOf((await this.#read(version)).changes, await takenPart(this.git, version));
+  }
+
+  /** An applied version, with only the changes that the user took. */
+  async #readTaken(version: Version): Promise<StoredProposal> {
+    const proposal = await this.#read(version);
+    return this.refs.has(takenRef(version)) ? { ...proposal, changes: await takenPart(this.git, version) } : proposal;
+  }
+
   #read(version: Version): Promise<StoredProposal> {
     return readProposal(this.git, nameOf(version));
   }
 
-  /** What `proposal` adds to a checkout that has the earlier version `applied`. */
-  async #beyond(proposal: StoredProposal, applied: Version | undefined): Promise<Change[]> {
+  /**
+   * What `proposal` adds to a checkout that has the earlier version `applied`. What the user rejected of that is not
+   * added, unless `asTaken` says that `proposal` is what they took later.
+   */
+  async #beyond(proposal: StoredProposal, applied: Version | undefined, asTaken = false): Promise<Change[]> {
     const between = applied && this.ledger.between(applied, proposal);
     if (!applied || !between) return proposal.changes;
     const baselines = between.snapshots.map(({ commit }) => `${commit}^`);
@@ -88,7 +118,8 @@ export class ProposalHistory {
       ...between.absorbed.map(async (version) => (await this.#read(version)).changes),
     ]);
     const changedByUser = new Set(moved.flat().map(({ path }) => path));
-    return changesBeyond(proposal.changes, (await this.#read(applied)).changes, changedByUser);
+    const earlier = await (asTaken ? this.#readTaken(applied) : this.#read(applied));
+    return changesBeyond(proposal.changes, earlier.changes, changedByUser);
   }
 }
 

@@ -36,6 +36,8 @@ export const recordSchema = z.discriminatedUnion("type", [
     verify: z.string().nullable().optional(),
     /** The flags that limited the run, such as `--no-network`. */
     flags: z.array(z.string()).optional(),
+    /** The issue or pull request that the session works on. */
+    source: z.string().optional(),
   }),
   z.object({ ...common, type: z.literal("message"), message: messageSchema }),
   z.object({

@@ -16,6 +16,8 @@ export interface Context {
   settings: Settings;
   /** The settings that the caller gave itself, as flags or options. */
   given: Layer;
+  /** The issue or pull request that the task came from, as the trailer `Proffer-Source` names it. */
+  source?: string;
 }
 
 /** Reads the settings that are in force in `cwd`, below those that are `given`. */

@@ -18,10 +18,7 @@ function checked(setting: Setting, value: unknown, label: string, hint: string):
 }
 
 /** Builds a layer from command-line flags, which are keyed by their names without dashes. */
-export function flagLayer(
-  flags: Readonly<Record<string, string | boolean | undefined>>,
-  taken: readonly SettingName[],
-): Layer {
+export function flagLayer(flags: Readonly<Record<string, unknown>>, taken: readonly SettingName[]): Layer {
   const given = allSettings.flatMap(([name, setting]) => {
     const typed = taken.includes(name) ? flags[flagName(name)] : undefined;
     if (typed === undefined) return [];

@@ -80,6 +80,19 @@ function readRefs(slot: Slot, at: GitPath, seen: ReadonlySet<string>): AgentRefs
   };
 }
 
+/** The commits that the top repository's files come from: HEAD, and the other side of an unfinished merge. */
+export function headsOf(slot: Slot): { refs?: AgentRefs; heads: string[] } {
+  try {
+    if (!isRealFolder(slot.tree, ".git/objects" as GitPath)) return { heads: [] };
+    const refs = readRefs(slot, top, new Set());
+    const merging = regularFiles(refs.gitDir, "MERGE_HEAD", 0).flatMap((name) => linesOf(join(refs.gitDir, name)));
+    return { refs, heads: [refs.head ?? "", ...merging].filter((oid) => oidPattern.test(oid)) };
+  } catch {
+    // The agent has closed a folder in its `.git`.
+    return { heads: [] };
+  }
+}
+
 /** The file names the run on its first line, because a slot is used again by other runs. */
 function seenIn(slot: Slot, runId: string): string[] {
   const [owner, ...oids] = bytesOf(slot.path("seen-commits")).toString().split("\n");

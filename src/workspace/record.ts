@@ -35,6 +35,8 @@ const standing = z.object({
   /** The values of the trailers `Proffer-Model` and `Proffer-Verify`. */
   model: z.string().optional(),
   verify: z.string().optional(),
+  /** The value of `Proffer-History`, which says that the agent merged commits of the user's into its files. */
+  history: z.string().optional(),
   /** Whether the verification ran on other files, because the user's edits were merged in since. */
   verifyIsStale: z.boolean().optional(),
   /** Whether the next report replaces it even if no file changes, as after `resolve` has merged the changes anew. */
@@ -59,6 +61,8 @@ const schema = z.object({
   baseline: baseline.nullable(),
   /** The first of the earlier runs whose unapplied changes this one was given. */
   carries: z.string().optional(),
+  /** The value of the trailer `Proffer-Source`. */
+  source: z.string().optional(),
   /** The message that the proposal has so far. */
   standing: standing.optional(),
   /** Set once the worktree's changes are saved, or there were none. */

@@ -41,12 +41,14 @@ const smallWorkspace = (runner, script) => ({
     private: true,
     workspaces: ["packages/*"],
     scripts: { test: script },
-    dependencies: { sum: "workspace:*", "is-number": "7.0.0" },
+    dependencies: { sum: "workspace:*", "is-number": "7.0.0", "acorn-jsx": "5.3.2", acorn: "8.14.0" },
   }),
   "packages/sum/package.json": JSON.stringify({ name: "sum", version: "1.0.0" }),
   "packages/sum/index.js": "exports.sum = (a, b) => a + b;\n",
   "sum.test.js": `const assert = require("node:assert");
 require("${runner}").test("adds", () => {
+  // This package has a peer, so Yarn gives it a virtual path.
+  require("acorn-jsx");
   const found = require("sum").sum(3, 2);
   assert(require("is-number")(found) && found === 5, "got " + found);
 });

@@ -36,7 +36,7 @@ test.each(linuxTiers)("in the %s tier, PostgreSQL as a service is up for the mod
   expect(results[0]).toMatch(/^exit code 0\b/);
   expect(JSON.stringify(requests[2].body)).not.toContain("got 1");
   expect(JSON.stringify(requests[3].body)).toContain("got 1");
-  expect(result.verify).toMatchObject({ status: "passed" });
+  expect(result.verify).toMatchObject({ passed: true });
   expect(w.git("diff", "--name-only", "HEAD", w.proposals()[0])).toBe("sum.sql");
   expect(processesWith(`cluster_name=${cluster}`)).toEqual([]);
   expect(belongings(w)).toEqual(before);

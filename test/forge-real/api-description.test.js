@@ -30,7 +30,10 @@ function tightened(description, node, isReply) {
 function faultsOf(description, { method, url, body, status, reply }) {
   const path = url.pathname
     .replace("/api/v3/repos/acme/widgets", "/repos/{owner}/{repo}")
-    .replace(/\d+$/, "{pull_number}");
+    .replace(/(?<=pulls\/)\d+$/, "{pull_number}")
+    .replace(/(?<=issues\/)\d+$/, "{issue_number}")
+    .replace(/(?<=jobs\/)\d+/, "{job_id}")
+    .replace(/(?<=commits\/)\w+/, "{ref}");
   const { parameters, requestBody, responses } = description.paths[path][method.toLowerCase()];
   const described = parameters.map((one) => tightened(description, one)).map(({ name, ...schema }) => [name, schema]);
   const check = (schema, value, coerceTypes) => {
@@ -44,7 +47,7 @@ function faultsOf(description, { method, url, body, status, reply }) {
       true,
     ),
     ...(body ? check(tightened(description, requestBody), body) : []),
-    ...check(tightened(description, responses[status], true), reply),
+    ...(status === 302 && responses[302] ? [] : check(tightened(description, responses[status], true), reply)),
   ];
 }
 
@@ -70,4 +73,23 @@ test("requests and the mock's replies fit the descriptions of github.com, Enterp
   const { validate } = await import(inTools("node_modules/@octokit/graphql-schema/index.js"));
   const { query } = w.forge.calls.find((call) => !rest.includes(call)).body;
   expect([validate(query), validate(query.replace("pullRequestId", "id")).length > 0]).toEqual([[], true]);
+});
+
+test("what --from-issue and --from-pr ask, and the mock answers, fits those descriptions too", async () => {
+  const w = await forgeWorld();
+  w.git("push", "-q", "origin", "HEAD:topic");
+  w.forge.add({ branch: "topic", target: "main", title: "Theirs", body: "", draft: false });
+  w.forge.issues[2] = { title: "Broken", body: null };
+  w.forge.checks.push({ name: "tests", failed: true, log: "no" });
+  w.forge.statuses.push({ context: "lint", state: "failure", description: null, target_url: null });
+  await w.propose("true", ["--from-issue", "2"]);
+  await w.propose("true", ["--from-pr", "1"]);
+  const [graph, ...rest] = w.forge.calls.toSorted((one, other) => other.method.localeCompare(one.method));
+  expect(rest.map(({ status }) => status)).toEqual([200, 200, 200, 200, 302]);
+  for (const file of ["api.github.com.json", "ghes-3.17.json"]) {
+    const description = JSON.parse(readFileSync(inTools(file), "utf8"));
+    for (const call of rest) expect(faultsOf(description, call), `${call.url} in ${file}`).toEqual([]);
+  }
+  const { validate } = await import(inTools("node_modules/@octokit/graphql-schema/index.js"));
+  expect(validate(graph.body.query)).toEqual([]);
 });

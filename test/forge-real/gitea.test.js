@@ -92,3 +92,39 @@ test("one command takes a task to a verified pull request on Gitea, and a follow
   expect(await changed()).toEqual(["b.txt", "c.txt"]);
   expect((await api("/repos/acme/widgets/pulls/1")).title).toBe("Add b and c");
 });
+
+test("an issue on Gitea gets one pull request, whose review is answered and whose merge closes the issue", async () => {
+  const { url, token, api } = await startGitea();
+  await api("/user/repos", { name: "widgets", auto_init: true, readme: "Default", default_branch: "main" });
+  const repository = "/repos/acme/widgets";
+  await api(`${repository}/contents/.gitea/pull_request_template.md`, {
+    content: btoa("## Summary\n\n## Checklist\n- [ ] Docs\n"),
+  });
+  await api(`${repository}/issues`, { title: "There is no b", body: "Please add it." });
+  const w = await world({ files: null, env: { GITHUB_API_URL: `${url}/api/v1`, GITHUB_TOKEN: token } });
+  w.git("clone", "-q", `${url}/acme/widgets.git`, ".");
+  const from = async (flag, number, command) => {
+    const run = await w.run([bash(command), done()], { command: ["-p", flag, number, "--pr"] });
+    expect(run.result.pr?.number, run.stdout).toBe(2);
+    await until(async () => (await api(`${repository}/pulls/2`)).head.sha === run.result.pr.commit);
+    return { ...run.result.pr, said: run.requests[0].said.join() };
+  };
+  expect((await from("--from-issue", "1", "echo first >b.txt")).said).toContain("Please add it.");
+  const { commit } = await from("--from-issue", "1", "printf 'one\\ntwo\\n' >b.txt");
+  expect((await api(`${repository}/pulls/2`)).body).toMatch(/^## Summary.*Closes #1.*- \[ \] Docs/s);
+
+  const comments = [{ path: "b.txt", new_position: 2, body: "Make this three." }];
+  await api(`${repository}/pulls/2/reviews`, { event: "COMMENT", body: "See below.", commit_id: commit, comments });
+  await api(`${repository}/statuses/${commit}`, { state: "failure", context: "lint", description: "b is too short" });
+  const { said, commit: added } = await from("--from-pr", "2", "sed -i s/two/three/ b.txt");
+  expect(said).toMatch(/comment on b\.txt:2.*acme wrote: Make this three.*Failed check: lint\nb is too short/s);
+  expect(w.git("rev-parse", `${added}^`)).toBe(commit);
+
+  await until(() =>
+    api(`${repository}/pulls/2/merge`, { Do: "squash" }).then(
+      () => true,
+      () => false,
+    ),
+  );
+  await until(async () => (await api(`${repository}/issues/1`)).state === "closed");
+});

@@ -47,10 +47,10 @@ test("the action takes a task to a pull request, with outputs and a summary, and
   expect(log.replace(/^::stop-commands::(\S+)\n.*?^::\1::\n/gms, "")).toBe("");
 });
 
-test("no input is spliced into a script, and only the last step has the token", () => {
+test("no input is spliced into a script, and the step of the model has no token", () => {
   const { steps } = readYaml("action.yml").runs;
-  for (const { run } of steps) expect(run).not.toContain("${{");
-  expect(steps.map((step) => JSON.stringify(step).includes("inputs.token"))).toEqual([false, false, true]);
+  for (const { run = "" } of steps) expect(run).not.toContain("${{");
+  expect(steps.map((step) => JSON.stringify(step).includes("inputs.token"))).toEqual([false, true, false, true, false]);
 });
 
 test("a run that fails its check is a draft and a failed step; so is a refused token, with the ref intact", async () => {

@@ -43,6 +43,12 @@ async function startForge(w) {
   const forge = {
     bare,
     pulls: [],
+    issues: {},
+    /** Each has `path`, `line`, `body` and `resolved`. */
+    threads: [],
+    /** Each has `name`, `failed` and `log`. Without a log, that has expired. */
+    checks: [],
+    statuses: [],
     calls: [],
     git: (...args) => w.git("-C", bare, ...args),
     tip: (branch) => forge.git("for-each-ref", "--format=%(objectname)", `refs/heads/${branch}`),
@@ -51,6 +57,10 @@ async function startForge(w) {
   };
   const server = createServer(async (request, response) => {
     const url = new URL(request.url, forge.url);
+    if (url.pathname.startsWith("/storage/")) {
+      forge.storageSaw = request.headers;
+      return response.end(forge.checks[url.pathname.split("/")[2]].log);
+    }
     if (!url.pathname.startsWith("/api/")) return serveGit(w, request, url, response);
     const raw = await text(request);
     const call = { method: request.method, url, headers: request.headers, body: raw ? JSON.parse(raw) : undefined };
@@ -60,10 +70,14 @@ async function startForge(w) {
     };
     const [status, reply, headers] = forge.fault?.(call, proceed) ?? proceed();
     forge.calls.push({ ...call, status, reply });
-    response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(reply));
+    response
+      .writeHead(status, { "content-type": "application/json", ...headers })
+      .end(Buffer.isBuffer(reply) ? reply : JSON.stringify(reply));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
+  // The same server, as another origin.
+  forge.storage = `http://localhost:${server.address().port}/storage`;
   forge.url = `http://127.0.0.1:${server.address().port}`;
   return forge;
 }

@@ -9,6 +9,63 @@ function paged(items, url) {
   return [200, items.slice(page * 2 - 2, page * 2), page * 2 < items.length ? { link: `<${next}>; rel="next"` } : {}];
 }
 
+const hunk = "@@ -1,2 +1,2 @@\n line 1\n+line 2";
+
+/** Issues, review threads, checks and logs. A job's log is a redirect to storage, as "Download job logs" describes. */
+function gitHubFeedback(forge, url, body) {
+  if (body?.query?.includes("reviewThreads")) {
+    const at = Number(body.variables.after ?? 0);
+    const nodes = forge.threads.slice(at, at + 2).map(({ path, line, body, resolved = false }) => ({
+      ...{ isResolved: resolved, isOutdated: false, path, line, originalLine: line },
+      comments: { nodes: [{ author: { login: "reviewer" }, body, diffHunk: hunk }] },
+    }));
+    const pageInfo = { hasNextPage: at + 2 < forge.threads.length, endCursor: String(at + 2) };
+    return [200, { data: { repository: { pullRequest: { reviewThreads: { pageInfo, nodes } } } } }];
+  }
+  const [, kind, id, part] =
+    /^\/api\/v3\/repos\/acme\/widgets\/(issues|commits|actions\/jobs)\/(\w+)\/?(.*)/.exec(url.pathname) ?? [];
+  if (kind === "issues") {
+    const issue = forge.issues[id] ?? (forge.pulls[id - 1] && { title: "", pull_request: {} });
+    return issue ? [200, issue] : [404, { message: "Not Found" }];
+  }
+  if (part === "logs")
+    return forge.checks[id].log ? [302, undefined, { location: `${forge.storage}/${id}` }] : [410, {}];
+  if (part === "status") return [200, { statuses: forge.statuses }];
+  if (part !== "check-runs") return undefined;
+  const runs = forge.checks.map(({ name, failed }, id) => ({
+    ...{ id, name, conclusion: failed ? "failure" : "success", app: { slug: "github-actions" } },
+    output: { title: null, summary: null, text: null },
+  }));
+  const [, check_runs, headers] = paged(runs, url);
+  return [200, { total_count: runs.length, check_runs }, headers];
+}
+
+/** Follows GitLab's pages on the Issues, Discussions and Jobs APIs. */
+function gitLabFeedback(forge, url) {
+  const [, path = ""] = /^\/api\/v4\/projects\/(?:7|acme%2Fwidgets)\/(.*)/.exec(url.pathname) ?? [];
+  const id = /\d+/.exec(path)?.[0];
+  if (path.startsWith("issues/") && forge.issues[id])
+    return [200, { title: forge.issues[id].title, description: forge.issues[id].body }];
+  if (path.endsWith("/trace")) return forge.checks[id].log ? [200, Buffer.from(forge.checks[id].log)] : [404, {}];
+  if (path.endsWith("/jobs")) {
+    const jobs = forge.checks.map(({ name, failed }, id) => ({ id, name, status: failed ? "failed" : "success" }));
+    return paged(
+      jobs.filter(({ status }) => url.searchParams.getAll("scope[]").includes(status)),
+      url,
+    );
+  }
+  if (!path.endsWith("/discussions")) return undefined;
+  const author = { username: "reviewer" };
+  const notes = forge.threads.map(({ path, line, body, resolved = false }) => ({
+    ...{ body, author, resolvable: true, resolved },
+    position: { new_path: path, new_line: line, old_line: null },
+  }));
+  return paged(
+    [{ body: "added 1 commit", author, resolvable: false }, ...notes].map((note) => ({ notes: [note] })),
+    url,
+  );
+}
+
 export function gitHub(forge, { method, url, body }) {
   const invalid = (error) => [422, { message: "Validation Failed", errors: [{ resource: "PullRequest", ...error }] }];
   const side = (ref, sha, login = "acme") => ({ ref, sha, repo: { owner: { login } } });
@@ -19,12 +76,16 @@ export function gitHub(forge, { method, url, body }) {
     head: side(one.branch, one.commit ?? forge.tip(one.branch), one.owner),
     base: side(one.target, forge.tip(one.target)),
   });
+  const feedback = gitHubFeedback(forge, url, body);
+  if (feedback) return feedback;
   if (url.pathname === "/api/graphql") {
     forge.pulls.find(({ number }) => `PR_${number}` === body.variables.id).draft = true;
     return [200, { data: { convertPullRequestToDraft: { clientMutationId: null } } }];
   }
   const [found, number] = /^\/api\/v3\/repos\/acme\/widgets\/pulls(?:\/(\d+))?$/.exec(url.pathname) ?? [];
   if (!found) return [404, { message: "Not Found" }];
+  if (method === "GET" && number)
+    return forge.pulls[number - 1] ? [200, show(forge.pulls[number - 1])] : [404, { message: "Not Found" }];
   if (method === "GET") {
     const head = forge.ignoresFilter ? null : url.searchParams.get("head");
     const fits = (one) =>
@@ -56,7 +117,8 @@ export function gitLab(forge, { method, url, body }) {
   });
   const [found, number] =
     /^\/api\/v4\/projects\/(?:7|acme%2Fwidgets)\/merge_requests(?:\/(\d+))?$/.exec(url.pathname) ?? [];
-  if (!found) return [404, { message: "404 Project Not Found" }];
+  if (!found) return gitLabFeedback(forge, url) ?? [404, { message: "404 Project Not Found" }];
+  if (method === "GET" && number) return [200, { ...show(forge.pulls[number - 1]), head_pipeline: { id: 1 } }];
   if (method === "GET") {
     return paged(forge.pulls.filter(({ branch }) => branch === url.searchParams.get("source_branch")).map(show), url);
   }

@@ -38,7 +38,12 @@ export async function runAction(w, given, actionPath = projectRoot) {
   const [GITHUB_OUTPUT, GITHUB_STEP_SUMMARY] = [join(temp, "output"), join(temp, "summary")];
   const runner = { GITHUB_ACTIONS: "true", GITHUB_ACTION_PATH: actionPath, RUNNER_TEMP: temp, GITHUB_TOKEN: undefined };
   const ran = { status: 0, log: "" };
-  for (const { id, run, env } of action.runs.steps) {
+  for (const { id, run, env, with: upload } of action.runs.steps) {
+    if (upload) {
+      const { name, path } = expandAll(upload, context);
+      if (path) ran.artifacts = { [name]: path };
+      continue;
+    }
     w.write({ [GITHUB_OUTPUT]: "" });
     const variables = { ...runner, GITHUB_OUTPUT, GITHUB_STEP_SUMMARY, ...expandAll(env, context) };
     const { status, log } = await runScript(w, expand(run, context), variables);

@@ -1,6 +1,8 @@
 // The scripts of docs/workflows, run as they are written. `npm`, `gh` and `sudo` are stand-ins.
+
 import { describe, expect, test } from "vitest";
 import { bash, done, dummyKey } from "../support/index.js";
+import { needsNamespaces } from "../support/machine.js";
 import { forgeWorld } from "./forge.js";
 import { readYaml, runJob, runScript } from "./runner.js";
 
@@ -49,13 +51,29 @@ describe("on GitHub", () => {
     delete w.env.PROFFER_SANDBOX;
     const { sandbox } = JSON.parse((await w.proffer(["workspace", "doctor", "--json"])).stdout);
     skip(sandbox.tier === "landlock", "this machine has no user namespaces, which the workflow switches on");
-    const issue = event("issue", { number: 12, title: hostile, body: hostile, html_url: "issue-url" });
+    w.forge.issues[12] = { title: hostile, body: hostile };
+    const issue = event("issue", { number: 12, html_url: "issue-url" });
     await runJob(w, jobsOf("issue-to-pull-request").propose, issue);
-    expect(w.gateway.requests[0].said[0]).toBe(`Resolve issue #12: ${hostile}\n\n${hostile}`);
+    expect(w.gateway.requests[0].said.join()).toContain(`Title: ${hostile}\n\n${hostile}`);
+    expect(w.forge.pulls[0].body).toContain("Closes #12");
     expect([w.forge.pulls[0].draft, w.exists("ran")]).toEqual([false, false]);
     expect(w.read(`${w.dir}/gh`)).toBe(
       `issue comment issue-url --body Proposed in ${w.forge.url}/acme/widgets/pull/1\n`,
     );
+  });
+
+  test("a labelled pull request gets a commit on its branch", async () => {
+    needsNamespaces();
+    const w = await project("github");
+    delete w.env.PROFFER_SANDBOX;
+    w.git("push", "-q", "origin", "HEAD:topic");
+    const head = w.elsewhere("topic", "git commit -q --allow-empty -m Theirs");
+    w.forge.add({ branch: "topic", target: "main", title: "Theirs", body: "Their words", draft: false });
+    await runJob(w, jobsOf("address-review").address, event("pull_request", { number: 1, "head.sha": head }), "topic");
+    expect([w.forge.git("rev-parse", "topic^"), w.forge.pulls]).toMatchObject([
+      head,
+      [{ body: "Their words", draft: false }],
+    ]);
   });
 
   test("a red build gets a pull request into its branch", async () => {

@@ -1,12 +1,23 @@
 /** The commands that look at proposals. */
-import { count, oneLine } from "../../base/text.ts";
-import { type Listed, listProposals, showProposal } from "../../operations/proposals.ts";
+import { count, oneLine, someOf } from "../../base/text.ts";
+import { compareProposals, type Listed, listProposals, showProposal } from "../../operations/proposals.ts";
 import { print, printBytes, printJson, printTable, remark } from "../../terminal/print.ts";
-import { type Command, jsonFlag } from "../command.ts";
+import { type Command, type Invocation, jsonFlag } from "../command.ts";
 import { mentionUnsaved, notify, refHelp } from "../proposal-arguments.ts";
 
-const stateText = ({ state, superseded_by }: Listed): string =>
-  superseded_by ? `${state} by ${oneLine(superseded_by)}` : state;
+function stateText({ state, superseded_by, mergeable, rejected }: Omit<Listed, "overlaps">): string {
+  if (superseded_by) return `${state} by ${oneLine(superseded_by)}`;
+  return rejected ? `${state} in part` : mergeable ? `${state} (--3way merges)` : state;
+}
+
+async function compare({ words: [one = "", other = ""], flags, cwd, env }: Invocation): Promise<undefined> {
+  const { patch, ...compared } = await compareProposals({ cwd, env, notify }, [one, other]);
+  if (!patch) remark("The patch is too long to print.");
+  if (flags.json) return void printJson({ ...compared, ...(!flags.stat && { patch: patch?.toString() ?? null }) });
+  print(`from: ${compared.from}\nto:   ${compared.to}`, "bold");
+  print(`\n${compared.stat || "They make the same changes."}\n`);
+  if (patch && !flags.stat) printBytes(patch);
+}
 
 function ago(seconds: number): string {
   const units = [
@@ -53,24 +64,32 @@ export const listingCommands: Command[] = [
           ["REF", "AGE", "STATE", "VERDICT", "VERIFY", "SIZE", "SESSION", "SUBJECT"],
           ...proposals.map(rowOf),
         ]);
+      if (flags.json) return;
+      for (const { run_id, overlaps } of proposals.filter((one) => one.overlaps.length > 0))
+        remark(oneLine(`${run_id} touches the same files as ${someOf(overlaps, 5)}`));
     },
   },
   {
     name: "show",
     aliases: ["proposals show"],
-    words: "REF",
-    about: "print a proposal's message, flags and patch",
-    flags: jsonFlag,
+    words: "REF [REF]",
+    about: "print a proposal's message, flags and patch, or compare two",
+    flags: { stat: { about: "leave out the patch" }, ...jsonFlag },
     more: refHelp,
-    async run({ words: [ref = ""], flags, cwd, env, context }) {
-      if (ref === "last") await mentionUnsaved(context);
-      const shown = await showProposal({ ref, cwd, env, notify });
-      if (!shown.patch) remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
-      if (flags.json) return void printJson({ ...shown, patch: shown.patch?.toString() ?? null });
+    async run(invocation) {
+      const { words, flags, cwd, env, context } = invocation;
+      if (words.includes("last")) await mentionUnsaved(context);
+      if (words.length > 1) return compare(invocation);
+      const shown = await showProposal({ ref: words[0] ?? "", cwd, env, notify });
+      if (!shown.patch && !flags.stat)
+        remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
+      if (flags.json)
+        return void printJson({ ...shown, patch: flags.stat ? undefined : (shown.patch?.toString() ?? null) });
       print(`proposal: ${shown.ref}`, "bold");
       print(`state:    ${stateText(shown)}\n\n${shown.message}\n${shown.stat}\n`);
       for (const { path, reason } of shown.flags) print(`look at:  ${oneLine(path)} (${reason})`, "yellow");
-      if (shown.patch) printBytes(shown.patch);
+      if (shown.rejected) print(`rejected: ${oneLine(someOf(shown.rejected, 50))}`);
+      if (shown.patch && !flags.stat) printBytes(shown.patch);
     },
   },
 ];

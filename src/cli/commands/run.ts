@@ -48,9 +48,19 @@ export const headlessCommand: Command = {
   name: "-p",
   words: "TASK [@FILE…]",
   about: "do a task unattended and print the proposal",
-  ...runFlags,
+  settings: runFlags.settings,
+  flags: {
+    ...runFlags.flags,
+    "from-issue": { about: "work on that issue of the forge; TASK is then optional", value: "N" },
+    "from-pr": { about: "work on that pull request's open comments and failed checks, from its head", value: "N" },
+  },
   more: gatewayHelp,
-  run(invocation) {
+  async run(invocation) {
+    const [issue, pull] = [textFlag(invocation, "from-issue"), textFlag(invocation, "from-pr")];
+    if (issue !== undefined || pull !== undefined) {
+      const { runFromForge } = await import("../../headless/from-forge.ts");
+      return runFromForge(invocation.words, originOf(invocation), invocation.context(), { issue, pull });
+    }
     // By then the run is waiting for its first git commands.
     setImmediate(warmUpClients);
     return runHeadless(invocation.words, originOf(invocation), invocation.context());

@@ -39,7 +39,7 @@ import { planServices, type ServicePlan, serviceFailure } from "./services.ts";
 import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
 
-export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task" | "carries">;
+export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task" | "carries" | "source">;
 
 interface WorkspacePlan {
   context: Context;
@@ -56,6 +56,8 @@ interface WorkspacePlan {
   keepsJobs?: boolean;
   /** Whether the run gets the packages that the session's earlier runs installed, and hands its own on. */
   keepsPackages?: boolean;
+  /** Set if the files hold no work of an agent's, so that no rescue may offer them. */
+  disposable?: boolean;
   /** Set where the run has conflicts to resolve. It then merges that proposal in. */
   conflicts?: OpenConflicts;
   signal: AbortSignal;
@@ -180,7 +182,7 @@ export class Workspace {
     if (problems && inherited.length === 0) throw serviceFailure(problems);
     if (problems) notify(problems);
     // The baseline is recorded last, because a rescue takes every difference from it for the agent's work.
-    this.note({ baseline, standing });
+    this.note({ baseline, standing, ...(this.plan.disposable && { delivered: true }) });
     this.index.offer(rawGit(slot), baseline.rawTree);
   }
 
@@ -196,7 +198,7 @@ export class Workspace {
     const description = describe({ answer: null, task: "", cutShort }, descriptionOf(message));
     return {
       ...{ description, provisional, model: trailerOf(message, "Model"), digest: digestOf(changes) },
-      verify: trailerOf(message, "Verify"),
+      ...{ verify: trailerOf(message, "Verify"), history: trailerOf(message, "History") },
       verifyIsStale: tree !== snapshot.baseline.tree || digestOf(changes) !== digestOf(earlier.changes),
     };
   }

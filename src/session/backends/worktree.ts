@@ -141,6 +141,7 @@ export class WorktreeBackend implements Backend {
         sessionId: history.id,
         model,
         task,
+        source: this.#remembered.record.source,
         carries: carried ? past.ledger.firstOfLine : adopted?.runId,
       },
     });
@@ -175,8 +176,19 @@ export class WorktreeBackend implements Backend {
       const given = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
       this.#news.push(`This is a new copy of the user's present files, ${given}. Jobs have ended.`);
       this.#news.push(...workspace.losses);
+      const rejected = await past.rejected();
+      if (rejected.length > 0) {
+        const advice = "Do not make those changes again unless you are asked to.";
+        this.#news.push(`The user rejected all or some of your changes to: ${namesOf(rejected)}. ${advice}`);
+      }
     }
     if (workspace.services.note) this.#news.push(workspace.services.note);
+    const { pinned } = workspace.snapshot.baseline;
+    if (messages.length === 0 && pinned && (settings.pr || record.source)) {
+      const { templateAt, templateNote } = await import("../../forge/template.ts");
+      const note = templateNote((await templateAt(repository.git, pinned)) ?? "");
+      if (note) this.#news.push(note);
+    }
     const operation = settings.readOnly && !settings.base && unfinishedOperation(repository);
     if (operation)
       this.#news.push(`The user is in the middle of a ${operation.name}, so files may hold conflict markers.`);

@@ -1,8 +1,9 @@
 /** Reviewing and applying the proposal. */
 import { ProfferError } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
-import { applyProposal, showProposal } from "../../operations/proposals.ts";
-import { installAdvice } from "../../proposal/apply.ts";
+import { installAdvice } from "../../lending/install-commands.ts";
+import { applyProposal } from "../../operations/landing.ts";
+import { showProposal } from "../../operations/proposals.ts";
 import type { CommandContext } from "../command-context.ts";
 import { splitPatch } from "../text/diff.ts";
 import { tell } from "../transcript.ts";

@@ -1,0 +1,136 @@
+/** Decides what one proposal of a queue writes, on top of those that come before it. */
+import { ProfferError } from "../base/errors.ts";
+import type { GitPath } from "../git/paths.ts";
+import type { Repository } from "../git/repository.ts";
+import { type Change, sameEntry } from "../git/trees.ts";
+import { appliedVersions, takenPart } from "./applied.ts";
+import { listObstacles } from "./apply-checkout.ts";
+import { type ApplyPlan, planApply } from "./apply-plan.ts";
+import type { Contents } from "./contents.ts";
+import { checkoutOf, type Found } from "./destination.ts";
+import { changesBeyond, rejectedOf } from "./ledger.ts";
+import type { PathTraits } from "./path-traits.ts";
+import { appliedPrefix, appliedRef, proposalRef, takenRef } from "./refs.ts";
+import { followRenames, type Rename } from "./renames.ts";
+import { readProposal, type StoredProposal } from "./stored.ts";
+import { mergeInto, planThreeWay } from "./three-way.ts";
+
+export interface Queued {
+  proposal: StoredProposal;
+  /** The changes to take. They are `proposal.changes` itself unless the user has chosen a part. */
+  selected: readonly Change[];
+  /** The commit message that the user wrote. */
+  message?: string;
+}
+
+export interface Step extends Queued {
+  writes: Change[];
+  /** What a commit of this step has to hold, as bytes on disk. It includes the changes that were on disk already. */
+  toCommit: Change[];
+  merged: GitPath[];
+  renames: Rename[];
+  /** All that the user has taken of the proposal so far, unless that is the whole of it. */
+  taken: Change[] | null;
+}
+
+/** What the steps of one batch share. */
+export interface Planning {
+  repository: Repository;
+  contents: Contents;
+  traits: PathTraits;
+  /** The refs that record earlier applies. */
+  refs: ReadonlyMap<string, string>;
+  /** The checkout as the steps so far leave it. */
+  seen: Map<GitPath, Found>;
+  threeWay: boolean;
+}
+
+function refuseObstacles({ obstacles }: ApplyPlan, { runId }: StoredProposal, threeWay: boolean): void {
+  if (obstacles.length === 0) return;
+  const mergeable = !threeWay && obstacles.every(({ change, found }) => found && change.before && change.after);
+  const renamed = !threeWay && obstacles.some(({ reason }) => reason === "has been deleted");
+  const isBinary = obstacles.some(({ reason }) => reason.includes("binary"));
+  const ways = [
+    renamed && "If a file was renamed, --3way follows it.",
+    isBinary
+      ? "To keep your version of a file, pass it to --except."
+      : `\`proffer resolve ${runId}\` has the agent merge it.`,
+    `To merge it by hand, commit your changes and run \`git cherry-pick -n ${proposalRef(runId)}\`.`,
+  ];
+  const hint = mergeable
+    ? `To merge it with your changes, run \`proffer apply ${runId} --3way\`.`
+    : ways.filter(Boolean).join(" ");
+  throw new ProfferError("refused", `Nothing was applied: ${listObstacles(obstacles)}.`, hint);
+}
+
+/** Where an earlier version of the proposal was applied, the checkout's files come from that, not from the baseline. */
+async function changesToMerge(
+  { repository: { git }, refs }: Planning,
+  { proposal, selected }: Queued,
+  changes: Change[],
+) {
+  const { runId, commit } = proposal;
+  const hasOthers = [...refs].some(([ref, oid]) => ref.startsWith(`${appliedPrefix}${runId}/`) && oid !== commit);
+  const [latest] = hasOthers ? await appliedVersions(git, runId) : [];
+  // An incomplete version is refused, and the merge does without it. A failure of git is an error.
+  const unlessRefused = (error: unknown): undefined => {
+    if (!(error instanceof ProfferError)) throw error;
+  };
+  const earlier = latest && latest.commit !== commit && (await readProposal(git, latest).catch(unlessRefused));
+  if (!earlier) return changes;
+  const paths = new Set(selected.map(({ path }) => path));
+  return changesBeyond(changes, earlier.changes).filter(({ path }) => selected === proposal.changes || paths.has(path));
+}
+
+/** Throws a refusal if the proposal does not go. It changes nothing in `planning` that a later step could notice. */
+export async function planStep(planning: Planning, queued: Queued): Promise<Step> {
+  const { repository, contents, traits, refs, seen, threeWay } = planning;
+  const { proposal, selected } = queued;
+  const checkout = checkoutOf(repository);
+  const isOnDisk = (change: Change): boolean => {
+    const { pending, obstacles } = planApply(checkout, [change], seen);
+    return pending.length + obstacles.length === 0;
+  };
+
+  // A file of which some hunks were taken before goes on from those.
+  const takenBefore = refs.has(takenRef(proposal)) ? await takenPart(repository.git, proposal) : [];
+  const earlier = new Map(takenBefore.map((change) => [change.path, change]));
+  const wanted = new Map(selected.map((change) => [change.path, change]));
+  const resumed = new Map<GitPath, Change>();
+  for (const change of selected) {
+    const part = earlier.get(change.path);
+    if (!part || sameEntry(part.after, change.after) || !isOnDisk(part)) continue;
+    const after = (await mergeInto(contents, part.after, change)) ?? change.after;
+    wanted.set(change.path, { ...change, after });
+    resumed.set(change.path, { ...change, before: part.after, after });
+  }
+
+  let changes = selected.map((change) => resumed.get(change.path) ?? change);
+  let plan = planApply(checkout, changes, seen);
+  let renames: Rename[] = [];
+  let movedOn = new Set<GitPath>();
+  if (threeWay && plan.obstacles.length > 0) {
+    changes = await changesToMerge(planning, queued, changes);
+    const { obstacles } = planApply(checkout, changes, seen);
+    ({ changes, renames } = await followRenames(repository, proposal, changes, obstacles, contents));
+    movedOn = new Set([...obstacles.map(({ change }) => change.path), ...renames.map(([, to]) => to)]);
+    const { styleOf } = await traits.load([...movedOn]);
+    plan = await planThreeWay(checkout, changes, { contents, styleOf, seen });
+  }
+  refuseObstacles(plan, proposal, threeWay);
+
+  const written = new Map(plan.pending.map((write) => [write.path, write]));
+  const toCommit = changes.map((change) => {
+    const { path } = change;
+    return (resumed.has(path) ? wanted.get(path) : written.get(path)) ?? change;
+  });
+  const wasWhole = refs.has(appliedRef(proposal)) && !refs.has(takenRef(proposal)) && written.size === 0;
+  const taken = proposal.changes.flatMap(
+    (change) => wanted.get(change.path) ?? earlier.get(change.path) ?? (wasWhole || isOnDisk(change) ? change : []),
+  );
+  return {
+    ...{ ...queued, writes: plan.pending, toCommit, renames },
+    merged: plan.pending.flatMap(({ path, after }) => (movedOn.has(path) && contents.unstored(after) ? path : [])),
+    taken: rejectedOf(proposal.changes, taken).length > 0 ? taken : null,
+  };
+}

@@ -1,0 +1,49 @@
+/** `apply --verify`: runs a command on today's files plus a proposal, in the worktree and sandbox that a run would have. */
+import { together } from "../base/concurrency.ts";
+import { ProfferError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import { oneLine, shellWord, someOf } from "../base/text.ts";
+import { showPath } from "../git/paths.ts";
+import { openRepository } from "../git/repository.ts";
+import type { Verifier } from "../proposal/apply.ts";
+import { accessOf, type Context, tierFor } from "../settings/context.ts";
+import { withoutKeys } from "../settings/gateways.ts";
+import { Workspace } from "./backends/workspace.ts";
+import { refuseNesting } from "./preconditions.ts";
+
+export function landingVerifier(command: string, context: Context, notify: (message: string) => void): Verifier {
+  const access = accessOf(context.settings);
+  if (!command.trim())
+    throw new ProfferError("usage", "The --verify command is empty.", "Give one, such as `npm test`.");
+  if (access !== "full") {
+    throw new ProfferError("usage", `With --${access}, proffer runs no command.`, "Leave out --verify.");
+  }
+  refuseNesting(context);
+  const settings = { ...context.settings, base: undefined, verify: undefined };
+  return async (runId, writes, signal = new AbortController().signal) => {
+    const [repository, tier] = await together([openRepository(context.cwd, context.env), tierFor(context)]);
+    const workspace = await Workspace.open({
+      ...{ repository, tier, signal, notify, inherited: writes, disposable: true },
+      context: { ...context, settings, env: withoutKeys(context.env, settings) },
+      identity: { runId: newId(), sessionId: newId(), model: "none", task: `Verify ${runId}` },
+    });
+    try {
+      await workspace.ready;
+      if (workspace.conflicts.length > 0) {
+        const message = `Nothing was applied: the copy for --verify lacks these files, or has others: ${someOf(workspace.conflicts.map(showPath))}.`;
+        throw new ProfferError("refused", message, "If they are not ignored or hidden, run the same command again.");
+      }
+      const { exitCode, text } = await workspace.tools.shell(command, { number: 1, signal });
+      signal.throwIfAborted();
+      if (exitCode === 0) return;
+      const ending = exitCode === null ? "was stopped" : `exits ${exitCode}`;
+      throw new ProfferError(
+        "unverified",
+        `Nothing was applied: \`${oneLine(command, 200)}\` ${ending} on your files plus ${runId}:\n${text.trimEnd()}`,
+        `To have it fixed on today's files, run \`proffer resolve ${runId} "Fix what fails" --verify ${shellWord(oneLine(command))}\`.`,
+      );
+    } finally {
+      await workspace.release(false);
+    }
+  };
+}
