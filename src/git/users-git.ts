@@ -12,6 +12,9 @@ import type { Repository } from "./repository.ts";
 /** Git sets these for hooks, and they would name another repository or index. */
 const namesRepository = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE)$/;
 
+/** By default a power cut can leave the index or a branch empty. */
+const synced = ["-c", "core.fsync=committed,reference,index"];
+
 export class UsersGit {
   readonly #env: Env;
 
@@ -23,7 +26,7 @@ export class UsersGit {
   }
 
   attempt(args: readonly string[], input?: Buffer): Promise<Finished> {
-    return runProgram("git", args, { env: this.#env, cwd: this.repository.root, input });
+    return runProgram("git", [...synced, ...args], { env: this.#env, cwd: this.repository.root, input });
   }
 
   async bytes(args: readonly string[], input?: Buffer): Promise<Buffer> {
@@ -52,7 +55,7 @@ export class UsersGit {
   async inForeground(args: readonly string[], env: Env, log?: string, signal?: AbortSignal): Promise<number | null> {
     const output = log === undefined ? 2 : openSync(log, "w");
     try {
-      const child = spawn("git", args, {
+      const child = spawn("git", [...synced, ...args], {
         cwd: this.repository.root,
         env: { ...this.#env, ...env },
         stdio: [log === undefined ? "inherit" : "ignore", output, output],

@@ -167,15 +167,21 @@ export async function writeBatch(
   const { writes, updates, facts, planned, made } = await storeBatch(batch, options, undoRef);
   if (signal?.aborted && writes.length + planned.length > 0) throw cancelledApply(runId);
   const journal = { runId, commit, refs: updates, writes: writes.map((write) => contents.writeOf(write)) };
-  await writeAllOrNothing(repository, journal, signal);
-
   const last = planned.at(-1);
+  const advance = async ({ message }: PlannedCommit): Promise<void> => {
+    const reason = `proffer apply: ${oneLine(message.split("\n")[0] ?? "")}`;
+    await committer?.advance(head, made.at(-1) as string, netChanges(planned.map(({ staged }) => staged)), reason);
+  };
+  await writeAllOrNothing(
+    repository,
+    journal,
+    signal,
+    last && !committer?.needsGitCommit ? () => advance(last) : undefined,
+  );
+
+  // Hooks must not see the temporary files of the apply, so `git commit` runs once those are gone.
   try {
     if (last && committer?.needsGitCommit) made.push(await committer.commit(head, last));
-    else if (last) {
-      const reason = `proffer apply: ${oneLine(last.message.split("\n")[0] ?? "")}`;
-      await committer?.advance(head, made.at(-1) as string, netChanges(planned.map(({ staged }) => staged)), reason);
-    }
   } catch (cause) {
     const why = `the commit was not made: ${messageOf(cause)}`;
     const refs = { ...facts.refs, ...(undoRef in updates && { [undoRef]: null }) };

@@ -79,8 +79,16 @@ function refuseObstacles(repository: Repository, pending: readonly Write[]): voi
   if (obstacles.length > 0) throw new Error(`${listObstacles(obstacles)}.`);
 }
 
-/** Makes the journal's writes and records the proposal as applied, or does neither. The caller holds the lock. */
-export async function writeAllOrNothing(repository: Repository, journal: Journal, signal?: AbortSignal): Promise<void> {
+/**
+ * Makes the journal's writes and records them, or does neither. The caller holds the lock. `decide` runs once the files
+ * are in place: if it fails they are put back, which needs no room, and otherwise they stay.
+ */
+export async function writeAllOrNothing(
+  repository: Repository,
+  journal: Journal,
+  signal?: AbortSignal,
+  decide?: () => Promise<void>,
+): Promise<void> {
   const { root } = repository;
   const { runId, writes } = journal;
   const transaction = new WriteTransaction(checkoutOf(repository), writes);
@@ -89,6 +97,9 @@ export async function writeAllOrNothing(repository: Repository, journal: Journal
   const failure = (message: string, cause: unknown): ProfferError =>
     new ProfferError("failed", `${message}: ${messageOf(cause)}`, again, { cause });
   if (writes.length === 0) {
+    await decide?.().catch((cause) => {
+      throw new ProfferError("refused", `Nothing was ${done}: ${messageOf(cause)}`, again, { cause });
+    });
     return record(repository, journal).catch((cause) => {
       throw failure(`It was ${done}, but that is not recorded`, cause);
     });
@@ -124,9 +135,14 @@ export async function writeAllOrNothing(repository: Repository, journal: Journal
       refuseObstacles(repository, writes);
       transaction.commit();
       isInPlace = true;
+      await decide?.();
+      if (decide) canUndo = false;
       await record(repository, journal);
     } catch (cause) {
-      if (!canUndo) throw failure(`It was ${done}, but that is not recorded`, cause);
+      if (!canUndo) {
+        finishWrites(root, writes);
+        throw failure(`It was ${done}, but that is not recorded`, cause);
+      }
       isInPlace = false;
       try {
         transaction.undo();

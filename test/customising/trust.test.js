@@ -78,9 +78,8 @@ test("a project's endpoint, extension and agent count only while its content is 
   w.settings({ endpoint: w.gateway.url });
   const run = () => w.run([done()], { env: { PROFFER_ENDPOINT: "" } });
   const untrusted = await run();
-  expect(noticesOf(untrusted)).toMatch(
-    /not trusted: its settings endpoint.*\n.*extensions\/hello.js, agents\/critic.md.*proffer trust/,
-  );
+  expect(noticesOf(untrusted)).toMatch(/not trusted: its settings endpoint.*proffer trust/);
+  expect(noticesOf(untrusted)).toMatch(/not trusted: extensions\/hello.js, agents\/critic.md.*proffer trust/);
   expect(untrusted.requests[0].system).not.toContain("critic");
   expect((await w.proffer(["trust", "--check"])).status).toBe(1);
   expect(other.requests).toEqual([]);

@@ -27,5 +27,5 @@ describeProject("Bundler", {
   check: "bundle exec ruby calc_test.rb",
   source: "lib/calc.rb",
   failure: /got 1/,
-  more: { adds: "bundle add extra && bundle exec ruby -r extra -e EXTRA && git checkout ." },
+  more: { adds: `bundle add extra && bundle exec ruby -e 'require "extra"' && git checkout .` },
 });

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { changesOf, nextEdit, repliesFor, userFiles, withChanges } from "./project.js";
+import { changesOf, edits, nextEdit, repliesFor, resolving, userFiles, withChanges } from "./project.js";
 
 function must(holds, rule, ...details) {
   if (!holds) throw new Error([rule, ...details].join("\n"));
@@ -228,5 +228,59 @@ export async function checkApply(rig, ran, { checkout, applied, changes }, { ind
     checkCheckout(world, applied, outsideGit);
     if (!runsFirst) await look();
     checkRepository(world, applied);
+  });
+}
+
+/** Checks a partial apply, a commit or an undo. `committed` lists the paths of the one commit that it has to make. */
+export async function checkLanding(rig, ran, { checkout, wanted, args, committed }) {
+  const { world } = rig;
+  checkEnding(ran, [0, 3, 4, 130, "SIGINT"]);
+  const [now, before, after] = [world.fingerprint(), checkout, wanted].map(outsideGit);
+  const commits = () => Number(world.git("rev-list", "--count", "HEAD")) - 2;
+  const staged = () => world.git("diff", "--cached", "--name-only");
+  if (ran.status === "SIGKILL") {
+    const files = Object.keys({ ...before, ...after }).filter((path) => path.endsWith(".txt"));
+    const torn = files.filter((path) => now[path] !== before[path] && now[path] !== after[path]);
+    must(torn.length === 0, "a file is neither as it was nor as it should be", some(torn));
+    // Any git that is killed leaves these, and tells the user to remove them.
+    if (committed) world.sh("rm -f .git/index.lock .git/HEAD.lock .git/refs/heads/main.lock");
+  } else {
+    const details = [`exit ${ran.status}`, ran.output];
+    const isDone = isDeepStrictEqual(now, after) && commits() === (committed ? 1 : 0);
+    must(isDone || (isDeepStrictEqual(now, before) && commits() === 0), "it is half done", ...details);
+    const saysDone = ran.status === 0 || /It was (applied|undone), but/.test(ran.output);
+    must(isDone === saysDone, "what it says is not what it did", ...details);
+    must(staged() === "staged.txt" || /may still be staged/.test(ran.output), "the index has changed", ...details);
+  }
+  await rig.oncePerState(args, async () => {
+    const again = await rig.proffer(args);
+    must(again.status === 0 || (args[0] === "undo" && again.status === 64), "doing it again fails", again.output);
+    checkCheckout(world, wanted, outsideGit);
+    must(commits() === (committed ? 1 : 0) && staged() === "staged.txt", "HEAD or the index is wrong", staged());
+    const inCommit = world.git("diff", "--name-only", "HEAD^!").split("\n");
+    must(!committed || isDeepStrictEqual(inCommit, committed), "the commit holds the wrong files", some(inCommit));
+    const complaints = world.sh("git fsck --strict --no-dangling --no-progress 2>&1 || echo failed");
+    must(complaints === "", "git fsck complains", complaints);
+  });
+}
+
+/** The conflicting proposal stays, none with markers is called done, and the conflict can still be resolved. */
+export async function checkResolve(rig, ran, { checkout, ref, commit }) {
+  const { world } = rig;
+  checkEnding(ran, [0, 3]);
+  checkCheckout(world, checkout, outsideGit);
+  await rig.oncePerState("resolve", async () => {
+    await collect(rig);
+    must(world.git("rev-parse", ref) === commit, "the conflicting proposal has changed");
+    for (const one of world.proposals()) {
+      const isDone = /^Status: done/m.test(world.git("log", "-1", "--format=%B", one));
+      must(!isDone || !world.git("show", `${one}:edited.txt`).includes("<<<<<<<"), "a proposal with markers is done");
+    }
+    const again = await rig.proffer(["resolve", "last", "Settle it", "--json"], { replies: resolving });
+    must(again.status === 0, "resolving it again fails", again.output);
+    const tree = treeOf(world, resultOf(again).proposal_ref);
+    const missing = missingFrom(tree, { ...changesOf(edits), "edited.txt": "settled\n".repeat(3) });
+    must(missing.length === 0, "work is lost", some(missing));
+    checkRepository(world, checkout);
   });
 }

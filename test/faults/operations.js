@@ -10,8 +10,16 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { fingerprint } from "../support/world.js";
-import { checkApply, checkRecovery, checkRescuesClaims, checkRunsClaims, sessionOf } from "./checks.js";
-import { changesOf, edits, largeEdit, makeCheckout, nextEdit, repliesFor, withChanges } from "./project.js";
+import {
+  checkApply,
+  checkLanding,
+  checkRecovery,
+  checkRescuesClaims,
+  checkResolve,
+  checkRunsClaims,
+  sessionOf,
+} from "./checks.js";
+import { changesOf, edits, largeEdit, makeCheckout, nextEdit, repliesFor, resolving, withChanges } from "./project.js";
 
 const cuts = ["cut", "cut-uncommitted"];
 const fullRepository = ["repo-bytes", "repo-inodes"];
@@ -105,6 +113,40 @@ const apply = (some) => ({
   check: checkApply,
 });
 
+/** `goal` gives the changes that the files have in the end, and `start` what the user does first. */
+const landing = (args, { goal, start, commits }) => ({
+  async prepare(rig) {
+    const { world } = rig;
+    await makeCheckout(world);
+    world.sh("git config user.name Owner && git config user.email owner@example.com");
+    await runWhole(rig, edits);
+    const wanted = fingerprintWith(world, changesOf(goal));
+    if (start) assert.equal((await rig.proffer(start)).status, 0);
+    return { checkout: world.fingerprint(), wanted, args, committed: commits && Object.keys(changesOf(goal)).sort() };
+  },
+  args,
+  phase: "landing",
+  isStep: coarse,
+  faults: [...cuts, ...fullRepository, ...killedGits, "sigint"],
+  check: checkLanding,
+});
+
+const resolve = {
+  async prepare(rig) {
+    await makeCheckout(rig.world);
+    await runWhole(rig, edits);
+    rig.world.write({ "edited.txt": "the user's edit\n" });
+    const [ref] = rig.world.proposals();
+    return { checkout: rig.world.fingerprint(), ref, commit: rig.world.git("rev-parse", ref) };
+  },
+  args: ["resolve", "last", "--json"],
+  replies: resolving,
+  phase: "resolve",
+  isStep: coarse,
+  faults: ["cut", "data-bytes", "git-at-end"],
+  check: checkResolve,
+};
+
 /** Of a call that is made for each of many files, it keeps the first two and every 250th. */
 function thinned(name) {
   const number = Number(name.split(".")[1] ?? 1);
@@ -138,5 +180,9 @@ export const operations = {
     faults: [...cuts, "data-bytes", ...killedGits],
   },
   apply: { ...apply(edits), faults: [...cuts, ...fullDisks, ...killedGits, ...signals] },
+  "partial-apply": landing(["apply", "last", "--only", "edited.txt", "--only", "old"], { goal: [edits[0]] }),
+  commit: landing(["apply", "last", "--commit"], { goal: edits, commits: true }),
+  undo: landing(["undo"], { goal: [], start: ["apply", "last"] }),
+  resolve,
   "large-apply": { ...apply([edits[0], largeEdit]), faults: ["cut", ...fullRepository, "sigint"], isStep: thinned },
 };

@@ -70,3 +70,6 @@ const look = `find . \\( -name .git -o -name many -o -name '*.part' \\) -prune -
 
 /** The model looks at its files, makes the edits and reports. */
 export const repliesFor = (some) => [bash(look), ...some.map((edit) => call(...edit.call)), done()];
+
+/** The model settles a conflict in `edited.txt`. */
+export const resolving = [bash(put("edited.txt", "settled")), done()];

@@ -6,7 +6,7 @@ import { casesOf, runCase, sampleOf } from "./sweep.js";
 
 const seed = 1;
 
-test.for(["pooled-run", "rescue", "apply"])(
+test.for(["pooled-run", "rescue", "apply", "commit", "undo"])(
   "the promises hold when each fault strikes once in: %s",
   { timeout: 600_000 },
   async (operation, context) => {
@@ -18,6 +18,6 @@ test.for(["pooled-run", "rescue", "apply"])(
     for (const one of sample) outcomes.push(await runCase(rig, one).catch(({ message }) => `${one.id}: ${message}`));
     expect(outcomes.filter((outcome) => typeof outcome === "string")).toEqual([]);
     // A step that depends on timing may not come again.
-    expect(outcomes.filter(Boolean).length).toBeGreaterThan(5);
+    expect(outcomes.filter(Boolean).length).toBeGreaterThan(sample.length / 2);
   },
 );

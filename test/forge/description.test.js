@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { aroundOwnPart, describe } from "../../src/forge/description.ts";
-import { commitMessage } from "../../src/proposal/message.ts";
+import { commitMessage, describe as describeProposal } from "../../src/proposal/message.ts";
 
 const pieces = [
   "```",
@@ -20,7 +20,10 @@ const text = fc.array(fc.constantFrom(...pieces), { maxLength: 80, size: "max" }
 test("no report, command or path can leave its block, be a quick action or pass the limit", () => {
   const holds = (answer, other) => {
     const trailers = { Run: "run", Model: "model", Verify: `passed: x${other.slice(0, 40)}` };
-    const message = commitMessage({ answer: `Title: T\n${answer}`, task: "", cutShort: null, trailers });
+    const message = commitMessage(
+      describeProposal({ answer: `Title: T\nReport\n${answer}`, task: "", cutShort: null }),
+      trailers,
+    );
     const flags = [{ path: other.slice(0, 40), reason: "install script" }];
     const body = describe({ message, flags, sawMore: false }, 1200).text;
     expect(Buffer.byteLength(body)).toBeLessThanOrEqual(1200);
