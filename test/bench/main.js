@@ -12,6 +12,7 @@ const usual = [
   "lending",
   "large-repository",
   "proposals",
+  "landing",
   "attempts",
   "control",
   "ui",

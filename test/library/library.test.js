@@ -141,3 +141,14 @@ test("wrong options are a result from run, and a ProfferError from the others", 
   await expect(applyProposal({ ref: "last", chek: true, ...placeOf(w) })).rejects.toMatchObject({ exitCode: 2 });
   expect(w.gateway.count).toBe(0);
 });
+
+test("applyProposal takes a part, verifies it and commits it", async () => {
+  const w = await world();
+  w.sh("git config user.name Owner && git config user.email owner@example.com");
+  await w.run([call("write", "b.txt", "b"), call("write", "c.txt", "c"), done()]);
+  const options = { ref: "last", except: ["c.txt"], commit: true, ...placeOf(w) };
+  await expect(applyProposal({ ...options, verify: "test -e c.txt" })).rejects.toMatchObject({ exitCode: 6 });
+  await expect(applyProposal({ ...options, only: "b.txt" })).rejects.toMatchObject({ exitCode: 2 });
+  const applied = await applyProposal({ ...options, verify: "test -e b.txt" });
+  expect(applied).toMatchObject({ files: 1, rejected: ["c.txt"], commit: w.git("rev-parse", "HEAD") });
+});

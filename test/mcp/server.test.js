@@ -59,6 +59,11 @@ test.for([
     patch: expect.stringContaining("+two"),
   });
   expect(w.fingerprint()).toEqual(before);
+  expect(await use("apply_proposal", { ref, verify: "test ! -e b.txt" })).toMatchObject({
+    isError: true,
+    exit_code: 6,
+  });
+  expect(await use("apply_proposal", { ref, only: ["none"] })).toMatchObject({ isError: true, exit_code: 2 });
   expect([(await use("apply_proposal", { ref })).outcome, w.read("b.txt")]).toEqual(["applied", "two\n"]);
 });
 

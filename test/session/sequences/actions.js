@@ -6,7 +6,7 @@
 // The checks that hold after every step are in checks.js.
 import { until } from "../../support/world.js";
 import { checkRunId, checkWhatAgentSaw, expectSame } from "./checks.js";
-import { edited, names, same } from "./files.js";
+import { edited, filesFrom, names, same } from "./files.js";
 
 const checks = {
   always: { command: "true", passes: () => true },
@@ -92,9 +92,13 @@ async function startPrompt(context, edits) {
   return { result };
 }
 
-async function apply({ model, product }, proposal) {
+/** Whether the user has changed a file of the pending proposal in a way of their own. */
+const isDisputed = ({ standing, checkout }, name) =>
+  [standing.baseline, standing.files].every((side) => !same(side[name], checkout[name]));
+
+async function apply({ model, product }, proposal, ...flags) {
   const applies = model.apply(proposal);
-  await product.command(["agent", "apply", product.runIds[proposal.run]], applies ? 0 : 4);
+  await product.command(["agent", "apply", product.runIds[proposal.run], ...flags], applies ? 0 : 4);
   return applies ? "written" : "refused";
 }
 
@@ -165,6 +169,71 @@ export const actions = {
   userCommit: { weight: 4, run: ({ product }) => void product.world.commit() },
 
   apply: { weight: 14, when: hasPending, run: (context) => apply(context, context.model.standing) },
+  applyPart: {
+    weight: 10,
+    when: (model) =>
+      hasPending(model) && !model.unsaved && model.standing.run === model.run && model.standing.changed.length > 1,
+    draw: (model, random) => drawIndex(model.standing.changed, random),
+    async run({ model, product }, words) {
+      const { standing } = model;
+      const rejected = picked(standing.changed, words);
+      const applies = model.applyExcept(standing, rejected);
+      await product.command(["apply", product.runIds[standing.run], "--except", rejected], applies ? 0 : 4);
+      return applies ? "written" : "refused";
+    },
+  },
+  applyAndCommit: {
+    weight: 3,
+    when: hasPending,
+    async run({ model, product }) {
+      const { world } = product;
+      world.commit();
+      const outcome = await apply({ model, product }, model.standing, "--commit");
+      expectSame("what is uncommitted", world.git("status", "--short"), "");
+      return outcome;
+    },
+  },
+  /** The model does not change, since the session must go on as if nothing had been applied. */
+  applyAndUndo: {
+    weight: 3,
+    when: (model) =>
+      hasPending(model) &&
+      model.standing.changed.every((name) => same(model.standing.baseline[name], model.checkout[name])),
+    async run({ model, product }) {
+      await product.command(["apply", product.runIds[model.standing.run]]);
+      await product.command(["undo"]);
+    },
+  },
+  resolve: {
+    weight: 4,
+    when: (model) =>
+      hasPending(model) &&
+      !model.unsaved &&
+      model.standing.run === model.run &&
+      model.standing.changed.some((name) => isDisputed(model, name)),
+    async run(context) {
+      const { model, product, number } = context;
+      await leave(context);
+      const id = product.runIds[model.standing.run];
+      const conflicts = model.snapshot();
+      const text = `Prompt ${number}.`;
+      const files = edited(
+        model.agent,
+        [...new Set([...conflicts, "a"])].map((name) => `${name}0`),
+        `agent${number}`,
+      );
+      const answer = { subject: `Answer ${number} of the model`, body: `Details ${number}.`, verdict: "done" };
+      const seen = product.script(text, model.agent, files, `Title: ${answer.subject}\nStatus: done\n${answer.body}`);
+      const command = ["resolve", id, text, "--model", model.modelName];
+      const { result } = await product.world.run(product.world.gateway.script, { command });
+      const settled = (all) => filesFrom((name) => !conflicts.includes(name) && all?.[name]);
+      expectSame("the files without a conflict", settled(seen.files), settled(model.agent));
+      checkRunId(context, result.run_id);
+      model.prompt(text, files, answer);
+      model.save();
+      return conflicts.length > 0 ? "with conflicts" : "merged";
+    },
+  },
   applyEarlier: {
     weight: 4,
     when: (model) => earlierProposals(model).length > 0,

@@ -141,6 +141,17 @@ export class Model {
     return true;
   }
 
+  /** Applies the standing proposal without one file, whose change the agent then loses. */
+  applyExcept(proposal, rejected) {
+    const { changed, carried } = proposal;
+    const others = (names) => names.filter((name) => name !== rejected);
+    Object.assign(proposal, { changed: others(changed), carried: others(carried) });
+    const applies = this.apply(proposal);
+    Object.assign(proposal, { changed, carried });
+    if (applies) this.agent = filesFrom((name) => (name === rejected ? this.known : this.agent)[name]);
+    return applies;
+  }
+
   drop(proposal) {
     proposal.dropped = true;
     this.proposals = this.proposals.filter((other) => other !== proposal);

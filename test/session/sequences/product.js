@@ -37,6 +37,7 @@ export class Product {
   static async create(bin) {
     const files = Object.fromEntries(Object.entries(firstFiles).map(([name, values]) => [name, textOf(name, values)]));
     const world = await createWorld({ files, bin, env: { PROFFER_SKIP_SELFCHECK: "1" }, gateway: { keep: false } });
+    world.write({ [`${world.home}/.gitconfig`]: "[user]\nname = Owner\nemail = owner@example.com\n" });
     return Object.assign(new Product(), { world });
   }
 
