@@ -5,7 +5,8 @@ const maxTemplateBytes = 16_000;
 const folders = [".github", ".gitea", "", "docs"];
 const [opening, closing] = ["<!-- proffer: a section from here -->", "<!-- proffer: the section ends -->"];
 const ownSection = new RegExp(`\\r?\\n\\r?\\n${opening}.*?${closing}`, "gs");
-const describing = /summary|description|what|change|overview|purpose|motivation/;
+/** The headings that ask for a description, the likeliest first. */
+const describing = [/summary|description|overview/, /^what (?!type|kind)|^(proposed )?changes?$|purpose|motivation/];
 
 /** Reads it from `commit`, which is the user's, so that no run can choose the template of its own pull request. */
 export async function templateAt(git: Git, commit: string): Promise<string | undefined> {
@@ -69,7 +70,8 @@ export function withSections(text: string, sections: Map<string, string>): strin
 
 /** Splits the template where proffer's own part belongs: below the heading that asks for a description, or on top. */
 export function aroundDescription(template = ""): [before: string, after: string] {
-  const end = headingsIn(template).find(({ title }) => describing.test(keyOf(title)))?.end;
+  const headings = headingsIn(template);
+  const end = describing.flatMap((words) => headings.filter(({ title }) => words.test(keyOf(title))))[0]?.end;
   if (end === undefined) return ["", template && `\n\n${template}`];
   return [`${template.slice(0, end)}\n\n`, `\n${template.slice(end)}`];
 }

@@ -1,4 +1,5 @@
 /** Hands the packages that the agent installed in its worktree on to the session's next run. */
+
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { bytesOf, entryAt, removeTree, writeWithFolders } from "../base/files.ts";
@@ -15,6 +16,7 @@ import { list } from "./listing.ts";
 import { exclude, move } from "./loan.ts";
 import { outermost } from "./outermost.ts";
 import { repoint } from "./repoint.ts";
+import { editedSince } from "./watch.ts";
 
 interface Kept {
   version: 1;
@@ -73,6 +75,11 @@ export class KeptPackages {
     if (root !== places.root) repoint(await list(files, this.#placed, slot.env), files, root, [[root, places.root]]);
     exclude(slot, this.#placed, []);
     for (const path of this.#placed) move(files, slot.tree, path);
+  }
+
+  /** The files of the user's packages that differ in the kept ones, since the session has changed them. */
+  edited(): Promise<GitPath[]> {
+    return editedSince(this.slot, this.places.checkout, this.#placed, this.#since);
   }
 
   /** What is installed from now on is the agent's. */

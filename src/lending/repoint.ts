@@ -13,9 +13,9 @@ import { type Listing, pathOf } from "./listing.ts";
 export type Move = readonly [from: string, to: string];
 
 /** Matches scripts, Python's editable installs, and the files where pnpm records its store and project paths. */
-const mayContainPaths =
+export const mayContainPaths =
   /\/(\.bin|bin)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(direct_url\.json|\.bundle\/config|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
-const yarnMap = /\/\.pnp\.(c?js|data\.json)$/;
+export const yarnMap = /\/\.pnp\.(c?js|data\.json)$/;
 const maxScriptBytes = 512 * 1024;
 
 /** Replaces whole paths only: neither `/a/app2` nor `/b/a/app` is `/a/app`. */

@@ -30,7 +30,8 @@ interface Package {
 
 interface Ecosystem {
   declaredIn: RegExp;
-  normalise(text: string): string;
+  /** The part of a manifest or lock file that names packages, with the names spelled as `packagesIn` spells them. */
+  namesIn(text: string, path: string): string;
   packagesIn(folder: string): Package[];
   /** The names that the package at `folder` depends on, given the normalised text of the project's manifests. */
   needs(folder: string, declared: string): string[];
@@ -56,7 +57,15 @@ const namesAt = (...path: string[]): string[] => orElse([], () => namesIn(join(.
 
 const nodePackages: Ecosystem = {
   declaredIn: javascript.declaredIn,
-  normalise: (text) => text,
+  namesIn(text, path) {
+    if (basename(path) !== "package.json") return text;
+    const fields = Object.entries(Object(parseJson(text.trim())));
+    return fields
+      .flatMap(([name, value]) =>
+        name === "name" ? value : /dependencies$/i.test(name) ? Object.keys(Object(value)) : [],
+      )
+      .join(" ");
+  },
   packagesIn: (folder) =>
     namesAt(folder)
       .filter((name) => !name.startsWith("."))
@@ -77,7 +86,8 @@ const seeded = ["pip", "setuptools", "wheel"];
 
 const pythonPackages: Ecosystem = {
   declaredIn: python.declaredIn,
-  normalise: pythonName,
+  // A tool's own table, such as [tool.pytest], does not install it.
+  namesIn: (text) => pythonName(text.replace(/^\s*(#.*|\[+tool\..*)/gm, "")),
   packagesIn: (folder) =>
     namesAt(folder, "lib")
       .map((version) => join("lib", version, "site-packages"))
@@ -126,9 +136,9 @@ export async function undeclaredAmong(
   if (added.length === 0) return [];
   const files = [...new Set([...(await worktreeGit(slot).records(["ls-files", "-z"])), ...delivered])];
   return [...new Set(added.map(({ environment }) => environment))].flatMap((environment) => {
-    const { declaredIn, normalise, packagesIn, needs } = ecosystemOf(environment);
+    const { declaredIn, packagesIn, needs, ...ecosystem } = ecosystemOf(environment);
     const manifests = files.filter((path) => declaredIn.test(path) && hasRealParents(slot.tree, path));
-    const declared = normalise(manifests.map((path) => textAt(join(slot.tree, textOf(path)))).join("\n"));
+    const declared = manifests.map((path) => ecosystem.namesIn(textAt(join(slot.tree, textOf(path))), path)).join("\n");
     const named = new Set(declared.match(/(@[\w.-]+\/)?[\w.-]+/g));
     const unnamed = added.filter((one) => one.environment === environment && !named.has(one.name));
     if (unnamed.length === 0) return [];

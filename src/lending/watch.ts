@@ -1,11 +1,13 @@
 /** Notices changes to files that git does not look at: those that were lent, and those that the setup command made. */
+
 import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
-import { type GitPath, onDisk } from "../git/paths.ts";
+import { type GitPath, onDisk, splitRecords } from "../git/paths.ts";
 import { hasRealParents } from "../workspace/folders.ts";
 import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
+import { mayContainPaths, yarnMap } from "./repoint.ts";
 
 /** Returns the watched files that have changed or are gone. Nothing may be running in the worktree. */
 export type Watch = () => Promise<GitPath[]>;
@@ -68,4 +70,19 @@ export async function watchFiles(
       .filter((path) => !isSame(path))
       .sort();
   };
+}
+
+/** The files at and below `paths` that were written after `time`, and that the user has with other bytes. */
+export async function editedSince(
+  slot: Slot,
+  checkout: string,
+  paths: readonly GitPath[],
+  time: number,
+): Promise<GitPath[]> {
+  const isRepointed = (path: GitPath): boolean => mayContainPaths.test(`/${path}`) || yarnMap.test(`/${path}`);
+  return filesIn(splitRecords(await listInWorktree(slot, paths))).filter((path) => {
+    const stats = lstatSync(onDisk(slot.tree, path), { throwIfNoEntry: false });
+    const users = stats?.isFile() && stats.mtimeMs > time && !isRepointed(path) && digestOf(checkout, path);
+    return users && users !== digestOf(slot.tree, path);
+  });
 }

@@ -10,7 +10,7 @@ import { messageFor } from "../proposal/commit-plan.ts";
 import { Contents } from "../proposal/contents.ts";
 import { type ChangedFile, divide } from "../proposal/hunks.ts";
 import { allProposals, pickProposal } from "../proposal/refs.ts";
-import { type PathSelection, pathFilter, pickChanges } from "../proposal/selection.ts";
+import { type PathSelection, pathFilter, pickChanges, withWholeRenames } from "../proposal/selection.ts";
 import { readProposals, type StoredProposal } from "../proposal/stored.ts";
 import { type Undone, type UndoOptions, undoLastApply } from "../proposal/undo.ts";
 
@@ -91,11 +91,13 @@ export async function landProposals(wanted: readonly Wanted[], options: LandingO
   const repository = await openRepository(options.cwd, options.env);
   const proposals = await readWanted(repository, wanted, options);
   const isSelected = pathFilter(repository, proposals, options);
+  const isLeft = pathFilter(repository, proposals, { except: options.except });
   const contents = new Contents(repository.git);
   const queue: Queued[] = [];
   for (const [at, proposal] of proposals.entries()) {
     const { pick, message } = wanted[at] as Wanted;
-    const chosen = (pick ? await pickChanges(contents, proposal, pick) : proposal.changes).filter(isSelected);
+    const isChosen = await withWholeRenames(repository.git, proposal, isSelected, (change) => !isLeft(change));
+    const chosen = (pick ? await pickChanges(contents, proposal, pick) : proposal.changes).filter(isChosen);
     const isWhole = !pick && chosen.length === proposal.changes.length;
     if (!isWhole && chosen.length === 0) {
       const hint = `To reject all of it, run \`proffer proposals drop ${proposal.runId}\`.`;

@@ -15,11 +15,12 @@ import { openRequest, submit, whyClosedToPushes } from "../forge/submit.ts";
 import { templateAt } from "../forge/template.ts";
 import { transplant } from "../forge/transplant.ts";
 import { showPath } from "../git/paths.ts";
+import { readRefs } from "../git/refs.ts";
 import { openRepository } from "../git/repository.ts";
 import { diffTrees } from "../git/trees.ts";
 import { flagChanges } from "../proposal/flags.ts";
 import { trailerOf, verdictOf } from "../proposal/message.ts";
-import { allProposals, pickProposal } from "../proposal/refs.ts";
+import { allProposals, pickProposal, takenRef } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
 import { Redactor } from "../sessions/redact.ts";
 
@@ -145,6 +146,8 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
   const stored = new Set((await diffTrees(git, baseline, proposal.commit)).map(({ path }) => path));
   const lacking = changes.flatMap(({ path }) => (stored.has(path) ? [] : showPath(path)));
   if (lacking.length > 0) notify?.(`Git stores no change to ${someOf(lacking)}, so the branch has none.`);
+  if ((await readRefs(git, [takenRef(proposal)])).size > 0)
+    notify?.("The branch has the whole proposal, also what you left out when you applied it.");
   const pushed = { ref, remote: remote.name, branch, commit };
   if (!forge || !target) return { ...pushed, outcome: "pushed", target: null, url: null, number: null, draft: null };
 
@@ -157,6 +160,8 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
     ...{ closes: issue?.number, adds: addsTo !== undefined, template: old ? undefined : await templateAt(git, pinned) },
   };
   const [request, created] = await submit(forge, old, submission, options);
+  if (addsTo && !addsTo.draft && request.draft && !ready)
+    notify?.("The pull request is a draft now, since this work is not finished and verified.");
   if (draft && !request.draft) notify?.("It should be a draft, but the forge did not make it one.");
   if (!draft && request.draft) notify?.("It is still a draft. Mark it as ready on its page.");
   const { url, number } = request;

@@ -2,6 +2,7 @@
  * Plans several proposals of a queue in memory, and writes them together. A batch of any size costs the same git
  * processes and syncs, apart from one process for each file that has to be merged.
  */
+
 import { together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { entryAt } from "../base/files.ts";
@@ -12,10 +13,12 @@ import type { Repository } from "../git/repository.ts";
 import { type Change, isRegular } from "../git/trees.ts";
 import { type NewCommit, writeCommits } from "../git/write-commits.ts";
 import { cancelledApply, writeAllOrNothing } from "./apply-checkout.ts";
+import { planApply } from "./apply-plan.ts";
 import { type Planning, planStep, type Queued, type Step } from "./apply-step.ts";
 import { CommitPlanner, type PlannedCommit } from "./commit-plan.ts";
 import { type Committer, headOf } from "./committer.ts";
 import type { Contents } from "./contents.ts";
+import { checkoutOf } from "./destination.ts";
 import { netChanges, reversed } from "./ledger.ts";
 import { PathTraits } from "./path-traits.ts";
 import { appliedPrefix, appliedRef, takenPrefix, takenRef } from "./refs.ts";
@@ -58,7 +61,8 @@ export async function planBatch(queue: readonly Queued[], options: BatchOptions)
   const { git } = repository;
   const traits = new PathTraits(git);
   const refs = new Map<string, string>();
-  const planning: Planning = { repository, contents, traits, refs, seen: new Map(), threeWay };
+  const steps: Batch["steps"] = [];
+  const planning: Planning = { repository, contents, traits, refs, seen: new Map(), landed: steps, threeWay };
   const reading = headOf(repository);
   const [head, planner, found] = await together([
     reading,
@@ -69,13 +73,14 @@ export async function planBatch(queue: readonly Queued[], options: BatchOptions)
   ]);
   for (const [ref, oid] of found) refs.set(ref, oid);
 
-  const batch: Batch = { steps: [], head, refs };
+  const batch: Batch = { steps, head, refs };
   const [written, folders] = [new Set<GitPath>(), new Set<GitPath>()];
   const turnsFileOrFolder = ({ path }: Change): boolean =>
     folders.has(path) || ancestorsOf(path).some((folder) => written.has(folder));
   try {
     for (const queued of queue) {
       if (batch.steps.length > 0 && queued.selected.some(turnsFileOrFolder)) {
+        if (!check) break;
         const message = "--check cannot go on: a file of this proposal is a folder in an earlier one, or the reverse.";
         throw new ProfferError("refused", message, "Apply the earlier ones, then check the rest.");
       }
@@ -154,6 +159,19 @@ async function storeBatch(
   return { writes, updates, facts, planned, made: ids.slice(first) };
 }
 
+/** The writes that take a batch back. A hook may have edited its files, and those edits are stored first. */
+async function backFromHooks({ repository, contents }: BatchOptions, writes: readonly Change[]) {
+  const { obstacles } = planApply(checkoutOf(repository), reversed(writes));
+  const edits = obstacles.flatMap(({ change: { path, before }, found }) =>
+    isRegular(found) && contents.addFile(repository.root, path, found) ? { path, before, after: found } : [],
+  );
+  if (edits.length === 0) return { writes: reversed(writes), note: "" };
+  const blobs = edits.flatMap(({ after }) => contents.unstored(after) ?? []);
+  const [, kept] = await writeCommits(repository.git, blobs, commitsOfSides(edits, "What the hooks changed\n"));
+  const note = `\nThe files changed while your hooks ran, and \`git show ${kept}\` has those edits.`;
+  return { writes: reversed(netChanges([writes, edits])), note };
+}
+
 /** Applies all of the batch, with its commits, or nothing. Returns the commit of each step, or null if it has none. */
 export async function writeBatch(
   batch: Batch,
@@ -183,9 +201,10 @@ export async function writeBatch(
   try {
     if (last && committer?.needsGitCommit) made.push(await committer.commit(head, last));
   } catch (cause) {
-    const why = `the commit was not made: ${messageOf(cause)}`;
+    const back = await backFromHooks(options, writes).catch(() => ({ writes: reversed(writes), note: "" }));
+    const why = `the commit was not made: ${messageOf(cause)}${back.note}`;
     const refs = { ...facts.refs, ...(undoRef in updates && { [undoRef]: null }) };
-    await takeBack(repository, { runId, commit, refs, writes: reversed(writes) }, facts.permissions).catch((stuck) => {
+    await takeBack(repository, { runId, commit, refs, writes: back.writes }, facts.permissions).catch((stuck) => {
       const stays = messageOf(stuck).replace("Nothing was undone", "Its files stay in the checkout");
       const hint = "Review the files and commit them yourself.";
       throw new ProfferError("failed", `${runId} is applied, but ${why}\n${stays}`, hint, { cause });

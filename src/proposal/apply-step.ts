@@ -1,18 +1,20 @@
 /** Decides what one proposal of a queue writes, on top of those that come before it. */
+
 import { ProfferError } from "../base/errors.ts";
 import type { GitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, sameEntry } from "../git/trees.ts";
-import { appliedVersions, takenPart } from "./applied.ts";
+import { takenPart } from "./applied.ts";
 import { listObstacles } from "./apply-checkout.ts";
 import { type ApplyPlan, planApply } from "./apply-plan.ts";
 import type { Contents } from "./contents.ts";
 import { checkoutOf, type Found } from "./destination.ts";
-import { changesBeyond, rejectedOf } from "./ledger.ts";
+import { type EarlierVersion, earlierVersionOf, type Landed } from "./earlier-version.ts";
+import { changesBeyond, rejectedOf, reversed } from "./ledger.ts";
 import type { PathTraits } from "./path-traits.ts";
-import { appliedPrefix, appliedRef, proposalRef, takenRef } from "./refs.ts";
+import { appliedRef, proposalRef, takenRef } from "./refs.ts";
 import { followRenames, type Rename } from "./renames.ts";
-import { readProposal, type StoredProposal } from "./stored.ts";
+import type { StoredProposal } from "./stored.ts";
 import { mergeInto, planThreeWay } from "./three-way.ts";
 
 export interface Queued {
@@ -27,6 +29,8 @@ export interface Step extends Queued {
   writes: Change[];
   /** What a commit of this step has to hold, as bytes on disk. It includes the changes that were on disk already. */
   toCommit: Change[];
+  /** What earlier applies wrote of this work, and `toCommit` starts from. The user may have committed it or not. */
+  takenEarlier: Change[];
   merged: GitPath[];
   renames: Rename[];
   /** All that the user has taken of the proposal so far, unless that is the whole of it. */
@@ -42,6 +46,8 @@ export interface Planning {
   refs: ReadonlyMap<string, string>;
   /** The checkout as the steps so far leave it. */
   seen: Map<GitPath, Found>;
+  /** The steps so far. */
+  landed: readonly Landed[];
   threeWay: boolean;
 }
 
@@ -63,23 +69,19 @@ function refuseObstacles({ obstacles }: ApplyPlan, { runId }: StoredProposal, th
   throw new ProfferError("refused", `Nothing was applied: ${listObstacles(obstacles)}.`, hint);
 }
 
-/** Where an earlier version of the proposal was applied, the checkout's files come from that, not from the baseline. */
-async function changesToMerge(
-  { repository: { git }, refs }: Planning,
-  { proposal, selected }: Queued,
+/** What `changes` add to an earlier version. Where the user has taken that back, they count from the baseline again. */
+function beyond(
+  earlier: EarlierVersion,
   changes: Change[],
-) {
-  const { runId, commit } = proposal;
-  const hasOthers = [...refs].some(([ref, oid]) => ref.startsWith(`${appliedPrefix}${runId}/`) && oid !== commit);
-  const [latest] = hasOthers ? await appliedVersions(git, runId) : [];
-  // An incomplete version is refused, and the merge does without it. A failure of git is an error.
-  const unlessRefused = (error: unknown): undefined => {
-    if (!(error instanceof ProfferError)) throw error;
-  };
-  const earlier = latest && latest.commit !== commit && (await readProposal(git, latest).catch(unlessRefused));
-  if (!earlier) return changes;
+  { proposal, selected }: Queued,
+  isOnDisk: (change: Change) => boolean,
+): Change[] {
+  const takenBack = new Set(reversed(earlier.taken).flatMap((change) => (isOnDisk(change) ? change.path : [])));
+  const inPlace = earlier.changes.filter(({ path }) => !takenBack.has(path));
   const paths = new Set(selected.map(({ path }) => path));
-  return changesBeyond(changes, earlier.changes).filter(({ path }) => selected === proposal.changes || paths.has(path));
+  return changesBeyond(changes, inPlace, earlier.moved).filter(
+    ({ path }) => selected === proposal.changes || paths.has(path),
+  );
 }
 
 /** Throws a refusal if the proposal does not go. It changes nothing in `planning` that a later step could notice. */
@@ -109,13 +111,16 @@ export async function planStep(planning: Planning, queued: Queued): Promise<Step
   let plan = planApply(checkout, changes, seen);
   let renames: Rename[] = [];
   let movedOn = new Set<GitPath>();
-  if (threeWay && plan.obstacles.length > 0) {
-    changes = await changesToMerge(planning, queued, changes);
+  const version = threeWay ? await earlierVersionOf(repository.git, proposal, refs, planning.landed) : undefined;
+  const wasApplied = refs.has(appliedRef(proposal)) && !refs.has(takenRef(proposal));
+  if (threeWay && (version || plan.obstacles.length > 0)) {
+    if (version) changes = beyond(version, changes, queued, isOnDisk);
     const { obstacles } = planApply(checkout, changes, seen);
     ({ changes, renames } = await followRenames(repository, proposal, changes, obstacles, contents));
     movedOn = new Set([...obstacles.map(({ change }) => change.path), ...renames.map(([, to]) => to)]);
+    // If its lines were added before and reworded since, keeping both sides would add them again.
     const { styleOf } = await traits.load([...movedOn]);
-    plan = await planThreeWay(checkout, changes, { contents, styleOf, seen });
+    plan = await planThreeWay(checkout, changes, { contents, seen, ...(!wasApplied && { styleOf }) });
   }
   refuseObstacles(plan, proposal, threeWay);
 
@@ -124,12 +129,17 @@ export async function planStep(planning: Planning, queued: Queued): Promise<Step
     const { path } = change;
     return (resumed.has(path) ? wanted.get(path) : written.get(path)) ?? change;
   });
-  const wasWhole = refs.has(appliedRef(proposal)) && !refs.has(takenRef(proposal)) && written.size === 0;
+  const isWanted = ({ path }: Change): boolean => selected === proposal.changes || wanted.has(path);
+  const takenEarlier = [
+    ...(version?.taken.filter(({ path }) => !version.moved.has(path)) ?? []),
+    ...takenBefore.filter(({ path }) => movedOn.has(path)),
+  ].filter(isWanted);
+  const wasWhole = wasApplied && written.size === 0;
   const taken = proposal.changes.flatMap(
     (change) => wanted.get(change.path) ?? earlier.get(change.path) ?? (wasWhole || isOnDisk(change) ? change : []),
   );
   return {
-    ...{ ...queued, writes: plan.pending, toCommit, renames },
+    ...{ ...queued, writes: plan.pending, toCommit, takenEarlier, renames },
     merged: plan.pending.flatMap(({ path, after }) => (movedOn.has(path) && contents.unstored(after) ? path : [])),
     taken: rejectedOf(proposal.changes, taken).length > 0 ? taken : null,
   };

@@ -108,7 +108,7 @@ class Landing {
         const outcome = !hasEffect(step) ? "already-applied" : check ? "would-apply" : "applied";
         this.#report(step, outcome, {
           ...(committer && !check && { commit: commits[at] ?? null }),
-          ...(verifier && hasEffect(step) && { verified: true }),
+          ...(verifier && { verified: true }),
         });
       }
       if (batch.stop) throw batch.stop;
@@ -130,7 +130,10 @@ class Landing {
     // The count is only for information, and no failure may now say that nothing was applied.
     this.#others = await otherChanges(repository, first.proposal).catch(() => []);
     const merged = writes.flatMap((write) => (write.merged ? write.path : []));
-    this.#report({ ...first, writes: [...writes], merged, renames: [], taken: null, toCommit: [] }, "applied");
+    this.#report(
+      { ...first, writes: [...writes], merged, renames: [], taken: null, toCommit: [], takenEarlier: [] },
+      "applied",
+    );
     return true;
   }
 
@@ -150,11 +153,10 @@ class Landing {
   async #dropFailing(batch: Batch): Promise<void> {
     const { strict, verifier, contents, signal } = this.options;
     for (const [at, step] of batch.steps.entries()) {
-      if (!hasEffect(step)) continue;
       const { runId } = step.proposal;
       try {
         const isFirst = this.applied.length + at === 0;
-        const others = !strict ? [] : isFirst ? this.#others : await this.#othersThan(step);
+        const others = !strict || !hasEffect(step) ? [] : isFirst ? this.#others : await this.#othersThan(step);
         if (others.length > 0) {
           const message = `Nothing was applied: other files differ from the baseline: ${someOf(others.map(showPath))}.`;
           throw new ProfferError("refused", message, `Leave out --strict: \`proffer apply ${runId}\`.`);

@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
-import { removeTree } from "../base/files.ts";
+import { entryAt, removeTree } from "../base/files.ts";
 import { someOf } from "../base/text.ts";
 import { isOff } from "../git/config.ts";
-import { ancestorsOf, type GitPath, liesBelow, showPath, textOf } from "../git/paths.ts";
+import { ancestorsOf, type GitPath, liesBelow, onDisk, showPath, textOf } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import {
   type Change,
@@ -128,6 +128,15 @@ export class CommitPlanner {
     return { path, before: { ...before, mode }, after: after?.mode === before.mode ? { ...after, mode } : after };
   }
 
+  /** The file as the earlier steps leave it. Planning the step has looked at it. */
+  #onDisk(path: GitPath): Entry | null {
+    const { repository, contents, seen } = this.planning;
+    const entry = seen.get(path)?.entry ?? null;
+    if (isRegular(entry) && entryAt(onDisk(repository.root, path))?.isFile())
+      contents.addFile(repository.root, path, entry);
+    return entry;
+  }
+
   /** Whether adding `path` would push out a file or a folder that only the user has removed. */
   #displaces(entries: Entries, path: GitPath, changes: readonly Change[]): boolean {
     const below = this.#folders.has(path) ? [...entries.keys()].filter((other) => liesBelow(other, path)) : [];
@@ -139,7 +148,7 @@ export class CommitPlanner {
   /** Plans the next commit. It throws a refusal, and remembers nothing, if there can be none. */
   async add(step: Step): Promise<PlannedCommit> {
     const { contents, traits } = this.planning;
-    const { toCommit, writes, proposal } = step;
+    const { toCommit, takenEarlier, writes, proposal } = step;
     const refusal = (why: string, first: string): ProfferError =>
       new ProfferError(
         "refused",
@@ -153,15 +162,20 @@ export class CommitPlanner {
       throw refusal(why, "Pass that folder to --except");
     }
 
-    await traits.load(toCommit.map(({ path }) => path));
+    const [earlier, own] = [takenEarlier, toCommit].map((all) => new Map(all.map((change) => [change.path, change])));
+    const paths = new Set([...toCommit, ...takenEarlier].map(({ path }) => path));
+    await traits.load([...paths]);
     const planned: PlannedCommit = { message: messageFor(step), changes: [], staged: [] };
     const entangled: GitPath[] = [];
-    for (const raw of toCommit) {
-      const { path } = raw;
+    for (const path of paths) {
       // A union would take the user's neighbouring lines along.
       const style = traits.styleOf(path) === "text" ? "text" : "additions";
       const [before, staged] = [this.head.get(path) ?? null, this.index.get(path) ?? null];
-      const after = await mergeInto(contents, before, await this.#storedChange(raw), style);
+      let after: Entry | null | undefined = before;
+      const isPending = earlier?.has(path) && !sameEntry(before, await this.#stored(path, this.#onDisk(path)));
+      for (const raw of [isPending ? earlier?.get(path) : undefined, own?.get(path)]) {
+        if (raw && after !== undefined) after = await mergeInto(contents, after, await this.#storedChange(raw), style);
+      }
       if (after !== undefined && sameEntry(before, after)) continue;
       const nowStaged = after === undefined ? after : await mergeInto(contents, staged, { before, after }, style);
       const displaces = !before && [this.head, this.index].some((entries) => this.#displaces(entries, path, toCommit));
@@ -173,7 +187,9 @@ export class CommitPlanner {
     }
     // The new files may hold what the proposal moved out of a file that was never committed.
     if (planned.changes.some(({ before }) => !before)) {
-      entangled.push(...writes.flatMap(({ path, after }) => (after || this.head.has(path) ? [] : path)));
+      entangled.push(
+        ...writes.flatMap(({ path, after }) => (after || this.head.has(path) || earlier?.has(path) ? [] : path)),
+      );
     }
     if (entangled.length > 0) {
       const why = `the change cannot be told apart from your uncommitted work in ${someOf(entangled.map(showPath))}`;

@@ -1,4 +1,5 @@
 /** Makes planned commits as the user. This is the only part of apply that writes the index or moves HEAD. */
+
 import { accessSync, constants, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -8,9 +9,10 @@ import { bytesOf, existing, isWithin, removeTree } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { isOff, parseConfig } from "../git/config.ts";
-import { joinRecords, textOf } from "../git/paths.ts";
+import type { Git } from "../git/git.ts";
+import { type GitPath, joinRecords, showPath, textOf } from "../git/paths.ts";
 import { type Repository, refuseUnfinishedOperation } from "../git/repository.ts";
-import { type Change, diffTrees } from "../git/trees.ts";
+import { type Change, diffIndex, diffTrees, emptyTree } from "../git/trees.ts";
 import { UsersGit } from "../git/users-git.ts";
 import { throughIndexCopy } from "../workspace/survey.ts";
 import type { Step } from "./apply-step.ts";
@@ -54,6 +56,11 @@ const indexInfo = (changes: readonly Change[]): Buffer =>
   );
 
 const setEntries = ["update-index", "--replace", "-z", "--index-info"];
+
+/** The files, untracked ones too, that differ from the index of `git`. */
+async function differingFrom(git: Git): Promise<Set<GitPath>> {
+  return new Set(await git.records(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]));
+}
 
 export class Committer {
   private constructor(
@@ -164,6 +171,9 @@ export class Committer {
       await overCopy.bytes(["read-tree", ...(head ? ["--reset", head] : ["--empty"])]);
       await overCopy.bytes(setEntries, indexInfo(changes));
       writeFileSync(messageFile, message);
+      const uncommitted = this.hooks.any ? await differingFrom(overCopy) : new Set<GitPath>();
+      const start = head ?? (await emptyTree(repository.git));
+      const ownStaged = this.hooks.any ? await diffIndex(repository.git, start) : [];
       return await this.#whileStaged(staged, async () => {
         if ((await headOf(repository)) !== head) throw new Error("HEAD has moved meanwhile");
         // The usual clean-up after an editor would remove the body's Markdown headings as comments.
@@ -177,8 +187,20 @@ export class Committer {
         if (!commit || commit === head || (status !== 0 && (status !== null || parents !== (head ?? "")))) {
           throw new Error(`\`git commit\` ${status === null ? "was stopped" : "failed"}${output && `:\n${output}`}`);
         }
+        const added = this.hooks.any ? changesBeyond(await diffTrees(repository.git, start, commit), changes) : [];
+        const left = added.length > 0 ? await differingFrom(overCopy) : uncommitted;
+        const swallowed = added.filter(({ path }) => uncommitted.has(path) && !left.has(path));
+        if (swallowed.length > 0) {
+          const move = head ? ["HEAD", head] : ["-d", "HEAD"];
+          await this.git.bytes(["update-ref", "-m", "proffer apply: a hook added other work", ...move, commit]);
+          throw new Error(
+            `a hook added your uncommitted work to it, in ${someOf(swallowed.map(({ path }) => showPath(path)))}`,
+          );
+        }
         if (output) notify?.(output);
-        await this.#stageHooksChanges(head, commit, changes).catch((cause) =>
+        // A hook may format files and add them again. The index would otherwise take that back.
+        const toStage = added.filter(({ path }) => !ownStaged.some((own) => own.path === path));
+        await (toStage.length > 0 ? this.#stage(toStage) : Promise.resolve()).catch((cause) =>
           notify?.(`The index lacks what your hooks added to the commit: ${messageOf(cause)}`),
         );
         return commit;
@@ -186,13 +208,5 @@ export class Committer {
     } finally {
       removeTree(folder);
     }
-  }
-
-  /** A hook may format files and add them again. The index would otherwise take that back. */
-  async #stageHooksChanges(head: string | null, commit: string, planned: readonly Change[]): Promise<void> {
-    if (!this.hooks.any || !head) return;
-    const { git } = this.repository;
-    const added = changesBeyond(await diffTrees(git, head, commit), planned);
-    if (added.length > 0) await this.#stage(added);
   }
 }

@@ -51,7 +51,7 @@ const maxOverlaps = 20;
 /** For each proposal, returns how many files a merge would write, or null if it conflicts. */
 async function tryMerges(repository: Repository, heads: readonly ProposalHead[], refs: Planning["refs"]) {
   const { git } = repository;
-  const shared = { contents: new Contents(git), traits: new PathTraits(git), seen: new Map() };
+  const shared = { contents: new Contents(git), traits: new PathTraits(git), seen: new Map(), landed: [] };
   const results = new Map<ProposalHead, number | null>();
   for (const head of heads) {
     try {

@@ -48,6 +48,8 @@ export async function followRenames(
   contents: Contents,
 ): Promise<{ changes: Change[]; renames: Rename[] }> {
   const byPath = new Map(changes.map((change) => [change.path, change]));
+  // A path that is listed twice has to reach the plan, which refuses it.
+  if (byPath.size < changes.length) return { changes: [...changes], renames: [] };
   const blocked = new Map(obstacles.map((obstacle) => [obstacle.change.path, obstacle]));
   const renames: Rename[] = [];
 

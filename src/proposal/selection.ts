@@ -1,13 +1,16 @@
 /** Works out which part of a proposal the user asks for. */
+
 import { isAbsolute, join, relative } from "node:path";
 import { ProfferError } from "../base/errors.ts";
 import { existing, isWithin } from "../base/files.ts";
 import { oneLine, someOf } from "../base/text.ts";
-import { liesBelow, showPath, toGitPath } from "../git/paths.ts";
+import type { Git } from "../git/git.ts";
+import { type GitPath, liesBelow, showPath, toGitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Change } from "../git/trees.ts";
+import { type Change, renamesBetween } from "../git/trees.ts";
 import type { Contents } from "./contents.ts";
 import { divide } from "./hunks.ts";
+import { rawCommitOf } from "./message.ts";
 import type { StoredProposal } from "./stored.ts";
 
 export interface PathSelection {
@@ -42,6 +45,24 @@ export function pathFilter(
   const [wanted, unwanted] = [only.map(matcher), except.map(matcher)];
   return (change) =>
     (wanted.length === 0 || wanted.some((matches) => matches(change))) && !unwanted.some((matches) => matches(change));
+}
+
+/** Taking one half of a rename would delete the file or double it, so either name stands for both. */
+export async function withWholeRenames(
+  git: Git,
+  { changes, commit, message }: StoredProposal,
+  isSelected: (change: Change) => boolean,
+  isExcepted: (change: Change) => boolean,
+): Promise<(change: Change) => boolean> {
+  const halves = new Map(changes.flatMap((change) => (change.before && change.after ? [] : [[change.path, change]])));
+  if (new Set([...halves.values()].map(isSelected)).size < 2) return isSelected;
+  const exact = rawCommitOf(message) ?? commit;
+  const decided = new Map<GitPath, boolean>();
+  for (const names of await renamesBetween(git, `${exact}^`, exact)) {
+    const pair = names.flatMap((path) => halves.get(path) ?? []);
+    for (const path of names) decided.set(path, pair.some(isSelected) && !pair.some(isExcepted));
+  }
+  return (change) => decided.get(change.path) ?? isSelected(change);
 }
 
 /** Returns the changes that the ids of files and hunks make. Their new contents go into `contents`. */

@@ -1,10 +1,12 @@
 /** `apply --verify`: runs a command on today's files plus a proposal, in the worktree and sandbox that a run would have. */
+
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine, shellWord, someOf } from "../base/text.ts";
 import { showPath } from "../git/paths.ts";
 import { openRepository } from "../git/repository.ts";
+import { installCommands } from "../lending/install-commands.ts";
 import type { Verifier } from "../proposal/apply.ts";
 import { accessOf, type Context, tierFor } from "../settings/context.ts";
 import { withoutKeys } from "../settings/gateways.ts";
@@ -37,10 +39,18 @@ export function landingVerifier(command: string, context: Context, notify: (mess
       signal.throwIfAborted();
       if (exitCode === 0) return;
       const ending = exitCode === null ? "was stopped" : `exits ${exitCode}`;
+      const install = installCommands(
+        workspace.slot.tree,
+        writes.map(({ path }) => path),
+      );
+      const installing =
+        install.length > 0 && !settings.setup
+          ? `It changes a manifest, and the copy has only your packages, so try --verify ${shellWord([...install, oneLine(command)].join(" && "))}. `
+          : "";
       throw new ProfferError(
         "unverified",
         `Nothing was applied: \`${oneLine(command, 200)}\` ${ending} on your files plus ${runId}:\n${text.trimEnd()}`,
-        `To have it fixed on today's files, run \`proffer resolve ${runId} "Fix what fails" --verify ${shellWord(oneLine(command))}\`.`,
+        `${installing}To have it fixed on today's files, run \`proffer resolve ${runId} "Fix what fails" --verify ${shellWord(oneLine(command))}\`.`,
       );
     } finally {
       await workspace.release(false);

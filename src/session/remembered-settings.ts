@@ -1,4 +1,4 @@
-/** What a session remembers of how it was started: its `--verify` command, and the flags that limited it. */
+/** What a session remembers of how it was started: its `--verify` command, its source, and the flags that limited it. */
 import { ProfferError } from "../base/errors.ts";
 import { shellWord } from "../base/text.ts";
 import type { RunStart, SessionRecord } from "../sessions/records.ts";
@@ -10,7 +10,7 @@ export interface Remembered {
   /** The command to run after each prompt. */
   verify: string | undefined;
   /** What each new run records. */
-  record: Pick<RunStart, "verify" | "flags" | "source">;
+  record: Pick<RunStart, "verify" | "flags" | "source" | "base">;
   notices: string[];
 }
 
@@ -46,12 +46,17 @@ export function recall(
     throw new ProfferError("usage", message, "Pass --verify CMD again, or lift it with --no-verify.");
   }
   const fromSettings = chosen === undefined && !settings.noVerify ? settings.verify : undefined;
-  const flags = limitingFlags(settings);
+  const base = source?.startsWith("pull request")
+    ? settings.base
+    : source
+      ? undefined
+      : last?.base && (given.base ?? last.base);
+  const flags = limitingFlags({ ...settings, base: base ?? settings.base });
   const nameOf = (flag: string): string | undefined => flag.split(" ")[0];
   const dropped = last?.flags?.filter((flag) => !flags.some((one) => nameOf(one) === nameOf(flag))) ?? [];
   return {
     verify: own ?? inherited ?? fromSettings,
-    record: { verify: chosen, flags, source: source ?? last?.source },
+    record: { verify: chosen, flags, source: source ?? last?.source, base },
     notices: [
       inherited && `This session verifies with \`${inherited}\`. --no-verify lifts that.`,
       dropped.length > 0 && `This session last ran with ${dropped.join(" ")}, and this run does not.`,

@@ -38,6 +38,8 @@ export const recordSchema = z.discriminatedUnion("type", [
     flags: z.array(z.string()).optional(),
     /** The issue or pull request that the session works on. */
     source: z.string().optional(),
+    /** The head of that pull request, from which the session's later runs start too. */
+    base: z.string().optional(),
   }),
   z.object({ ...common, type: z.literal("message"), message: messageSchema }),
   z.object({

@@ -57,6 +57,8 @@ describe.each(["github", "gitlab"])("on %s", (kind) => {
     expect(w.forge.storageSaw?.authorization).toBeUndefined();
     expect([result.pr?.branch, w.forge.git("rev-parse", "topic^")], result.pr_error).toEqual(["topic", head]);
     expect(w.forge.pulls).toMatchObject([{ title: "Their title", body: "Their words" }]);
+    const more = await from(w, ["More", "--continue", "--pr"], "cat theirs.txt b.txt >c.txt");
+    expect([more.status, w.forge.git("show", "topic:c.txt")], more.stdout).toEqual([0, "theirs\n1"]);
     expect(w.git("status", "--short", "--branch")).toBe(before);
   });
 });

@@ -135,3 +135,14 @@ test("apply names the install command of the package manager that is in use", as
   await w.run([call("write", "web/package.json", '{"private":true}'), done()]);
   expect((await w.proffer(["apply", "last"])).stdout).toContain("To install what it asks for, run: pnpm install");
 });
+
+test("a patched package, and one that only a script names, stay undelivered in a later run", async () => {
+  const w = await project();
+  w.sh("npm pkg set scripts.test=extra && git commit -qam Script");
+  const args = ["--verify", "grep patched node_modules/old/index.js"];
+  await w.run([bash(`${w.install("extra", "--no-save")} && echo patched >node_modules/old/index.js`), done()], {
+    args,
+  });
+  const { result } = await w.run([call("write", "b.txt", "b"), done()], { args: ["--continue"] });
+  expect(result.verify.undelivered).toEqual(["node_modules/extra", "node_modules/old/index.js"]);
+});

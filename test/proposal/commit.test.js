@@ -157,3 +157,83 @@ test("--3way follows renames on either side, honours merge=union, and names a bi
   expect([w.exists("a.txt"), w.exists("b.txt")]).toEqual([false, false]);
   expect(await w.exits(4, ["apply", binary, "--3way"])).toMatch(/image .*binary file cannot be merged.*--except/s);
 });
+
+test.each([
+  [
+    "adds the committed files again",
+    "git diff --cached --name-only | xargs git add",
+    "a hook added your uncommitted work",
+  ],
+  ["adds every change", "git add -u", "a hook added your uncommitted work"],
+  ["fixes a file and rejects", "echo fixed >>new.txt; exit 1", "has those edits"],
+])("a hook that %s leaves all as it was", async (_, body, message) => {
+  const w = await landingWorld(files);
+  w.sh(`echo staged >b.txt; git add .; echo dirty >b.txt; ${editLine(1, "private")}`);
+  const id = await w.propose(`${editLine(20, "agent")}; echo new >new.txt`);
+  hook(w, "pre-commit", body);
+  const before = w.state();
+  const said = await w.exits(4, ["apply", id, "--commit"]);
+  expect([said, w.state()]).toEqual([expect.stringContaining(message), before]);
+  if (body.includes("fixed")) expect(w.git("show", /git show (\w+)/.exec(said)[1])).toContain("+fixed");
+});
+
+test("what a hook formats in a file without other work is committed, and the index follows", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose("echo new >new.txt");
+  hook(w, "pre-commit", "echo formatted >new.txt; git add new.txt");
+  await w.exits(0, ["apply", id, "--commit"]);
+  expect([w.git("show", "HEAD:new.txt"), w.git("status", "--short")]).toEqual(["formatted", ""]);
+});
+
+test("hunks that were taken earlier are in the commit, though the file has moved on", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose(`${editLine(1, "first")}; ${editLine(20, "last")}`);
+  await w.exits(0, ["apply", id, "--pick"], { input: "y\nn\n" });
+  w.sh(editLine(10, "mine"));
+  await w.exits(0, ["apply", id, "--3way", "--commit"]);
+  expect(`${w.git("show", "HEAD:a.txt")}\n`).toBe(numbered(20, { 1: "first", 20: "last" }));
+});
+
+test.each([
+  ["in one queue", (one, next) => [[one, next, "--3way", "--commit"]], "B"],
+  ["after the first was applied", (one, next) => [[one], [next, "--3way", "--commit"]], "B"],
+  [
+    "after a part was rejected",
+    (one, next) => [
+      [one, "--except", "b.txt"],
+      [next, "--3way", "--commit"],
+    ],
+    "b",
+  ],
+])("a follow-up lands on the proposal that it carries, %s", async (_, commands, b) => {
+  const w = await landingWorld(files);
+  const one = await w.propose("echo one >>a.txt; echo B >b.txt; echo draft >draft.txt");
+  const next = await w.propose("echo two >>a.txt; rm draft.txt; echo new >new.txt", "Go on", ["--continue"]);
+  for (const args of commands(one, next)) await w.exits(0, ["apply", ...args]);
+  expect([w.read("a.txt"), w.read("b.txt"), w.exists("draft.txt")]).toEqual([
+    `${numbered(20)}one\ntwo\n`,
+    `${b}\n`,
+    false,
+  ]);
+  expect(w.git("status", "--short")).toBe("");
+});
+
+test("a second apply adds no changelog entry again, and still runs its check", async () => {
+  const w = await landingWorld({ "CHANGELOG.md": "- old\n" });
+  const id = await w.propose("echo '- new' >>CHANGELOG.md");
+  await w.exits(0, ["apply", id]);
+  await w.exits(6, ["apply", id, "--verify", "false"]);
+  w.write({ "CHANGELOG.md": "- old\n- reworded\n" });
+  await w.exits(4, ["apply", id, "--3way"]);
+  expect(w.read("CHANGELOG.md")).toBe("- old\n- reworded\n");
+});
+
+test("a queue goes on where one proposal removes a folder and the next makes a file of that name", async () => {
+  const w = await landingWorld({ "x/inner": "inner\n" });
+  const one = await w.propose("rm -r x");
+  w.sh("rm -r x");
+  const next = await w.propose("echo file >x");
+  w.git("checkout", ".");
+  await w.exits(0, ["apply", one, next]);
+  expect(w.read("x")).toBe("file\n");
+});

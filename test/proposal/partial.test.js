@@ -100,3 +100,12 @@ test("dropping a proposal removes the records of its apply", async () => {
   await w.exits(0, ["proposals", "drop", id]);
   expect(w.git("for-each-ref", "refs/proffer")).toBe("");
 });
+
+test.each([
+  ["--except", "moved.txt", " M a.txt"],
+  ["--only", "long.txt", " D long.txt\n?? moved.txt"],
+])("%s %s stands for both names of a renamed file", async (flag, path, status) => {
+  const w = await landingWorld(files);
+  await w.exits(0, ["apply", await w.propose("mv long.txt moved.txt; echo A >a.txt"), flag, path]);
+  expect(w.git("status", "--short")).toBe(status);
+});

@@ -172,7 +172,11 @@ export class Workspace {
     if (verify) {
       const watch = await watchFiles(slot, await outsideBaseline(slot), { checkout: repository.root, listing });
       const carried = new Set(inherited.map(({ path }) => path));
-      this.#watchGiven = async () => (await watch()).filter((path) => !carried.has(path));
+      const changed = async (): Promise<GitPath[]> => [
+        ...(await watch()),
+        ...((await this.sandbox.packages?.edited()) ?? []),
+      ];
+      this.#watchGiven = async () => (await changed()).filter((path) => !carried.has(path));
     }
     const standing = inheritedFrom && (await this.#standingFrom(inheritedFrom, await this.#changes()));
     tools.services = this.services.services;

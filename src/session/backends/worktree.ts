@@ -125,6 +125,7 @@ export class WorktreeBackend implements Backend {
     await history.keepCheckpoint(repository.git, past.ledger.standing);
     const verifiedWith = verificationOf(trailerOf(carried?.proposal.message ?? "", "Verify"))?.command;
     this.#remembered ??= recall(history.records, options, verifiedWith);
+    options.settings.base = this.#remembered.record.base ?? options.settings.base;
 
     const { model, endpoint } = gateway();
     const { deadlineSecs } = options.settings;
