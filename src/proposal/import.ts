@@ -10,8 +10,9 @@ import {
   statSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { together } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
-import { ifPresent, removeTree } from "../base/files.ts";
+import { existing, ifPresent, removeTree } from "../base/files.ts";
 import { type Git, unlessInterrupted } from "../git/git.ts";
 import { objectsInPack, removeEmptyObjects } from "../git/loose-objects.ts";
 import { top } from "../git/paths.ts";
@@ -20,6 +21,7 @@ import { storeOf } from "../git/repository.ts";
 import { normalGit, stateOf } from "../workspace/private-git.ts";
 import type { Baseline, RunRecord, Submodule } from "../workspace/record.ts";
 import type { Slot } from "../workspace/slot.ts";
+import { syncPaths } from "./apply-write.ts";
 
 /** A repository of the user's that commits go to: the top one, or a submodule. */
 export type Recipient = Omit<Submodule, "pinned"> & { pinned: string | null };
@@ -140,7 +142,12 @@ export async function importCommits(slot: Slot, to: Recipient, refs: RefUpdates)
   const commits = [...refs.values()].filter((commit) => commit !== null);
   if (commits.length > 0) await importObjects(slot, to, store, commits);
   await updateRefs(store, refs);
-  const found = await readRefs(store, [...refs.keys()]);
+  // Git syncs a ref's file, but not the rename that gives it its name.
+  const folders = [...refs.keys()].map((ref) => dirname(join(to.commonDir, ref)));
+  const [found] = await together([
+    readRefs(store, [...refs.keys()]),
+    syncPaths(existing([...folders, join(to.commonDir, "reftable")])),
+  ]);
   if ([...refs].some(([ref, commit]) => (found.get(ref) ?? null) !== commit)) {
     throw new Error("The refs do not hold what was written to them.");
   }

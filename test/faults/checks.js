@@ -184,7 +184,8 @@ async function recover(rig, { checkout, earlier, worktree, session, allowed, mad
   const unnamed = lost(pick(made, (path) => doubtful.includes(path))).filter((path) => !told.includes(path));
   const messages = unnamed.length > 0 && others.length > 0 ? world.git("show", "-s", ...others) : "";
   must(
-    unnamed.every((path) => messages.includes(path)),
+    // A long list ends with the number of the others.
+    unnamed.every((path) => messages.includes(path)) || told.includes(` and ${unnamed.length} more`),
     "a rescue leaves work out without naming it",
     some(unnamed),
     told,

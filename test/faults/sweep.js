@@ -69,6 +69,7 @@ export async function runCase(rig, { operation, fault, step, room }) {
     await check(rig, ran, facts, step);
   } catch (error) {
     error.message += `\n--- The interrupted command ended with ${ran.status}:\n${ran.stderr}`;
+    error.message += `\n--- Its calls gave:\n${ran.results.slice(1).join("\n").slice(0, 2000)}`;
     throw error;
   }
   return reached;

@@ -107,8 +107,8 @@ test("after a kill at any step, running it again finishes the job", async () => 
 });
 
 describe("no file takes its place before its bytes are on the disk", () => {
-  // The journal and its folder come first. Last come the root, d, the two folders of the ref, and .git.
-  const [journalSyncs, folderSyncs] = [2, 5];
+  // The journal and its folder come first. Last come the root, d, two folders for each of the two refs, and .git.
+  const [journalSyncs, folderSyncs] = [2, 7];
 
   /** A proposal of `amount` new files. `take` applies it, and lists its syncs and renames in ../steps. */
   async function watched(amount) {
