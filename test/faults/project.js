@@ -32,8 +32,8 @@ export async function makeCheckout(world, between) {
 }
 
 // A command writes each file under an ignored name first. So no file is ever partly written by the agent itself, and any
-// other bytes in a proposal are proffer's fault.
-const put = (path, words) => `printf '${words}\\n%.0s' 1 2 3 >new.part && mv new.part ${path}`;
+// other bytes in a proposal are proffer's fault. Bash's printf misses a failed write if it uses its format again.
+const put = (path, words) => `printf '${`${words}\\n`.repeat(3)}' >new.part && mv new.part ${path}`;
 const byCommand = (command, changes) => ({
   call: ["bash-smart", "--", `${command} && echo edit''-made`],
   changes,
