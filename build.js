@@ -16,9 +16,8 @@ const entries = {
   "index-process": "src/code-index/process-main.ts",
   "index-worker": "src/code-index/parse/worker.ts",
   library: "src/library/index.ts",
-  "vendor-acp": "src/acp/sdk.ts",
-  "vendor-mcp": "src/mcp/sdk.ts",
 };
+const protocolSdks = { "vendor-acp": "src/acp/sdk.ts", "vendor-mcp": "src/mcp/sdk.ts" };
 
 const external = Object.keys(JSON.parse(fs.readFileSync("package.json", "utf8")).dependencies);
 
@@ -116,6 +115,12 @@ const common = {
   logLevel: "warning",
 };
 
+/** Even a check for one of Node's classes would load it. */
+const withFetchClasses = {
+  inject: ["src/model/fetch-classes.ts"],
+  define: { ...common.define, "globalThis.Headers": "undefined", "globalThis.ReadableStream": "undefined" },
+};
+
 function licencesOf(bundles) {
   const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
   const folders = new Set(inputs.flatMap((input) => input.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
@@ -128,11 +133,18 @@ function licencesOf(bundles) {
 
 fs.rmSync("dist", { recursive: true, force: true });
 const bundles = await Promise.all([
-  build({ ...common, entryPoints: entries, plugins: [separateLazyPackages, separateSdks, withoutGlobals] }),
+  build({
+    ...common,
+    ...withFetchClasses,
+    entryPoints: entries,
+    plugins: [separateLazyPackages, separateSdks, withoutGlobals],
+  }),
+  build({ ...common, entryPoints: protocolSdks, plugins: [separateLazyPackages, withoutGlobals] }),
   ...lazyPackages.map((name) =>
     build({
       ...common,
       outdir: undefined,
+      ...(name === "openai" && withFetchClasses),
       banner: { js: '"use strict"; const __fileUrl = require("node:url").pathToFileURL(__filename).href;' },
       outfile: `dist/${vendorName(name)}.cjs`,
       stdin: { contents: vendorSource(name), resolveDir: "." },

@@ -155,11 +155,3 @@ export function clientOptions(
   // A placeholder key keeps the SDKs from looking for one.
   return { baseURL, apiKey: "unused", maxRetries: 0, timeout: 2 ** 31 - 1, logLevel: "off", fetch: viaSend };
 }
-
-/**
- * Both SDKs use Node's `Headers`, and its first use makes Node load all of its `fetch`. Call this while waiting for
- * something else, so that the first request does not have to.
- */
-export function warmUpClients(): void {
-  void globalThis.Headers;
-}

@@ -1,7 +1,6 @@
 import { ProfferError } from "../../base/errors.ts";
 import { runHeadless } from "../../headless/headless.ts";
 import { type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
-import { warmUpClients } from "../../model/transport.ts";
 import type { Origin } from "../../session/history.ts";
 import { allSettings } from "../../settings/table.ts";
 import { type Command, type Invocation, textFlag } from "../command.ts";
@@ -61,8 +60,6 @@ export const headlessCommand: Command = {
       const { runFromForge } = await import("../../headless/from-forge.ts");
       return runFromForge(invocation.words, originOf(invocation), invocation.context(), { issue, pull });
     }
-    // By then the run is waiting for its first git commands.
-    setImmediate(warmUpClients);
     return runHeadless(invocation.words, originOf(invocation), invocation.context());
   },
 };

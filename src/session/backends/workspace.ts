@@ -394,19 +394,25 @@ export class Workspace {
     }).catch(() => true);
   }
 
+  /** Leaves what the run installed to the session's next run. A worktree that is kept stays whole. */
+  async #handOn(keep: boolean): Promise<void> {
+    const { home, packages } = this.sandbox;
+    home.release();
+    if (keep || !this.filled) return;
+    const delivered = (this.#proposal ?? this.plan.inheritedFrom)?.changes.map(({ path }) => path) ?? [];
+    // If this fails, the next run tells the model that the packages are gone.
+    await packages?.keep(delivered, this.tools.ranCommands).catch(() => {});
+  }
+
   /** Returns the slot to the pool, or keeps it. The caller must have saved its changes. */
   async release(keep: boolean): Promise<void> {
     try {
       await this.withToolsStopped(() => this.index.stop());
-      this.sandbox.home.release();
       if (keep || this.filled)
         await withRoom(this.slot, [], () => this.note({ delivered: true, ...(keep && { keptAt: Date.now() }) }));
-      await unpin(this.record, this.slot.env);
+      await together([unpin(this.record, this.slot.env), this.#handOn(keep)]);
       if (keep) return;
       if (!this.filled) return this.slot.discard();
-      const delivered = (this.#proposal ?? this.plan.inheritedFrom)?.changes.map(({ path }) => path) ?? [];
-      // If this fails, the next run tells the model that the packages are gone.
-      await this.sandbox.packages?.keep(delivered, this.tools.ranCommands).catch(() => {});
       this.sandbox.clear();
       this.slot.recycle(this.pool);
     } finally {

@@ -5,7 +5,7 @@
 import { existsSync, mkdirSync, renameSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { entriesIn, existing, ifPresent, isWithin, namesIn, removeTree } from "../../base/files.ts";
+import { bytesOf, entriesIn, existing, ifPresent, isWithin, namesIn, removeTree } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
 import { pnpmStore, type ToolFolder, toolFolders, toolVariables } from "../../lending/caches.ts";
 import type { Move } from "../../lending/repoint.ts";
@@ -149,7 +149,15 @@ async function overlaidHome(
     if (keeps) ifPresent(() => renameSync(layers, join(store, "idle")));
     else removeTree(store);
   };
-  if (!(await canMount(launcher, mounts))) return void release(!isNew);
+  // A slot does not outlast a reboot or a remount, so the answer holds as long as the slot.
+  const [proof, tried] = [
+    slot.path("overlays-tried"),
+    JSON.stringify(mounts.map(({ target }) => [target, statSync(target).dev])),
+  ];
+  if (bytesOf(proof).toString() !== tried) {
+    if (!(await canMount(launcher, mounts))) return void release(!isNew);
+    writeFileSync(proof, tried);
+  }
 
   const others = mirrorsOf(
     layout,
