@@ -1,3 +1,4 @@
+import { channel } from "node:diagnostics_channel";
 import { writeFileSync } from "node:fs";
 import { setImmediate as afterIo, setTimeout as sleep } from "node:timers/promises";
 import { inBackground, together } from "../base/concurrency.ts";
@@ -23,11 +24,24 @@ import type { Swept } from "./sweep.ts";
 /** Objects pile up in a pooled slot, so it starts afresh after this many snapshots. */
 const snapshotsPerStore = 32;
 const longSnapshotMs = 100;
+const requestDueMs = 20;
 
 export const baselineMessage = "Uncommitted work at the start of a proffer run\n";
 
 /** Starting a process holds up this thread, so what can wait lets the request that follows a snapshot go out. */
-export const afterFirstRequest = (): Promise<void> => sleep(5).then(afterIo);
+export async function afterFirstRequest(): Promise<void> {
+  const requests = channel("http.client.request.start");
+  let onRequest = (): void => {};
+  await new Promise<void>((resolve) => {
+    onRequest = resolve;
+    requests.subscribe(onRequest);
+    setTimeout(resolve, requestDueMs);
+  });
+  requests.unsubscribe(onRequest);
+  // A connection on loopback opens in one turn of the event loop, and takes the request in the next.
+  await afterIo();
+  await afterIo();
+}
 
 /** One repository of the checkout: the top one, or a submodule. */
 export interface Part {

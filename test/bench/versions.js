@@ -34,9 +34,12 @@ try {
   }
   const describe = (all, field) => {
     const ratio = median(all.map((sample, round) => samples[0][round][field] / sample[field]));
-    return `${median(all.map((sample) => sample[field])).toFixed(0)} ms${all === samples[0] ? "" : `, ${ratio.toFixed(2)}×`}`;
+    const fastest = Math.min(...all.map((sample) => sample[field])).toFixed(0);
+    return `${fastest}, ${median(all.map((sample) => sample[field])).toFixed(0)} ms${all === samples[0] ? "" : `, ${ratio.toFixed(2)}×`}`;
   };
-  console.log(`Medians of ${rounds}. A ratio is this build's time over the other's, within each round.`);
+  console.log(
+    `The fastest and the median of ${rounds}. A ratio is this build's time over the other's, within each round.`,
+  );
   const rowOf = (all) => Object.fromEntries(Object.keys(all[0]).map((field) => [field, describe(all, field)]));
   console.table(Object.fromEntries(samples.map((all, at) => [bins[at] ?? "this build", rowOf(all)])));
 } finally {
