@@ -2,7 +2,6 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 
 process.chdir(import.meta.dirname);
@@ -161,15 +160,16 @@ const declarations = ["src/library/proffer.d.ts", "src/customising/extension-api
 fs.writeFileSync("dist/library.d.cts", declarations.map((file) => fs.readFileSync(file, "utf8")).join("\n"));
 fs.chmodSync("dist/proffer.cjs", 0o755);
 
-// The cache includes the compiled code of every function. V8 accepts it only under the flags it was written with.
 const main = `(function (module, exports, require, __dirname, __filename) {${fs.readFileSync("dist/main.cjs", "utf8")}\n})`;
-setFlagsFromString("--no-lazy");
-const script = new Script(main);
-setFlagsFromString("--lazy");
 fs.writeFileSync("dist/main.cjs", main);
-fs.writeFileSync("dist/main.cjs.cache", script.createCachedData());
 
 if (process.platform === "linux") {
   const launcher = `native-sandbox/build/proffer-launcher-${process.platform}-${process.arch}`;
   execFileSync("sh", ["native-sandbox/build.sh", launcher], { stdio: "inherit" });
 }
+
+// Where no run can be made, as without a sandbox, an empty cache only makes the start slower.
+const cache = await import("./test/support/train-cache.js")
+  .then(({ trainCache }) => trainCache())
+  .catch((error) => console.error(`The code cache is left empty: ${error.message.trim()}`));
+fs.writeFileSync("dist/main.cjs.cache", cache ?? new Script(main).createCachedData());

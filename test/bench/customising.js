@@ -26,7 +26,7 @@ const stubs = {
 };
 
 function buildWithout(folder) {
-  for (const path of ["src", "native-sandbox", "build.js", "package.json", "tsconfig.json"]) {
+  for (const path of ["src", "test/support", "native-sandbox", "build.js", "package.json", "tsconfig.json"]) {
     cpSync(join(projectRoot, path), join(folder, path), { recursive: true });
   }
   symlinkSync(join(projectRoot, "node_modules"), join(folder, "node_modules"));
