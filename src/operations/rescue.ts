@@ -10,9 +10,9 @@ import { type Repository, storeOf } from "../git/repository.ts";
 import { deliver, digestOf, wereDelivered } from "../proposal/deliver.ts";
 import { trailerOf } from "../proposal/message.ts";
 import { unpin } from "../proposal/pin.ts";
-import { allProposals, type ProposalHead } from "../proposal/refs.ts";
+import { allProposals, type ProposalHead, proposalRef } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
-import type { SessionRecord } from "../sessions/records.ts";
+import type { RunStart, SessionRecord } from "../sessions/records.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { hasUnsavedCommits } from "../workspace/agent-refs.ts";
@@ -122,8 +122,15 @@ function recordOrReason(folder: string): RunRecord | undefined | string {
   }
 }
 
-/** Rescues the dead runs of a session that is about to go on, and says what it saved. A live run is left alone. */
-export async function rescueRunsOf(records: readonly SessionRecord[], context: Context): Promise<string[]> {
+/**
+ * Rescues the dead runs of a session that is about to go on, and says what it saved. A live run is left alone.
+ * `restore` gets the record of a run with work that the session's file has lost.
+ */
+export async function rescueRunsOf(
+  records: readonly SessionRecord[],
+  context: Context,
+  restore: (run: RunStart) => void,
+): Promise<string[]> {
   const { cwd, env, folders } = context;
   const notices: string[] = [];
   const runs = runsFolder(ensureDataFolder(folders));
@@ -147,6 +154,21 @@ export async function rescueRunsOf(records: readonly SessionRecord[], context: C
       const { refs, doubts, holdsMore } = await rescue(slot, record, await repositoryAround(cwd, env));
       if (refs.length > 0) notices.push(`The changes of a run that did not end are saved as ${refs.join(" and ")}.`);
       notices.push(...doubts);
+      if (unlisted.includes(runId) && !parentRunOf(runId) && refs.includes(proposalRef(runId))) {
+        const { verify, flags, base } = records.findLast((one) => one.type === "run") ?? {};
+        const { model, root, source, carries } = record;
+        restore({
+          type: "run",
+          run_id: runId,
+          model,
+          carries: carries !== undefined,
+          root,
+          source,
+          verify,
+          flags,
+          base,
+        });
+      }
       if (holdsMore) notices.push(`Run ${runId}: ${holdsMore}.`);
       else slot.discard();
     } catch (cause) {

@@ -112,7 +112,7 @@ export class WorktreeBackend implements Backend {
     const { repository, tier, options } = this;
     const { history, reporter, stored, gateway, announce } = this.services;
     const interrupted = options.settings.base ? [] : await settleInterruptedApply(repository, options.settings);
-    const rescued = await rescueRunsOf(history.records, options);
+    const rescued = await rescueRunsOf(history.records, options, (run) => history.append(run));
     const past = await this.#readHistory();
     const carried = await past.unapplied();
     this.inherited = carried?.proposal ?? null;
