@@ -11,6 +11,7 @@ export function buildServerVariables(env: Env, scratch: string): Env {
     GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${registry}`.trim(),
     MSBUILDDISABLENODEREUSE: "1",
     // MSBuild's processes meet at sockets in /tmp, whatever TMPDIR says, and wait for ever where they cannot.
-    ...(scratch === "/tmp" ? {} : { BuildInParallel: "false", UseSharedCompilation: "false" }),
+    // It keeps to one process only if it sees one processor.
+    ...(scratch === "/tmp" ? {} : { DOTNET_PROCESSOR_COUNT: "1", UseSharedCompilation: "false" }),
   };
 }
