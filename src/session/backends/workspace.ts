@@ -7,9 +7,7 @@ import { type GitPath, textOf, toGitPath } from "../../git/paths.ts";
 import { isPartialClone, type Repository } from "../../git/repository.ts";
 import type { Change } from "../../git/trees.ts";
 import { absentNote } from "../../lending/absent.ts";
-import { withoutReinstalled } from "../../lending/conventions.ts";
-import type { AddedPackage } from "../../lending/undeclared.ts";
-import { listInWorktree, outsideBaseline, type Watch, watchFiles } from "../../lending/watch.ts";
+import { type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
 import { describe, descriptionOf, trailerOf } from "../../proposal/message.ts";
@@ -38,6 +36,7 @@ import type { OpenConflicts } from "../resolve/open-conflicts.ts";
 import { planServices, type ServicePlan, serviceFailure } from "./services.ts";
 import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
+import type { Undelivered } from "./undelivered.ts";
 
 export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task" | "carries" | "source">;
 
@@ -77,10 +76,8 @@ export class Workspace {
   #isStandingUnrecorded = false;
   /** Detects changes to files that `setup` created and git does not ignore. */
   #watchMade: Watch | undefined;
-  /** With `--verify`, detects changes to all that was lent or that `setup` created. */
-  #watchGiven: Watch | undefined;
-  /** With `--verify`, the packages that `setup` installed. */
-  readonly #setUp = new Set<GitPath>();
+  /** Only a run with `--verify` has it. */
+  #undelivered: Undelivered | undefined;
 
   private constructor(
     readonly plan: WorkspacePlan,
@@ -162,22 +159,15 @@ export class Workspace {
     await this.sandbox.packages?.restore();
     // Counting inherited files as written gets them reported as left out if the user now ignores them.
     for (const { path } of inherited) tools.written.add(textOf(path));
-    const listing = setup && verify ? await listInWorktree(slot, await outsideBaseline(slot)) : undefined;
-    if (setup && !readOnly) {
-      const before = new Set(verify ? (await this.#addedPackages()).map(({ shown }) => shown) : []);
-      this.#watchMade = await watchFiles(slot, await runSetup(setup, { tools, slot, baseline }, this.plan));
-      for (const { shown } of verify ? await this.#addedPackages() : []) if (!before.has(shown)) this.#setUp.add(shown);
-    }
-    this.sandbox.packages?.handOver();
+    const setUp = async (command: string): Promise<void> => {
+      this.#watchMade = await watchFiles(slot, await runSetup(command, { tools, slot, baseline }, this.plan));
+    };
+    const runSetUp = setup && !readOnly ? () => setUp(setup) : undefined;
     if (verify) {
-      const watch = await watchFiles(slot, await outsideBaseline(slot), { checkout: repository.root, listing });
-      const carried = new Set(inherited.map(({ path }) => path));
-      const changed = async (): Promise<GitPath[]> => [
-        ...(await watch()),
-        ...((await this.sandbox.packages?.edited()) ?? []),
-      ];
-      this.#watchGiven = async () => (await changed()).filter((path) => !carried.has(path));
-    }
+      const given = { ...this.sandbox, checkout: repository.root, carried: new Set(inherited.map(({ path }) => path)) };
+      this.#undelivered = await (await import("./undelivered.ts")).watchUndelivered(slot, given, runSetUp);
+    } else await runSetUp?.();
+    this.sandbox.packages?.handOver();
     const standing = inheritedFrom && (await this.#standingFrom(inheritedFrom, await this.#changes()));
     tools.services = this.services.services;
     // A run that shares a snapshot starts its services with its first command, since many such runs only read.
@@ -226,12 +216,6 @@ export class Workspace {
       this.note({ standing: standing ?? { description, digest: digestOf(changes) } });
       return [...conflicts];
     });
-  }
-
-  async #addedPackages(): Promise<AddedPackage[]> {
-    const { addedPackages } = await import("../../lending/undeclared.ts");
-    const added = await addedPackages(this.slot, this.plan.repository.root, this.sandbox.environments);
-    return added.filter(({ shown }) => !this.#setUp.has(shown));
   }
 
   async #changes(): Promise<Change[]> {
@@ -289,14 +273,8 @@ export class Workspace {
     return this.#withToolsStill(async () => {
       const written = [...this.#writtenEarlier, ...[...this.tools.written].map(toGitPath)];
       const { rawTree, changes, leftOut } = await markFiles(this.slot, this.snapshot.baseline, written);
-      const delivered = new Set(changes.map(({ path }) => path));
-      const altered = (await this.#watchGiven?.())?.filter((path) => !delivered.has(path)) ?? [];
-      const { undeclaredAmong } = await import("../../lending/undeclared.ts");
-      const paths = [
-        ...(await undeclaredAmong(await this.#addedPackages(), this.slot, [...delivered])),
-        ...leftOut.map(({ path }) => path),
-        ...withoutReinstalled(this.slot.tree, altered, [...delivered]),
-      ];
+      const others = (await this.#undelivered?.(changes.map(({ path }) => path))) ?? [];
+      const paths = [...leftOut.map(({ path }) => path), ...others];
       const standing = this.standing?.digest === digestOf(changes) ? this.standing : undefined;
       return { rawTree, undelivered: [...new Set(paths)], standing };
     });

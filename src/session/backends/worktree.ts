@@ -4,8 +4,7 @@ import { newId } from "../../base/ids.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { sizesOf } from "../../git/blobs.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
-import { openRepository, type Repository, resolveCommit, unfinishedOperation } from "../../git/repository.ts";
-import { wordsOf } from "../../model/messages.ts";
+import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
 import { settleInterruptedApply } from "../../proposal/apply-checkout.ts";
@@ -34,6 +33,7 @@ import {
   type PreparedFiles,
   type Saved,
 } from "./backend.ts";
+import { namesOf, openingNotes } from "./opening-notes.ts";
 import { type UserEdits, unedited, userEditsSince } from "./user-edits.ts";
 import { verify } from "./verify.ts";
 import { Workspace } from "./workspace.ts";
@@ -59,7 +59,6 @@ export interface Synced {
 }
 
 const maxPatchBytes = 32 * 1024 * 1024;
-const namesOf = (paths: readonly GitPath[]): string => someOf(paths.map(showPath), 50);
 
 export async function inWorktree(options: WorktreeOptions): Promise<BackendPlan<WorktreeBackend>> {
   const [repository, tier] = await together([openRepository(options.cwd, options.env), tierFor(options)]);
@@ -168,31 +167,7 @@ export class WorktreeBackend implements Backend {
     const { dropped } = past.ledger;
     if (dropped) reporter.notify(`The proposal ${dropped} was dropped, so this run starts without its changes.`);
     this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
-    if (repository.subfolder) this.#news.push(`The user is in the subfolder ${repository.subfolder}.`);
-    const { absentNote } = workspace;
-    const messages = messagesIn(history.branch);
-    if (absentNote && !messages.some((one) => one.role === "user" && wordsOf(one).includes(absentNote)))
-      this.#news.push(absentNote);
-    if (messages.length > 0) {
-      const given = carried ? "plus your earlier changes" : "with only those changes of yours that they took";
-      this.#news.push(`This is a new copy of the user's present files, ${given}. Jobs have ended.`);
-      this.#news.push(...workspace.losses);
-      const rejected = await past.rejected();
-      if (rejected.length > 0) {
-        const advice = "Do not make those changes again unless you are asked to.";
-        this.#news.push(`The user rejected all or some of your changes to: ${namesOf(rejected)}. ${advice}`);
-      }
-    }
-    if (workspace.services.note) this.#news.push(workspace.services.note);
-    const { pinned } = workspace.snapshot.baseline;
-    if (messages.length === 0 && pinned && (settings.pr || record.source)) {
-      const { templateAt, templateNote } = await import("../../forge/template.ts");
-      const note = templateNote((await templateAt(repository.git, pinned)) ?? "");
-      if (note) this.#news.push(note);
-    }
-    const operation = settings.readOnly && !settings.base && unfinishedOperation(repository);
-    if (operation)
-      this.#news.push(`The user is in the middle of a ${operation.name}, so files may hold conflict markers.`);
+    this.#news.push(...(await openingNotes(workspace, messagesIn(history.branch), past, carried !== null)));
     if (earlier || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);
     const brief = earlier && (await conflicts?.brief(repository.git, earlier, workspace.snapshot.baseline));
