@@ -182,7 +182,10 @@ export async function writeBatch(
   const { repository, contents, committer } = options;
   const { steps, head } = batch;
   const { runId, commit } = (steps[0] as Step).proposal;
-  const { writes, updates, facts, planned, made } = await storeBatch(batch, options, undoRef);
+  const { writes, updates, facts, planned, made } = await storeBatch(batch, options, undoRef).catch((cause) => {
+    const hint = `Fix the cause, then run \`proffer apply ${runId}\` again.`;
+    throw new ProfferError("refused", `Nothing was applied: ${messageOf(cause)}`, hint, { cause });
+  });
   if (signal?.aborted && writes.length + planned.length > 0) throw cancelledApply(runId);
   const journal = { runId, commit, refs: updates, writes: writes.map((write) => contents.writeOf(write)) };
   const last = planned.at(-1);

@@ -245,7 +245,7 @@ describe("a commit that proffer did not make", () => {
         /is listed twice/,
       ],
       [[["100644", "n".repeat(300), "x"]], /too long a name/],
-      [[["100644", "tree", file]], /is not a blob/],
+      [[["100644", "tree", file]], /not a blob/i],
       [[["120000", "empty", ""]], /Nothing was applied/],
     ];
     for (const [entries, pattern] of cases) {

@@ -162,7 +162,7 @@ describe("the view of the namespace tier", () => {
   });
 
   test.each([
-    ["its data folder", (w) => ({ PROFFER_HOME: join(w.repo, "ignored/data") })],
+    ["its data folder", (w) => ({ PROFFER_HOME: join(w.repo, "ignored/data") }), ["inside"]],
     // A write under HOME goes to the run's own layer.
     ["the home folder", (w) => ({ HOME: w.repo }), ["inside", "outside"]],
     ["proffer itself", (w) => void install(w, join(w.repo, "ignored/proffer")), ["inside"]],
@@ -207,7 +207,8 @@ describe("the view of the namespace tier", () => {
       const commands = {
         inside: 'echo two >a.txt && git log -1 && touch "$npm_config_cache/new"',
         home: "touch ~/planted",
-        outside: `touch '${folder}/planted'`,
+        // The namespace tier has a /dev/shm of its own, which takes this write.
+        outside: `touch '${folder}/planted'; false`,
       };
       const { worked, result } = await runCommands(w, commands, { cwd: repo, env });
       expect([worked, result.status, fs.readdirSync(join(home, ".npm"))]).toEqual([
@@ -215,7 +216,7 @@ describe("the view of the namespace tier", () => {
         "proposal",
         ["old"],
       ]);
-      expect(fs.existsSync(join(home, "planted"))).toBe(false);
+      expect([home, folder].filter((place) => fs.existsSync(join(place, "planted")))).toEqual([]);
     },
   );
 });

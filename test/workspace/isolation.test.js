@@ -204,7 +204,8 @@ test("a change of many files arrives as one pack", async () => {
   const w = await world();
   const { result } = await roundTrip(w, "for n in $(seq 300); do echo $n > file-$n; done");
   expect(result.stat).toContain("300 files changed");
-  expect(w.git("count-objects", "-v")).toMatch(/^count: 3\n.*\npacks: 1\n/s);
+  // Three loose objects are the user's, and four are the record for `undo`.
+  expect(w.git("count-objects", "-v")).toMatch(/^count: 7\n.*\npacks: 1\n/s);
 });
 
 test.runIf(hasNamespaces)("when the disk fills the run exits 3, and gc saves its work once there is room", async () => {

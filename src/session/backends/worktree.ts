@@ -96,7 +96,7 @@ export class WorktreeBackend implements Backend {
   readonly #kept: Kept[] = [];
 
   constructor(
-    private readonly options: WorktreeOptions,
+    private options: WorktreeOptions,
     private readonly services: BackendServices,
     private readonly tier: Tier,
     private repository: Repository,
@@ -124,7 +124,8 @@ export class WorktreeBackend implements Backend {
     await history.keepCheckpoint(repository.git, past.ledger.standing);
     const verifiedWith = verificationOf(trailerOf(carried?.proposal.message ?? "", "Verify"))?.command;
     this.#remembered ??= recall(history.records, options, verifiedWith);
-    options.settings.base = this.#remembered.record.base ?? options.settings.base;
+    const { base } = this.#remembered.record;
+    if (base) this.options = { ...options, settings: { ...options.settings, base } };
 
     const { model, endpoint } = gateway();
     const { deadlineSecs } = options.settings;

@@ -224,7 +224,7 @@ test.each(["auto", "landlock"])(
       }),
     );
     const [shell, symbols] = requestsOf(run, "Part").at(-1).results;
-    expect(shell).toMatch(/^exit code 1\nlent\n/);
+    expect(shell).toMatch(/^exit code 1\n(\[The sandbox blocks.*\n)?lent\n/);
     expect(symbols).toContain("m.js:1");
     expect(run.results[1]).toContain("no changes; left out: out.log (ignored)");
     expect(run.results[2]).toBe("node_modules/\n.gitignore\nm.js");
