@@ -92,7 +92,8 @@ export function parseArguments(command: Command, args: readonly string[]): Pick<
   const slots = command.words?.split(" ") ?? [];
   const missing = slots.filter((slot) => !slot.startsWith("["))[words.length];
   const extra = command.words?.includes("…") || takesTask ? undefined : words[slots.length];
-  if (!flags.help && missing && !takesTask) throw wrongUsage(command, `${missing} is missing: ${usageOf(command)}`);
+  if (!flags.help && missing && !takesTask)
+    throw wrongUsage(command, `${missing.replace("…", "")} is missing: ${usageOf(command)}`);
   if (!flags.help && extra !== undefined)
     throw wrongUsage(command, `"${oneLine(extra, 60)}" is one argument too many.`);
   return { words, flags };

@@ -98,7 +98,7 @@ test.each([
   ["workspace", /workspace doctor/],
   ["agent serve --attempts=2", /There is no flag --attempts/],
   ["agent apply", /REF is missing/],
-  ["agent apply a b", /"b" is one argument too many/],
+  ["agent pr a b", /"b" is one argument too many/],
   ["agent apply last --force", /There is no flag --force/],
   ["-p x --continue --fork y", /Pass only one/],
 ])("`proffer %s` is wrong usage", async (line, message) => {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { wasApplied } from "../../src/proposal/applied.ts";
-import { apply } from "../../src/proposal/apply.ts";
+import { applyQueue } from "../../src/proposal/apply.ts";
+import { Contents } from "../../src/proposal/contents.ts";
 import { readProposal } from "../../src/proposal/stored.ts";
 import { repositoryWith } from "../workspace/open-slot.js";
 
@@ -39,6 +40,12 @@ test("a checkpoint keeps its exact bytes after the run's refs have moved on and 
   expect(git("cat-file", "-s", changes[0].after.oid)).toBe("3");
   expect(refsIn(git)).toEqual(["checkpoint/session/1", "checkpoint/session/1.raw"]);
 });
+
+async function apply(repository, proposal, options) {
+  const contents = new Contents(repository.git);
+  const { error } = await applyQueue(repository, [{ proposal, selected: proposal.changes }], { ...options, contents });
+  expect(error).toBeUndefined();
+}
 
 test("apply records the commit that it took, and a check records nothing", async () => {
   const { sh, deliver, repository } = await repositoryWith(files).open("run");

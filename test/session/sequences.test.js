@@ -29,6 +29,8 @@ const fixed = [
   "prompt c0; prompt c1; prompt d0; applyEarlier 0; dropEarlier; question; apply",
   "prompt b0; serve; prompt b2 c0; applyEarlier 0; prompt a0 b2; rewind 0; question; leave; prompt c0",
   "prompt d0; serve; drop; kill; question",
+  "serve; prompt a0 c0; applyAndUndo; prompt d0; applyPart 1; prompt b1; rewind 1; applyAndCommit",
+  "prompt a0 b0; userEdit a0 b2; resolve; applyAndCommit; question",
 ].map((sequence) => sequence.split("; "));
 
 test.for(fixed.map((steps) => [steps.join("; "), steps]))("%s", { timeout }, async ([, steps]) => {
