@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { peerAt, serve } from "../control/served.js";
 import { linuxTiers, processesWith, unprivileged } from "../sandbox/settings.js";
 import { bash, done, world } from "../support/index.js";
-import { hasNamespaces } from "../support/machine.js";
+import { hasNamespaces, needs } from "../support/machine.js";
 import { until } from "../support/world.js";
 
 /** The server answers with the number of requests that it has had, so a restart shows. */
@@ -63,6 +63,7 @@ describe("a service", () => {
 });
 
 test("the model is told of a daemon that was ended before a failing check, and of its own port", async () => {
+  needs("setsid");
   const w = await world({ files });
   const start = "setsid sleep 601 >/dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done";
   const { requests, results } = await w.run([bash(`${start}; echo EADDRINUSE | tee new`), done(), done()], {
@@ -73,6 +74,7 @@ test("the model is told of a daemon that was ended before a failing check, and o
 });
 
 test.each(linuxTiers)("in `serve` a job outlives its prompt, and stands still for the save (%s)", async (tier) => {
+  needs("setsid");
   const w = await world({ files, uid: unprivileged, env: { PROFFER_SANDBOX: tier } });
   // The job keeps two files in step, and sends SIGCONT to its group. The clean filter runs in the middle of the save.
   const marker = `job-${w.dir}`;
