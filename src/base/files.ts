@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import {
+  accessSync,
   chmodSync,
   lstatSync,
   mkdirSync,
@@ -22,6 +23,25 @@ export function ifPresent<T>(action: () => T): T | undefined {
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;
+  }
+}
+
+/** The result of `action`, or undefined when it fails for any reason. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether this process may use the path in that way. `mode` is one such as `constants.R_OK`. */
+export function canAccess(path: PathLike, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
   }
 }
 

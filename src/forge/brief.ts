@@ -13,7 +13,7 @@ function bounded(text: string, limit: number): string {
 }
 
 /** A job on GitHub goes on to clean up after its last error, and stamps each line with the time. */
-export function tailOf(log: string): string {
+function tailOf(log: string): string {
   const lines = stripVTControlCharacters(log)
     .replace(/^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z /gm, "")
     .trimEnd()

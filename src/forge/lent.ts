@@ -1,9 +1,9 @@
 /** Lists the ignored files that `.worktreeinclude` lends to a run. They are in no baseline, and must stay private. */
-import { accessSync, constants, mkdtempSync, readdirSync, statSync } from "node:fs";
+import { constants, mkdtempSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { ProfferError } from "../base/errors.ts";
-import { entryAt, removeTree } from "../base/files.ts";
+import { canAccess, entryAt, removeTree } from "../base/files.ts";
 import { type GitPath, joinPaths, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { chooseLent } from "../lending/choose.ts";
@@ -21,12 +21,8 @@ const isDependency = (root: string, path: GitPath): boolean =>
 function filesAt(root: string, path: GitPath): LentFile[] {
   if (isDependency(root, path)) return [];
   const file = onDisk(root, path);
-  try {
-    accessSync(file, constants.R_OK);
-  } catch {
-    // A run could not read it either.
-    return [];
-  }
+  // A run could not read it either.
+  if (!canAccess(file, constants.R_OK)) return [];
   if (entryAt(file)?.isDirectory())
     return readdirSync(file, "latin1").flatMap((name) => filesAt(root, joinPaths(path, name)));
   const stats = statSync(file);

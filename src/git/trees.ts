@@ -46,10 +46,18 @@ export async function diffTrees(git: Git, from: string, to: string, flags: reado
   return parseChanges(await git.records([...rawDiff, ...flags, from, to]));
 }
 
-/** Maps the old name of each file that git takes for renamed to its new one. */
-export async function renamesBetween(git: Git, from: string, to: string): Promise<Map<GitPath, GitPath>> {
-  const records = await git.records(["diff-tree", "-r", "-M", "--diff-filter=R", "--name-status", "-z", from, to]);
+/** Maps the old name of each file that git takes for renamed to its new one. `diff` is a `diff-tree` or `diff-index`. */
+export async function renamesIn(
+  git: Git,
+  diff: readonly string[],
+  ...revisions: string[]
+): Promise<Map<GitPath, GitPath>> {
+  const records = await git.records([...diff, "-M", "--diff-filter=R", "--name-status", "-z", ...revisions, "--"]);
   return new Map(records.flatMap((_, at) => (at % 3 ? [] : [records.slice(at + 1, at + 3) as [GitPath, GitPath]])));
+}
+
+export function renamesBetween(git: Git, from: string, to: string): Promise<Map<GitPath, GitPath>> {
+  return renamesIn(git, ["diff-tree", "-r"], from, to);
 }
 
 /** Returns what each commit changes. One that changes nothing, or whose parent is missing, is left out. */

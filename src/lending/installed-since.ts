@@ -1,6 +1,6 @@
 /** Tells cheaply whether an installer has been at work. Listing a whole `node_modules` would slow every exit. */
 import { readdirSync, type Stats } from "node:fs";
-import { entryAt } from "../base/files.ts";
+import { attempt, entryAt } from "../base/files.ts";
 import { type GitPath, joinPaths, onDisk, top } from "../git/paths.ts";
 import { isConventional } from "./conventions.ts";
 import { toolCache } from "./watch.ts";
@@ -19,13 +19,7 @@ function childrenOf(root: string, folder: GitPath): Array<{ path: GitPath; isFol
   }
 }
 
-function statsOf(root: string, path: GitPath): Stats | undefined {
-  try {
-    return entryAt(onDisk(root, path));
-  } catch {
-    return undefined;
-  }
-}
+const statsOf = (root: string, path: GitPath): Stats | undefined => attempt(() => entryAt(onDisk(root, path)));
 
 /** A folder's modification time also changes when a tool makes a cache in it, so its birth counts where that is known. */
 function isNewer(stats: Stats | undefined, time: number): boolean {

@@ -4,7 +4,7 @@
  */
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { entryAt, namesIn } from "../base/files.ts";
+import { attempt, entryAt, namesIn } from "../base/files.ts";
 import { parseJson } from "../base/text.ts";
 import { type GitPath, textOf, toGitPath } from "../git/paths.ts";
 import { hasRealParents } from "../workspace/folders.ts";
@@ -40,20 +40,12 @@ interface Ecosystem {
 const maxFileBytes = 64 * 1024 * 1024;
 
 /** The run may have put a link, a FIFO or a closed folder anywhere. */
-function orElse<T>(fallback: T, read: () => T): T {
-  try {
-    return read();
-  } catch {
-    return fallback;
-  }
-}
-
 const textAt = (file: string): string =>
-  orElse("", () => {
+  attempt(() => {
     const stats = entryAt(file);
     return stats?.isFile() && stats.size <= maxFileBytes ? readFileSync(file, "utf8") : "";
-  });
-const namesAt = (...path: string[]): string[] => orElse([], () => namesIn(join(...path)));
+  }) ?? "";
+const namesAt = (...path: string[]): string[] => attempt(() => namesIn(join(...path))) ?? [];
 
 const nodePackages: Ecosystem = {
   declaredIn: javascript.declaredIn,

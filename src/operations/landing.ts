@@ -1,27 +1,19 @@
 /** Takes proposals into the checkout: whole or in part, one or a queue, with or without commits. */
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
-import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { type Applied, type ApplyOptions, applyQueue } from "../proposal/apply.ts";
 import type { Queued } from "../proposal/apply-step.ts";
-import { messageFor } from "../proposal/commit-plan.ts";
 import { Contents } from "../proposal/contents.ts";
 import { type ChangedFile, divide } from "../proposal/hunks.ts";
 import { allProposals, pickProposal } from "../proposal/refs.ts";
 import { type PathSelection, pathFilter, pickChanges, withWholeRenames } from "../proposal/selection.ts";
 import { readProposals, type StoredProposal } from "../proposal/stored.ts";
 import { type Undone, type UndoOptions, undoLastApply } from "../proposal/undo.ts";
+import type { Place } from "./proposals.ts";
 
 export type { Applied, ChangedFile, Undone };
-
-interface Place {
-  /** Any folder of a checkout. */
-  cwd: string;
-  env: Env;
-  notify?(message: string): void;
-}
 
 /** One proposal of a queue. */
 export interface Wanted {
@@ -31,8 +23,6 @@ export interface Wanted {
   expectCommit?: string;
   /** The ids of the files and hunks to take, from `listChanges`. Without it, all are taken. */
   pick?: readonly string[];
-  /** The message for `commit`, in place of the proposal's own. */
-  message?: string;
 }
 
 export type LandingOptions = ApplyOptions & PathSelection & Place;
@@ -46,8 +36,6 @@ export interface Landing {
 export interface ProposalChanges {
   ref: string;
   commit: string;
-  /** The message that a commit of it would have. */
-  message: string;
   files: ChangedFile[];
 }
 
@@ -74,12 +62,8 @@ async function readWanted(
 function refuseMisuse(queue: readonly Wanted[], { commit, edit }: LandingOptions): void {
   const misuse = (why: string, hint: string): ProfferError =>
     new ProfferError("usage", `Nothing was applied: ${why}.`, hint);
-  const messages = queue.flatMap(({ message }) => message ?? []);
   if (queue.length === 0) throw misuse("no proposal is named", "`proffer proposals` lists them.");
-  if (!commit && (edit || messages.length > 0)) throw misuse("only a commit has a message", "Add --commit.");
-  if (messages.some((message) => !message.trim() || message.includes("\0"))) {
-    throw misuse("the commit message is empty, or holds a NUL character", "Give it a subject, in plain text.");
-  }
+  if (!commit && edit) throw misuse("only a commit has a message", "Add --commit.");
 }
 
 /**
@@ -95,7 +79,7 @@ export async function landProposals(wanted: readonly Wanted[], options: LandingO
   const contents = new Contents(repository.git);
   const queue: Queued[] = [];
   for (const [at, proposal] of proposals.entries()) {
-    const { pick, message } = wanted[at] as Wanted;
+    const { pick } = wanted[at] as Wanted;
     const isChosen = await withWholeRenames(repository.git, proposal, isSelected, (change) => !isLeft(change));
     const chosen = (pick ? await pickChanges(contents, proposal, pick) : proposal.changes).filter(isChosen);
     const isWhole = !pick && chosen.length === proposal.changes.length;
@@ -103,7 +87,7 @@ export async function landProposals(wanted: readonly Wanted[], options: LandingO
       const hint = `To reject all of it, run \`proffer proposals drop ${proposal.runId}\`.`;
       throw new ProfferError("usage", `Nothing was applied: no change of ${proposal.runId} is selected.`, hint);
     }
-    queue.push({ proposal, selected: isWhole ? proposal.changes : chosen, message });
+    queue.push({ proposal, selected: isWhole ? proposal.changes : chosen });
   }
   const { applied, error } = await applyQueue(repository, queue, { ...options, contents });
   const [stopped, ...untried] = proposals.slice(applied.length);
@@ -127,7 +111,7 @@ export async function listChanges(options: Place & PathSelection & { ref: string
   const changes = proposal.changes.filter(pathFilter(repository, [proposal], options));
   const divided = await divide(new Contents(repository.git), proposal, changes);
   const { ref, commit } = proposal;
-  return { ref, commit, message: messageFor({ proposal }), files: divided.map(({ file }) => file) };
+  return { ref, commit, files: divided.map(({ file }) => file) };
 }
 
 /** Takes back this checkout's last apply, with all the proposals that it landed. */

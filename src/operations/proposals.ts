@@ -15,7 +15,7 @@ import { findFolders } from "../settings/folders.ts";
 
 export type { Listed };
 
-interface Place {
+export interface Place {
   /** Any folder of a checkout. */
   cwd: string;
   env: Env;

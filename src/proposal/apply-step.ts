@@ -21,8 +21,6 @@ export interface Queued {
   proposal: StoredProposal;
   /** The changes to take. They are `proposal.changes` itself unless the user has chosen a part. */
   selected: readonly Change[];
-  /** The commit message that the user wrote. */
-  message?: string;
 }
 
 export interface Step extends Queued {

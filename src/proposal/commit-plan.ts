@@ -35,10 +35,9 @@ export interface PlannedCommit {
 type Entries = Map<GitPath, Entry>;
 
 /** The subject, the body and one trailer. The model's verdict and the other trailers stay with the proposal. */
-export function messageFor({ proposal, message }: Pick<Step, "proposal" | "message">): string {
-  const [subject = "", ...body] = (message ?? descriptionOf(proposal.message)).trim().split(/\r?\n/);
-  const isKept = (line: string): boolean => (message === undefined ? !verdictOf(line) : !/^Proffer-Run:/i.test(line));
-  const text = [subject, ...body.filter(isKept)]
+function messageFor({ proposal }: Step): string {
+  const [subject = "", ...body] = descriptionOf(proposal.message).trim().split(/\r?\n/);
+  const text = [subject, ...body.filter((line) => !verdictOf(line))]
     .join("\n")
     .replace(/[ \t]+$/gm, "")
     .replace(/\n{3,}/g, "\n\n")

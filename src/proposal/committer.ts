@@ -1,11 +1,11 @@
 /** Makes planned commits as the user. This is the only part of apply that writes the index or moves HEAD. */
 
-import { accessSync, constants, mkdtempSync, writeFileSync } from "node:fs";
+import { constants, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
-import { bytesOf, existing, isWithin, removeTree } from "../base/files.ts";
+import { bytesOf, canAccess, existing, isWithin, removeTree } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { isOff, parseConfig } from "../git/config.ts";
@@ -34,15 +34,6 @@ export interface CommitOptions {
   edit?: boolean;
   signal?: AbortSignal;
   notify?(message: string): void;
-}
-
-function isExecutable(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 export const headOf = ({ git }: Repository): Promise<string | null> =>
@@ -90,7 +81,7 @@ export class Committer {
     ]);
     const config = parseConfig(listing);
     const folder = resolve(repository.root, hooksPath.toString().trimEnd());
-    const files = runByCommit.map((name) => join(folder, name)).filter(isExecutable);
+    const files = runByCommit.map((name) => join(folder, name)).filter((file) => canAccess(file, constants.X_OK));
     const any = files.length > 0 || [...config.keys()].some((name) => name.startsWith("hook."));
     const isSigned = !isOff(config.get("commit.gpgsign") ?? "false");
     const needsGitCommit = any || isSigned || config.has("i18n.commitencoding") || Boolean(options.edit);

@@ -6,7 +6,7 @@ import type { Change, Entry } from "../git/trees.ts";
 import type { Write } from "./apply-plan.ts";
 import { blobId } from "./destination.ts";
 
-export const maxMergedBytes = 32 * 1024 * 1024;
+const maxMergedBytes = 32 * 1024 * 1024;
 
 /** The contents of files by their blob ids: those that were read from git, and those that git may not have yet. */
 export class Contents {

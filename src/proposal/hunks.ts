@@ -36,7 +36,6 @@ interface Edit {
 
 /** A changed file, and the way from a choice of ids to the change that they make. */
 export interface DividedFile {
-  change: Change;
   file: ChangedFile;
   /** Returns null if none of the ids is this file's. */
   take(ids: ReadonlySet<string>): Change | null;
@@ -151,7 +150,7 @@ export async function divide(
       },
     ];
     const take = (ids: ReadonlySet<string>): Change | null => (ids.has(id) ? change : (text?.take(ids) ?? null));
-    divided.push({ change, file: { id, path: textOf(path), status, binary, hunks }, take });
+    divided.push({ file: { id, path: textOf(path), status, binary, hunks }, take });
   }
   return divided;
 }

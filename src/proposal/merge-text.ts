@@ -40,7 +40,7 @@ function joinAdditions(ours: string[], theirs: string[]): string[] {
 }
 
 /** Settles one conflict, or returns null if their side did more there than add lines. */
-export function keepAdditions(ourText: string, baseText: string, theirText: string): string | null {
+function keepAdditions(ourText: string, baseText: string, theirText: string): string | null {
   const [ours, base, theirs] = [linesOf(ourText), linesOf(baseText), linesOf(theirText)];
   if (base.length === 0) return joinAdditions(ours, theirs).join("");
   const at = indexOfRun(theirs, base);

@@ -3,11 +3,10 @@ import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { removeTree } from "../base/files.ts";
-import type { Git } from "../git/git.ts";
 import { indexPaths, stage } from "../git/index-file.ts";
 import type { GitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Change, isRegular } from "../git/trees.ts";
+import { type Change, isRegular, renamesIn } from "../git/trees.ts";
 import { surveyCheckout, throughIndexCopy } from "../workspace/survey.ts";
 import type { Obstacle } from "./apply-plan.ts";
 import type { Contents } from "./contents.ts";
@@ -17,13 +16,8 @@ import { mergeInto } from "./three-way.ts";
 
 export type Rename = [from: GitPath, to: GitPath];
 
-async function renamesIn(git: Git, command: readonly string[], revision: string): Promise<Rename[]> {
-  const records = await git.records([...command, "-M", "--diff-filter=R", "--name-status", "-z", revision, "--"]);
-  return records.flatMap((_, at): Rename[] => (at % 3 ? [] : [records.slice(at + 1, at + 3) as Rename]));
-}
-
 /** Finds the renames since the baseline, committed or not. It writes nothing in the repository. */
-async function usersRenames(repository: Repository, baseline: string): Promise<Rename[]> {
+async function usersRenames(repository: Repository, baseline: string): Promise<Map<GitPath, GitPath>> {
   const folder = mkdtempSync(join(tmpdir(), "proffer-renames-"));
   try {
     const objects = join(folder, "objects");

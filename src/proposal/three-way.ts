@@ -31,7 +31,7 @@ export async function mergeInto(
 }
 
 /** The base and their side, if the obstacle is a file that might merge. */
-export function sidesOf({ change: { before, after }, found }: Obstacle): Entry[] {
+function sidesOf({ change: { before, after }, found }: Obstacle): Entry[] {
   return isRegular(found) && isRegular(before) && isRegular(after) ? [before, after] : [];
 }
 

@@ -7,7 +7,7 @@
  */
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { isWithin } from "../base/files.ts";
+import { attempt, isWithin } from "../base/files.ts";
 
 export interface Mirror {
   /** The user's HOME. */
@@ -60,15 +60,7 @@ const smallStore = { entries: 300, bytes: 8 * 1024 * 1024 };
 const personal =
   /^(Desktop|Documents|Downloads|Movies|Music|Pictures|Public|Videos|Dropbox|OneDrive|\.Trash|AddressBook|CallHistory.*|CloudDocs|FileProvider|Knowledge|MobileSync|com\.apple\..*)$/;
 
-/** The user's files change meanwhile, and other runs work on the same mirror. A step that fails leaves out one entry. */
-export function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
-
+// The user's files change meanwhile, and other runs work on the same mirror. So a step that fails leaves out one entry.
 const statOf = (path: string): fs.Stats | undefined => attempt(() => fs.statSync(path, { throwIfNoEntry: false }));
 const ownStatOf = (path: string): fs.Stats | undefined => attempt(() => fs.lstatSync(path, { throwIfNoEntry: false }));
 const stampOf = (stats: fs.Stats | undefined): string => (stats ? `${stats.ino}:${stats.ctimeMs}` : "none");

@@ -1,7 +1,7 @@
 /** Recognises a command that failed on the sandbox, so that the model stops trying and the user learns what allows it. */
-import { accessSync, constants } from "node:fs";
+import { constants } from "node:fs";
 import { dirname, join } from "node:path";
-import { existing, isWithin } from "../base/files.ts";
+import { canAccess, existing, isWithin } from "../base/files.ts";
 import type { Confinement } from "../sandbox/spawn.ts";
 
 export interface Denial {
@@ -28,15 +28,6 @@ function nearestExisting(path: string): { found: string; real: string } {
   return { found: above.found, real: join(above.real, path.slice(dirname(path).length)) };
 }
 
-function userCanWrite(path: string): boolean {
-  try {
-    accessSync(path, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 function pathDenial(line: string, { policy, tier }: Confinement, checkout: string): Denial | undefined {
   const paths = (line.match(absolutePath) ?? []).slice(-maxPaths).map(nearestExisting);
   const hidden = paths.find(({ real, found }) => real === found && policy.hidden.some((one) => isWithin(real, one)));
@@ -53,7 +44,9 @@ function pathDenial(line: string, { policy, tier }: Confinement, checkout: strin
   const mounted = tier.name === "namespace" && !/read-only|EROFS/i.test(line) ? (policy.view?.mounts ?? []) : [];
   const isOwn = (path: string): boolean =>
     [...own, ...mounted.map((mount) => mount.target)].some((one) => isWithin(path, one));
-  if (!target || isOwn(target.real) || !userCanWrite(target.found) || /^\/(proc|sys|dev)\//.test(target.real)) return;
+  if (!target || isOwn(target.real) || /^\/(proc|sys|dev)\//.test(target.real)) return undefined;
+  // The user could not write there either.
+  if (!canAccess(target.found, constants.W_OK)) return undefined;
   const blocked = `The sandbox blocks writing to ${target.real}.`;
   const allowed = isWithin(target.real, checkout)
     ? "No setting lets a run write to your checkout."

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { accessSync, constants } from "node:fs";
+import { constants } from "node:fs";
 import { dirname, join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { bytesOf, entryAt } from "../base/files.ts";
+import { bytesOf, canAccess, entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
 import {
   copyIndex,
@@ -56,12 +56,7 @@ function reasonToLeaveOut(root: string, path: GitPath): string | undefined {
   const entry = entryAt(file);
   if (!entry?.isFile()) return undefined;
   if (entry.size > maxUntrackedBytes) return "untracked and over 100 MB";
-  try {
-    accessSync(file, constants.R_OK);
-    return undefined;
-  } catch {
-    return "not readable";
-  }
+  return canAccess(file, constants.R_OK) ? undefined : "not readable";
 }
 
 /** The entries of an index that need more than a comparison of ids. */

@@ -5,11 +5,11 @@
 import { existsSync, mkdirSync, renameSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { bytesOf, entriesIn, existing, ifPresent, isWithin, namesIn, removeTree } from "../../base/files.ts";
+import { attempt, bytesOf, entriesIn, existing, ifPresent, isWithin, namesIn, removeTree } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
 import { pnpmStore, type ToolFolder, toolFolders, toolVariables } from "../../lending/caches.ts";
 import type { Move } from "../../lending/repoint.ts";
-import { attempt, type Mirror, mirrored } from "../../sandbox/home-mirror.ts";
+import { type Mirror, mirrored } from "../../sandbox/home-mirror.ts";
 import { canMount } from "../../sandbox/launcher.ts";
 import type { Mount } from "../../sandbox/policy.ts";
 import type { Tier } from "../../sandbox/tiers.ts";

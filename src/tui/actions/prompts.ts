@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { ProfferError } from "../../base/errors.ts";
+import { attempt } from "../../base/files.ts";
 import { count, oneLine, someOf } from "../../base/text.ts";
 import type { UserContent } from "../../model/messages.ts";
 import { accessOf } from "../../settings/context.ts";
@@ -15,14 +16,6 @@ import { reopen } from "./settings.ts";
 const maxAttachedText = 100_000;
 const maxMentions = 20;
 const mention = /(?<=^|\s)@("(?:[^"\\\n]|\\.){1,300}"|\S{1,300})/g;
-
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * Attaches the files that `@` names, as the checkout has them. The others stay names, which the model can read itself:
