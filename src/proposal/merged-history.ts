@@ -16,7 +16,7 @@ export async function mergedHistory(slot: Slot, to: Recipient): Promise<string |
   const objects = new AgentObjects(slot, to);
   try {
     await objects.open(refs);
-    const listing = ["rev-list", `--max-count=${maxCommits}`, "--no-commit-header", "--format=%H %s"];
+    const listing = ["rev-list", `--max-count=${maxCommits}`, "--pretty=oneline"];
     const lines = (await objects.git.text([...listing, ...heads, `^${to.commit}`])).split("\n").filter(Boolean);
     const idOf = (line: string): string => line.replace(/ .*/s, "");
     const known = await sizesOf(storeOf(to.commonDir, slot.env), lines.map(idOf));
