@@ -1,0 +1,309 @@
+/** One commit of a proposal, with all that a reviewer can do about it. */
+import {
+  Check,
+  FileDiff,
+  GitCommitHorizontal,
+  GitMerge,
+  GitPullRequest,
+  ListChecks,
+  MessageSquarePlus,
+  MessagesSquare,
+  Send,
+  Trash2,
+  Undo2,
+} from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useLocation, useSearchParams } from "wouter";
+import type { Review, ReviewedFile } from "../../../operations/review.ts";
+import { newComment } from "../../../session/review/comments.ts";
+import type { Step, StepOutcome } from "../../review/steps.ts";
+import type { ReviewStanding } from "../../routes/review.ts";
+import { plural } from "../lib/format.ts";
+import { projectPath, reviewPath, sessionPath } from "../lib/paths.ts";
+import { useShortcuts } from "../lib/shortcuts.ts";
+import {
+  Ago,
+  Badge,
+  Button,
+  DiffStat,
+  Empty,
+  LinkButton,
+  Menu,
+  Notice,
+  Page,
+  Select,
+  Tabs,
+  toast,
+  WithCode,
+} from "../ui/index.ts";
+import { Attempts } from "./attempts.tsx";
+import { SendDialog } from "./comments.tsx";
+import { isWritten, useDrafts } from "./drafts.ts";
+import { Files } from "./files.tsx";
+import { usePicks } from "./picks.ts";
+import { isAtWork, StandingBadge, StandingNotice } from "./standing.tsx";
+import { StepDialog } from "./step-dialog.tsx";
+import { Summary } from "./summary.tsx";
+
+interface Props {
+  project: string;
+  review: Review;
+  /** The commit that the files are compared with. It is empty for the whole proposal. */
+  since: string;
+  standing: ReviewStanding | undefined;
+  showNewest(since?: string): void;
+  onChanged(): Promise<void>;
+}
+
+const noFiles: ReviewedFile[] = [];
+
+function Scope({ project, review, since, standing }: Props): ReactNode {
+  const [, navigate] = useLocation();
+  const choices = new Map<string, string>([
+    ...review.earlier
+      .map(({ commit, prompt }, at) => [commit, `Since version ${at + 1}: ${prompt}`] as const)
+      .reverse(),
+    ...(standing?.attempts ?? []).flatMap(({ run_id, commit }, at) =>
+      run_id === review.run_id ? [] : [[commit, `Compared with attempt ${at + 1}`] as const],
+    ),
+  ]);
+  if (since && !choices.has(since)) choices.set(since, `Since ${since.slice(0, 12)}`);
+  if (choices.size === 0) return <strong className="desktop-only">All changes</strong>;
+  return (
+    <Select
+      aria-label="Which changes to show"
+      value={since}
+      onChange={({ target: { value } }) => navigate(reviewPath(project, review.run_id) + (value && `?since=${value}`))}
+    >
+      {[["", "All changes"], ...choices].map(([commit, label]) => (
+        <option key={commit} value={commit}>
+          {label}
+        </option>
+      ))}
+    </Select>
+  );
+}
+
+function Facts({ review, standing }: Props): ReactNode {
+  const own = standing?.commit === review.commit ? standing : undefined;
+  return (
+    <>
+      {own && <StandingBadge state={own.state} rejected={own.rejected} />}
+      {own?.verdict && own.verdict !== "done" && <Badge tone="warning">The agent says: {own.verdict}</Badge>}
+      {own && (
+        <span>
+          {plural(own.size.files, "file")} <DiffStat added={own.size.added} removed={own.size.removed} />
+        </span>
+      )}
+      <span>
+        <code>{review.commit.slice(0, 12)}</code>
+      </span>
+      {review.author && <span>{review.author}</span>}
+      {own && <Ago time={own.created_at} />}
+    </>
+  );
+}
+
+function Outcome({ outcome: { text, notices, url } }: { outcome: StepOutcome }): ReactNode {
+  return (
+    <Notice tone="success" title={text}>
+      <WithCode text={notices.join(" ")} />{" "}
+      {url?.match(/^https?:/) && (
+        <a href={url} target="_blank" rel="noreferrer">
+          Go to the pull request
+        </a>
+      )}
+    </Notice>
+  );
+}
+
+export function Proposal(props: Props): ReactNode {
+  const { project, review, since, standing, showNewest, onChanged } = props;
+  const path = reviewPath(project, review.run_id);
+  const api = `/api${path}`;
+  const [, navigate] = useLocation();
+  const showsAttempts = useSearchParams()[0].get("tab") === "attempts";
+  const files = review.files ?? noFiles;
+  const drafts = useDrafts(review.session_id ?? review.run_id);
+  const written = drafts.all.filter(isWritten);
+  const { picking, setPicking, pick, part } = usePicks(files);
+  const [asked, setAsked] = useState<Step | "send">();
+  const [outcome, setOutcome] = useState<StepOutcome>();
+  const [wasCommented, setCommented] = useState(false);
+
+  const isCurrent = standing?.commit === review.commit;
+  const isApplied = standing?.state === "applied";
+  const canApply = isCurrent && pick?.length !== 0;
+  const canPick = !since && files.length > 0;
+  const ask = (step: Step): void => setAsked(step.kind === "apply" ? { ...step, pick } : step);
+  const commentOnAll = (): void => void drafts.actions.add(newComment());
+  useShortcuts("Review", [
+    { keys: "c", label: "Comment on the proposal as a whole", run: () => showsAttempts || commentOnAll() },
+    { keys: "S", label: "Send the comments", run: () => written.length > 0 && setAsked("send") },
+    { keys: "p", label: "Pick files and hunks", run: () => canPick && setPicking(!picking) },
+    { keys: "a", label: "Apply", run: () => canApply && ask({ kind: "apply" }) },
+    { keys: "C", label: "Apply and commit", run: () => canApply && ask({ kind: "apply", andCommit: true }) },
+    { keys: "P", label: "Open a pull request", run: () => isCurrent && ask({ kind: "publish" }) },
+  ]);
+
+  const onDone = (done: StepOutcome, { kind }: Step): void => {
+    setAsked(undefined);
+    if (kind === "drop" || done.session_id) {
+      toast(done.text);
+      navigate(done.session_id ? sessionPath(project, done.session_id) : "/");
+      return;
+    }
+    if (kind === "apply") setPicking(false);
+    setOutcome(done);
+    setCommented(false);
+    void onChanged();
+    document.querySelector("main")?.scrollTo(0, 0);
+  };
+  const onSent = (): void => {
+    setAsked(undefined);
+    drafts.actions.remove(written.map(({ id }) => id));
+    toast(`Sent ${plural(written.length, "comment")} to the agent.`, { tone: "success" });
+    void onChanged().then(() => setCommented(true));
+    document.querySelector("main")?.scrollTo(0, 0);
+  };
+  const cautions = [
+    since && "That is the whole proposal, and not only the changes on this page.",
+    pick && review.verify?.passed && "The verification was of the whole proposal, and not of this part.",
+    review.verify?.passed === false && "Its verification fails.",
+    review.flags.length > 0 && `It has ${plural(review.flags.length, "flag")}.`,
+    written.length > 0 && `You have ${plural(written.length, "unsent comment")}.`,
+    standing && isAtWork(standing) && "The agent is still at work on it.",
+    standing?.state === "superseded" && "A later proposal carries this one.",
+  ].flatMap((caution) => caution || []);
+
+  const apply = (
+    <Button variant="primary" icon={Check} disabled={!canApply} onClick={() => ask({ kind: "apply" })}>
+      {pick ? "Apply picked" : "Apply"}
+    </Button>
+  );
+  const item = (label: string, icon: typeof Check, step: Step, isPossible: boolean) => ({
+    ...{ label, icon, disabled: !isPossible, danger: step.kind === "drop" },
+    run: () => ask(step),
+  });
+  const actions = (
+    <>
+      {review.session_id && (
+        <LinkButton href={sessionPath(project, review.session_id)} icon={MessagesSquare}>
+          Session
+        </LinkButton>
+      )}
+      {isApplied && !picking ? (
+        <Button icon={Undo2} onClick={() => ask({ kind: "undo" })}>
+          Undo
+        </Button>
+      ) : (
+        apply
+      )}
+      <Menu
+        label="More actions"
+        items={[
+          item("Apply and commit", GitCommitHorizontal, { kind: "apply", andCommit: true }, canApply),
+          item("Open a pull request", GitPullRequest, { kind: "publish" }, isCurrent),
+          item("Resolve with the agent", GitMerge, { kind: "resolve" }, isCurrent && standing.state === "conflicts"),
+          item("Drop", Trash2, { kind: "drop" }, isCurrent),
+        ]}
+      />
+    </>
+  );
+  const attempts = standing?.attempts.length ?? 0;
+  const tabs = [
+    { href: path, label: "Changes", current: !showsAttempts },
+    { href: `${path}?tab=attempts`, label: `${attempts} attempts`, current: showsAttempts },
+  ];
+  const tools = (
+    <>
+      <Button size="small" variant="ghost" icon={MessageSquarePlus} onClick={commentOnAll}>
+        <span className="review-tool-name">Comment</span>
+      </Button>
+      {canPick && (
+        <Button
+          size="small"
+          variant="ghost"
+          icon={ListChecks}
+          aria-pressed={!!picking}
+          onClick={() => setPicking(!picking)}
+        >
+          <span className="review-tool-name">Pick</span>
+        </Button>
+      )}
+    </>
+  );
+  const empty = review.files ? (
+    <Empty icon={FileDiff} title="No file differs">
+      The two versions have the same files. If the agent only answered, its answer is in the session. Choose “All
+      changes” to see the whole proposal.
+    </Empty>
+  ) : (
+    <Empty icon={FileDiff} title="The diff is over 8 MB">
+      Read it with <code>proffer show {review.run_id}</code>. You can still apply it from here.
+    </Empty>
+  );
+  return (
+    <Page
+      title={review.description.split("\n", 1).join()}
+      crumbs={[
+        { label: "Overview", href: "/" },
+        { label: standing?.checkout.replace(/.*\//, "") ?? "Project", href: projectPath(project) },
+      ]}
+      meta={<Facts {...props} />}
+      actions={actions}
+      tabs={attempts > 1 && <Tabs label="Parts of the review" items={tabs} />}
+      layout="wide"
+    >
+      <div className="review">
+        {outcome && <Outcome outcome={outcome} />}
+        {standing && <StandingNotice {...{ project, review, standing, showNewest, ask, wasCommented }} />}
+        {showsAttempts ? (
+          <Attempts project={project} run={review.run_id} />
+        ) : (
+          <>
+            <Summary review={review} />
+            <Files
+              {...{ review, files, drafts, picking, tools, empty }}
+              blobs={`/api/p/${project}/blobs`}
+              scope={<Scope {...props} />}
+            />
+          </>
+        )}
+        {(written.length > 0 || picking) && (
+          <div className="review-tray">
+            {written.length > 0 && (
+              <div className="row">
+                <span>{plural(written.length, "comment")}</span>
+                <Button variant={picking ? undefined : "primary"} icon={Send} onClick={() => setAsked("send")}>
+                  Send to the agent
+                </Button>
+              </div>
+            )}
+            {picking && (
+              <div className="row">
+                <span role="status">{part ?? "Untick what to leave out."}</span>
+                <Button
+                  variant="ghost"
+                  onClick={() =>
+                    picking.take(
+                      files.flatMap(({ picks }) => picks),
+                      !!pick,
+                    )
+                  }
+                >
+                  {pick ? "All" : "None"}
+                </Button>
+                {apply}
+              </div>
+            )}
+          </div>
+        )}
+      </div>
+      {asked === "send" && <SendDialog {...{ api, onSent }} comments={written} onClose={() => setAsked(undefined)} />}
+      {asked && asked !== "send" && standing && (
+        <StepDialog {...{ api, review, standing, asked, part, cautions, onDone }} onClose={() => setAsked(undefined)} />
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,128 @@
+import { expect, test } from "vitest";
+import { bash, call, done, say, until, world } from "../support/index.js";
+import { installAgent, report, steps } from "../support/scripted-agent.js";
+import { openPage, startDashboard } from "./support.js";
+
+async function starter(dashboard) {
+  const [{ id }] = (await dashboard.api("/api/projects")).projects;
+  return async (order) => {
+    const { session_id } = await dashboard.api(`/api/projects/${id}/sessions`, order);
+    return { id: session_id, path: `/p/${id}/s/${session_id}` };
+  };
+}
+
+const isLive = (w, id) => w.exists(`${w.data}/sockets/${id}.sock`);
+const statusOf = async (w, id) => JSON.parse((await w.proffer(["agent", "status", id, "--json"])).stdout);
+const send = (dashboard, id, text) => dashboard.api(`/api/sessions/${id}/send`, { text });
+
+test("a session and its question outlive the dashboard, it ends when idle, and a message resumes it", async () => {
+  const w = await world();
+  w.settings({ dashboardIdleSecs: 2 });
+  w.gateway.script = [call("ask", "Which one?", "This", "That"), call("write", "b.txt", "two\n"), done()];
+  const dashboard = await startDashboard(w);
+  const start = await starter(dashboard);
+  const { id } = await start({ task: "--write @b.txt", model: "chosen", verify: "test -f b.txt", with: " " });
+  const { pid, questions } = await until(async () => {
+    const status = await statusOf(w, id);
+    return status.questions.length > 0 && status;
+  });
+  // Ctrl+C and a closed terminal reach the dashboard's whole process group.
+  expect(w.sh(`ps -o pgid= -p ${pid}`).trim()).toBe(String(pid));
+  await dashboard.restart();
+  await w.proffer(["agent", "answer", id, String(questions[0].question_id), "That"]);
+  await dashboard.stop();
+  await until(() => !isLive(w, id));
+  expect(w.gateway.requests[0].said).toEqual(["--write @b.txt"]);
+  expect(w.gateway.requests[1].result).toContain("That");
+  expect(w.git("show", w.proposals()[0])).toMatch(/test -f b\.txt.*\+two/s);
+
+  await dashboard.start();
+  w.gateway.script = [say("One."), say("Two.")];
+  await Promise.all([send(dashboard, id, "First"), send(dashboard, id, "Second")]);
+  await until(() => w.gateway.script.length === 0);
+  expect(w.gateway.requests.map(({ body }) => body.model)).toEqual(Array(5).fill("chosen"));
+});
+
+test("a session is resumed in its own checkout, under the flags that limited it", async () => {
+  const w = await world();
+  w.git("worktree", "add", "-q", `${w.dir}/linked`);
+  const args = ["--no-run", "--allow-host", "*.example.com,example.org", "--max-processes", "50"];
+  const { result } = await w.run([say("Hello.")], { cwd: `${w.dir}/linked`, args });
+  w.write({ [`${w.dir}/linked/a.txt`]: "of the linked checkout\n" });
+  // From the checkout, this path would lead to another folder.
+  const dashboard = await startDashboard(w, { cwd: w.home, env: { PROFFER_HOME: "proffer" } });
+  expect((await dashboard.api("/api/projects")).projects).toMatchObject([{ name: "repo", root: w.repo }]);
+  w.gateway.script = [call("read", "a.txt"), say("Read.")];
+  await send(dashboard, result.session_id, "Read it");
+  await until(() => w.gateway.script.length === 0);
+  expect(w.gateway.requests.at(-1).result).toContain("of the linked checkout");
+  expect((await statusOf(w, result.session_id)).resume_arguments).toMatch(
+    /--no-run --allow-host '\*\.example\.com.*example\.org.*' --max-processes 50/,
+  );
+});
+
+test("a task can have attempts or another agent, and one that cannot start says why", async () => {
+  const w = await world();
+  const agent = installAgent(w, { keepsModel: true });
+  const start = await starter(await startDashboard(w));
+  w.gateway.script = ({ results }) => (results.length > 0 ? done() : call("write", "b.txt", `${Math.random()}\n`));
+  await start({ task: "Write it", attempts: 2 });
+  await until(() => w.proposals().length === 2);
+  const other = await start({ task: steps([report("Look around")]), with: agent });
+  const ended = await until(async () => (await statusOf(w, other.id)).last_result);
+  expect(ended.final_answer).toContain("It is done.");
+
+  const refusals = [
+    [{ task: " " }, /task is empty/],
+    [{ task: "Do", attempts: 99 }, /--attempts must be/],
+    [{ task: "Do", with: "/no/such/agent" }, /no\/such\/agent/],
+    [{ task: "x".repeat(2 ** 20) }, /over the limit/],
+    [{ task: 1 }, /not as expected/],
+  ];
+  for (const [order, said] of refusals)
+    await expect(start(order)).rejects.toMatchObject({ status: 400, message: expect.stringMatching(said) });
+});
+
+test("a tab has one stream, says when it is lost, and then shows everything once", async () => {
+  const w = await world();
+  const gates = [];
+  const turn = (text) => async () => {
+    await new Promise((resolve) => gates.push(resolve));
+    return { ...bash("true"), text };
+  };
+  const release = async () => (await until(() => gates.shift()))();
+  w.gateway.script = [turn("Said before."), turn("Said meanwhile."), turn("Said while hidden."), done()];
+  const dashboard = await startDashboard(w);
+  const { id, path } = await (await starter(dashboard))({ task: "Talk" });
+  const page = await openPage(dashboard, path);
+  const streams = new Set();
+  page.on("request", (request) => request.url().endsWith("/api/stream") && streams.add(request));
+  for (const end of ["requestfailed", "requestfinished"]) page.on(end, (request) => streams.delete(request));
+  await release();
+  await page.getByText("Said before.").waitFor();
+
+  await dashboard.stop();
+  const banner = page.getByText("The connection is lost");
+  await banner.waitFor();
+  await release();
+  await until(() => gates.length > 0);
+  await dashboard.start();
+  await page.getByText("Said meanwhile.").waitFor();
+  await banner.waitFor({ state: "hidden" });
+  expect(streams.size).toBe(1);
+
+  // A browser without a window never hides a tab.
+  const setHidden = (value) =>
+    page.evaluate((hidden) => {
+      Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, value);
+  await setHidden(true);
+  await until(async () => streams.size === 0 && (await statusOf(w, id)).attached === 0);
+  await release();
+  await until(() => w.gateway.script.length === 0);
+  await setHidden(false);
+  await page.getByText("It is done.").first().waitFor();
+  for (const text of ["Said before.", "Said meanwhile.", "Said while hidden."])
+    expect(await page.getByText(text).count(), text).toBe(1);
+});
