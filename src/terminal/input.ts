@@ -8,6 +8,9 @@ import { ifPresent } from "../base/files.ts";
 import { imageTypeOf, maxImageBytes } from "../base/images.ts";
 import { byteSize, oneLine } from "../base/text.ts";
 import type { UserContent } from "../model/messages.ts";
+import { ruleAgainstReading } from "../permissions/paths.ts";
+import type { Rule } from "../permissions/rules.ts";
+import type { Context } from "../settings/context.ts";
 
 export interface Task {
   task: string;
@@ -53,7 +56,7 @@ export async function readStdin(signal: AbortSignal): Promise<string> {
   return (await readInput(signal, true)).text;
 }
 
-export function attach(name: string, cwd: string): UserContent {
+export function attach(name: string, cwd: string, rules: readonly Rule[]): UserContent {
   const path = resolve(cwd, name);
   const stats = ifPresent(() => statSync(path));
   const refusal = (why: string): ProfferError =>
@@ -63,6 +66,11 @@ export function attach(name: string, cwd: string): UserContent {
       "@FILE takes a UTF-8 text file or an image.",
     );
   if (!stats?.isFile()) throw refusal(stats ? "it is not a regular file" : "there is no such file");
+  const rule = ruleAgainstReading(rules, path);
+  if (rule) {
+    const message = `Cannot attach ${oneLine(name, 200)}: the permission rule ${rule.text} denies it.`;
+    throw new ProfferError("usage", message, `Leave the file out, or remove the rule from ${rule.source}.`);
+  }
   if (stats.size > maxTextBytes) throw tooLarge(name, maxTextBytes);
   let bytes: Buffer;
   try {
@@ -78,19 +86,19 @@ export function attach(name: string, cwd: string): UserContent {
 }
 
 /** The first word is the task even if it starts with `@`, unless it is the name of a file. */
-export function splitAttachments(words: readonly string[], cwd: string): Omit<Task, "notices"> {
+export function splitAttachments(words: readonly string[], { cwd, settings }: Context): Omit<Task, "notices"> {
   const isFile = (word: string): boolean =>
     word.length < 255 && ifPresent(() => statSync(resolve(cwd, word.slice(1)))) !== undefined;
   const attaches = (word: string, at: number): boolean =>
     /^@./.test(word) && ((at > 0 && !/\s/.test(word)) || isFile(word));
   return {
     task: words.filter((word, at) => !attaches(word, at)).join(" "),
-    attachments: words.filter(attaches).map((word) => attach(word.slice(1), cwd)),
+    attachments: words.filter(attaches).map((word) => attach(word.slice(1), cwd, settings.rules)),
   };
 }
 
-export async function gatherTask(words: readonly string[], cwd: string, signal: AbortSignal): Promise<Task> {
-  const { task, attachments } = splitAttachments(words, cwd);
+export async function gatherTask(words: readonly string[], context: Context, signal: AbortSignal): Promise<Task> {
+  const { task, attachments } = splitAttachments(words, context);
   const waits = task === "-";
   const { text, ended } = waits || !isatty(0) ? await readInput(signal, waits) : { text: "", ended: true };
   const silence = text ? "stdin was silent for 10 seconds" : "Nothing came on stdin within a second";

@@ -7,6 +7,13 @@ type Style = Parameters<typeof styleText>[0];
 /** The real streams. Whatever proffer itself prints goes to these, never to `process.stdout`. */
 export const { stdout, stderr } = process;
 
+let answers: NodeJS.WriteStream = stdout;
+
+/** Has `print` and its kin write to stderr from now on, because stdout belongs to a command of the user's. */
+export function leaveStdout(): void {
+  answers = stderr;
+}
+
 /** Redirects what other code in this process, such as an extension, writes to that stream or to the console. */
 export function divert(name: "stdout" | "stderr", to: Writable): void {
   Object.defineProperty(process, name, { value: to });
@@ -20,7 +27,7 @@ function write(stream: NodeJS.WriteStream, text: string, style?: Style): void {
   );
 }
 
-export const print = (text: string, style?: Style): void => write(stdout, text, style);
+export const print = (text: string, style?: Style): void => write(answers, text, style);
 export const remark = (text: string, style?: Style): void => write(stderr, text, style);
 export const printJson = (value: unknown): void => void stdout.write(jsonLine(value));
 
@@ -31,7 +38,7 @@ export function printError({ message, hint }: { message: string; hint: string })
 
 /** Prints the exact bytes into a pipe or file, and escapes control characters on a terminal. */
 export function printBytes(bytes: Buffer): void {
-  stdout.write(stdout.isTTY ? printable(bytes.toString()) : bytes);
+  answers.write(answers.isTTY ? printable(bytes.toString()) : bytes);
 }
 
 export function printTable(rows: ReadonlyArray<readonly string[]>): void {

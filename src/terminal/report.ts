@@ -1,6 +1,7 @@
 /** Draws a run's events for a person: progress on stderr, the outcome on stdout. */
-import { count, oneLine } from "../base/text.ts";
+import { count, oneLine, shellWord } from "../base/text.ts";
 import { inputTokens } from "../model/messages.ts";
+import { showEntry } from "../network/hosts.ts";
 import type { Published } from "../operations/publish.ts";
 import { verifyTrailer } from "../proposal/verification.ts";
 import type { Attempt, RunEvent, RunResult } from "../session/events.ts";
@@ -16,7 +17,10 @@ export function showProgress(event: RunEvent): void {
   if (event.type === "session") (event.attempt_number === 1 ? remark : say)(`session: ${event.session_id}`);
   if (event.type === "tool_start") say(`> ${event.summary}`, "dim");
   if (event.type === "subagent")
-    say(`  ${event.number} ${event.agent}${event.state === "working" ? " >" : ":"} ${event.summary}`, "dim");
+    say(
+      `  ${event.job ?? event.number} ${event.agent}${event.state === "working" ? " >" : ":"} ${event.summary}`,
+      "dim",
+    );
   if (event.type === "verify_start") say(`verify: ${oneLine(event.command, 160)}`, "dim");
   if (event.type === "verify_finish" && !event.passed) {
     const [ending = "", ...lines] = event.output.trimEnd().split("\n");
@@ -30,18 +34,22 @@ export function showProgress(event: RunEvent): void {
 }
 
 function showAttempts(attempts: readonly Attempt[], winner: string | null): void {
-  const rows = attempts.map(({ attempt_number, run_id, status, verdict, verify, flags, size, turns, usage }) => [
-    `${run_id === winner ? "*" : " "} ${attempt_number}`,
-    run_id ?? "-",
-    status,
-    verdict ?? "-",
+  const isRace = attempts.some(({ engine }) => engine !== attempts[0]?.engine);
+  const rows = attempts.map(({ verify, size, usage, cost, ...attempt }) => [
+    `${attempt.run_id === winner ? "*" : " "} ${attempt.attempt_number}`,
+    attempt.run_id ?? "-",
+    ...(isRace ? [attempt.engine ?? "-"] : []),
+    attempt.status,
+    attempt.verdict ?? "-",
     verify ? (verify.undelivered ? "passed (undelivered)" : verify.passed ? "passed" : "FAILED") : "-",
-    String(flags.length),
+    String(attempt.flags.length),
     size ? `${count(size.files, "file")} +${size.added} -${size.removed}` : "-",
-    String(turns),
+    String(attempt.turns),
     String(inputTokens(usage) + usage.output),
+    ...(isRace ? [`${(attempt.elapsed_ms / 1000).toFixed(1)} s`, cost === null ? "-" : `$${cost.toFixed(4)}`] : []),
   ]);
-  printTable([["", "RUN", "STATUS", "VERDICT", "VERIFY", "FLAGS", "SIZE", "TURNS", "TOKENS"], ...rows]);
+  const measures = ["STATUS", "VERDICT", "VERIFY", "FLAGS", "SIZE", "TURNS", "TOKENS"];
+  printTable([["", "RUN", ...(isRace ? ["AGENT", ...measures, "TIME", "COST"] : measures)], ...rows]);
   for (const { attempt_number, run_id, worktree } of attempts) {
     if (worktree && run_id !== winner) print(`worktree of attempt ${attempt_number}: ${worktree}`);
   }
@@ -80,6 +88,8 @@ export function showResult(result: RunResult, patch?: Buffer): void {
     print(`cost:     $${cost.toFixed(4)} for ${inputTokens(usage) + usage.output} tokens in ${count(turns, "turn")}`);
   if (worktree) print(`worktree: ${worktree}`);
   for (const kept of result.kept) print(`kept:     ${kept.ref} (${oneLine(kept.what)})`, "yellow");
+  for (const refused of result.refused_hosts ?? [])
+    print(`refused:  ${showEntry(refused)} (--allow-host ${shellWord(refused.allow)} allows it)`, "yellow");
   const { findings, resolve } = result;
   if (findings) print(`reviewed: ${tally(findings)}${ref && findings.length > 0 ? ", sent back to the model" : ""}`);
   else if (findings === null && result.status !== "error")

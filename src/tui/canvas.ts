@@ -9,7 +9,7 @@ import blessed from "blessed";
 import { packageFile } from "../base/installation.ts";
 import { cellsOf, graphemesOf, type Line, type Span } from "./text/line.ts";
 import { colourless, type Role, type Theme } from "./theme.ts";
-import { margin, type Window } from "./view/frame.ts";
+import type { Window } from "./view/frame.ts";
 
 type Cell = [attributes: number, text: string];
 
@@ -46,6 +46,18 @@ function sameLine(one: Line, other: Line | undefined): boolean {
   const same = ({ text, role, ground }: Span, at: number): boolean =>
     text === other?.[at]?.text && role === other[at].role && ground === other[at].ground;
   return one.length === other?.length && one.every(same);
+}
+
+function withoutTrailingBlanks(line: Line): { text: Line; blanks: Line } {
+  const at = line.findLastIndex(({ text }) => /[^ ]/.test(text));
+  const last = line[at];
+  if (!last) return { text: [], blanks: line };
+  let end = last.text.length;
+  while (last.text[end - 1] === " ") end--;
+  return {
+    text: [...line.slice(0, at), { ...last, text: last.text.slice(0, end) }],
+    blanks: [{ ...last, text: last.text.slice(end) }, ...line.slice(at + 1)],
+  };
 }
 
 export class Canvas {
@@ -105,7 +117,7 @@ export class Canvas {
     return ((flags[role] ?? 0) << 18) | (colour(role) << 9) | colour(ground);
   }
 
-  /** Returns the column at which the text ends. */
+  /** Returns the number of cells that have to be written. */
   #fill(cells: Cell[], line: Line): number {
     let column = 0;
     const put = (attributes: number, text: string): void => {
@@ -114,20 +126,29 @@ export class Canvas {
       cell[0] = attributes;
       cell[1] = text;
     };
-    while (column < margin) put(this.#screen.dattr, " ");
-    for (const piece of line) {
+    const { text, blanks } = withoutTrailingBlanks(line);
+    for (const piece of text) {
       const attributes = this.#attributesOf(piece);
       for (const grapheme of graphemesOf(piece.text)) {
         const width = cellsOf(grapheme);
         if (width === 0 || column + width > cells.length) continue;
         // Terminals disagree on the width of emoji and clusters, so the cursor is put right after each.
         const sure = grapheme.length === 1 && width === 1;
-        put(attributes, sure ? grapheme : `${width === 2 ? "  \b\b" : ""}${grapheme}\x1b[${column + width + 1}G`);
+        put(attributes, sure ? grapheme : `${width === 2 ? "\x1b[2X" : ""}${grapheme}\x1b[${column + width + 1}G`);
         if (width === 2) put(attributes, "");
       }
     }
+    // The rest of the row is erased, and not filled with blanks, which a terminal would copy as text.
+    for (const [at, piece] of blanks.entries()) {
+      const count = Math.min(piece.text.length, cells.length - column);
+      const last = column + count === cells.length;
+      if (!piece.ground && blanks.slice(at).every(({ ground }) => !ground)) break;
+      for (let cell = 0; cell < count; cell++)
+        put(this.#attributesOf(piece), cell > 0 ? "" : last ? "\x1b[K" : `\x1b[${count}X\x1b[${count}C`);
+    }
+    put(this.#screen.dattr, "\x1b[K");
     const end = column;
-    while (column < cells.length) put(this.#screen.dattr, " ");
+    while (column < cells.length) put(this.#screen.dattr, "");
     return end;
   }
 }

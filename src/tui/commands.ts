@@ -1,21 +1,18 @@
 /** The one table of slash commands. Completion and `/help` are derived from it. */
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { wordsOf } from "../model/messages.ts";
 import { changeEndpoint, changeModel } from "./actions/gateway.ts";
-import { copyOnDesktop } from "./actions/outside.ts";
-import { send, steer } from "./actions/prompts.ts";
-import { apply, review } from "./actions/proposal.ts";
+import { compact, send, steer } from "./actions/prompts.ts";
+import { apply, askForReview, openPullRequest, resolve, showDiff, undo } from "./actions/proposal.ts";
 import { toolRows, usageRows } from "./actions/reports.ts";
-import { exportPage, fork, pickSession, rename, switchSession } from "./actions/sessions.ts";
+import { exportPage, rename, switchSession } from "./actions/sessions.ts";
 import { reload } from "./actions/settings.ts";
 import { hasModel, setUp } from "./actions/setup.ts";
-import { goBack } from "./actions/tree.ts";
 import type { CommandContext } from "./command-context.ts";
 import { type Action, actions, keysFor } from "./input/bindings.ts";
 import { returnToEditor } from "./input/editor.ts";
 import type { Choice, PageRow } from "./state.ts";
-import { clearTranscript, tell } from "./transcript.ts";
+import { clearTranscript } from "./transcript.ts";
 
 interface SlashCommand {
   name: string;
@@ -45,6 +42,7 @@ async function help(ui: CommandContext): Promise<void> {
       (command): PageRow => [[usageOf(command), ...(command.aliases ?? [])].join(", /"), command.about],
     ),
     ["!CMD", "run a command in the sandbox; the model hears of it"],
+    ["!!CMD", "the same, without telling the model"],
     ["@FILE", "pick a file, and attach it"],
     ...(own.length > 0 ? ["Your commands", ...own.map(({ value, detail = "" }): PageRow => [value, detail])] : []),
     "Keys",
@@ -54,55 +52,82 @@ async function help(ui: CommandContext): Promise<void> {
   ]);
 }
 
-function compact({ state, interactive, jobs }: CommandContext): void {
-  jobs.add({
-    text: "/compact",
-    label: "Summarising",
-    async run(signal) {
-      if (await interactive.compact(signal))
-        tell(state, "The model now sees a summary in place of the older messages.", "good");
-      else tell(state, "There is nothing to summarise yet.");
-    },
-  });
-}
-
-async function copy(ui: CommandContext): Promise<void> {
-  const { state, interactive } = ui;
-  const last = ui.interactive.messages.findLast((message) => message.role === "assistant" && wordsOf(message));
-  if (last?.role !== "assistant") return tell(state, "There is no answer to copy yet.");
-  const text = interactive.redactor.text(wordsOf(last));
-  ui.copy(text);
-  if (await copyOnDesktop(text, interactive.context.env)) tell(state, "Copied the last answer.", "good");
-  else
-    tell(
-      state,
-      "Sent the last answer to the terminal's clipboard.",
-      "good",
-      "If nothing pastes, allow OSC 52 in the terminal (tmux: set-clipboard on).",
-    );
-}
-
 export const slashCommands: readonly SlashCommand[] = [
   { name: "help", about: "commands and keys", run: help },
-  { name: "diff", about: "review the proposal, file by file", run: review },
+  { name: "diff", about: "review the changes: comment, reject, apply", run: showDiff },
   {
     name: "apply",
     words: "[FLAG]",
-    about: "write the proposal into your checkout; takes --3way and --strict",
+    about: "write the proposal into your checkout; takes --3way, --strict and --commit",
     run: apply,
   },
+  { name: "undo", about: "take the last apply back out of your checkout", run: undo },
+  {
+    name: "pr",
+    words: "[FLAG]",
+    about: "push the proposal and open its pull request; takes --draft",
+    run: openPullRequest,
+  },
+  { name: "review", words: "[TEXT]", about: "have a fresh context look for bugs in the proposal", run: askForReview },
+  { name: "resolve", words: "[TEXT]", about: "have the agent resolve conflicts with your files", run: resolve },
   { name: "steer", words: "TEXT", about: "reach the model after the running tool calls", run: steer },
-  { name: "tree", about: "go back to an earlier prompt, with the files as they were then", run: goBack },
-  { name: "model", words: "[NAME]", about: "pick from the gateway's models", run: changeModel },
+  {
+    name: "tree",
+    about: "go back to an earlier prompt, with the files as they were then",
+    run: async (ui) => (await import("./actions/tree.ts")).goBack(ui),
+  },
+  {
+    name: "jobs",
+    about: "watch, steer or stop subagents and background commands",
+    run: async (ui) => (await import("./inbox/jobs-screen.ts")).openOwnJobs(ui),
+  },
+  {
+    name: "proposals",
+    about: "this repository's runs and proposals: watch, compare, land or drop",
+    run: async (ui) => (await import("./inbox/inbox-screen.ts")).openInbox(ui),
+  },
+  {
+    name: "background",
+    words: "TASK",
+    about: "start another run, which goes on if you leave",
+    run: async (ui, task) => (await import("./actions/background.ts")).startInBackground(ui, task),
+  },
+  {
+    name: "plan",
+    words: "[TASK]",
+    about: "turn read-only plan mode on or off, or plan TASK",
+    run: async (ui, task) => (await import("./actions/plan.ts")).plan(ui, task),
+  },
+  {
+    name: "go",
+    words: "[TEXT]",
+    about: "leave plan mode, and have the plan carried out",
+    run: async (ui, more) => (await import("./actions/plan.ts")).goAhead(ui, more),
+  },
+  { name: "model", words: "[NAME]", about: "pick from the models of your providers", run: changeModel },
   { name: "endpoint", words: "[URL]", about: "set and check the gateway's URL", run: changeEndpoint },
   { name: "setup", about: "edit and save the gateway, the model and other settings", run: setUp },
-  { name: "sessions", words: "[ID]", about: "resume a session", run: pickSession },
+  {
+    name: "resume",
+    aliases: ["sessions"],
+    words: "[ID]",
+    about: "search the sessions, and go on with one",
+    run: async (ui, id) => (await import("./actions/resume.ts")).resume(ui, id),
+  },
   { name: "name", words: "TITLE", about: "rename this session", run: rename },
   { name: "new", about: "start a new session", run: (ui) => switchSession(ui, "/new", () => ({ kind: "new" })) },
-  { name: "fork", about: "go on in a copy of this session", run: fork },
+  {
+    name: "fork",
+    about: "go on in a copy of this session, from now or an earlier prompt",
+    run: async (ui) => (await import("./actions/tree.ts")).fork(ui),
+  },
   { name: "clear", about: "clear the screen and keep the context", run: ({ state }) => clearTranscript(state) },
-  { name: "compact", about: "summarise older messages", run: compact },
-  { name: "copy", about: "copy the last answer", run: copy },
+  { name: "compact", words: "[TEXT]", about: "summarise older messages; TEXT says what to keep", run: compact },
+  {
+    name: "copy",
+    about: "copy a message or a code block",
+    run: async (ui) => (await import("./actions/copy.ts")).copy(ui),
+  },
   { name: "export", words: "[FILE]", about: "write the session as an HTML page", run: exportPage },
   {
     name: "usage",
@@ -118,7 +143,7 @@ export const slashCommands: readonly SlashCommand[] = [
   { name: "exit", aliases: ["quit", "q"], about: "leave, and print the proposal", run: (ui) => ui.leave() },
 ];
 
-const commandNamed = (name: string): SlashCommand | undefined =>
+export const commandNamed = (name: string): SlashCommand | undefined =>
   slashCommands.find((one) => [one.name, ...(one.aliases ?? [])].includes(name.toLowerCase()));
 
 export async function commandChoices(ui: CommandContext): Promise<Choice[]> {

@@ -2,13 +2,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort } from "../base/concurrency.ts";
 import { toProfferError } from "../base/errors.ts";
+import type { Answer, Asked } from "../session/questions.ts";
 import { newEditor } from "./input/editor.ts";
+import type { Screen } from "./screen.ts";
 import type { Choice, Overlay, PageRow, Question, State } from "./state.ts";
+import { looseDiff } from "./text/diff.ts";
 
 const typingPauseMs = 1000;
+const showAll = "Show all of it";
+const titles = { extension: "An extension asks", model: "The model asks", approval: "Allow this?" };
 
 export class Dialogs {
+  /** Whether a question of the session's waits for its turn on the screen. */
+  questionWaits = false;
   #resolve: ((value?: string) => void) | undefined;
+  /** The open screens. The last is shown whenever no other overlay is. */
+  readonly #screens: Array<{ kind: "screen"; screen: Screen }> = [];
 
   constructor(
     private readonly state: State,
@@ -25,9 +34,23 @@ export class Dialogs {
   }
 
   answer(value?: string): void {
-    this.state.overlay = null;
+    this.state.overlay = this.#screens.at(-1) ?? null;
     this.#resolve?.(value);
     this.changed();
+  }
+
+  /** Shows a screen until it calls `close`. Questions and screens that open meanwhile return to it. */
+  open(make: (close: () => void, changed: () => void) => Screen): Promise<void> {
+    return new Promise((resolve) => {
+      const close = (): void => {
+        if (this.#screens.includes(overlay)) this.#screens.splice(this.#screens.indexOf(overlay), 1);
+        if (this.state.overlay === overlay) this.answer();
+        resolve();
+      };
+      const overlay = { kind: "screen" as const, screen: make(close, this.changed) };
+      this.#screens.push(overlay);
+      this.answer();
+    });
   }
 
   pick(question: Question & { open?: boolean }, choices: Choice[], present?: string): Promise<string | undefined> {
@@ -46,18 +69,33 @@ export class Dialogs {
     await this.show({ kind: "page", title, rows, top: { item: 0, row: 0 } });
   }
 
-  /** Asks an extension's question. It waits for a pause in typing and defaults to no, so no stray key says yes. */
-  async confirm(question: string, signal: AbortSignal): Promise<boolean> {
+  /** Asks a session's question. It waits for a pause in typing and defaults to no, so no stray key says yes. */
+  async put(asked: Asked, signal: AbortSignal): Promise<Answer> {
     const { state } = this;
     for (let typed = ""; (state.overlay || state.editor.text !== typed) && !signal.aborted; ) {
       typed = state.editor.text;
+      this.questionWaits = true;
+      this.changed();
       await sleep(typingPauseMs);
     }
-    if (signal.aborted) return false;
-    const choices = ["No", "Yes"].map((value) => ({ value, label: value }));
-    const answer = this.pick({ title: "An extension asks", about: question }, choices);
+    this.questionWaits = false;
+    if (signal.aborted) return { yes: false };
+    const { kind, text, free, from = "extension", diff } = asked;
+    // A call follows on lines of its own, and may be long. The question about a host is only one sentence.
+    const mayHaveMore = from === "approval" && text.includes("\n");
+    const { choices = ["No", "Yes", ...(mayHaveMore ? [showAll] : [])] } = asked;
+    const question = { title: titles[from], about: text, diff: diff ? looseDiff(diff) : [] };
+    const labelled = choices.map((value) => ({ value, label: value }));
     const stopListening = onAbort(signal, () => this.answer());
-    return (await answer.finally(stopListening)) === "Yes";
+    const show = (): Promise<string | undefined> =>
+      kind === "input" ? this.ask(question) : this.pick({ ...question, open: free }, labelled);
+    let value = await show();
+    while (!kind && value === showAll) {
+      await this.page(question.title, [text, ...question.diff]);
+      value = signal.aborted ? undefined : await show();
+    }
+    stopListening();
+    return kind ? { value } : { yes: value === "Yes" };
   }
 
   /** Says what is being waited for. Esc stops the wait, which then gives undefined. */

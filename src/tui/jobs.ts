@@ -13,6 +13,8 @@ interface UiJob {
   label: string;
   /** Set if the job sends a prompt to the model. */
   prompt?: Queued;
+  /** Steers the running prompt with this one, in place of its `run`. */
+  steer?(): void;
   /**
    * If this throws, is cancelled or returns "failed", the jobs behind it return to the editor. It returns "cancelled" if
    * the signal stopped it before it was done.
@@ -76,6 +78,11 @@ export class Jobs {
   takeBack(from: number): void {
     const texts = this.#queue.clear(from).map(({ text }) => text);
     returnToEditor(this.ui.state.editor, texts);
+  }
+
+  /** If the last job that waits is a prompt, takes it out of the queue and steers with it. */
+  steerWithLast(): void {
+    if (this.#queue.waiting.at(-1)?.steer) this.#queue.clear(-1)[0]?.steer?.();
   }
 
   cancel(): void {

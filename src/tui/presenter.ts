@@ -1,14 +1,20 @@
 /** Updates the state from the session's events, transcript, proposal and usage. */
+import { relative } from "node:path";
+import { isWithin } from "../base/files.ts";
 import { inputTokens } from "../model/messages.ts";
 import type { RunEvent } from "../session/events.ts";
 import type { InteractiveSession } from "../session/interactive-session.ts";
 import type { Session } from "../session/session.ts";
+import { Speed } from "./speed.ts";
 import type { Entry, State } from "./state.ts";
 import { applyEvent, clearTranscript, entriesOf, wasTold } from "./transcript.ts";
 
 export class Presenter {
   /** The size of the model's context window. `tokens` is missing while the gateway is being asked. */
   #window: { session: Session; model: string; tokens?: number } | undefined;
+  readonly #speed = new Speed();
+  #wasBusy = false;
+  #hasNamedLoaded = false;
 
   constructor(
     private readonly state: State,
@@ -21,13 +27,20 @@ export class Presenter {
     const { session, messages, redactor } = this.interactive;
     // The user's files may be read many times before a session opens, but each notice about them is shown once.
     if (event.type === "notice" && !session && wasTold(state, event.message)) return;
-    const heard = state.steering.splice(0, state.steering.length - (session?.undeliveredSteering ?? 0));
-    for (const text of heard) state.entries.push({ kind: "prompt", text });
+    this.#speed.hear(event, Date.now());
     // An event holds only the start of a result, and a call that is unfolded shows all of it.
     const last = messages.at(-1);
     const whole = event.type === "tool_finish" && last?.role === "tool" && last.callId === event.id;
     applyEvent(state, whole ? { ...event, preview: redactor.text(last.text) } : event, Date.now());
     this.refresh();
+  }
+
+  /** Moves the steering messages that the model has been given into the transcript. */
+  showDeliveredSteering(): void {
+    const { steering, entries } = this.state;
+    const heard = steering.splice(0, steering.length - (this.interactive.session?.undeliveredSteering ?? 0));
+    for (const text of heard) entries.push({ kind: "prompt", text });
+    this.changed();
   }
 
   /** Shows the present branch of the session from its start, and then `notices`. */
@@ -39,10 +52,24 @@ export class Presenter {
 
   refresh(): void {
     const { state } = this;
-    const { session, context, meter, proposal, title } = this.interactive;
-    Object.assign(state, { proposal, title });
+    const { session, context, meter, proposal, title, otherAgent } = this.interactive;
+    const ofAgent = session ? [session.engine, session.model] : [otherAgent, context.given.model];
+    Object.assign(state, { plan: this.interactive.plan, proposal, title });
+    const isBusy = state.activity !== null;
+    if (isBusy && !this.#wasBusy) this.#speed.restart(Date.now());
+    if (!isBusy && this.#wasBusy) this.findBranch();
+    this.#wasBusy = isBusy;
+    if (!isBusy) state.working = null;
+    if (session && !this.#hasNamedLoaded) void this.nameLoaded();
+    const { root } = this.interactive.repository;
+    const { home } = context.folders;
+    const { usage } = meter;
     Object.assign(state.footer, {
-      model: session?.model ?? context.settings.model ?? "",
+      folder: isWithin(root, home) ? `~/${relative(home, root)}` : root,
+      thinking: context.settings.thinking ?? "",
+      cached: usage.cache_read + usage.cache_write > 0 ? usage.cache_read / inputTokens(usage) : null,
+      speed: usage.output > 0 ? this.#speed.tokensPerSecond : null,
+      model: otherAgent ? ofAgent.filter(Boolean).join(" ") : (session?.model ?? context.settings.model ?? ""),
       input: inputTokens(meter.usage),
       output: meter.usage.output,
       cost: meter.cost,
@@ -51,9 +78,36 @@ export class Presenter {
     this.changed();
   }
 
+  /** Adds to the first screen what was loaded. Files that cannot be read are reported when the session opens. */
+  async nameLoaded(): Promise<void> {
+    const { state, interactive } = this;
+    this.#hasNamedLoaded = true;
+    const [{ loadedBy }, found] = await Promise.all([
+      import("./loaded.ts"),
+      interactive.customisations().catch(() => {}),
+    ]);
+    const [welcome] = state.entries;
+    if (found && welcome?.kind === "welcome") welcome.loaded = loadedBy(found, interactive.otherAgent !== undefined);
+    this.changed();
+  }
+
+  /** The user may have switched branches in another window. */
+  findBranch(): void {
+    const { git } = this.interactive.repository;
+    const show = (branch: string | null): void => {
+      this.state.footer.branch = branch ?? "detached";
+      this.changed();
+    };
+    git.lookUp(["symbolic-ref", "--quiet", "--short", "HEAD"]).then(show, () => show(""));
+  }
+
   #shareOfWindow(): number | null {
-    const { session } = this.interactive;
-    if (!session?.tokensInUse) return null;
+    const { session, storedId } = this.interactive;
+    // The figure stands while a session is opened again with other settings, and while its window is looked up.
+    const earlier = this.state.footer.context;
+    if (!session) return storedId ? earlier : null;
+    const { tokensInUse } = session;
+    if (!tokensInUse) return null;
     if (this.#window?.session !== session || this.#window.model !== session.model) {
       const window = { session, model: session.model };
       this.#window = window;
@@ -62,6 +116,7 @@ export class Presenter {
         this.refresh();
       });
     }
-    return this.#window.tokens ? session.tokensInUse / this.#window.tokens : null;
+    const { tokens } = this.#window;
+    return tokens === undefined ? earlier : tokens ? tokensInUse / tokens : null;
   }
 }

@@ -1,7 +1,8 @@
 import { ProfferError } from "../base/errors.ts";
-import type { Controls, Finished } from "../control/controls.ts";
+import type { Controls, Extras, Finished } from "../control/controls.ts";
 import { OptionalSocket } from "../control/optional-socket.ts";
 import type { Interrupted, Steered } from "../control/protocol.ts";
+import type { UserContent } from "../model/messages.ts";
 import type { RunEvent, RunResult, SessionEvent } from "../session/events.ts";
 import type { InteractiveSession } from "../session/interactive-session.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
@@ -43,18 +44,18 @@ export class RemoteAccess implements Controls {
   }
 
   /** Steers the running prompt, for the user at the keyboard or for a client. Returns false if there is none. */
-  trySteering(text: string, source: string): boolean {
+  trySteering(text: string, source: string, attachments?: UserContent[]): boolean {
     const { state, interactive } = this.ui;
-    if (!interactive.session?.steer(text, source)) return false;
+    if (!interactive.session?.steer(text, source, attachments)) return false;
     state.steering.push(interactive.redactor.text(text));
     this.#steeringCount++;
     return true;
   }
 
-  steer(text: string, source: string): Steered & { finished: Promise<Finished> } {
+  steer(text: string, source: string, { attachments }: Extras = {}): Steered & { finished: Promise<Finished> } {
     const { running } = this;
     const at = this.#steeringCount;
-    if (!running || !this.trySteering(text, source)) {
+    if (!running || !this.trySteering(text, source, attachments)) {
       const message = "The model is not at work, and the terminal UI takes prompts only from its user.";
       throw new ProfferError("failed", message, "Type it there.");
     }

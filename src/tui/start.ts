@@ -69,5 +69,9 @@ export async function runUi(
   }
   if (!error || interactive.proposal) await printProposal(interactive);
   if (storedId) print(`resume:   proffer agent ${resumeArguments}`);
+  for (const { name, id, failure } of ui.backgroundRuns) {
+    if (failure) printError(failure);
+    else print(`running:  ${name}\n          ${id ? `proffer agent attach ${id}` : "proffer sessions list"}`);
+  }
   return interactive.hasUnsaved ? exitCodes.failed : exitCode;
 }

@@ -26,9 +26,12 @@ const dark = {
   comment: 245,
   name: 111,
   promptGround: 236,
+  codeGround: 235,
   selectedGround: 237,
   addedGround: 235,
   removedGround: 235,
+  addedWordGround: 22,
+  removedWordGround: 52,
 };
 
 type Colour = number | string;
@@ -54,10 +57,13 @@ const light: Theme = {
   number: 130,
   comment: 242,
   name: 26,
-  promptGround: 255,
+  promptGround: 254,
+  codeGround: 255,
   selectedGround: 253,
   addedGround: 194,
   removedGround: 224,
+  addedWordGround: 157,
+  removedWordGround: 217,
 };
 
 export const builtInThemes = ["auto", "dark", "light"];

@@ -5,7 +5,7 @@ import type { RunEvent } from "../session/events.ts";
 import { publishedLine } from "../terminal/report.ts";
 import { summarise } from "../tools/definition.ts";
 import { repaired } from "../tools/repair.ts";
-import type { CallEntry, Entry, State } from "./state.ts";
+import type { CallEntry, Entry, State, ThinkingEntry } from "./state.ts";
 import type { Role } from "./theme.ts";
 
 export function tell(state: State, text: string, role: Role = "muted", hint?: string): void {
@@ -17,14 +17,30 @@ export function wasTold({ entries }: State, text: string): boolean {
 }
 
 export function clearTranscript(state: State, entries: Entry[] = []): void {
-  Object.assign(state, { entries, top: null, streaming: null });
+  Object.assign(state, { entries, top: null, streaming: null, thoughts: [] });
 }
 
 const wordsIn = (args: unknown): string[] => (Array.isArray(args) ? args.map(String) : []);
 
+function updateCall(entries: readonly Entry[], id: string, news: Partial<CallEntry>): void {
+  Object.assign(entries.findLast((entry) => entry.kind === "call" && entry.id === id) ?? {}, news);
+}
+
 export function finishCall(entries: readonly Entry[], id: string, result: CallEntry["result"]): void {
-  const call = entries.findLast((entry): entry is CallEntry => entry.kind === "call" && entry.id === id);
-  if (call) call.result = result;
+  updateCall(entries, id, { result, output: undefined });
+}
+
+/** Whatever the model does next ends its thinking. */
+const endsThinking: ReadonlyArray<RunEvent["type"]> = ["text", "tool_start", "turn_complete", "error", "result"];
+
+function think(state: State, text: string, now: number): void {
+  const last = state.thoughts.at(-1);
+  if (last?.since !== undefined) last.text += text;
+  else if (text.trim()) {
+    const entry: ThinkingEntry = { kind: "thinking", text, since: now };
+    state.thoughts.push(entry);
+    state.entries.push(entry);
+  }
 }
 
 /** A shell command is shown as one, and not by its verb. The task list has a place of its own. */
@@ -35,7 +51,22 @@ export function applyEvent(state: State, event: RunEvent, now: number): void {
   const doing = (label: string, until?: number): void => {
     if (state.activity && (state.activity.label !== label || until)) state.activity = { label, since: now, until };
   };
+  const thought = state.thoughts.at(-1);
+  if (thought?.since !== undefined && endsThinking.includes(event.type))
+    Object.assign(thought, { since: undefined, elapsedMs: now - thought.since });
+  if (event.type === "turn_complete" || event.type === "result") state.thoughts = [];
   switch (event.type) {
+    case "thinking":
+      think(state, event.text, now);
+      doing("Thinking");
+      break;
+    case "tool_output":
+      updateCall(state.entries, event.id, { output: event.text });
+      break;
+    case "changes":
+      state.working = { size: event.size, paths: event.paths };
+      if (event.call) updateCall(state.entries, event.call.id, { changes: event.call });
+      break;
     case "session":
       state.footer.tier = event.sandbox;
       break;
@@ -52,7 +83,10 @@ export function applyEvent(state: State, event: RunEvent, now: number): void {
       doing(event.stop === "end_turn" ? "Finishing" : "Thinking");
       break;
     case "retry":
-      state.entries = state.entries.filter((entry) => entry !== state.streaming);
+      state.entries = state.entries.filter(
+        (entry) => entry !== state.streaming && !state.thoughts.some((one) => one === entry),
+      );
+      state.thoughts = [];
       state.streaming = null;
       doing(`Retry ${event.attempt}: ${oneLine(event.reason, 200)}`, now + event.wait_ms);
       break;
@@ -76,12 +110,16 @@ export function applyEvent(state: State, event: RunEvent, now: number): void {
       state.tasks = event.tasks;
       break;
     case "subagent": {
-      const name = `${event.agent} ${event.number}`;
+      const name = `${event.agent} ${event.job ?? event.number}`;
       if (event.state === "finished") state.subagents.delete(name);
       else state.subagents.set(name, callTitle(event.summary));
       if (event.state === "finished") tell(state, `${name}: ${event.summary}`, event.failed ? "bad" : "muted");
       break;
     }
+    case "status_line":
+      if (event.text === null) state.statusLines.delete(event.extension);
+      else state.statusLines.set(event.extension, event.text);
+      break;
     case "notice":
       tell(state, event.message, "warning");
       break;
@@ -112,6 +150,7 @@ export function entriesOf(messages: readonly Message[]): Entry[] {
     if (message.role !== "assistant") continue;
     for (const part of message.content) {
       if (part.type === "text") entries.push({ kind: "answer", text: part.text });
+      if (part.type === "thinking" && part.thinking.trim()) entries.push({ kind: "thinking", text: part.thinking });
       if (part.type !== "call") continue;
       const { input } = repaired(part);
       entries.push({ kind: "call", id: part.id, summary: summarise(input), args: wordsIn(input.args) });

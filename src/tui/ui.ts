@@ -10,10 +10,12 @@ import { type Context, tierFor } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
 import { remark } from "../terminal/print.ts";
 import { findCandidates } from "./actions/candidates.ts";
+import { carryOutKey, editsDraft } from "./actions/keys.ts";
 import { editOutside } from "./actions/outside.ts";
-import { review } from "./actions/proposal.ts";
+import { showDiff } from "./actions/proposal.ts";
 import { begin, type FirstInput, remember, submit } from "./actions/submit.ts";
-import type { CommandContext, UiExit } from "./command-context.ts";
+import { callForAttention, newsOf } from "./attention.ts";
+import type { BackgroundRun, CommandContext, UiExit } from "./command-context.ts";
 import { Dialogs } from "./dialogs.ts";
 import { Display } from "./display.ts";
 import { bind } from "./input/bindings.ts";
@@ -35,6 +37,7 @@ export class Ui implements CommandContext {
   readonly #terminal = new Terminal({
     onInputs: (inputs) => void this.#take(inputs),
     onReset: this.#changed,
+    onFocus: () => this.presenter.findBranch(),
     onClosed: () => this.leave({ exitCode: exitCodes.cancelled }),
   });
   readonly #display: Display = new Display(this.state, this.#terminal);
@@ -43,6 +46,8 @@ export class Ui implements CommandContext {
   readonly presenter: Presenter;
   readonly jobs: Jobs = new Jobs(this);
   readonly remote: RemoteAccess = new RemoteAccess(this);
+  readonly backgroundRuns = new Set<BackgroundRun>();
+  readonly #unqueued = new Set<Promise<unknown>>();
   /** Inputs that wait for the one before them to take effect. */
   readonly #inputs: Input[] = [];
   #end: ((ending?: UiExit) => void) | undefined;
@@ -56,8 +61,10 @@ export class Ui implements CommandContext {
       emit: (event) => {
         this.presenter.hear(event);
         this.remote.onRunEvent(event);
+        this.callUser(newsOf(event, this.state));
       },
-      confirm: (question, signal) => this.dialogs.confirm(question, signal),
+      onSteered: () => this.presenter.showDeliveredSteering(),
+      dialog: (asked, signal) => this.dialogs.put(asked, signal),
     });
     this.presenter = new Presenter(this.state, this.interactive, this.#changed);
     this.#lightTerminal = /;(7|15)$/.test(this.interactive.context.env.COLORFGBG ?? "");
@@ -85,12 +92,19 @@ export class Ui implements CommandContext {
     this.#terminal.take();
     this.#display.now();
     if (!interactive.context.env.NO_COLOR) this.#terminal.askForBackground();
-    this.#attempt(() => begin(this, start));
+    this.#attempt(async () => {
+      await begin(this, start);
+      await nextTurn();
+      this.presenter.findBranch();
+      // A session that is about to open reads the user's files itself.
+      if (!this.leaving && !this.jobs.busy) await this.presenter.nameLoaded();
+    });
 
     const ending = await left;
     const wasBusy = this.jobs.busy;
     if (ending?.error) this.#terminal.giveBack();
-    await Promise.allSettled([this.jobs.idle(), this.#editing]);
+    await Promise.allSettled([this.jobs.idle(), this.#editing, ...this.#unqueued]);
+    await this.shelveComments();
     remember(this, fullText(state.editor).trim());
     this.#terminal.giveBack();
     return ending ?? { exitCode: wasBusy && this.jobs.lostWork ? exitCodes.cancelled : exitCodes.ok };
@@ -102,6 +116,22 @@ export class Ui implements CommandContext {
     this.#end = undefined;
     this.#left.abort();
     this.jobs.cancel();
+  }
+
+  async shelveComments(): Promise<boolean> {
+    const unsent = this.interactive.comments.splice(0).filter(({ text }) => text.trim());
+    if (unsent.length > 0) remember(this, (await import("../session/review/comments.ts")).promptFrom(unsent));
+    return unsent.length > 0;
+  }
+
+  callUser(news: string | undefined): void {
+    callForAttention(news, this.interactive, this.#terminal);
+  }
+
+  beforeLeaving<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const done: Promise<T> = work(this.#left.signal).finally(() => this.#unqueued.delete(done));
+    this.#unqueued.add(done);
+    return done;
   }
 
   /** Gives the terminal back and exits, whatever is running. */
@@ -165,16 +195,18 @@ export class Ui implements CommandContext {
     for (const input of this.#inputs) {
       const { overlay, editor } = this.state;
       const typed = editor.text;
-      // On a page each letter is a key of its own.
-      if (input.kind === "text" && input.text.length > 1 && (overlay?.kind === "page" || overlay?.kind === "review")) {
-        const rest: Input[] = [input.text.slice(0, 1), input.text.slice(1)].map((text) => ({ kind: "text", text }));
+      // On a page or a screen each letter is a key of its own.
+      const [letter = ""] = input.kind === "text" ? input.text : "";
+      if (input.kind === "text" && input.text !== letter && overlay && !("field" in overlay || "filter" in overlay)) {
+        const rest: Input[] = [letter, input.text.slice(letter.length)].map((text) => ({ kind: "text", text }));
         this.#inputs.splice(this.#inputs.indexOf(input) + 1, 0, ...rest);
         continue;
       }
       if (input.kind === "background") this.#seeBackground(input.light);
       const effect = update(this.state, input, () => this.#display.frame);
       if (!effect) continue;
-      this.#attempt(() => this.#carryOut(effect, typed));
+      const carriedOut = this.#attempt(() => this.#carryOut(effect, typed));
+      if (editsDraft(effect)) await carriedOut;
       // Keys that were typed ahead belong to the question that this may open.
       await nextTurn();
     }
@@ -196,6 +228,8 @@ export class Ui implements CommandContext {
         return submit(this, effect.text, typed);
       case "answer":
         return this.dialogs.answer(effect.value);
+      case "screen":
+        return effect.take();
       case "cancel":
         if (this.leaving && jobs.busy) this.abandon();
         return jobs.busy && !state.cancelling ? jobs.cancel() : this.leave();
@@ -205,22 +239,30 @@ export class Ui implements CommandContext {
         return jobs.takeBack(-1);
       case "suspend":
         return this.#terminal.suspend();
+      case "cycleModel":
+        return (await import("./models/cycle.ts")).nextModel(this);
+      case "cycleThinking":
+        return (await import("./models/cycle.ts")).nextThinking(this);
       case "redraw":
         return this.#terminal.reset();
+      case "jobs":
+        return (await import("./inbox/jobs-screen.ts")).openOwnJobs(this);
       case "review":
-        return review(this);
+        return showDiff(this);
       case "externalEditor": {
         const edit = (): Promise<string> =>
           editOutside(fullText(state.editor), interactive.context.env, this.#left.signal);
         this.#editing = this.#terminal.lend(edit).then((text) => rewrite(state.editor, text));
         return this.#editing;
       }
+      default:
+        return carryOutKey(this, effect, typed);
     }
   }
 
   /** Runs an action. If it fails, the error is shown and the UI goes on. */
-  #attempt(action: () => Promise<void>): void {
-    action()
+  #attempt(action: () => Promise<void>): Promise<void> {
+    return action()
       .catch((error) => this.report(error))
       .finally(this.#changed);
   }

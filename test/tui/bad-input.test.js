@@ -72,7 +72,7 @@ test("Ctrl+Z gives the shell its terminal, and fg takes it again", async () => {
   await t.sees("› half a thought");
   t.type(keys.ctrl("a"), "just ");
   await t.sees("› just half a thought");
-  t.type(keys.ctrl("c"));
+  t.type(keys.ctrl("c"), keys.ctrl("c"));
   await t.sees("No changes.");
 });
 
@@ -92,10 +92,10 @@ test("escape sequences and {tags} from the model, a tool or a file's name stay t
 test("CJK and emoji take two cells, in the transcript and under the cursor", async () => {
   const { w, t } = await ui([say(`${"語".repeat(30)}🎉end`)], { terminal: { columns: 40, rows: 14 } });
   t.type("日本🎉x", keys.left, keys.left);
-  await t.waitFor(() => t.text().includes("日本🎉x") && t.emulator.buffer.active.cursorX === 7);
+  await t.waitFor(() => t.text().includes("日本🎉x") && t.emulator.buffer.active.cursorX === 6);
   t.type("\x7f", keys.enter);
   await t.settles("end");
-  expect(t.text()).toContain(`   ${"語".repeat(18)}\n   ${"語".repeat(12)}🎉end`);
+  expect(t.text()).toContain(`\n${"語".repeat(20)}\n${"語".repeat(10)}🎉end`);
   expect(w.gateway.requests[0].said).toEqual(["日🎉x"]);
 });
 
@@ -123,9 +123,9 @@ test("resizing in mid-stream, down to 40×10 and 1×1, loses nothing", async () 
   t.resize(1, 1);
   t.type("typed");
   t.resize(40, 10);
-  await t.sees(/word39\n.*Writing.*\n ─{38}\n › typed\n ─{38}\n ◆ Proposal 1 file/);
+  await t.sees(/word39\n.*Writing.*\n─{40}\n› typed\n─+ .* · main ──\n◆ Proposal 1 file/);
   t.resize(120, 30);
-  await t.sees(/word0 word1 .* word15[\s\S]* ─{118}\n/);
+  await t.sees(/word0 word1 .* word15[\s\S]*\n─{120}\n/);
 });
 
 describe("it does not start", () => {

@@ -3,47 +3,13 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { slashCommands } from "../../src/tui/commands.ts";
 import { actions } from "../../src/tui/input/bindings.ts";
-import { call, calls, done, gateway, projectRoot, say, world } from "../support/index.js";
-import { filesOf, held, keys, open, ui } from "./harness.js";
+import { call, done, gateway, projectRoot, say, world } from "../support/index.js";
+import { filesOf, keys, open, ui } from "./harness.js";
 
 const writes = (name) => [call("write", name, `${name} content\n`), done(`Write ${name}`)];
 const sessionsOf = async (w) => JSON.parse((await w.proffer(["agent", "sessions", "list", "--json"])).stdout);
 
-describe("/diff and /apply", () => {
-  test("review goes file by file, with the flags, and applies what it showed", async () => {
-    const files = { "a.txt": "one\n", "test/a.test.js": "assert(1)\n" };
-    const { w, t } = await ui([calls(["write", "a.txt", "two\n"], ["write", "test/a.test.js", ""]), done("Bend it")], {
-      files,
-    });
-    t.send("Go");
-    await t.settles("⚑ 1");
-    t.send("/diff");
-    await t.sees(/Bend it .*file 1 of 2[\s\S]*1 - one\n +1 \+ two/);
-    t.type(keys.tab);
-    await t.sees(/⚑ test\/a.test.js: existing test changed[\s\S]*- assert\(1\)/);
-    t.type(keys.shiftTab);
-    await t.sees("file 1 of 2");
-    t.type("a stray line\r", "a");
-    await t.sees("Apply it all?");
-    expect(w.read("a.txt")).toBe("one\n");
-    t.type(keys.enter);
-    await t.settles("Applied 2 files to your checkout.");
-    expect(w.read("a.txt")).toBe("two\n");
-  });
-
-  test("review does not apply a proposal that has changed since", async () => {
-    const next = held(call("write", "c.txt", "c\n"));
-    const { w, t } = await ui([...writes("b.txt"), next.step, done()]);
-    t.type("one\rtwo\r");
-    await t.sees("Proposal 1 file");
-    t.type(keys.ctrl("r"));
-    await t.sees("file 1 of 1");
-    t.type("a", keys.enter);
-    next.release();
-    await t.settles("the proposal has changed since you saw it");
-    expect(w.exists("b.txt")).toBe(false);
-  });
-
+describe("/apply", () => {
   test("a later proposal holds only what came after the apply", async () => {
     const { w, t } = await ui([...writes("b.txt"), ...writes("c.txt")]);
     t.type("one\r/apply\rtwo\r");
@@ -86,7 +52,7 @@ describe("sessions", () => {
     t.send("/tree");
     await t.sees("Go back to a prompt");
     t.type(keys.enter);
-    await t.settles(/Went back[\s\S]*─\n › second\n[\s\S]*Proposal 1 file/);
+    await t.settles(/Went back[\s\S]*─\n› second\n[\s\S]*Proposal 1 file/);
     t.type(keys.ctrl("u"), "third\r");
     await t.settles("Looked.");
     const { said, result } = w.gateway.requests.at(-1);
@@ -94,7 +60,7 @@ describe("sessions", () => {
     expect(result).toContain("b.txt");
     expect(result).not.toContain("c.txt");
     t.send("/tree");
-    await t.sees("↳ second");
+    await t.sees("├─○ second");
     t.send("second");
     await t.settles("Proposal 2 files");
     expect(t.text()).not.toContain("third");
@@ -115,7 +81,9 @@ describe("sessions", () => {
     await t.sees("Resume a session");
     t.send("b work");
     await t.settles(/› first[\s\S]*Resumed session[\s\S]*Proposal 1 file/);
-    t.type("/fork\rmore\r");
+    t.send("/fork");
+    await t.sees("Fork the session");
+    t.type("\rmore\r");
     await t.settles("Forked.");
     expect(w.gateway.requests.at(-1).said).toEqual(expect.arrayContaining(["first", "more"]));
     expect((await sessionsOf(w)).map(({ title }) => title).sort()).toEqual(["The b work", "The b work", "other"]);
@@ -141,6 +109,8 @@ describe("sessions", () => {
     t.send("Go");
     await t.settles("Copy me");
     t.send("/copy");
+    await t.sees("Copy a message");
+    t.type(keys.enter);
     await t.sees("clipboard");
     expect(t.output).toContain(`\x1b]52;c;${btoa("Copy **me**")}\x07`);
     t.send("/export ~/page.html");
@@ -150,7 +120,7 @@ describe("sessions", () => {
     await t.sees("Cannot write");
     expect(w.read("a.txt")).toBe("one\n");
     t.send("/usage");
-    await t.sees(/output +244[\s\S]*2 turns\n scripted +2/);
+    await t.sees(/output +244[\s\S]*2 turns\nscripted +2/);
     t.type(keys.esc, "/tools\r");
     await t.sees("read missing (failed)");
   });
@@ -159,7 +129,7 @@ describe("sessions", () => {
     const { w, t } = await ui([say("Yes.")]);
     t.send("sent before");
     await t.settles("Yes.");
-    t.type("a draft", keys.ctrl("c"));
+    t.type("a draft", keys.ctrl("c"), keys.ctrl("c"));
     await t.exited;
     const again = open(w);
     await again.sees("Describe a task");
@@ -177,7 +147,7 @@ test("/model and /endpoint change who answers, and the conversation and the chan
   t.send("one");
   await t.settles("Proposal");
   t.send("/model");
-  await t.sees(/bigger +200.0k tokens/);
+  await t.sees(/bigger +\S+ +200k/);
   t.type(keys.tab, keys.enter, "two\r");
   await t.settles("From bigger.");
   expect(w.gateway.requests.at(-1).body.model).toBe("bigger");
@@ -193,7 +163,7 @@ test("/model and /endpoint change who answers, and the conversation and the chan
 });
 
 test("a command that cannot be carried out says why, and nothing goes to the model", async () => {
-  const { w, t } = await ui([], { terminal: { rows: 60 } });
+  const { w, t } = await ui([], { terminal: { rows: 90 } });
   const answers = {
     "/nonsense": "There is no command /nonsense.",
     "/name ": "/name needs TITLE.",

@@ -53,7 +53,7 @@ test("the task list and what subagents do are in view while they last", async ()
     say("All over."),
   ]);
   t.send("Go");
-  await t.sees(/✓ Read the code +1 of 3 tasks\n ▸ Ask a subagent\n ○ Report[\s\S]*↳ worker 1 read a\.txt/);
+  await t.sees(/✓ Read the code +1 of 3 tasks\n▸ Ask a subagent\n○ Report[\s\S]*↳ worker 1 read a\.txt/);
   child.release();
   await t.settles("All over.");
   expect(t.text()).not.toMatch(/↳|of 3 tasks/);
@@ -65,4 +65,33 @@ test("a command of the user's that is typed in one go is not taken for a built-i
   t.send("/ex");
   await t.settles("Answered.");
   expect(w.gateway.requests[0].said[0]).toBe("Give an example.");
+});
+
+test("an extension asks for a choice and a text, shows a status line, and cleans up before a reload and at the end", async () => {
+  const { w, t } = await ui([say("Answered.")]);
+  const log = join(w.dir, "closed");
+  const extension = `import { appendFileSync } from "node:fs";
+    export default (proffer) => {
+      proffer.onClose(() => appendFileSync(${JSON.stringify(log)}, "x"));
+      proffer.beforePrompt(async (_, { select, input }) => {
+        const said = (await select("Which stage?", ["testing", "live"])) + " for " + (await input("Which ticket?"));
+        proffer.status("stage: " + said);
+        return said;
+      });
+    };`;
+  w.write({ [join(w.data, "extensions", "stage.js")]: extension, [log]: "" });
+  t.send("Go");
+  await t.sees("Which stage?");
+  t.type(keys.down, keys.enter);
+  await t.sees("Which ticket?");
+  t.send("T-7");
+  await t.settles("Answered.");
+  expect(w.gateway.requests[0].said).toContain("live for T-7");
+  expect(t.lines().at(-1)).toContain("stage: live for T-7");
+  const before = w.read(log);
+  t.send("/reload");
+  await t.settles("1 extension");
+  expect([t.text().includes("stage:"), w.read(log)]).toEqual([false, `${before}x`]);
+  t.send("/exit");
+  expect([await t.exited, w.read(log)]).toEqual([0, `${before}xx`]);
 });

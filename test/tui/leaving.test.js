@@ -61,7 +61,8 @@ test("a session that cannot be reopened keeps its proposal, and the prompt retur
   t.send("Add b");
   await t.settles("Proposal");
   w.write({ ".git/MERGE_HEAD": `${w.git("rev-parse", "HEAD")}\n` });
-  t.send("/model other");
+  w.settings({ language: "German" });
+  t.send("/reload");
   await t.settles("A merge is in progress");
   t.send("Next");
   await t.settles(/› Next\n[\s\S]*A merge is in progress[\s\S]*› Next/);

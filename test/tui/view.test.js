@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { splitPatch } from "../../src/proposal/file-diffs.ts";
 import { update } from "../../src/tui/input/update.ts";
 import { newState } from "../../src/tui/state.ts";
-import { replacement, splitPatch } from "../../src/tui/text/diff.ts";
+import { replacement } from "../../src/tui/text/diff.ts";
 import { Highlighter } from "../../src/tui/text/highlight.ts";
 import { plainText, widthOf } from "../../src/tui/text/line.ts";
 import { Markdown } from "../../src/tui/text/markdown.ts";
@@ -125,17 +126,6 @@ test("whatever is said and pressed, a frame fills its window exactly, holds no c
       }),
     (state, words) =>
       Object.assign(state, { overlay: { kind: "page", title: words, rows: [words, [words, words]], top: top() } }),
-    (state, words) =>
-      Object.assign(state, {
-        overlay: {
-          kind: "review",
-          title: words,
-          files: [{ path: words, notes: [words], lines: replacement(words, "x") }],
-          flags: [{ path: words, reason: words }],
-          index: 0,
-          top: top(),
-        },
-      }),
     (state) => Object.assign(state, { overlay: null }),
     (state, words, frame) => update(state, { kind: "paste", text: words }, frame),
     ...[...newState().bindings.keys()]
@@ -154,7 +144,7 @@ test("whatever is said and pressed, a frame fills its window exactly, holds no c
         const { rows, cursor } = frame();
         expect(rows.length).toBe(window.rows);
         expect(
-          rows.filter((row) => widthOf(row) > window.columns - 2 || /\p{Cc}/u.test(plainText(row))).map(plainText),
+          rows.filter((row) => widthOf(row) > window.columns || /\p{Cc}/u.test(plainText(row))).map(plainText),
         ).toEqual([]);
         expect(!cursor || (cursor.row < window.rows && cursor.column < window.columns - 1)).toBe(true);
       }

@@ -9,8 +9,8 @@ describe("a prompt", () => {
     const before = w.fingerprint();
     t.send("Change it");
     await t.settles(/Proposal 1 file \+1 −1 · a\.txt/);
-    expect(t.text()).toMatch(/› Change it\n\n ✓ replace a\.txt\n +- one\n +\+ two\n/);
-    expect(t.lines().at(-1)).toMatch(/scripted · sandbox \w+ · context 1% · ↑\S+ ↓20 +Change it/);
+    expect(t.text()).toMatch(/› Change it\n\n✓ replace a\.txt +line 1.*\n- one\n\+ two\n/);
+    expect(t.lines().at(-1)).toMatch(/scripted · sandbox \w+ · context 1% · ↑\S+ ↓20 · \S+ tok\/s/);
     expect(t.cellAt("+ two").getFgColor()).not.toBe(t.cellAt("- one").getFgColor());
     expect(t.title).toBe("Change it");
     t.send("/exit");
@@ -55,7 +55,7 @@ describe("a prompt", () => {
     expect(w.gateway.requests[1].said.at(-1)).toBe("use tabs");
     expect(t.text()).toMatch(/echo hi[\s\S]*› use tabs[\s\S]*Steered/);
     t.send("/tree");
-    await t.sees(/Type to filter\n ▸ Go +just now\n ─/);
+    await t.sees(/labelled ones\n ?▸ ● Go +just now\n *┄/);
   });
 
   test("shows a retry, and drops the half answer", async () => {
@@ -74,7 +74,7 @@ describe("a prompt", () => {
     await t.sees("queued two");
     refusal.release();
     await t.settles(/✗ The gateway .* refused the request/);
-    await t.sees(/─\n › two\n/);
+    await t.sees(/─\n› two\n/);
     expect(w.gateway.requests).toHaveLength(1);
   });
 
@@ -152,7 +152,7 @@ describe("the transcript", () => {
     const { t } = await ui([calls(["bash-smart", "seq -f 'row %g of nine' 9"], ["read", "a.txt"]), say("Over.")]);
     t.send("Go");
     await t.settles("Over.");
-    expect(t.text()).toMatch(/… 6 earlier lines\n +row 7 of nine/);
+    expect(t.text()).toMatch(/… 6 earlier lines\nrow 7 of nine/);
     t.type(keys.click(t.rowOf("read a.txt")));
     await t.sees(/1\s+one/);
     expect(t.text()).not.toContain("row 1 of");

@@ -1,10 +1,11 @@
 /** Choosing a gateway and a model, each checked against the gateway itself. */
 import { withTimeout } from "../../base/concurrency.ts";
-import { toProfferError } from "../../base/errors.ts";
+import { ProfferError, toProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
 import { listModels, listsModels, type ModelInfo } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
+import { type ModelName, showModelName } from "../../settings/model-names.ts";
 import type { CommandContext } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { amount } from "../view/panels.ts";
@@ -14,8 +15,13 @@ type Checked = { models: ModelInfo[] } | { problem: string };
 
 const checkMs = 15_000;
 
-export const presentGateway = ({ interactive: { context } }: CommandContext): Gateway =>
-  gatewayOf(context.settings, context.env);
+export async function presentGateway({ interactive }: CommandContext): Promise<Gateway> {
+  const { context } = interactive;
+  const { settings } = context.settings.awaitsProvider
+    ? (await interactive.customisations()).withProviders(context)
+    : context;
+  return gatewayOf(settings, context.env);
+}
 
 /** Checks a gateway. Returns undefined if the user cancels the wait. */
 export async function check({ dialogs, interactive }: CommandContext, gateway: Gateway): Promise<Checked | undefined> {
@@ -53,23 +59,41 @@ export function pickModel(
   return dialogs.pick({ title: "Pick a model", open: true, ...words }, choices, model);
 }
 
-export async function changeModel(ui: CommandContext, typed: string): Promise<void> {
-  const gateway = presentGateway(ui);
-  const checked = typed ? undefined : await check(ui, gateway);
-  const model = checked ? await pickModel(ui, gateway, checked) : typed;
+/** Another agent lists its models once it has started, and says with the next prompt whether it takes the name. */
+async function changeAgentsModel(ui: CommandContext, typed: string): Promise<void> {
+  const { session } = ui.interactive;
+  const choices = (session?.worker.models ?? []).map((value) => ({ value, label: value }));
+  const about = choices.length > 0 ? "The agent offers these." : "The agent has listed none so far, so type the name.";
+  const model = typed || (await ui.dialogs.pick({ title: "Pick a model", open: true, about }, choices, session?.model));
   if (!model) return;
   ui.interactive.configure({ model });
-  tell(ui.state, `The model is ${model}, until you leave. /setup saves a choice.`);
+  tell(ui.state, `The agent is asked for the model ${model}, from the next prompt on.`);
   takeEffect(ui);
+}
+
+export async function changeModel(ui: CommandContext, typed: string): Promise<void> {
+  if (ui.interactive.otherAgent) return changeAgentsModel(ui, typed);
+  const { switchModel } = await import("../../session/model-switch.ts");
+  const { pickAnyModel, typedModel } = await import("../models/picker.ts");
+  const use = async (name: ModelName): Promise<void> => {
+    await switchModel(ui.interactive, name);
+    tell(ui.state, `The model is ${showModelName(name)}, until you leave. /setup saves a choice.`);
+    takeEffect(ui);
+  };
+  return typed ? use(await typedModel(ui, typed)) : pickAnyModel(ui, use);
 }
 
 export async function changeEndpoint(ui: CommandContext, typed: string): Promise<void> {
   const { state, interactive, dialogs } = ui;
+  if (interactive.otherAgent) {
+    const hint = "Set its endpoint in its own settings or variables, then start proffer again.";
+    throw new ProfferError("usage", "Another agent does the work, and talks to its model by itself.", hint);
+  }
   const { settings, env } = interactive.context;
-  const url = typed || (await dialogs.ask({ title: "The gateway's URL" }, presentGateway(ui).endpoint));
+  const url = typed || (await dialogs.ask({ title: "The gateway's URL" }, (await presentGateway(ui)).endpoint));
   if (!url) return;
   const layer = checkedLayer({ endpoint: url });
-  const checked = await check(ui, gatewayOf({ ...settings, ...layer }, env));
+  const checked = await check(ui, gatewayOf(interactive.contextWith(layer).settings, env));
   if (!checked) return;
   if ("problem" in checked)
     return tell(

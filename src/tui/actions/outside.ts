@@ -1,4 +1,4 @@
-/** Runs the user's own editor and clipboard program. */
+/** Runs the user's own editor. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -28,24 +28,4 @@ export async function editOutside(text: string, env: Env, stop: AbortSignal): Pr
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
-}
-
-/** Copies text with the desktop's clipboard program, and says whether that worked. */
-export async function copyOnDesktop(text: string, env: Env): Promise<boolean> {
-  const [program, ...args] =
-    process.platform === "darwin"
-      ? ["pbcopy"]
-      : env.WAYLAND_DISPLAY
-        ? ["wl-copy"]
-        : env.DISPLAY
-          ? ["xclip", "-selection", "clipboard"]
-          : [];
-  if (!program) return false;
-  // These leave a child behind that serves the clipboard, so only their own exit is waited for.
-  const child = spawn(program, args, { env, stdio: ["pipe", "ignore", "ignore"], detached: true, timeout: 3000 });
-  child.stdin.on("error", () => {}).end(text);
-  return once(child, "exit").then(
-    ([status]) => status === 0,
-    () => false,
-  );
 }

@@ -5,7 +5,7 @@ import { messageOf, ProfferError } from "../../base/errors.ts";
 import { exportSession } from "../../operations/sessions.ts";
 import type { Origin } from "../../session/history.ts";
 import type { Left } from "../../session/interactive-session.ts";
-import { findSession, listSessions } from "../../sessions/store.ts";
+import { findSession } from "../../sessions/store.ts";
 import type { CommandContext } from "../command-context.ts";
 import type { Entry } from "../state.ts";
 import { tell } from "../transcript.ts";
@@ -17,7 +17,7 @@ export function ago(time: string): string {
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
-function storedId({ interactive }: CommandContext): string {
+export function storedId({ interactive }: CommandContext): string {
   if (interactive.storedId) return interactive.storedId;
   const { noSession } = interactive.context.settings;
   throw new ProfferError(
@@ -40,10 +40,18 @@ export async function switchTo(ui: CommandContext, origin: Origin, signal: Abort
   const told = ui.state.entries.length;
   const left = await ui.interactive.switchTo(origin, signal);
   showSwitch(ui, left, ui.state.entries.slice(told));
+  // The comments are about the proposal that was left, which only a fork takes along.
+  if (origin.kind !== "fork" && (await ui.shelveComments()))
+    tell(ui.state, "Your comments on its diff were not sent.", "warning", "Up brings them back as a prompt.");
 }
 
-/** Queues a switch to another session. `origin` is called when the job starts. */
-export function switchSession(ui: CommandContext, text: string, origin: () => Origin): void {
+/** Queues a switch to another session. `origin` is called when the job starts, and `then` in the other session. */
+export function switchSession(
+  ui: CommandContext,
+  text: string,
+  origin: () => Origin,
+  then?: (signal: AbortSignal) => Promise<void>,
+): void {
   const { state, interactive, jobs } = ui;
   jobs.add({
     text,
@@ -51,6 +59,8 @@ export function switchSession(ui: CommandContext, text: string, origin: () => Or
     async run(signal) {
       const wanted = origin();
       await switchTo(ui, wanted, signal);
+      const ofSwitch = state.entries.slice(-1);
+      if (then) await then(signal).finally(() => state.entries.push(...ofSwitch));
       const id = interactive.session?.id;
       tell(
         state,
@@ -58,23 +68,6 @@ export function switchSession(ui: CommandContext, text: string, origin: () => Or
       );
     },
   });
-}
-
-export const fork = (ui: CommandContext): void =>
-  switchSession(ui, "/fork", () => ({ kind: "fork", id: storedId(ui) }));
-
-export async function pickSession(ui: CommandContext, typed: string): Promise<void> {
-  const { state, interactive, dialogs } = ui;
-  const { data } = interactive.context.folders;
-  const choices = listSessions(data, interactive.repository).map(({ id, title, updated }) => ({
-    value: id,
-    label: title || "(no name)",
-    detail: `${ago(updated)} · ${id}${id === interactive.storedId ? " · this one" : ""}`,
-  }));
-  if (!typed && choices.length === 0)
-    return tell(state, `There are no sessions for project ${interactive.repository.project}.`);
-  const id = typed ? findSession(data, typed).id : await dialogs.pick({ title: "Resume a session" }, choices);
-  if (id && id !== interactive.storedId) switchSession(ui, `/sessions ${id}`, () => ({ kind: "resume", id }));
 }
 
 export function rename({ state, interactive, presenter }: CommandContext, title: string): void {

@@ -16,7 +16,7 @@ export function save(ui: CommandContext, layer: Layer, more: SettingChange[] = [
   const { folders, env } = interactive.context;
   const changes = Object.entries(layer).map(([name, value]): SettingChange => [[name], value]);
   saveSettings(folders.settingsFile, [...more, ...changes]);
-  interactive.configure(layer);
+  interactive.configure(layer, layer.provider);
   ui.adoptSettings();
   for (const [name, value] of Object.entries(layer)) {
     const { variable = "" }: Setting = settingsTable[name as SettingName];
@@ -40,8 +40,11 @@ export async function reopen(ui: CommandContext, signal: AbortSignal): Promise<v
 export function takeEffect(ui: CommandContext): void {
   const { interactive, jobs } = ui;
   ui.presenter.refresh();
-  if (!interactive.outdated && !jobs.busy) return;
-  const run = async (signal: AbortSignal): Promise<unknown> => interactive.outdated && reopen(ui, signal);
+  // A session that is being opened has the earlier settings.
+  const isOpening = jobs.busy && !interactive.session;
+  if (!interactive.outdated && interactive.modelChanges.length === 0 && !isOpening) return;
+  const run = async (signal: AbortSignal): Promise<void> =>
+    interactive.outdated ? reopen(ui, signal) : interactive.passModelOn();
   jobs.add({ text: "", label: "Taking over the settings", run });
 }
 
@@ -54,10 +57,9 @@ export function reload(ui: CommandContext): void {
     label: "Reloading",
     async run(signal) {
       if (interactive.outdated) await reopen(ui, signal);
-      tell(
-        state,
-        `Reloaded: the settings, ${await (interactive.session ?? (await interactive.customisations())).reload()}.`,
-      );
+      const summary = await (interactive.session ?? (await interactive.customisations())).reload();
+      interactive.passModelOn();
+      tell(state, `Reloaded: the settings, ${summary}.`);
     },
   });
 }

@@ -1,13 +1,14 @@
 /** The part of `/setup` in which the user enters a gateway, has it checked and picks a model. */
-import type { Gateway } from "../../model/gateway.ts";
-import { type Api, type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
+import { type Gateway, withoutQuery } from "../../model/gateway.ts";
+import { type Api, isHosted, type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
 import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
-import { endpointOf, providerNamed } from "../../settings/providers.ts";
+import { providerInUse } from "../../settings/model-names.ts";
+import { endpointOf, providerNamed, vendorAt } from "../../settings/providers.ts";
 import type { Layer, Provider } from "../../settings/table.ts";
 import type { CommandContext } from "../command-context.ts";
 import { askUntilValid } from "../dialogs.ts";
 import { tell } from "../transcript.ts";
-import { check, pickModel, presentGateway } from "./gateway.ts";
+import { check, pickModel } from "./gateway.ts";
 import { checkedLayer, save } from "./settings.ts";
 import type { SettingChange } from "./settings-file.ts";
 
@@ -15,6 +16,8 @@ import type { SettingChange } from "./settings-file.ts";
 interface GatewayKind {
   label: string;
   endpoint: string;
+  /** The variable that holds its key, if one is set. */
+  keyVariable?: string;
   profile?: ProfileName;
   api?: Api;
 }
@@ -26,7 +29,25 @@ interface GatewayDraft {
   changes: SettingChange[];
 }
 
-const labels: Partial<Record<ProfileName, string>> = { llamacpp: "llama.cpp", cliproxy: "CLIProxyAPI" };
+const labels: Record<ProfileName, string> = {
+  anthropic: "Anthropic",
+  openai: "OpenAI",
+  gemini: "Google Gemini",
+  openrouter: "OpenRouter",
+  deepseek: "DeepSeek",
+  groq: "Groq",
+  mistral: "Mistral",
+  xai: "xAI",
+  cerebras: "Cerebras",
+  kimi: "Kimi",
+  zai: "Z.ai",
+  ollama: "Ollama",
+  llamacpp: "llama.cpp",
+  cliproxy: "CLIProxyAPI",
+  azure: "Azure OpenAI",
+  bedrock: "Amazon Bedrock",
+  vertex: "Google Vertex AI",
+};
 
 /** Returns undefined for a value that the settings cannot give yet, such as a cloud's endpoint without its region. */
 function ifKnown<T>(find: () => T): T | undefined {
@@ -40,16 +61,19 @@ function ifKnown<T>(find: () => T): T | undefined {
 function kindsOf({ interactive }: CommandContext): GatewayKind[] {
   const { settings, env } = interactive.context;
   const builtIn = (profile: ProfileName): GatewayKind => {
-    const variable = profiles[profile].keyVariables.find((name) => env[name]?.trim());
-    const label = `${labels[profile] ?? profile}${variable ? ` (${variable} is set)` : ""}`;
-    return { label, endpoint: ifKnown(() => endpointOf({ profile }, env)) ?? "", profile };
+    const keyVariable = profiles[profile].keyVariables.find((name) => env[name]?.trim());
+    const endpoint = ifKnown(() => endpointOf({ profile }, env)) ?? "";
+    return { label: labels[profile], endpoint, profile, keyVariable };
   };
+  const builtIns = profileNames.map(builtIn);
   const isSet = settings.endpoint ?? settings.provider ?? ifKnown(() => gatewayOf(settings, env).apiKey);
   const endpoint = isSet && ifKnown(() => endpointIn(settings, env));
-  const { profile } = settings.provider ? providerNamed(settings.providers, settings.provider) : {};
+  const { profile } =
+    settings.provider && !settings.awaitsProvider ? providerNamed(settings.providers, settings.provider) : {};
   return [
     ...(endpoint ? [{ label: "The present one", endpoint, api: settings.api, profile }] : []),
-    ...profileNames.map(builtIn),
+    ...builtIns.filter(({ keyVariable }) => keyVariable),
+    ...builtIns.filter(({ keyVariable }) => !keyVariable),
     { label: "Another, with the Messages API", endpoint: "", api: "anthropic" },
     { label: "Another, with Chat Completions", endpoint: "", api: "openai" },
     { label: "Another, with the Responses API", endpoint: "", api: "responses" },
@@ -88,8 +112,22 @@ function draftOf(
   };
 }
 
+function detailOf({ endpoint, keyVariable, profile }: GatewayKind): string {
+  if (keyVariable) return `✓ ${keyVariable} is set`;
+  return endpoint ? withoutQuery(endpoint).replace(/^https:\/\/([^/]+).*/, "$1") : profile ? "your own address" : "";
+}
+
+/** A vendor's address is not asked for, and nor is a key that the environment has. A failed check offers both. */
+async function firstDraft(ui: CommandContext, kind: GatewayKind): Promise<GatewayDraft | undefined> {
+  const { endpoint, profile, keyVariable } = kind;
+  const ready = endpoint && keyVariable && ifKnown(() => draftOf(ui, kind, endpoint, ""));
+  if (ready) return ready;
+  const isVendors = profile && isHosted(profile) && endpoint === profiles[profile].endpoint;
+  return isVendors ? askForKey(ui, kind, endpoint) : askForGateway(ui, kind, endpoint);
+}
+
 async function askForGateway(ui: CommandContext, kind: GatewayKind, url: string): Promise<GatewayDraft | undefined> {
-  const { dialogs, interactive } = ui;
+  const { dialogs } = ui;
   let endpoint = url;
   const hasUrl = await askUntilValid(
     (problem, last = url) => dialogs.ask({ title: "The gateway's URL", problem }, last),
@@ -97,10 +135,19 @@ async function askForGateway(ui: CommandContext, kind: GatewayKind, url: string)
       endpoint = checkedLayer({ endpoint: answer }).endpoint ?? "";
     },
   );
-  if (!hasUrl) return undefined;
+  return hasUrl ? askForKey(ui, kind, endpoint) : undefined;
+}
+
+async function askForKey(ui: CommandContext, kind: GatewayKind, endpoint: string): Promise<GatewayDraft | undefined> {
+  const { dialogs, interactive } = ui;
   const source = ifKnown(() => draftOf(ui, kind, endpoint, "").gateway.keySource);
-  const blank = source ? `use ${source}` : "go without one";
-  const about = `It is stored in ${interactive.context.folders.settingsFile}, which only you can read. Leave it empty to ${blank}.`;
+  const [variable] = kind.profile && vendorAt(endpoint) ? profiles[kind.profile].keyVariables : [];
+  const blank = source
+    ? `Leave it empty to use ${source}.`
+    : variable
+      ? `To store none, set ${variable} and start again.`
+      : "Leave it empty to go without one.";
+  const about = `It is stored in ${interactive.context.folders.settingsFile}, which only you can read. ${blank}`;
   let draft: GatewayDraft | undefined;
   await askUntilValid(
     (problem) => dialogs.ask({ title: "Its key", about, problem, secret: true }),
@@ -116,11 +163,11 @@ async function askForGateway(ui: CommandContext, kind: GatewayKind, url: string)
 export async function setUpGateway(ui: CommandContext): Promise<boolean> {
   const { state, dialogs } = ui;
   const kinds = kindsOf(ui);
-  const choices = kinds.map(({ label, endpoint }, at) => ({ value: `${at}`, label, detail: endpoint }));
+  const choices = kinds.map((one, at) => ({ value: `${at}`, label: one.label, detail: detailOf(one) }));
   const kind =
     kinds[Number(await dialogs.pick({ title: "Set up a gateway", about: "Where does your model run?" }, choices))];
   if (!kind) return false;
-  for (let draft = await askForGateway(ui, kind, kind.endpoint); draft; ) {
+  for (let draft = await firstDraft(ui, kind); draft; ) {
     const { gateway, layer, changes } = draft;
     const checked = await check(ui, gateway);
     if (!checked) return false;
@@ -136,16 +183,23 @@ export async function setUpGateway(ui: CommandContext): Promise<boolean> {
     const model = way && (await pickModel(ui, gateway, checked));
     if (!model) return false;
     save(ui, { ...layer, model }, changes);
-    tell(state, `Saved: ${model} at ${gateway.endpoint}.`, "good", "/setup changes this and more.");
+    const key =
+      kind.keyVariable && gateway.keySource === kind.keyVariable ? `The key stays in ${kind.keyVariable}. ` : "";
+    tell(state, `Saved: ${model} at ${withoutQuery(gateway.endpoint)}.`, "good", `${key}/setup changes this and more.`);
     return true;
   }
   return false;
 }
 
-export async function setUpModel(ui: CommandContext): Promise<boolean> {
-  const gateway = presentGateway(ui);
-  const checked = await check(ui, gateway);
-  const model = checked && (await pickModel(ui, gateway, checked));
-  if (model) save(ui, { model });
-  return Boolean(model);
+/** A model of another provider is saved together with that provider. */
+export async function setUpModel(ui: CommandContext): Promise<void> {
+  const { interactive } = ui;
+  const { switchModel } = await import("../../session/model-switch.ts");
+  const { pickAnyModel } = await import("../models/picker.ts");
+  await pickAnyModel(ui, async ({ provider, model }) => {
+    const isOther = provider !== providerInUse(interactive.contextWith({}).settings);
+    await switchModel(interactive, { provider, model });
+    const { endpoint, api } = interactive.context.settings;
+    save(ui, isOther ? { provider, endpoint, api, model } : { model });
+  });
 }

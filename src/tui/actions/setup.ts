@@ -1,5 +1,6 @@
 /** `/setup`: a menu of the settings that people change. */
 import { themeFiles } from "../../customising/sources.ts";
+import { thinkingLevels } from "../../model/gateway.ts";
 import { tierNames } from "../../sandbox/tiers.ts";
 import { tierFor } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
@@ -29,6 +30,12 @@ const themesOf = ({ interactive }: CommandContext): ReadonlyMap<string, string> 
   themeFiles(interactive.context.folders);
 
 const items: Item[] = [
+  {
+    name: "thinking",
+    label: "Thinking",
+    usual: () => "default",
+    choices: () => [{ value: "", label: "default", detail: "leave it to the model" }, ...named(thinkingLevels)],
+  },
   { name: "language", label: "Answer language", usual: () => "that of the task" },
   {
     name: "dataFolder",
@@ -67,7 +74,7 @@ function setUpItem(ui: CommandContext, { name, label, choices, validate }: Item)
   const { dialogs, interactive } = ui;
   const present = String(interactive.context.settings[name] ?? "");
   const about =
-    name === "skipSelfcheck"
+    name === "skipSelfcheck" || name === "thinking"
       ? undefined
       : `${name}: ${settingsTable[name].about}.${choices ? "" : " Empty means the default."}`;
   return askUntilValid(
@@ -93,18 +100,27 @@ function menuOf(ui: CommandContext): Choice[] {
     const value = String(settings[name] ?? "");
     return choices?.(ui).find((choice) => choice.value === value)?.label ?? (value || usual(ui));
   };
-  return [
+  const ofOwnLoop = [
     { value: "gateway", label: "Gateway", detail: settings.endpoint ?? settings.provider ?? endpointIn(settings, env) },
     { value: "model", label: "Model", detail: settings.model ?? "none" },
-    ...items.map((item) => ({ value: item.name, label: item.label, detail: shown(item) })),
+  ];
+  return [
+    ...(ui.interactive.otherAgent ? [] : ofOwnLoop),
+    ...items
+      .filter(({ name }) => name !== "thinking" || !ui.interactive.otherAgent)
+      .map((item) => ({ value: item.name, label: item.label, detail: shown(item) })),
     { value: "embeddings", label: "Embeddings", detail: embeddingsAreOn(ui) ? "on" : "off" },
   ];
 }
 
+/** Another agent has its own model, and an extension's provider may bring one. */
+const namesModel = ({ interactive: { context, otherAgent } }: CommandContext): boolean =>
+  !!(otherAgent || context.settings.model || context.settings.awaitsProvider);
+
 export async function setUp(ui: CommandContext): Promise<void> {
   const { dialogs, interactive } = ui;
   try {
-    if (!interactive.context.settings.model) return void (await setUpGateway(ui));
+    if (!namesModel(ui)) return void (await setUpGateway(ui));
     const question = { title: "Setup", about: `Each change is saved in ${interactive.context.folders.settingsFile}` };
     let name = await dialogs.pick(question, menuOf(ui));
     while (name) {
@@ -121,6 +137,6 @@ export async function setUp(ui: CommandContext): Promise<void> {
 
 /** Says whether a model is set. If none is, it first asks the user to set one up. */
 export async function hasModel(ui: CommandContext): Promise<boolean> {
-  if (!ui.interactive.context.settings.model) await setUp(ui);
-  return Boolean(ui.interactive.context.settings.model);
+  if (!namesModel(ui)) await setUp(ui);
+  return namesModel(ui);
 }

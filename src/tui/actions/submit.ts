@@ -15,7 +15,8 @@ export interface FirstInput {
   attachments: UserContent[];
   /** The task with its `@FILE` words, for the editor. */
   line: string;
-  origin: Origin;
+  /** With `pick`, the user is asked which session to resume. */
+  origin: Origin | { kind: "pick" };
 }
 
 /** Adds text to the history that the Up key goes through. */
@@ -29,15 +30,25 @@ export function remember(
   if (!context.settings.noSession) storePrompt(context.folders, repository.project, redactor.text(text));
 }
 
-export async function begin(ui: CommandContext, { task, attachments, line, origin }: FirstInput): Promise<void> {
+async function pickedOrigin(ui: CommandContext): Promise<Origin | undefined> {
+  const id = await (await import("./resume.ts")).askForSession(ui);
+  if (id === null) return { kind: "new" };
+  return id === undefined ? undefined : { kind: "resume", id };
+}
+
+export async function begin(ui: CommandContext, first: FirstInput): Promise<void> {
+  const { task, attachments, line } = first;
   remember(ui, line);
-  const ready = await hasModel(ui);
+  const origin = first.origin.kind === "pick" ? await pickedOrigin(ui) : first.origin;
+  if (!origin) return ui.leave();
+  const refuse = (cause: unknown): void => {
+    const error = toProfferError(cause);
+    ui.leave({ exitCode: error.exitCode, error });
+  };
+  await ui.interactive.expect(origin).catch(refuse);
+  const ready = !ui.leaving && (await hasModel(ui));
   if (ui.leaving) return;
   if (origin.kind !== "new") {
-    const refuse = (cause: unknown): void => {
-      const error = toProfferError(cause);
-      ui.leave({ exitCode: error.exitCode, error });
-    };
     const run = (signal: AbortSignal): Promise<void> => switchTo(ui, origin, signal).catch(refuse);
     ui.jobs.add({ text: "", label: "Opening the session", run });
   }
@@ -52,5 +63,5 @@ export async function submit(ui: CommandContext, text: string, typed: string): P
   remember(ui, text);
   if (isSlashCommand(text)) return runSlashCommand(ui, text);
   if (!(await hasModel(ui))) return returnToEditor(ui.state.editor, [text]);
-  return text.startsWith("!") ? runCommand(ui, text.slice(1).trim()) : send(ui, text, { typed });
+  return text.startsWith("!") ? runCommand(ui, text) : send(ui, text, { typed });
 }

@@ -27,6 +27,16 @@ function filesLike(typed: string, files: readonly string[]): string[] {
   return fuzzysort.go(typed, candidates, { limit: maxFiles, threshold: 0 }).map(({ target }) => target);
 }
 
+/** Those of the paths that Tab listed which still fit what has been typed since. */
+function pathsLeft({ editor, completion }: Pick<State, "editor" | "completion">): Choice[] {
+  const { start = 0, end = 0, choices = [] } = completion.paths ?? {};
+  const typed = editor.text.slice(start, Math.min(editor.cursor, start + 1000));
+  const isAtWord = editor.cursor >= end && editor.text !== "" && completion.dismissed === null;
+  const left = isAtWord ? choices.filter(({ value }) => value.startsWith(typed) && value !== typed) : [];
+  if (left.length === 0) completion.paths = undefined;
+  return left;
+}
+
 /** To be called when the editor's text or cursor, or what there is to complete, has changed. */
 export function updateCompletion({ editor, completion, history }: State): void {
   if (completion.dismissed !== editor.text) completion.dismissed = null;
@@ -40,10 +50,19 @@ export function updateCompletion({ editor, completion, history }: State): void {
   completion.choices = word.startsWith("@")
     ? filesLike(word.slice(1), completion.files).map(asChoice)
     : commands.sort((one, other) => rank(one) - rank(other));
+  const paths = pathsLeft({ editor, completion });
+  if (paths.length > 0) completion.choices = paths;
   completion.index = 0;
 }
 
-export function complete({ editor }: State, { value }: Choice): void {
+export function complete({ editor, completion }: State, { value }: Choice): void {
+  const { paths } = completion;
+  completion.paths = undefined;
+  if (paths) {
+    completion.choices = [];
+    replaceRange(editor, paths.start, editor.cursor, value.endsWith("/") ? value : `${value} `);
+    return;
+  }
   const start = editor.cursor - (wordToComplete(editor)?.length ?? 0);
   const rest = /^\S* ?/.exec(editor.text.slice(editor.cursor, editor.cursor + 200))?.[0] ?? "";
   replaceRange(editor, start, editor.cursor + rest.length, `${value} `);
@@ -52,7 +71,7 @@ export function complete({ editor }: State, { value }: Choice): void {
 export function choicesOf({ choices, filter, open }: Extract<Overlay, { kind: "pick" }>): Choice[] {
   const typed = filter.text.trim();
   const words = typed.toLowerCase().split(/\s+/);
-  const holds = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
+  const holds = (text: string): boolean => !typed || words.every((word) => text.toLowerCase().includes(word));
   const rank = ({ label }: Choice): number => (label === typed ? 0 : holds(label) ? 1 : 2);
   const fitting = choices.filter(({ label, detail = "" }) => holds(`${label} ${detail}`));
   const own = open && typed && !choices.some(({ value }) => value === typed);

@@ -1,5 +1,6 @@
 /** A multi-line editor as plain data. The cursor is an offset into the text, and never inside a grapheme. */
 import { byteSize, count } from "../../base/text.ts";
+import type { UserContent } from "../../model/messages.ts";
 import { cellsOf, graphemesOf, span, textWidth } from "../text/line.ts";
 import type { Action } from "./bindings.ts";
 
@@ -14,6 +15,8 @@ export interface Editor {
   aim?: { cursor: number; column: number };
   /** Maps each label in the text to the long paste that it stands for. */
   pastes: Map<string, string>;
+  /** The same for images. Their labels stay in the prompt, so that it can refer to them. */
+  images: Map<string, UserContent>;
 }
 
 /** One row on the screen: the offset at which it starts, and its graphemes. */
@@ -27,9 +30,11 @@ const longPaste = { lines: 12, length: 2000 };
 /** How far around the cursor text is looked at, so that a key costs the same in a text of any length. */
 const reach = { grapheme: 64, word: 1000, rows: 3000 };
 const label = /\[paste \d+: [\w ,.]+\]/g;
+export const imageLabel = /\[image \d+: [^\]\n]{1,40}\]/g;
+export const anyLabel = new RegExp(`(${label.source}|${imageLabel.source})`);
 
 export function newEditor(text = ""): Editor {
-  return { text, cursor: text.length, earlier: [], typing: false, cut: "", pastes: new Map() };
+  return { text, cursor: text.length, earlier: [], typing: false, cut: "", pastes: new Map(), images: new Map() };
 }
 
 export function replaceRange(editor: Editor, from: number, to: number, text: string, typing = false): void {
@@ -54,6 +59,15 @@ export function paste(editor: Editor, text: string): void {
   replaceRange(editor, editor.cursor, editor.cursor, long ? name : text);
 }
 
+/** Keeps an image, and returns the label that attaches it to any prompt which holds that label. */
+export function labelImage({ images }: Editor, name: string, image: UserContent): string {
+  const plain = name.replace(/[[\]@\s\p{C}]/gu, " ");
+  const short = plain.length > 32 ? `${plain.slice(0, 15)}…${plain.slice(-16)}`.toWellFormed() : plain;
+  const text = `[image ${images.size + 1}: ${short}]`;
+  images.set(text, image);
+  return text;
+}
+
 /** Replaces all of the text. What is too long to edit here becomes a label, as a paste does. */
 export function rewrite(editor: Editor, text: string): void {
   const long = text.length > 10 * longPaste.length;
@@ -69,16 +83,26 @@ export function returnToEditor(editor: Editor, texts: readonly string[]): void {
   if (texts.some(Boolean)) rewrite(editor, [...texts, fullText(editor)].filter(Boolean).join("\n\n"));
 }
 
-function before({ text, cursor, pastes }: Editor): number {
+function before({ text, cursor, pastes, images }: Editor): number {
   const near = text.slice(Math.max(0, cursor - reach.grapheme), cursor);
-  const name = [...pastes.keys()].find((one) => near.endsWith(one));
+  const name = [...pastes.keys(), ...images.keys()].find((one) => near.endsWith(one));
   return cursor - (name ?? graphemesOf(near).at(-1) ?? "").length;
 }
 
-function after({ text, cursor, pastes }: Editor): number {
+function after({ text, cursor, pastes, images }: Editor): number {
   const near = text.slice(cursor, cursor + reach.grapheme);
-  const name = [...pastes.keys()].find((one) => near.startsWith(one));
+  const name = [...pastes.keys(), ...images.keys()].find((one) => near.startsWith(one));
   return cursor + (name ?? graphemesOf(near)[0] ?? "").length;
+}
+
+/** Where Backspace deletes to. */
+function beforeMark(editor: Editor): number {
+  const start = before(editor);
+  const last = editor.text.slice(start, editor.cursor);
+  // In these scripts a letter with its accents is typed as one. In others, such as Thai, each mark is a key of its own.
+  const typedWhole =
+    /^[\P{L}\p{Emoji}\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Hangul}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/u;
+  return typedWhole.test(last) ? start : editor.cursor - ([...last].at(-1) ?? "").length;
 }
 
 /** Steps over what is not a word, then over a word. */
@@ -108,7 +132,7 @@ const moves: Partial<Record<Action, Reach>> = {
   home: lineStart,
   end: lineEnd,
 };
-const deletions: Partial<Record<Action, Reach>> = { backspace: before, delete: after, deleteOrExit: after };
+const deletions: Partial<Record<Action, Reach>> = { backspace: beforeMark, delete: after, deleteOrExit: after };
 const cuts: Partial<Record<Action, Reach>> = {
   cutWordLeft: wordLeft,
   cutWordRight: wordRight,

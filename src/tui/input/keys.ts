@@ -6,7 +6,7 @@ export type Input =
   | { kind: "text"; text: string }
   | { kind: "paste"; text: string }
   | { kind: "paste-too-large" }
-  | { kind: "click"; row: number }
+  | { kind: "click"; row: number; column: number }
   | { kind: "background"; light: boolean };
 
 export const maxPasteLength = 4 * 1024 * 1024;
@@ -52,9 +52,9 @@ function single(point: number, modifiers: number): Input | undefined {
   return key(String.fromCharCode(point + 64).toLowerCase(), modifiers | ctrl);
 }
 
-function mouse([button = 0, , row = 1]: number[], final: string): Input | undefined {
+function mouse([button = 0, column = 1, row = 1]: number[], final: string): Input | undefined {
   if (button & 64) return key(["wheelup", "wheeldown"][button & 3]);
-  return button === 0 && final === "M" ? { kind: "click", row: row - 1 } : undefined;
+  return button === 0 && final === "M" ? { kind: "click", row: row - 1, column: column - 1 } : undefined;
 }
 
 function controlSequence(parameters: string, final: string, more: number): Input | undefined {

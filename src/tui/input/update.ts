@@ -6,14 +6,19 @@ import type { Frame } from "../view/frame.ts";
 import { scrolled, tailOf } from "../view/scroll.ts";
 import type { Action } from "./bindings.ts";
 import { choicesOf, complete, updateCompletion, wordToComplete } from "./completion.ts";
-import { edit, fullText, moveRow, paste, rewrite, setText, type } from "./editor.ts";
+import { edit, moveRow, paste, rewrite, type } from "./editor.ts";
 import { type Input, maxPasteLength } from "./keys.ts";
+import { type KeyEffect, onSessionKey, pastedPaths, shelveDraft, takeDraft } from "./session-keys.ts";
 
 export type Effect =
+  | KeyEffect
   | { kind: "submit"; text: string }
   /** The user has answered the overlay, or has closed it if there is no value. */
   | { kind: "answer"; value?: string }
-  | { kind: "cancel" | "suspend" | "redraw" | "review" | "externalEditor" | "exit" | "unqueue" };
+  | { kind: "cycleModel" | "cycleThinking" }
+  /** The input belongs to a full screen. */
+  | { kind: "screen"; take(): void | Promise<void> }
+  | { kind: "cancel" | "suspend" | "redraw" | "review" | "jobs" | "externalEditor" | "exit" | "unqueue" };
 
 type Of<Kind> = Extract<Overlay, { kind: Kind }>;
 
@@ -36,6 +41,9 @@ function onQuestion(question: Of<"pick" | "ask">, input: Input, action: Action |
   if (question.kind === "ask") return action === "send" ? { kind: "answer", value: editor.text.trim() } : undefined;
 
   const choices = choicesOf(question);
+  const selected = choices[question.index];
+  if (action === "next" && question.otherUse && selected)
+    return { kind: "answer", value: `${question.otherUse} ${selected.value}` };
   const step = { up: -1, previous: -1, down: 1, next: 1 }[action as string];
   const leap = { pageUp: -10, pageDown: 10, scrollUp: -1, scrollDown: 1 }[action as string];
   if (editor.text !== before) question.index = 0;
@@ -45,12 +53,7 @@ function onQuestion(question: Of<"pick" | "ask">, input: Input, action: Action |
   return action === "send" && value !== undefined ? { kind: "answer", value } : undefined;
 }
 
-function onScreen(
-  overlay: Of<"page" | "review">,
-  input: Input,
-  action: Action | undefined,
-  frame: Frame,
-): Effect | undefined {
+function onPage(overlay: Of<"page">, input: Input, action: Action | undefined, frame: Frame): Effect | undefined {
   const letter = input.kind === "text" ? input.text : "";
   const means =
     action ??
@@ -60,20 +63,10 @@ function onScreen(
       [" ", "pageDown"],
     ]).get(letter);
   const rows = means === "up" ? -1 : means === "down" ? 1 : rowsToScroll(means, () => frame);
-  if (overlay.kind === "review" && overlay.confirming) {
-    overlay.confirming = false;
-    return action === "send" ? { kind: "answer", value: "apply" } : undefined;
-  }
   if (rows) overlay.top = scrolled(frame.list, overlay.top, rows) ?? tailOf(frame.list);
   if (means === "home") overlay.top = { item: 0, row: 0 };
   if (means === "end") overlay.top = tailOf(frame.list);
-  if (letter === "q" || (means === "send" && overlay.kind === "page")) return { kind: "answer" };
-  if (overlay.kind === "page") return undefined;
-  const step = { next: 1, right: 1, previous: -1, left: -1 }[means as string];
-  if (step)
-    Object.assign(overlay, { index: cycled(overlay.index, step, overlay.files.length), top: { item: 0, row: 0 } });
-  overlay.confirming = letter === "a";
-  return undefined;
+  return letter === "q" || means === "send" ? { kind: "answer" } : undefined;
 }
 
 function recall({ history, editor }: State, by: -1 | 1): void {
@@ -85,9 +78,8 @@ function recall({ history, editor }: State, by: -1 | 1): void {
 }
 
 function submit(state: State): Effect | undefined {
-  const text = fullText(state.editor).trim();
-  setText(state.editor, "");
-  Object.assign(state, { top: null, history: { ...state.history, at: null } });
+  const text = takeDraft(state);
+  state.top = null;
   return text ? { kind: "submit", text } : undefined;
 }
 
@@ -107,13 +99,22 @@ function onCompletion(state: State, action: Action): boolean {
   return !(action === "send" && alone && choice.value.startsWith("/") && !/^\S+ [A-Z]/.test(choice.label));
 }
 
-function onEditor(state: State, action: Action, frame: () => Frame): Effect | undefined {
+function onEditor(state: State, action: Action, frame: () => Frame, wasEscaped: boolean): Effect | undefined {
   const { editor } = state;
   if (onCompletion(state, action)) return undefined;
+  const ofSession = onSessionKey(state, action, wasEscaped);
+  if (ofSession) return ofSession;
   switch (action) {
     case "send":
       return submit(state);
+    case "tasks":
+      state.tasksHidden = !state.tasksHidden;
+      return undefined;
+    case "previous":
+      return { kind: "cycleThinking" };
+    case "cycleModel":
     case "review":
+    case "jobs":
     case "externalEditor":
       return { kind: action };
     case "up":
@@ -125,7 +126,7 @@ function onEditor(state: State, action: Action, frame: () => Frame): Effect | un
     }
     case "unfold":
       state.unfolded = !state.unfolded;
-      for (const entry of state.entries) if (entry.kind === "call") entry.unfolded = undefined;
+      for (const entry of state.entries) if ("unfolded" in entry) entry.unfolded = undefined;
       return undefined;
     default: {
       if (action === "deleteOrExit" && !editor.text && !state.activity) return { kind: "exit" };
@@ -140,14 +141,22 @@ function onEditor(state: State, action: Action, frame: () => Frame): Effect | un
 /** `frame` gives what is on the screen. */
 export function update(state: State, input: Input, frame: () => Frame): Effect | undefined {
   const { overlay, editor } = state;
-  const action = input.kind === "key" ? state.bindings.get(input.name) : undefined;
+  const bound = input.kind === "key" ? state.bindings.get(input.name) : undefined;
+  // For a user who steers with Enter, it still accepts an answer or a completion.
+  const accepts = bound === "steer" && input.kind === "key" && input.name === "enter";
+  const action = accepts && (overlay || state.completion.choices.length > 0) ? "send" : bound;
+  const wasEscaped = state.lastKey === "escape";
+  state.lastKey = undefined;
+  const shelved = action === "cancel" && shelveDraft(state);
+  if (shelved) return shelved;
   if (action === "cancel" || action === "suspend" || action === "redraw") return { kind: action };
+  if (overlay?.kind === "screen") return { kind: "screen", take: () => overlay.screen.take(input, action) };
   if (overlay && action === "close") return { kind: "answer" };
   if (overlay?.kind === "pick" || overlay?.kind === "ask") return onQuestion(overlay, input, action);
-  if (overlay) return overlay.kind === "wait" ? undefined : onScreen(overlay, input, action, frame());
+  if (overlay) return overlay.kind === "wait" ? undefined : onPage(overlay, input, action, frame());
 
   const { text, cursor } = editor;
-  const effect = action && onEditor(state, action, frame);
+  const effect = action && onEditor(state, action, frame, wasEscaped);
   if (input.kind === "text") type(editor, input.text);
   if (input.kind === "paste") paste(editor, input.text);
   if (input.kind === "paste-too-large") {
@@ -159,8 +168,9 @@ export function update(state: State, input: Input, frame: () => Frame): Effect |
     );
   }
   const clicked = input.kind === "click" ? state.entries[frame().entryAt[input.row] ?? -1] : undefined;
-  if (clicked?.kind === "call") clicked.unfolded = !(clicked.unfolded ?? state.unfolded);
+  if (clicked?.kind === "call" || clicked?.kind === "thinking")
+    clicked.unfolded = !(clicked.unfolded ?? state.unfolded);
   if (editor.text !== text && action !== "up" && action !== "down") state.history.at = null;
   if (editor.text !== text || editor.cursor !== cursor) updateCompletion(state);
-  return effect;
+  return effect ?? pastedPaths(state, input);
 }

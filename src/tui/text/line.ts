@@ -11,7 +11,8 @@ export interface Span {
 }
 export type Line = Span[];
 
-const narrowOnly = /^[ -~\u00a0-\u00ac\u00ae-\u02ff\u2010-\u2027\u2030-\u203a\u2500-\u25fc]*$/;
+/** Text of these characters needs no segmenter. They include the marks that every frame has. */
+const narrowOnly = /^[ -~\u00a0-\u00ac\u00ae-\u02ff\u2010-\u2027\u2030-\u203a\u2500-\u25fc\u2800-\u28ff↑↓↳−∴⋮⚑✓✗]*$/;
 /** The segmenter's time grows with the square of a string's length. */
 const segmentedAtOnce = 512;
 let segmenter: Intl.Segmenter | undefined;
@@ -120,6 +121,11 @@ export const padded = (line: Line, width: number): Line => [...line, blanks(widt
 /** Fills the whole width with a background. */
 export function withBackground(line: Line, ground: Ground, width: number): Line {
   return padded(line, width).map((piece) => ({ ...piece, ground }));
+}
+
+/** Sets code or output apart by a background, since a bar or an indentation would be copied with it. */
+export function asBlock(rows: readonly Line[], width: number): Line[] {
+  return rows.map((row) => (row.some(({ ground }) => ground) ? row : withBackground(row, "codeGround", width)));
 }
 
 /** Aligns `right` with the right edge, and shortens `left` to make room for it. */

@@ -3,7 +3,8 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { Role } from "../theme.ts";
 import { diffRows, looseDiff } from "./diff.ts";
 import type { Highlighter } from "./highlight.ts";
-import { hanging, type Line, linesOf, padded, paragraph, type Span, span, widthOf, wrap } from "./line.ts";
+import { asBlock, hanging, type Line, linesOf, padded, paragraph, type Span, span, widthOf, wrap } from "./line.ts";
+import { wrapCode } from "./wrap-code.ts";
 
 /** Text past these limits is shown as it is, because parsing it could hold up the keys. */
 const limit = { inline: 3000, step: 16_000, nesting: /^([ \t]*(>|([-*+]|\d+[.)])[ \t])){16}/m };
@@ -62,7 +63,6 @@ function table({ header, rows }: Tokens.Table, width: number): Line[] {
 }
 
 function block(token: MarkedToken, width: number, code: Highlighter): Line[] {
-  const barred = (rows: Line[]): Line[] => rows.map((row) => [span("│ ", "border"), ...row]);
   switch (token.type) {
     case "space":
     case "checkbox":
@@ -76,10 +76,11 @@ function block(token: MarkedToken, width: number, code: Highlighter): Line[] {
       const caption = more.length > 0 || token.text === "" ? paragraph(token.lang ?? "", "muted", width) : [];
       if (language === "diff") return [...caption, ...looseDiff(token.text).flatMap((line) => diffRows(line, width))];
       const lines = token.text === "" ? [] : code.lines(token.text, language);
-      return [...caption, ...barred(lines.flatMap((line) => wrap(line, width - 2, true)))];
+      const rows = lines.flatMap((line) => wrapCode(line, width));
+      return [...caption, ...asBlock(rows, width)];
     }
     case "blockquote":
-      return barred(blocks(token.tokens, width - 2, code, true));
+      return blocks(token.tokens, width - 2, code, true).map((row) => [span("> ", "muted"), ...row]);
     case "list":
       return token.items.flatMap((item, at) => {
         const bullet = token.ordered ? `${Number(token.start) + at}. ` : "• ";

@@ -1,9 +1,12 @@
 /** Lays out the whole screen. In a small window, the least important parts shrink first. */
+import { keyFor } from "../input/bindings.ts";
 import type { State } from "../state.ts";
 import type { Line } from "../text/line.ts";
 import type { EntryRows } from "./entries.ts";
-import { questionRows, screenRows } from "./overlays.ts";
+import { footerRow, placeRule } from "./footer.ts";
+import { pageRows, questionRows } from "./overlays.ts";
 import * as panels from "./panels.ts";
+import { planBanner, planPlaceholders, planRule } from "./plan-rule.ts";
 import { inView, type Scrolled } from "./scroll.ts";
 
 export interface Frame {
@@ -22,25 +25,38 @@ export interface Window {
   rows: number;
 }
 
-/** The number of blank columns on each side. */
-export const margin = 1;
 const maxCompletionRows = 8;
 
-function placeholderOf({ activity, proposal }: State): string {
-  if (activity) return "Enter queues a prompt, /steer reaches the agent sooner";
+function placeholderOf({ activity, plan, proposal, bindings, lastKey, queue }: State): string {
+  const key = keyFor.bind(null, bindings);
+  if (activity && queue.length > 0)
+    return `${key("steer")} steers with the last queued prompt, ${key("up")} takes it back`;
+  if (activity) return `${key("send")} queues a prompt, ${key("steer")} steers the agent now`;
+  if (lastKey === "escape") return `${key("close")} again goes back to an earlier prompt`;
+  if (lastKey === "cleared") return `${key("up")} brings the draft back, ${key("cancel")} again leaves`;
+  if (plan !== "off") return planPlaceholders[plan];
   return proposal && !proposal.applied ? "Ask for changes, or review with /diff" : "Describe a task";
 }
 
 export function frameOf(state: State, window: Window, entryRows: EntryRows, now: number): Frame {
-  const [width, height] = [Math.max(8, window.columns - 2 * margin), window.rows];
+  const [width, height] = [Math.max(8, window.columns), window.rows];
   const { overlay, completion, bindings } = state;
   const textWidth = panels.textWidthIn(width);
-  if (overlay?.kind === "page" || overlay?.kind === "review") {
-    return { ...screenRows(overlay, bindings, width, height), cursor: null, entryAt: [], textWidth };
+  if (overlay?.kind === "screen") {
+    const { rows, cursor = null } = overlay.screen.draw({ width, height, bindings, now });
+    return { rows, cursor, list: { length: 0, height, rowsOf: () => [] }, entryAt: [], textWidth };
+  }
+  if (overlay?.kind === "page") {
+    return { ...pageRows(overlay, bindings, width, height), cursor: null, entryAt: [], textWidth };
   }
 
-  const rule = height >= 8 ? [panels.rule(width)] : [];
-  const status = [panels.proposalRow(state, width), panels.footerRow(state, width)].slice(0, Math.max(0, height - 3));
+  const plans = state.plan !== "off";
+  const rule = height >= 8 ? [plans ? planRule(width) : panels.rule(width)] : [];
+  const status = [
+    panels.proposalRow(state, width),
+    footerRow(state, width),
+    ...panels.statusLineRows(state, width),
+  ].slice(0, Math.max(0, height - 3));
   const activity = panels.activityRows(state, width, now);
   let room = height - 2 * rule.length - status.length - activity.length;
   const taking = (rows: Line[]): Line[] => {
@@ -55,7 +71,7 @@ export function frameOf(state: State, window: Window, entryRows: EntryRows, now:
     overlay ? [] : panels.choiceRows(completion.choices, completion.index, width, Math.min(maxCompletionRows, room)),
   );
   const waiting = taking(panels.waitingRows(state, width, Math.max(0, Math.min(10, Math.ceil(room / 4)))));
-  const tasks = taking(panels.taskRows(state, width, Math.min(7, Math.floor(room / 3))));
+  const tasks = taking(state.tasksHidden ? [] : panels.taskRows(state, width, Math.min(7, Math.floor(room / 3))));
   const gap = taking(room > 8 ? [[]] : []);
 
   const list = {
@@ -73,10 +89,10 @@ export function frameOf(state: State, window: Window, entryRows: EntryRows, now:
     ...activity,
     ...waiting,
     ...choices,
-    ...rule,
+    ...(plans ? rule.map(() => planBanner(state, width)) : rule),
   ];
   return {
-    rows: [...above, ...input.rows, ...rule, ...status],
+    rows: [...above, ...input.rows, ...rule.map(() => placeRule(state.footer, width)), ...status],
     cursor: input.cursor ? { ...input.cursor, row: above.length + input.cursor.row } : null,
     list,
     entryAt: shown.map(({ item }) => item),

@@ -1,10 +1,12 @@
 /** The parts below the transcript: what is going on, the editor, the proposal and the footer. */
+
 import { count, oneLine } from "../../base/text.ts";
-import type { Size } from "../../proposal/diff.ts";
+import { failureLabel } from "../../proposal/verification.ts";
 import { keyFor } from "../input/bindings.ts";
-import { type Editor, layOut } from "../input/editor.ts";
+import { anyLabel, type Editor, layOut } from "../input/editor.ts";
 import type { Choice, State } from "../state.ts";
-import { clip, hanging, type Line, padded, type Span, span, spread, widthOf, withBackground } from "../text/line.ts";
+import { clip, hanging, type Line, padded, span, spread, widthOf, withBackground } from "../text/line.ts";
+import { sizeSpans } from "./changes.ts";
 import { duration } from "./entries.ts";
 
 export interface Cursor {
@@ -18,17 +20,8 @@ const dot = span(" · ", "muted");
 
 export const rule = (width: number): Line => [span("─".repeat(width), "border")];
 
-export function amount(tokens: number): string {
-  return tokens < 1000
-    ? `${tokens}`
-    : tokens < 999_950
-      ? `${(tokens / 1000).toFixed(1)}k`
-      : `${(tokens / 1e6).toFixed(1)}M`;
-}
-
-export function sizeSpans({ added, removed }: Pick<Size, "added" | "removed">): Span[] {
-  return [span(`+${added}`, "added"), span(` −${removed}`, "removed")];
-}
+export { amount } from "./footer.ts";
+export { sizeSpans };
 
 /** Picks at most `height` consecutive items, which include the one at `index`. */
 export function around<T>(items: readonly T[], index: number, height: number): { first: number; some: T[] } {
@@ -45,7 +38,8 @@ export function choiceRows(choices: readonly Choice[], index: number, width: num
   const { first, some } = around(choices, index, height);
   const longest = Math.max(...choices.slice(0, 500).map(({ label }) => widthOf([span(label)])));
   const column = Math.min(longest, Math.floor(width * 0.6));
-  return some.map(({ label, detail }, at) => {
+  return some.map(({ label, detail, row }, at) => {
+    if (row) return selectable(spread(row.left, width < 60 ? [] : row.right, width - 3), first + at === index, width);
     const name = [span(label, first + at === index ? "strong" : "text")];
     const line = detail
       ? [...padded(clip(name, column), column + 2), span(detail, first + at === index ? "text" : "muted")]
@@ -61,14 +55,16 @@ export function activityRows({ activity, cancelling, top, bindings }: State, wid
   const time = until > now ? `again in ${duration(until - now + 999)}` : duration(Math.max(0, now - since));
   const frame = span(`${spinner[Math.floor(now / spinnerMs) % spinner.length]} `, "accent");
   const what = span(cancelling ? "Stopping at a safe point" : label, cancelling || until ? "warning" : "text");
-  const hint = follow || (width < 60 ? "" : `${keyFor(bindings, "cancel")} ${cancelling ? "again leaves" : "cancels"}`);
+  const hint =
+    follow ||
+    (width < 60 ? "" : cancelling ? `${keyFor(bindings, "cancel")} leaves` : `${keyFor(bindings, "close")} interrupts`);
   const right = [span(hint, follow ? "accent" : "muted")];
   const clock = [dot, span(time, "muted")];
   return [spread([...clip([frame, what], width - widthOf([...clock, ...right]) - 2), ...clock], right, width)];
 }
 
 /** Lists the last few queued prompts, steering messages and subagents, after a count of the others. */
-export function waitingRows({ queue, steering, subagents }: State, width: number, height: number): Line[] {
+export function waitingRows({ queue, steering, subagents, bindings }: State, width: number, height: number): Line[] {
   const labelled = (label: string, text: string): Line =>
     clip([span(`  ${label} `, "accent"), span(oneLine(text.slice(0, 1000)), "muted")], width);
   const all = [
@@ -78,7 +74,9 @@ export function waitingRows({ queue, steering, subagents }: State, width: number
   ];
   const some = all.length > height ? all.slice(0, Math.max(0, height - 1)) : all;
   const rest = some.length < all.length ? [labelled("queued", `${all.length - some.length} more`)] : [];
-  return [...some.map(([label, text]) => labelled(label, text)), ...rest].slice(0, height);
+  const rows = [...some.map(([label, text]) => labelled(label, text)), ...rest].slice(0, height);
+  const hint = subagents.size > 0 && width >= 60 && [span(`${keyFor(bindings, "jobs")} opens`, "muted")];
+  return rows.map((row, at) => (hint && at === 0 ? spread(row, hint, width) : row));
 }
 
 export function taskRows({ tasks }: State, width: number, height: number): Line[] {
@@ -96,6 +94,9 @@ export function taskRows({ tasks }: State, width: number, height: number): Line[
 /** The mark before the text takes two cells, and the cursor one after it. */
 export const textWidthIn = (width: number): number => Math.max(2, width - 3);
 
+const withLabels = (text: string): Line =>
+  text.split(anyLabel).map((part, at) => span(part, at % 2 ? "accent" : "text"));
+
 export function editorRows(
   editor: Editor,
   placeholder: string,
@@ -104,7 +105,9 @@ export function editorRows(
 ): { rows: Line[]; cursor: Cursor } {
   const { rows, row, column } = layOut(editor, textWidthIn(width));
   const { first, some } = around(rows, row, height);
-  const lines = editor.text ? some.map(({ graphemes }) => [span(graphemes.join(""))]) : [[span(placeholder, "muted")]];
+  const lines = editor.text
+    ? some.map(({ graphemes }) => withLabels(graphemes.join("")))
+    : [[span(placeholder, "muted")]];
   const mark = span(first > 0 ? "↑ " : "› ", editor.text.startsWith("!") ? "warning" : "accent");
   return {
     rows: hanging(mark, lines).map((line) => clip(line, width)),
@@ -112,7 +115,16 @@ export function editorRows(
   };
 }
 
-export function proposalRow({ proposal }: State, width: number): Line {
+function workingRow({ size, paths }: NonNullable<State["working"]>, width: number): Line {
+  if (size.files === 0) return clip([span("◇ No changes yet", "muted")], width);
+  const facts = [span("◈ In progress ", "heading"), span(`${count(size.files, "file")} `), ...sizeSpans(size)];
+  const room = width - widthOf(facts) - "  /diff".length;
+  const names = room > 12 ? [dot, span(paths.join(", "), "muted")] : [];
+  return spread([...facts, ...names], room >= 0 ? [span("/diff", "accent")] : [], width);
+}
+
+export function proposalRow({ proposal, working }: State, width: number): Line {
+  if (working) return workingRow(working, width);
   if (!proposal) return clip([span("◇ No changes yet", "muted")], width);
   const { size, flags, verify, applied, paths } = proposal;
   const pass = verify?.undelivered ? span("passes with undelivered changes", "warning") : span("verified", "good");
@@ -121,7 +133,7 @@ export function proposalRow({ proposal }: State, width: number): Line {
     span(`${count(size.files, "file")} `),
     ...sizeSpans(size),
     ...(flags.length > 0 ? [dot, span(`⚑ ${flags.length}`, "warning")] : []),
-    ...(verify ? [dot, verify.passed ? pass : span("verify fails", "bad")] : []),
+    ...(verify ? [dot, verify.passed ? pass : span(failureLabel(verify), "bad")] : []),
   ];
   const hints = applied ? [] : [span("/diff", "accent"), dot, span("/apply", "accent")];
   const room = width - widthOf([...facts, ...hints]) - 2;
@@ -129,17 +141,8 @@ export function proposalRow({ proposal }: State, width: number): Line {
   return spread([...facts, ...names], room >= 0 ? hints : [], width);
 }
 
-export function footerRow({ footer, title }: State, width: number): Line {
-  const { model, tier, input, output, cost, context } = footer;
-  const wide = width >= 70;
-  const facts = [
-    model ? span(oneLine(model, Math.max(12, width - 56)), "muted") : span("no model: /setup", "warning"),
-    tier === "off" ? span("no sandbox", "warning") : tier && span(wide ? `sandbox ${tier}` : tier, "muted"),
-    context !== null &&
-      span(`${wide ? "context " : ""}${Math.ceil(context * 100)}%`, context > 0.8 ? "warning" : "muted"),
-    input + output > 0 && span(`↑${amount(input)} ↓${amount(output)}`, "muted"),
-    cost !== null && span(`$${cost.toFixed(cost < 1 ? 3 : 2)}`, "muted"),
-  ].flatMap((fact) => (fact ? [dot, fact] : []));
-  const room = width - widthOf(facts);
-  return spread(facts.slice(1), room > 12 ? clip([span(title, "muted")], room) : [], width);
+/** The status lines of all extensions share one row. */
+export function statusLineRows({ statusLines }: State, width: number): Line[] {
+  const lines = [...statusLines.values()].flatMap((text) => [dot, span(oneLine(text), "accent")]);
+  return lines.length > 0 ? [clip(lines.slice(1), width)] : [];
 }
