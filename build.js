@@ -12,11 +12,17 @@ const entries = {
   main: "src/cli/main.ts",
   action: "src/headless/action-main.ts",
   "tool-process": "src/tools/process-main.ts",
+  "server-process": "src/tools/background/server-main.ts",
   "index-process": "src/code-index/process-main.ts",
   "index-worker": "src/code-index/parse/worker.ts",
   library: "src/library/index.ts",
 };
-const protocolSdks = { "vendor-acp": "src/acp/sdk.ts", "vendor-mcp": "src/mcp/sdk.ts" };
+const protocolSdks = Object.fromEntries(
+  ["acp", "mcp", "mcp-client", "other-agents/acp-client"].map((folder) => [
+    `vendor-${basename(folder)}`,
+    `src/${folder}/sdk.ts`,
+  ]),
+);
 
 const external = Object.keys(JSON.parse(fs.readFileSync("package.json", "utf8")).dependencies);
 
@@ -25,7 +31,7 @@ const lazyPackages = [
   ...new Set(
     fs
       .readdirSync("src", { recursive: true })
-      .filter((name) => name.endsWith(".ts"))
+      .filter((name) => name.endsWith(".ts") && !name.startsWith("dashboard/page/"))
       .flatMap((name) => [...fs.readFileSync(join("src", name), "utf8").matchAll(/\bimport\("([^.":][^":]*)"\)/g)])
       .map(([, name]) => name),
   ),
@@ -53,6 +59,7 @@ if (process.argv.includes("--install-missing") && !fs.existsSync("node_modules/e
   execFileSync("npm", ["ci", ...flags], { stdio: ["ignore", 2, 2] });
 }
 const { build } = await import("esbuild");
+const { buildPage } = await import("./build-page.js");
 
 const vendorName = (name) => `vendor-${name.replace(/\W+/g, "-").replace(/^-/, "")}`;
 /** `import()` of a CommonJS file gives `module.exports` as the default, so the package's own default goes there. */
@@ -76,6 +83,15 @@ const separateSdks = {
       path: `./vendor-${basename(resolveDir)}.cjs`,
       external: true,
     })),
+};
+
+/** The dashboard's web application is a separate entry too, since it needs Node's own Request and Response. */
+const separateDashboard = {
+  name: "dashboard",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^\.\/server\.ts$/ }, ({ resolveDir }) =>
+      basename(resolveDir) === "dashboard" ? { path: "./dashboard.cjs", external: true } : undefined,
+    ),
 };
 
 /** zod keeps its locale on globalThis, where the library would change it for the program that imports it. */
@@ -136,8 +152,14 @@ const bundles = await Promise.all([
     ...common,
     ...withFetchClasses,
     entryPoints: entries,
+    plugins: [separateLazyPackages, separateSdks, separateDashboard, withoutGlobals],
+  }),
+  build({
+    ...common,
+    entryPoints: { dashboard: "src/dashboard/server.ts" },
     plugins: [separateLazyPackages, separateSdks, withoutGlobals],
   }),
+  buildPage(),
   build({ ...common, entryPoints: protocolSdks, plugins: [separateLazyPackages, withoutGlobals] }),
   ...lazyPackages.map((name) =>
     build({
@@ -160,7 +182,11 @@ const declarations = ["src/library/proffer.d.ts", "src/customising/extension-api
 fs.writeFileSync("dist/library.d.cts", declarations.map((file) => fs.readFileSync(file, "utf8")).join("\n"));
 fs.chmodSync("dist/proffer.cjs", 0o755);
 
-const main = `(function (module, exports, require, __dirname, __filename) {${fs.readFileSync("dist/main.cjs", "utf8")}\n})`;
+// The command reads the bundle as Latin-1. esbuild escapes all that is not ASCII, except in regular expressions.
+const ascii = fs
+  .readFileSync("dist/main.cjs", "utf8")
+  .replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const main = `(function (module, exports, require, __dirname, __filename) {${ascii}\n})`;
 fs.writeFileSync("dist/main.cjs", main);
 
 if (process.platform === "linux") {

@@ -1,7 +1,10 @@
 /*
  * proffer-launcher --abi
- * proffer-launcher [--landlock] [--write PATH]... [--read PATH]... [--hide PATH]...
- *                  [--namespaces [--no-network] [--bind|--ro-bind|--overlay SOURCE TARGET]...] -- PROGRAM [ARG]...
+ * proffer-launcher --splice
+ * proffer-launcher --attach ... (see attach.c)
+ * proffer-launcher [--descriptors COUNT] [--landlock] [--write PATH]... [--read PATH]... [--hide PATH]...
+ *                  [--namespaces [--no-network | --network new|FD [--listen PORT@ADDRESS]...]
+ *                                [--bind|--ro-bind|--overlay SOURCE TARGET]...] -- PROGRAM [ARG]...
  *
  * Runs PROGRAM confined. When PROGRAM ends, or the other end of stdin closes, every process that it started is killed.
  */
@@ -47,6 +50,7 @@ static void drop_privileges(void) {
 static char **parse(char **arg, struct policy *policy) {
   for (; *arg && arg[1]; arg++) {
     if (!strcmp(*arg, "--")) return arg + 1;
+    else if (!strcmp(*arg, "--descriptors")) policy->descriptors = atoi(*++arg);
     else if (!strcmp(*arg, "--landlock")) policy->landlock = true;
     else if (!strcmp(*arg, "--write")) append(&policy->writable, *++arg);
     else if (!strcmp(*arg, "--read")) append(&policy->readable, *++arg);
@@ -54,6 +58,8 @@ static char **parse(char **arg, struct policy *policy) {
     else if (!strcmp(*arg, "--namespaces")) policy->namespaces = true;
     else if (!policy->namespaces) break;
     else if (!strcmp(*arg, "--no-network")) policy->no_network = true;
+    else if (!strcmp(*arg, "--network")) policy->network = *++arg;
+    else if (!strcmp(*arg, "--listen")) append(&policy->listeners, *++arg);
     else if (!arg[2]) break;
     else if (!strcmp(*arg, "--bind")) arg = append_mount(policy, BIND, arg);
     else if (!strcmp(*arg, "--ro-bind")) arg = append_mount(policy, READ_ONLY_BIND, arg);
@@ -66,10 +72,15 @@ static char **parse(char **arg, struct policy *policy) {
 
 int main(int argc, char **argv) {
   if (argc == 2 && !strcmp(argv[1], "--abi")) return printf("%d\n", landlock_abi()) < 0;
+  if (argc == 2 && !strcmp(argv[1], "--splice")) return splice_download();
+  if (argc > 5 && !strcmp(argv[1], "--attach") && strlen(argv[2]) == 4) return run_attached(argv + 2);
 
   struct policy policy = {0};
   char **command = parse(argv + 1, &policy);
+  /* The sandbox does not bind a file that is open already, such as one that the user's script has opened for `flock`. */
+  if (policy.descriptors) syscall(CALL_CLOSE_RANGE, policy.descriptors, ~0U, 0);
   bool locked = !fcntl(LOCK_FD, F_SETFD, FD_CLOEXEC);
+  if (policy.network) enter_run_network(&policy);
   if (policy.namespaces) enter_namespaces(&policy);
   supervise();
   if (policy.namespaces) {

@@ -98,6 +98,8 @@ bool pause_descendants(int proc) {
   return true;
 }
 
+bool can_resume(void) { return waits < MAX_WAITS; }
+
 void resume_descendants(void) {
   while (count--) ptrace(PTRACE_DETACH, held[count].id, NULL, (void *)(long)held[count].signal);
 }

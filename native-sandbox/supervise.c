@@ -50,7 +50,12 @@ static void kill_descendants(void) {
 /* Serves one pause, until the host resumes the run. Returns false if the run has to end instead. */
 static bool serve_pause(struct pollfd *host, int proc) {
   char request;
-  if (read(CONTROL_FD, &request, 1) != 1 || !pause_descendants(proc)) return false;
+  if (read(CONTROL_FD, &request, 1) != 1) return false;
+  if (!pause_descendants(proc)) {
+    if (request != 't' || !can_resume()) return false;
+    resume_descendants();
+    return send(CONTROL_FD, "n", 1, MSG_NOSIGNAL) == 1;
+  }
   if (send(CONTROL_FD, "p", 1, MSG_NOSIGNAL) != 1) return false;
   while (poll(host, 2, -1) < 0) continue;
   if (host[0].revents || read(CONTROL_FD, &request, 1) != 1) return false;

@@ -87,7 +87,9 @@ static int prepare_overlay(const struct mount *wanted, const struct list *hidden
   set_layers(context, "lowerdir", layers[0], layers[1]);
   set_layers(context, "upperdir", layers[2], -1);
   set_layers(context, "workdir", layers[3], -1);
-  if (syscall(CALL_FSCONFIG, context, SET_FLAG, "userxattr", NULL, 0) ||
+  /* Another agent shares the upper layer with the run's tools, which the kernel refuses where it keeps an index. */
+  if (syscall(CALL_FSCONFIG, context, SET_STRING, "index", "off", 0) ||
+      syscall(CALL_FSCONFIG, context, SET_FLAG, "userxattr", NULL, 0) ||
       syscall(CALL_FSCONFIG, context, SET_FLAG, "volatile", NULL, 0) ||
       syscall(CALL_FSCONFIG, context, CREATE, NULL, NULL, 0))
     fail("overlay", wanted->target);

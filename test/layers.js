@@ -5,7 +5,7 @@ import { dirname, join, relative } from "node:path";
 
 const layers = [
   ["base"],
-  ["git", "sandbox"],
+  ["git", "sandbox", "network", "permissions"],
   [
     "agent",
     "model",
@@ -18,10 +18,12 @@ const layers = [
     "sessions",
     "settings",
     "customising",
+    "mcp-client",
+    "other-agents",
   ],
   ["operations"],
   ["session"],
-  ["cli", "headless", "terminal", "rpc", "tui", "control", "acp", "mcp", "library"],
+  ["cli", "headless", "terminal", "rpc", "tui", "control", "acp", "mcp", "library", "dashboard"],
 ];
 const root = join(import.meta.dirname, "..", "src");
 const folderOf = (file) => file.split("/")[0];
@@ -30,11 +32,11 @@ const layerOf = (file) => layers.findIndex((folders) => folders.includes(folderO
 const faults = [];
 const uses = new Map();
 const imports = new Map();
-for (const file of readdirSync(root, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
+for (const file of readdirSync(root, { recursive: true }).filter((name) => /\.tsx?$/.test(name))) {
   const source = readFileSync(join(root, file), "utf8");
   imports.set(file, []);
   if (layerOf(file) < 0) faults.push(`${file} is in no layer`);
-  for (const [, target] of source.matchAll(/(?:from|import\(?) ?"(\.[^"]+\.ts)"/g)) {
+  for (const [, target] of source.matchAll(/(?:from|import\(?) ?"(\.[^"]+\.tsx?)"/g)) {
     const imported = relative(root, join(root, dirname(file), target));
     imports.get(file).push(imported);
     if (layerOf(imported) > layerOf(file)) faults.push(`${file} imports ${imported}, which is above it`);

@@ -24,7 +24,7 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha }}
           persist-credentials: false
       - run: npm ci
-      # --no-network needs user namespaces, which Ubuntu restricts.
+      # --allow-host needs user namespaces, which Ubuntu restricts.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: OWNER/proffer@COMMIT
         with:
@@ -34,4 +34,4 @@ jobs:
           verify: npm test
           args: |
             --deadline-secs 1800
-            --no-network
+            --allow-host registries

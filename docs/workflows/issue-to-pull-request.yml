@@ -20,7 +20,7 @@ jobs:
         with:
           persist-credentials: false
       - run: npm ci
-      # --no-network needs user namespaces, which Ubuntu restricts.
+      # --allow-host needs user namespaces, which Ubuntu restricts.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - id: proffer
         uses: OWNER/proffer@COMMIT
@@ -31,7 +31,7 @@ jobs:
           verify: npm test
           args: |
             --deadline-secs 1800
-            --no-network
+            --allow-host registries
       - if: ${{ !cancelled() && steps.proffer.outputs.url }}
         run: gh issue comment "$ISSUE" --body "Proposed in $URL"
         env:

@@ -16,6 +16,7 @@ const maxLineBytes = 16 * 1024 * 1024;
 
 const capabilities: Acp.AgentCapabilities = {
   loadSession: true,
+  mcpCapabilities: { http: true, sse: true },
   promptCapabilities: { image: true, embeddedContext: true },
   sessionCapabilities: { list: {}, resume: {}, close: {} },
 };

@@ -11,6 +11,7 @@ import { oneLine } from "../base/text.ts";
 import type { Call, Message } from "../model/messages.ts";
 import type { Backend } from "../session/backends/backend.ts";
 import type { RunEvent } from "../session/events.ts";
+import type { Dialog } from "../session/questions.ts";
 import type { Session } from "../session/session.ts";
 import type { Redactor } from "../sessions/redact.ts";
 import { remark } from "../terminal/print.ts";
@@ -21,6 +22,7 @@ const options: PermissionOption[] = [
   { optionId: "allow", name: "Allow", kind: "allow_once" },
   { optionId: "reject", name: "Reject", kind: "reject_once" },
 ];
+const noAnswer: PermissionOption = { optionId: "reject", name: "No answer", kind: "reject_once" };
 
 /** What the host shows of one session, and what it asks its user. */
 export class HostView {
@@ -87,18 +89,24 @@ export class HostView {
     const content = contentOf(input.args, shown, this.#folder);
     this.#diffs = content.filter(({ type }) => type === "diff");
     const call = describeCall(id, redactor.data(input.args), this.#folder);
-    const allowed = await this.#ask({ ...call, status: "pending", content }, signal);
+    const allowed = (await this.#ask({ ...call, status: "pending", content }, options, signal)) === "allow";
     if (allowed) this.#tell({ sessionUpdate: "tool_call_update", toolCallId: id, status: "in_progress" });
     return allowed;
   };
 
-  /** An extension's question is put as a call of its own. */
-  readonly confirm = async (question: string, signal: AbortSignal): Promise<boolean> => {
-    const call = { toolCallId: `question-${newId()}`, title: oneLine(question, 160), content: [literal(question)] };
+  /** A question is put as a call of its own, with its choices as the options. The protocol has no way to ask for a text. */
+  readonly dialog: Dialog = async ({ text, kind, choices = [] }, signal) => {
+    if (kind === "input") return {};
+    const call = { toolCallId: `question-${newId()}`, title: oneLine(text, 160), content: [literal(text)] };
+    const listed = choices.map(
+      (name, at): PermissionOption => ({ optionId: `choice-${at + 1}`, name, kind: "allow_once" }),
+    );
     this.#tell({ sessionUpdate: "tool_call", ...call });
-    const allowed = await this.#ask(call, signal);
-    this.#tell(finished(call.toolCallId, !allowed, call.content));
-    return allowed;
+    const picked = await this.#ask(call, kind ? [...listed, noAnswer] : options, signal);
+    const value = listed.find(({ optionId }) => optionId === picked)?.name;
+    const yes = kind ? value !== undefined : picked === "allow";
+    this.#tell(finished(call.toolCallId, !yes, call.content));
+    return { yes, value };
   };
 
   get #messages(): readonly Message[] {
@@ -115,14 +123,14 @@ export class HostView {
     this.#tell(chunk("agent_thought", `${text}\n`));
   }
 
-  /** Anything but an explicit allow denies: another option, an error, a broken answer, a cancellation. */
-  #ask(toolCall: ToolCallUpdate, signal: AbortSignal): Promise<boolean> {
+  /** Gives the id of the option that was picked, and nothing after an error, a broken answer or a cancellation. */
+  #ask(toolCall: ToolCallUpdate, options: PermissionOption[], signal: AbortSignal): Promise<string | undefined> {
     return new Promise((resolve) => {
-      const stopListening = onAbort(signal, () => resolve(false));
+      const stopListening = onAbort(signal, () => resolve(undefined));
       this.host
         .request("session/request_permission", { sessionId: this.sessionId, toolCall, options })
-        .then(({ outcome }) => outcome.outcome === "selected" && outcome.optionId === "allow")
-        .catch(() => false)
+        .then(({ outcome }) => (outcome.outcome === "selected" ? outcome.optionId : undefined))
+        .catch(() => undefined)
         .then(resolve)
         .finally(stopListening);
     });

@@ -4,6 +4,7 @@ import { withTimeout } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { listModels } from "../model/catalogue.ts";
 import type { Backend } from "../session/backends/backend.ts";
+import { ownEngine } from "../session/backends/backend.ts";
 import { inPlace } from "../session/backends/in-place.ts";
 import type { Site } from "../session/backends/in-place-tools.ts";
 import type { Origin } from "../session/history.ts";
@@ -37,20 +38,27 @@ export class Thread {
   static async open(context: Context, site: Site, origin: Origin, host: AgentContext): Promise<Thread> {
     const thread = new Thread(context, site);
     const { signal } = new AbortController();
-    const options = { ...context, mode: "acp", origin, title: "", signal } as const;
-    const session = await Session.openOn(() => inPlace(context, site), options, thread.#reporter);
-    const offered = await listModels(session.agent.model.gateway, withTimeout(signal, catalogueMs)).catch(() => []);
+    // The editor is asked about every call, which only proffer's own loop can promise.
+    const given = { ...context.given, with: ownEngine };
+    const options = { ...context, given, mode: "acp", origin, title: "", signal } as const;
+    const session = await Session.openOn(({ gate }) => inPlace({ ...context, gate }, site), options, thread.#reporter);
+    const { gateway } = session.worker;
+    const offered = gateway ? await listModels(gateway, withTimeout(signal, catalogueMs)).catch(() => []) : [];
     thread.#session = session;
     thread.#models = [session.model, ...offered.map(({ id }) => id)];
     // A host that resumes a session by a run's id goes on calling it that.
     const id = origin.kind === "resume" ? origin.id : session.id;
     thread.view = new HostView(host, session, site.folder, thread.#reporter.redactor, id);
-    session.questions.asker = thread.view.confirm;
+    session.questions.dialog = thread.view.dialog;
     return thread;
   }
 
   get id(): string {
     return this.#session.id;
+  }
+
+  get hostServers(): Context["hostServers"] {
+    return this.#session.options.hostServers;
   }
 
   /** `models` is what hosts from before config options read. */
@@ -96,10 +104,6 @@ export class Thread {
   async close(): Promise<void> {
     await this.#queue.stop();
     await this.#session.close();
-  }
-
-  note(message: string): void {
-    this.#reporter.notify(message);
   }
 
   /** Throws a failure for which the protocol has no reason. */

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type * as Acp from "@agentclientprotocol/sdk";
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
@@ -8,6 +9,7 @@ import type { Origin } from "../session/history.ts";
 import { hasRun, listSessions, type SessionInfo } from "../sessions/store.ts";
 import { loadContext } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
+import { entriesOf } from "./mcp-servers.ts";
 import { RequestError } from "./sdk.ts";
 import { Thread } from "./thread.ts";
 
@@ -37,9 +39,8 @@ export class Threads {
   async start(params: Opening, client: Acp.AgentContext, origin: Origin): Promise<Thread> {
     const { env, flags } = this;
     const site = await siteOf(params.cwd, env);
-    const context = loadContext(flags, site.folder, env);
+    const context = { ...loadContext(flags, site.folder, env), hostServers: entriesOf(params.mcpServers) };
     const thread = await Thread.open(context, site, origin, client);
-    if (params.mcpServers?.length) thread.note("proffer does not use the host's MCP servers.");
     this.#open.set(origin.kind === "resume" ? origin.id : thread.id, thread);
     return thread;
   }
@@ -48,7 +49,8 @@ export class Threads {
     const id = params.sessionId;
     if (this.#open.has(id)) {
       const thread = this.get(id);
-      if (thread.site.folder === (await siteOf(params.cwd, this.env)).folder) return thread;
+      const hasSameServers = isDeepStrictEqual(thread.hostServers, entriesOf(params.mcpServers));
+      if (hasSameServers && thread.site.folder === (await siteOf(params.cwd, this.env)).folder) return thread;
       await this.close(id);
     }
     const stored = await this.#stored(params.cwd);

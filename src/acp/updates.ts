@@ -24,10 +24,10 @@ const wordsOf = (args: unknown): string[] => (Array.isArray(args) ? args.map(Str
 
 /** Hosts allow whole kinds without asking, so only a verb that is known to read may pass for one that does. */
 function kindOf(name = ""): ToolKind {
-  if (name === "fetch") return "fetch";
-  if (name === "tasks") return "think";
+  if (name === "fetch" || name === "web-search") return "fetch";
+  if (name === "tasks" || name === "help") return "think";
   const effect = verbNamed(name)?.effect;
-  if (effect === "reads") return ["read", "ls", "expand"].includes(name) ? "read" : "search";
+  if (effect === "reads") return ["read", "ls", "expand", "git"].includes(name) ? "read" : "search";
   return effect === "edits" ? "edit" : effect === "runs" ? "execute" : "other";
 }
 
@@ -39,7 +39,7 @@ export function describeCall(id: string, args: unknown, folder: string): ToolCal
     title: summarise({ args }),
     kind: kindOf(verb),
     rawInput: { args },
-    locations: namesFile ? [{ path: resolve(folder, file) }] : [],
+    locations: namesFile ? [{ path: resolve(folder, verb === "read" ? file.replace(/:[\d:].*/, "") : file) }] : [],
   };
 }
 

@@ -1,10 +1,10 @@
 /** Shortens what the model is shown of a conversation: it blanks old results, and summarises old turns. */
 import { count, oneLine } from "../base/text.ts";
 
-import { type AssistantMessage, callsOf, type Message, note, wordsOf } from "../model/messages.ts";
+import { type AssistantMessage, callsOf, isTask, type Message, note, wordsOf } from "../model/messages.ts";
 import { gatewayErrorIn, type Model, type ModelEvent } from "../model/model.ts";
 import type { Question } from "../model/wire.ts";
-import { type CompactionState, type Conversation, isTask } from "./conversation.ts";
+import type { CompactionState, Conversation } from "./conversation.ts";
 import type { Meter } from "./meter.ts";
 import { bytesOf, bytesPerToken, sizeOf, type TokenEstimate } from "./token-estimate.ts";
 
@@ -13,6 +13,13 @@ export interface Asking extends Pick<Question, "system" | "tool"> {
   signal: AbortSignal;
   meter: Meter;
   emit(event: ModelEvent): void;
+  /** What the user wants of the summary. */
+  wishes?: string;
+  /** Lets extensions add to the request for a summary, or write the summary. It never rejects. */
+  advise?(
+    dropped: { summary: string; messages: Array<{ role: Message["role"]; text: string }> },
+    signal: AbortSignal,
+  ): Promise<{ instructions?: string; summary?: string }> | undefined;
 }
 
 /** Fractions of the room for input. Each shrink frees a lot, so that the prompt cache is seldom invalidated. */
@@ -84,9 +91,12 @@ export class Compactor {
     });
 
     const room = await this.room();
-    const reply = await this.#askForSummary(from, room);
+    const { advise, signal } = this.asking;
+    const advice = await advise?.({ summary: before.summary, messages: dropped.map(asText) }, signal);
+    const reply = advice?.summary ? undefined : await this.#askForSummary(from, room, advice?.instructions);
     const limit = Math.floor(share.summary * room * bytesPerToken.cautious);
-    const summary = (reply && wordsOf(reply).slice(0, limit)) || digestOf(before.summary, dropped).slice(-limit);
+    const written = advice?.summary ?? (reply && wordsOf(reply));
+    const summary = written?.slice(0, limit) || digestOf(before.summary, dropped).slice(-limit);
     const first = conversation.messages.find(isTask);
     const clipFirst = first && sizeOf(first) > share.firstTask * room * bytesPerToken.cautious;
     conversation.shrink(
@@ -97,14 +107,17 @@ export class Compactor {
   }
 
   /** Returns undefined if the request for a summary does not fit, or is rejected. */
-  async #askForSummary(from: number, room: number): Promise<AssistantMessage | undefined> {
-    const { signal, emit, meter } = this.asking;
+  async #askForSummary(from: number, room: number, instructions?: string): Promise<AssistantMessage | undefined> {
+    const { signal, emit, meter, wishes } = this.asking;
     const before = this.conversation.compaction;
     // Unchanged, these messages are a prefix of the last request, and so still in the cache.
     const views = [before, { ...before, blankBefore: from }].map((one) => this.viewOf(one, from));
     const view = views.find((one) => this.estimate.of(bytesOf(one)) <= room);
     if (!view) return undefined;
-    const question = { ...view, mayCall: false, messages: [...view.messages, note(summaryRequest)] };
+    const request = [summaryRequest, instructions, wishes && `The user asks this of the summary: ${wishes}`]
+      .filter(Boolean)
+      .join("\n\n");
+    const question = { ...view, mayCall: false, messages: [...view.messages, note(request)] };
     const quietly: typeof emit = (event) => event.type !== "text" && event.type !== "thinking" && emit(event);
     try {
       const reply = await this.model.ask(question, signal, quietly);
@@ -129,6 +142,12 @@ export class Compactor {
     }
     return start ?? compaction.from;
   }
+}
+
+function asText(message: Message): { role: Message["role"]; text: string } {
+  if (message.role === "tool") return { role: "tool", text: message.text };
+  const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];
+  return { role: message.role, text: [wordsOf(message), ...calls].filter(Boolean).join("\n") };
 }
 
 /** Stands in for a summary that the model cannot give: a line for each thing said and each call made. */

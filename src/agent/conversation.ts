@@ -1,6 +1,7 @@
 import {
   type AssistantMessage,
   callsOf,
+  isTask,
   type Message,
   note,
   type ToolMessage,
@@ -8,6 +9,7 @@ import {
   wordsOf,
 } from "../model/messages.ts";
 import { describeChange } from "./instructions.ts";
+import { keptPlan } from "./plan.ts";
 
 /** How much of a conversation's start the model no longer sees. Both marks are indexes of messages. */
 export interface CompactionState {
@@ -30,9 +32,6 @@ export interface Recorder {
   message(message: Message): void;
   compaction(compaction: CompactionState & Partial<Spent>): void;
 }
-
-export const isTask = (message: Message): message is UserMessage =>
-  message.role === "user" && message.source !== undefined && !message.steers;
 
 const hasInstructions = (message: Message): message is UserMessage =>
   message.role === "user" && message.instructions !== undefined;
@@ -95,7 +94,12 @@ export class Conversation {
     const [first, present] = [this.messages.find(isTask), this.messages.findLast(isTask)];
     const tasks = first && first !== present ? [clipFirst ? clipped(first) : first] : [];
     if (present && this.messages.lastIndexOf(present) < from) tasks.push(present);
-    return [...tasks, note(`Summary of the work so far:\n${summary}`), ...recent];
+    return [
+      ...tasks,
+      note(`Summary of the work so far:\n${summary}`),
+      ...keptPlan(this.messages.slice(0, from)),
+      ...recent,
+    ];
   }
 
   get nextCallNumber(): number {

@@ -6,6 +6,7 @@ import { summarise, toolDefinition } from "../tools/definition.ts";
 import { repaired } from "../tools/repair.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
 import type { Conversation } from "./conversation.ts";
+import { finished, reportWithResults } from "./finish.ts";
 import { type Flaw, flawOf } from "./flaws.ts";
 import { Repetition } from "./repetition.ts";
 
@@ -25,7 +26,7 @@ export type Ending =
 /** The state of one prompt. It is kept when the loop is started again for the same prompt. */
 export interface Progress {
   turns: number;
-  /** The text of the last reply that called no tool. */
+  /** The text of the last reply that called no tool, or that ended with `finish`. */
   answer: string | null;
 }
 
@@ -35,13 +36,20 @@ export interface Loop {
   ask(mayCall: boolean): Promise<AssistantMessage>;
   /** Runs one tool call. It never rejects: a failure is a result. */
   call(call: Call, number: number): Promise<ToolResult>;
-  /** Adds what the user has said meanwhile to the conversation, and tells whether there was anything. */
-  addSteering(): boolean;
+  /** Whether the call only reads, so that it can run beside others that do. */
+  mayOverlap?(call: Call): boolean;
+  /**
+   * Adds what the user has said meanwhile to the conversation, and tells whether there was anything. If not, and
+   * the model `isDone`, the loop ends.
+   */
+  addSteering(isDone: boolean): boolean | Promise<boolean>;
   limits: { maxTurns?: number; reachedCap(): string | undefined; deadline?: number };
   now(): number;
   signal: AbortSignal;
   emit(event: LoopEvent): void;
 }
+
+const maxAtOnce = 8;
 
 export const pastDeadline: Ending = { kind: "limit", reason: "the deadline was reached" };
 
@@ -53,24 +61,41 @@ function capReached({ limits, progress }: Loop): string | undefined {
   return cap && `the cap of ${cap} was reached`;
 }
 
-async function runCall({ conversation, call, now, emit }: Loop, one: Call): Promise<ToolResult> {
-  const { id, name, input } = one;
-  const number = conversation.nextCallNumber;
+async function startCall({ call, now }: Loop, one: Call, number: number): Promise<[ToolResult, elapsedMs: number]> {
   const startedAt = now();
-  emit({ type: "tool_start", id, name, summary: summarise(input), args: input.args ?? null });
   const result: ToolResult =
-    name === toolDefinition.name
+    one.name === toolDefinition.name
       ? await call(one, number)
-      : { text: `There is no tool ${name}. Call ${toolDefinition.name} with {"args": ["VERB", …]}.`, failed: true };
-  conversation.add({ role: "tool", callId: id, number, ...result });
-  emit({
-    type: "tool_finish",
-    id,
-    failed: result.failed,
-    elapsed_ms: Math.round(now() - startedAt),
-    preview: result.text,
-  });
-  return result;
+      : { text: `There is no tool ${one.name}. Call ${toolDefinition.name} with {"args": ["VERB", …]}.`, failed: true };
+  return [result, Math.round(now() - startedAt)];
+}
+
+/** Runs the calls in order. Neighbours that only read start together, and are still reported one after another. */
+async function runCalls(loop: Loop, calls: readonly Call[]): Promise<Array<[Call, ToolResult]>> {
+  const { conversation, signal, emit, mayOverlap } = loop;
+  const firstNumber = conversation.nextCallNumber;
+  const started: Array<ReturnType<typeof startCall>> = [];
+  const overlaps = (at: number): boolean => at < calls.length && mayOverlap?.(calls[at] as Call) === true;
+  const startNext = (): number =>
+    started.push(startCall(loop, calls[started.length] as Call, firstNumber + started.length));
+  const turn: Array<[Call, ToolResult]> = [];
+  try {
+    for (const [at, one] of calls.entries()) {
+      const { id, name, input } = one;
+      if (at === started.length) signal.throwIfAborted();
+      emit({ type: "tool_start", id, name, summary: summarise(input), args: input.args ?? null });
+      if (at === started.length) startNext();
+      while (!signal.aborted && started.length < at + maxAtOnce && overlaps(at) && overlaps(started.length))
+        startNext();
+      const [result, elapsed_ms] = await (started[at] as (typeof started)[number]);
+      conversation.add({ role: "tool", callId: id, number: firstNumber + at, ...result });
+      emit({ type: "tool_finish", id, failed: result.failed, elapsed_ms, preview: result.text });
+      turn.push([one, result]);
+    }
+    return turn;
+  } finally {
+    await Promise.allSettled(started);
+  }
 }
 
 async function takeTurns(loop: Loop): Promise<Ending> {
@@ -95,11 +120,7 @@ async function takeTurns(loop: Loop): Promise<Ending> {
     if (cap) return { kind: "limit", reason: cap };
     if (reply.stop === "refusal") throw new ProfferError("failed", "The model refused.", "Reword the task.");
 
-    const turn: Array<[Call, ToolResult]> = [];
-    for (const call of calls) {
-      signal.throwIfAborted();
-      turn.push([call, await runCall(loop, call)]);
-    }
+    const turn = await runCalls(loop, calls);
     const warning = turn.length > 0 && repetition.add(turn);
     if (warning) conversation.add(note(warning));
     flaws = flaw ? [...flaws, flaw] : [];
@@ -108,8 +129,13 @@ async function takeTurns(loop: Loop): Promise<Ending> {
       throw new ProfferError("failed", `The model's reply ${flaw.what} ${flawed} times in a row.`, flaw.hint);
     }
     if (flaw) conversation.add(note(`Your reply ${flaw.what}. ${flaw.request}`));
-    if (loop.addSteering()) repetition.forget();
-    else if (calls.length === 0 && !flaw) return { kind: "finished" };
+    const hasFinished = calls.at(-1)?.input.args?.toString() === "finish" && turn.at(-1)?.[1].text === finished;
+    const isDone = (calls.length === 0 || hasFinished) && !flaw;
+    if (await loop.addSteering(isDone)) repetition.forget();
+    else if (isDone) {
+      if (hasFinished) progress.answer = reportWithResults(conversation.view());
+      return { kind: "finished" };
+    }
   }
 }
 

@@ -7,6 +7,8 @@ const longestCycle = 5;
 /** How often a cycle may repeat before the model is warned, and before the run is ended. */
 const warnAt = 4;
 const stopAt = 8;
+/** Waiting is no loop. But a command such as a server never ends, and a run has no cap on its turns unless it is given one. */
+const maxIdleWaits = 200;
 
 /** Times differ between two runs of a command although nothing has changed. A countdown is progress, and is not matched. */
 const timings = new RegExp(
@@ -25,15 +27,25 @@ function comparable({ input }: Call, { text }: ToolResult): string {
   return /\bsleep \d/.test(JSON.stringify(input)) ? unnumbered : unnumbered.replace(timings, "");
 }
 
+/** Whether the call has waited for a command or a subagent that is still at work. */
+function isWaiting([{ input }, { text, failed }]: [Call, ToolResult]): boolean {
+  const isWait = Array.isArray(input.args) && input.args[0] === "wait";
+  return isWait && !failed && /^(still running after|s\d+ is still working)/m.test(text);
+}
+
 export class Repetition {
   /** Each recent turn's calls and results, as one text. */
   #turns: string[] = [];
+  /** The last turn that waited, and how often in a row it has been the same. */
+  #wait = { facts: "", times: 0 };
   /** The reason for ending the run. It is set once a cycle has repeated too often. */
   verdict: string | undefined;
 
   /** Takes the calls of one turn. Returns what the model should be told, if anything. */
   add(turn: ReadonlyArray<[Call, ToolResult]>): string | undefined {
     const facts = turn.map(([call, result]) => [call.name, call.input, comparable(call, result), result.image?.data]);
+    if (turn.some(isWaiting)) return this.#addWait(JSON.stringify(facts));
+    this.#wait.times = 0;
     this.#turns = [JSON.stringify(facts), ...this.#turns.slice(0, longestCycle * stopAt)];
     for (let length = 1; length <= longestCycle; length++) {
       const repeated = this.#turns.findIndex((one, at) => one !== this.#turns[at % length]);
@@ -51,7 +63,13 @@ export class Repetition {
     return undefined;
   }
 
+  #addWait(facts: string): undefined {
+    this.#wait = { facts, times: facts === this.#wait.facts ? this.#wait.times + 1 : 1 };
+    if (this.#wait.times >= maxIdleWaits) this.verdict = `the model waited ${maxIdleWaits} times, and nothing changed`;
+  }
+
   forget(): void {
+    this.#wait.times = 0;
     this.#turns = [];
     this.verdict = undefined;
   }

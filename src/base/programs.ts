@@ -19,6 +19,8 @@ export interface ProgramOptions {
   output?: number;
   /** The program is killed once its stdout passes this many bytes. */
   outputLimit?: number;
+  /** The program is ended once it has run for this long. */
+  timeoutMs?: number;
 }
 
 /** Drops relative PATH entries such as `node_modules/.bin`, which in a worktree would run the agent's files. */
@@ -33,7 +35,13 @@ export function runProgram(program: string, args: readonly string[], options: Pr
   const env = withSafePath(options.env);
   return new Promise((resolve, reject) => {
     const stdin = typeof input === "number" ? input : input === undefined ? "ignore" : "pipe";
-    const child = spawn(program, args, { env, cwd, detached: true, stdio: [stdin, output ?? "pipe", "pipe"] });
+    const child = spawn(program, args, {
+      env,
+      cwd,
+      detached: true,
+      timeout: options.timeoutMs,
+      stdio: [stdin, output ?? "pipe", "pipe"],
+    });
     const chunks: Buffer[] = [];
     let size = 0;
     let stderr = "";

@@ -7,6 +7,8 @@ export interface Flag {
   /** The placeholder of its value. A switch has none. */
   value?: string;
   short?: string;
+  /** Whether its value may be left out. It is then true, like a switch. */
+  mayBeBare?: boolean;
   /** Whether it may be given several times. `listFlag` reads such a flag. */
   repeats?: boolean;
   /** Its values, for completion. */

@@ -2,7 +2,9 @@ import type { Command } from "./command.ts";
 import { applyCommands } from "./commands/apply.ts";
 import { controlCommands } from "./commands/control.ts";
 import { customisingCommands } from "./commands/customising.ts";
+import { dashboardCommands } from "./commands/dashboard.ts";
 import { dropCommand } from "./commands/drop.ts";
+import { execCommand } from "./commands/exec.ts";
 import { listingCommands } from "./commands/listing.ts";
 import { navigationCommands } from "./commands/navigation.ts";
 import { prCommand } from "./commands/pr.ts";
@@ -20,6 +22,8 @@ import { completionCommand } from "./completion.ts";
 export const commands: readonly Command[] = [
   headlessCommand,
   uiCommand,
+  ...dashboardCommands,
+  execCommand,
   ...listingCommands,
   ...applyCommands,
   dropCommand,

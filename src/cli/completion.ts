@@ -5,7 +5,7 @@ import { allProposals } from "../proposal/refs.ts";
 import { print } from "../terminal/print.ts";
 import { type Command, type Flag, formerlyUnderAgent, type Invocation } from "./command.ts";
 import { wordsAfter } from "./misspelling.ts";
-import { flagsOf, pickCommand } from "./parse.ts";
+import { flagsOf, pickCommand, takesCommand } from "./parse.ts";
 
 const scripts = new Map([
   [
@@ -53,6 +53,7 @@ async function candidates(
     (/^-/.test(before[0] ?? typed) ? pickCommand(commands, ["-p", ...before]) : undefined) ??
     [];
   if (!command) return names;
+  if (takesCommand(command) && args.includes("--")) return [];
   const flags = flagsOf(command);
   const flagAt = (at: number): Flag | undefined => (args[at]?.startsWith("--") ? flags[args[at].slice(2)] : undefined);
   const open = flagAt(args.length - 1);

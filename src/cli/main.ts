@@ -1,7 +1,8 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { version } from "../base/installation.ts";
 import { oneLine } from "../base/text.ts";
-import { refuseRun } from "../headless/headless.ts";
+import { closeOpenExtensions } from "../customising/open-extensions.ts";
+import { detachedRunWord, refuseRun } from "../headless/headless.ts";
 import { type Context, loadContext } from "../settings/context.ts";
 import { flagLayer } from "../settings/layers.ts";
 import type { Layer } from "../settings/table.ts";
@@ -51,6 +52,11 @@ async function showHelpOrVersion(argv: readonly string[]): Promise<number | unde
 }
 
 async function runCommandLine(argv: readonly string[]): Promise<number | undefined> {
+  if (argv[0] === detachedRunWord && process.send) return (await import("../headless/detached.ts")).runDetached();
+  if (argv[0] === "--dashboard-session" && process.send)
+    return (await import("../dashboard/session-host.ts")).hostSession();
+  if (argv[0] === "--dashboard-step" && process.send)
+    return (await import("../dashboard/review/step-process.ts")).takeStep();
   const picked = pickCommand(commands, argv) ?? impliedUi(argv);
   try {
     // A command without arguments, such as `proposals`, may be the start of a longer name that was mistyped.
@@ -58,6 +64,10 @@ async function runCommandLine(argv: readonly string[]): Promise<number | undefin
     return await (picked ? invoke(...picked) : showHelpOrVersion(argv));
   } catch (cause) {
     if (picked?.[0].name === "-p") return refuseRun(cause, argv.includes("--json"));
+    if (picked?.[0].name === "exec") {
+      const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+      return refuseRun(cause, own.includes("--json"));
+    }
     const error = toProfferError(cause);
     printError(error);
     if (process.env.PROFFER_LOG === "debug" && cause instanceof Error) remark(cause.stack ?? "");
@@ -70,6 +80,7 @@ export async function main(argv: readonly string[]): Promise<void> {
   // What an extension prints must not end up among the answers, events or messages on stdout.
   divert("stdout", stderr);
   const exitCode = await runCommandLine(argv);
+  await closeOpenExtensions();
   const failure = await flushOutput();
   if (failure) {
     const hint = `${exitCode ? "What the command did still stands" : "The command itself succeeded"}, but its output is incomplete.`;

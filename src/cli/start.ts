@@ -6,8 +6,8 @@ import { Script } from "node:vm";
 import type * as Main from "./main.ts";
 
 const filename = join(import.meta.dirname, "main.cjs");
-// V8 ignores a cache that another version of it made.
-const script = new Script(readFileSync(filename, "utf8"), {
+// The bundle is ASCII, which is read fastest as Latin-1. V8 ignores a cache that another version of it made.
+const script = new Script(readFileSync(filename, "latin1"), {
   filename,
   cachedData: readFileSync(`${filename}.cache`),
 });

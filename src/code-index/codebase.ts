@@ -1,11 +1,12 @@
-/** The source files of a folder as they are now, each with its record. */
+/** The source files or the documents of a folder as they are now, each with its record. */
 import { createHash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type Flaw, maxSourceBytes } from "./facts.ts";
-import { type Language, languageOf } from "./languages.ts";
+import type { Collection } from "./collections.ts";
+import type { Flaw } from "./facts.ts";
+import type { Language } from "./languages.ts";
 import { isThirdParty, type Listing } from "./listing.ts";
-import { type ParseInput, Parsers } from "./parse/parsers.ts";
+import type { ParseInput, Parsers } from "./parse/parsers.ts";
 import { sourceText } from "./parse/source-text.ts";
 import { SourceFile } from "./source-file.ts";
 import { settledTime, statOf } from "./stat.ts";
@@ -43,14 +44,18 @@ export class Codebase {
   #entries = new Map<string, FileEntry>();
   /** The ctime of each manifest that has been read since the last change, by its absolute path. */
   readonly #manifestTimes = new Map<string, number | undefined>();
-  #paths: string[] = [];
+  /** Every listed path, whether or not it is in the collection. */
+  paths: string[] = [];
+  /** How many files the collection had no room for. */
+  leftOut = 0;
   #changed = false;
-  readonly #parsers = new Parsers();
 
   constructor(
     readonly root: string,
     readonly store: IndexStore,
-    private readonly listing: Listing,
+    private readonly listing: Pick<Listing, "current">,
+    private readonly collection: Collection,
+    private readonly parsers: Parsers,
   ) {}
 
   file(path: string): SourceFile | undefined {
@@ -79,14 +84,14 @@ export class Codebase {
     }
     for (const [path, ctime] of this.#manifestTimes) this.#changed ||= statOf(path)?.ctimeMs !== ctime;
     const paths = await this.listing.current();
-    if (paths !== this.#paths) this.#relist(paths, stale);
+    if (paths !== this.paths) this.#relist(paths, stale);
 
     let done = 0;
     const advance = (): void => report({ stage: "parsing", done: ++done, total: stale.size });
-    await this.#parsers.parse(
+    await this.parsers.parse(
       this.#unindexedAmong(stale, advance),
       ({ entry, ctime, key, bytes }, record, cacheable) => {
-        this.#set(entry, key, cacheable ? this.store.records.add(key, record) : record);
+        this.#set(entry, key, cacheable ? this.store[this.collection.packs].add(key, record) : record);
         entry.ctime = ctime;
         this.parsed.files++;
         this.parsed.bytes += bytes.length;
@@ -99,15 +104,15 @@ export class Codebase {
     this.files = [...this.#entries.values()].flatMap(({ file }) => file ?? []);
     this.flaws = {};
     for (const { record } of this.files) if (record.flaw) this.flaws[record.flaw] = (this.flaws[record.flaw] ?? 0) + 1;
-    if (this.store.writable) this.store.records.save(new Set(this.files.map(({ key }) => key)));
+    if (this.store.writable) this.store[this.collection.packs].save(new Set(this.files.map(({ key }) => key)));
   }
 
   #relist(paths: string[], stale: Set<FileEntry>): void {
     const before = this.#entries;
     this.#entries = new Map();
-    for (const path of paths) {
-      const language = languageOf(path);
-      if (!language || isThirdParty(path)) continue;
+    const { chosen, leftOut } = this.collection.among(paths);
+    this.leftOut = leftOut;
+    for (const [path, language] of chosen) {
       const entry = before.get(path) ?? {
         path,
         absolute: `${this.root}/${path}`,
@@ -123,7 +128,7 @@ export class Codebase {
     const manifests = paths.filter((path) => manifestPath.test(path) && !isThirdParty(path));
     this.#changed ||= before.size > 0 || manifests.join("\0") !== [...this.manifests].join("\0");
     this.manifests = new Set(manifests);
-    this.#paths = paths;
+    this.paths = paths;
   }
 
   async *#unindexedAmong(
@@ -139,7 +144,7 @@ export class Codebase {
       if (typeof bytes === "string") this.#set(entry, bytes, skipped(bytes));
       else {
         const key = recordKey(this.#blobId(bytes), language);
-        const record = this.store.records.get(key);
+        const record = this.store[this.collection.packs].get(key);
         if (!record) {
           // Parsing can fail, so the entry stays stale until it has succeeded.
           const { ctime } = entry;
@@ -170,7 +175,7 @@ export class Codebase {
       fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
       const stats = fstatSync(fd);
       if (entry) Object.assign(entry, { ctime: settledTime(stats, Date.now()), size: stats.size, inode: stats.ino });
-      return !stats.isFile() ? "unreadable" : stats.size > maxSourceBytes ? "too large" : readFileSync(fd);
+      return !stats.isFile() ? "unreadable" : stats.size > this.collection.maxBytes ? "too large" : readFileSync(fd);
     } catch {
       return "unreadable";
     } finally {

@@ -4,7 +4,8 @@ const callableKinds = ["function", "method", "macro", "test"] as const;
 const typeKinds = ["class", "struct", "interface", "enum", "type"] as const;
 /** An `impl` is a block that adds methods to a type which is defined elsewhere. */
 export const kinds = [...callableKinds, ...typeKinds, "module", "impl", "variable", "field"] as const;
-export type Kind = (typeof kinds)[number];
+/** A `section` is a part of a document. No query captures one. */
+export type Kind = (typeof kinds)[number] | "section";
 
 export const isCallable = (kind: Kind): boolean => (callableKinds as readonly Kind[]).includes(kind);
 export const isType = (kind: Kind): boolean => (typeKinds as readonly Kind[]).includes(kind);

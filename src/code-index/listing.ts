@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { type Dirent, readdirSync } from "node:fs";
 import type { Env } from "../base/programs.ts";
+import { covers, type Guard, pathRules } from "../permissions/paths.ts";
 import { settledTime, statOf } from "./stat.ts";
 
 export const isThirdParty = (path: string): boolean => /(^|\/)node_modules\//.test(path);
@@ -45,6 +46,7 @@ export class Listing {
     private readonly ripgrep: string,
     private readonly root: string,
     private readonly env: Env,
+    private readonly guard?: Guard,
   ) {}
 
   /** Returns the sorted paths. It returns the same array until the listing has to be repeated. */
@@ -70,9 +72,15 @@ export class Listing {
           return reject(new Error(`Cannot list the files: ripgrep ended with ${error.signal ?? error.code}.`));
         const paths = stdout.split("\0").flatMap((path) => path.slice("./".length) || []);
         const ignored = [...log.matchAll(/^rg: DEBUG\S* ignoring (.+?): Ignore\(/gm)].map(([, path = ""]) => path);
-        resolve({ paths: paths.sort(), ignored: new Set(ignored), at });
+        resolve({ paths: this.#permitted(paths).sort(), ignored: new Set(ignored), at });
       });
     });
+  }
+
+  #permitted(paths: string[]): string[] {
+    const { rules = [], top = "" } = this.guard ?? {};
+    const against = pathRules(rules, "read");
+    return paths.filter((path) => !against.some((rule) => covers(rule, `${top}/${path}`)));
   }
 
   /** Watches every folder that is not ignored, even an empty one, since it can gain a file, and the ignore files. */

@@ -1,15 +1,18 @@
 import type { Env } from "../base/programs.ts";
+import type { Guard } from "../permissions/paths.ts";
 import { outline } from "./answers/outline.ts";
 import { path } from "./answers/path.ts";
 import { render } from "./answers/render.ts";
-import { type QueryReport, rowOf } from "./answers/report.ts";
+import type { QueryReport } from "./answers/report.ts";
+import { semanticSearch } from "./answers/semantic-search.ts";
 import { symbolAnswers } from "./answers/symbols.ts";
 import { Codebase } from "./codebase.ts";
+import { documents, sources } from "./collections.ts";
 import { Graph } from "./graph/graph.ts";
 import { Resolver } from "./graph/resolver.ts";
 import { Listing } from "./listing.ts";
+import { Parsers } from "./parse/parsers.ts";
 import type { Format, IndexAnswer, IndexSetup, Progress, Question, Summary } from "./protocol.ts";
-import { rankByWords } from "./search/ranking.ts";
 import { Vectors } from "./search/vectors.ts";
 import { IndexStore } from "./store/index-store.ts";
 
@@ -19,6 +22,7 @@ const maxDecodedFiles = 3000;
 /** Answers questions about the files of a folder, as they are when it is asked. */
 export class Navigator {
   readonly #codebase: Codebase;
+  readonly #documents: Codebase;
   readonly #vectors: Vectors;
   #graph: Graph | undefined;
 
@@ -27,8 +31,12 @@ export class Navigator {
     use: "questions" | "build",
     env: Env,
     private readonly report: (progress: Progress) => void,
+    guard?: Guard,
   ) {
-    this.#codebase = new Codebase(root, new IndexStore(location, writable, use), new Listing(ripgrep, root, env));
+    const [store, parsers] = [new IndexStore(location, writable, use), new Parsers()];
+    this.#codebase = new Codebase(root, store, new Listing(ripgrep, root, env, guard), sources, parsers);
+    // Documents are refreshed just after the sources, so the folders need not be checked again.
+    this.#documents = new Codebase(root, store, { current: async () => this.#codebase.paths }, documents, parsers);
     this.#vectors = new Vectors(this.#codebase);
   }
 
@@ -51,13 +59,19 @@ export class Navigator {
     if (question.verb === "outline") return outline(question.path, graph, format);
     if (question.verb === "path") return path(question.from, question.to, graph);
     if (question.verb !== "semantic-search") return symbolAnswers[question.verb](question.name, graph, format);
-    const { symbols, note } = await this.#vectors.fuse(question.text, rankByWords(question.text, graph));
-    const rows = symbols.slice(0, format.all ? 30 : 10).map((symbol) => rowOf(symbol));
-    return { sections: [{ rows }], empty: "No definition has any of these words.", notes: note ? [note] : [] };
+    await this.#documents.refresh(this.report);
+    // Only the few documents in an answer are decoded, so none is kept from the last one.
+    for (const file of this.#documents.files) file.forget();
+    return semanticSearch(
+      question,
+      { graph, codebase: this.#codebase, documents: this.#documents, vectors: this.#vectors },
+      format,
+    );
   }
 
   async index(semantic: boolean): Promise<Summary> {
     await this.#current();
+    await this.#documents.refresh(this.report);
     const { files, parsed, store } = this.#codebase;
     store.complete();
     const embedded = semantic || this.#vectors.inUse ? await this.#vectors.build(this.report) : undefined;

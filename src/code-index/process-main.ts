@@ -33,6 +33,7 @@ async function answer(request: IndexRequest): Promise<IndexRequests[keyof IndexR
     request.type === "index" && !request.semantic ? "build" : "questions",
     process.env,
     report,
+    request.type === "ask" ? request.guard : undefined,
   );
   return request.type === "ask" ? navigator.ask(request.question, request.format) : navigator.index(request.semantic);
 }

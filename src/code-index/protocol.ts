@@ -1,5 +1,6 @@
 /** The messages to and from the index process, which handles one request at a time. */
 import type { Env } from "../base/programs.ts";
+import type { Guard } from "../permissions/paths.ts";
 import type { Progress } from "./codebase.ts";
 import type { Flaw } from "./facts.ts";
 import type { IndexLocation } from "./store/location.ts";
@@ -12,7 +13,8 @@ export type Question =
   | { verb: SymbolVerb; name: string }
   | { verb: "outline"; path: string }
   | { verb: "path"; from: string; to: string }
-  | { verb: "semantic-search"; text: string };
+  /** `within` is a folder or a file, relative to the root. */
+  | { verb: "semantic-search"; text: string; within?: string };
 
 export interface Format {
   code: boolean;
@@ -49,7 +51,8 @@ export interface IndexSetup {
 }
 
 export interface IndexRequests {
-  ask: { with: { question: Question; format: Format }; gives: IndexAnswer };
+  /** The index leaves out the files that the first request's `guard` covers. */
+  ask: { with: { question: Question; format: Format; guard?: Guard }; gives: IndexAnswer };
   /** If this is the first request and `semantic` is off, only record headers are kept, so no question may follow. */
   index: { with: { semantic: boolean }; gives: Summary };
   /** Indexes a tree of a git directory that the host owns. It uses only one parser thread unless `urgent` is set. */

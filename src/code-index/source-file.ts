@@ -1,7 +1,8 @@
+import { posix } from "node:path";
 import { type Definition, type Facts, firstArgumentList, holderName } from "./facts.ts";
 import type { Language } from "./languages.ts";
 import { addTo } from "./lists.ts";
-import { stemsIn } from "./search/words.ts";
+import { compoundsIn, stemsIn } from "./search/words.ts";
 import type { FileRecord } from "./store/record.ts";
 
 /** A definition in its file. */
@@ -18,13 +19,13 @@ interface Decoded {
 }
 
 const testPath =
-  /(^|\/)(tests?|__tests__|specs?|testdata|benches)\/|[._-](test|spec)s?\.\w+$|(^|\/)test[_-]|Tests?\.\w+$/;
+  /(^|\/)(tests?|__tests__|specs?|testdata|benches)\/|[._-](test|spec)s?\.\w+$|(^|\/)test[_-]|Tests?\.\w+$|(^|\/)conftest\.py$/;
 
 /** One version of one source file. Its facts are decoded when first asked for. */
 export class SourceFile {
   readonly isTest: boolean;
   #decoded: Decoded | undefined;
-  #pathStems: string[] | undefined;
+  #pathTerms: { folder: string[]; name: string[] } | undefined;
 
   constructor(
     readonly path: string,
@@ -35,9 +36,13 @@ export class SourceFile {
     this.isTest = testPath.test(path);
   }
 
-  get pathStems(): string[] {
-    this.#pathStems ??= stemsIn(this.path.replace(/\.\w+$/, ""));
-    return this.#pathStems;
+  /** The search terms in its path. */
+  get pathTerms(): { folder: string[]; name: string[] } {
+    if (this.#pathTerms) return this.#pathTerms;
+    const termsIn = (text: string): string[] => [...stemsIn(text), ...compoundsIn(text)];
+    const { dir, name } = posix.parse(this.path);
+    this.#pathTerms = { folder: termsIn(dir), name: termsIn(name) };
+    return this.#pathTerms;
   }
 
   get #content(): Decoded {

@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { onAbort } from "../base/concurrency.ts";
 import { exitCodes, ProfferError } from "../base/errors.ts";
 import { byteSize, jsonLine } from "../base/text.ts";
 import { type Incoming, type Message, maxLineBytes, readMessages } from "../rpc/json-rpc.ts";
@@ -10,6 +11,9 @@ import { connectTo } from "./sockets.ts";
 function notServed(id: string, what: string, resumeArguments = `--resume ${id}`): ProfferError {
   return new ProfferError("failed", `Session ${id} ${what}.`, `Serve it with: proffer agent serve ${resumeArguments}`);
 }
+
+/** In Base64, a piece of an upload takes two thirds of the longest line. */
+const pieceBytes = maxLineBytes / 2;
 
 /** A connection to a host, for one request at a time. */
 export class Client {
@@ -26,13 +30,18 @@ export class Client {
   }
 
   /** Tries a complete id without searching the store, because a session with --no-session is not stored. */
-  static async connect(data: string, name: string): Promise<Client> {
+  static async connect(data: string, name: string, signal?: AbortSignal): Promise<Client> {
     const typed = name.trim().replace(sessionUri(""), "");
     const direct = /^\w{1,64}$/.test(typed) ? await connectTo(data, typed) : null;
     const id = direct ? typed : findSession(data, name).id;
     const connected = direct ?? (await connectTo(data, id));
     if (!connected) throw notServed(id, "has no live socket");
+    if (signal) onAbort(signal, () => connected.socket.destroy());
     return new Client(id, connected.socket);
+  }
+
+  close(): void {
+    this.socket.destroy();
   }
 
   /** `onEvent` gets the events that come before the answer. */
@@ -57,6 +66,26 @@ export class Client {
       if (id === this.#lastId) return result as Answers[Name];
       await onEvent?.(event as HostEvent);
     }
+  }
+
+  /** Sends an image ahead of a prompt, and returns the id for that prompt's `images`. */
+  async upload(image: Buffer): Promise<number> {
+    let upload_id: number | undefined;
+    for (let start = 0; upload_id === undefined || start < image.length; start += pieceBytes) {
+      const data = image.toString("base64", start, start + pieceBytes);
+      ({ upload_id } = await this.ask("upload", { data, upload_id }));
+    }
+    return upload_id;
+  }
+
+  /** Makes a request without waiting. Its answer comes from `messages`, with the method's name as its id. */
+  post(method: keyof Answers, params: object = {}): void {
+    if (this.socket.writable) this.socket.write(jsonLine({ jsonrpc: "2.0", id: method, method, params }));
+  }
+
+  /** Yields the events and the answers in the host's order, until the connection ends. */
+  async *messages(): AsyncGenerator<Message> {
+    for await (const incoming of this.#incoming) if ("message" in incoming) yield incoming.message;
   }
 
   /** Yields the events that follow `attach`, up to and including `closed`. */

@@ -1,4 +1,5 @@
-import { firstBytes, jsonLine } from "../base/text.ts";
+import { firstBytes, jsonLine, oneLine } from "../base/text.ts";
+import { wordsOf } from "../model/messages.ts";
 import type { RunEvent, RunResult, SessionEvent } from "../session/events.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
 import type { Session } from "../session/session.ts";
@@ -7,6 +8,7 @@ import type { Controls } from "./controls.ts";
 import { EventLog } from "./event-log.ts";
 import type { Outbox } from "./outbox.ts";
 import { type HostEvent, protocolVersion, type Status } from "./protocol.ts";
+import { StreamedSpans } from "./streamed-spans.ts";
 
 interface HostOptions {
   /** A private folder. */
@@ -20,9 +22,19 @@ const excerptBytes = 200;
 /** Streamed text comes in small pieces, and a write to every client for each of them would slow the run. */
 const gatherMs = 10;
 
+/** What a prompt does from this event on, if the event tells. */
+function stepAfter(event: RunEvent): string | undefined {
+  if (event.type === "tool_start") return event.summary;
+  if (event.type === "verify_start") return `verify ${oneLine(event.command, 160)}`;
+  if (event.type === "retry") return `retry: ${oneLine(event.reason, 160)}`;
+  if (event.type === "text") return "writing";
+  return event.type === "tool_finish" || event.type === "verify_finish" ? "thinking" : undefined;
+}
+
 /** Keeps a session's events and status for its clients. `serve`, `rpc`, `-p` and the UI differ only in their controls. */
 export class Host {
   readonly log: EventLog;
+  readonly spans = new StreamedSpans();
   readonly controls: Controls;
   readonly outboxes = new Set<Outbox>();
   #onClosed!: () => void;
@@ -33,11 +45,16 @@ export class Host {
   phase: "open" | "closing" | "closed" = "open";
   /** The front end sets this before it lets a client connect. Events may arrive earlier. */
   session!: Session;
+  /** With `--attempts`, the sessions of the other attempts. */
+  readonly others: Session[] = [];
   lastResult: RunResult | null = null;
   /** The latest run of each session. With `--attempts`, a host hears of several sessions. */
-  readonly #runs = new Map<string, SessionEvent>();
+  readonly #runs = new Map<string, SessionEvent & { attempt_number?: number }>();
   #keptWorktree: string | null = null;
   #prompts = 0;
+  #step = "thinking";
+  #since = new Date();
+
   #flushTimer: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: HostOptions) {
@@ -46,7 +63,7 @@ export class Host {
   }
 
   get status(): Status {
-    const { id, model, meter, proposalRef, questions } = this.session;
+    const { id, model, meter, proposalRef, questions, history, worker } = this.session;
     const { frontEnd, running, waiting, busy } = this.controls;
     const run = this.#runs.get(id) as SessionEvent;
     const excerpt = (prompt: Queued): Queued => {
@@ -58,10 +75,18 @@ export class Host {
       session_id: id,
       front_end: frontEnd,
       state: this.phase === "open" ? (busy ? "busy" : "idle") : this.phase,
+      title: oneLine(this.options.redactor().text(history.title || (running?.text ?? "")), 72),
+      step: running ? this.#step : "",
+      since: this.#since.toISOString(),
+      common_dir: history.project.commonDir,
       running: running && excerpt(running),
       queue: waiting.map(excerpt),
+      steering: (worker.steering ?? []).map((message) =>
+        firstBytes(this.options.redactor().text(wordsOf(message)), excerptBytes),
+      ),
       questions: this.options.redactor().data(questions.open),
       prompts: this.#prompts,
+      stored: history.records.length,
       model,
       sandbox: run.sandbox,
       run_id: run.run_id,
@@ -76,8 +101,13 @@ export class Host {
     };
   }
 
+  /** Whether a client is following the events. */
+  get isWatched(): boolean {
+    return [...this.outboxes].some(({ attached }) => attached);
+  }
+
   get canAsk(): boolean {
-    return [...this.outboxes].some(({ answersQuestions }) => answersQuestions);
+    return !!this.controls.holdsQuestions || [...this.outboxes].some(({ answersQuestions }) => answersQuestions);
   }
 
   /** Notes that a client can no longer answer. If it was the last one that could, open questions are answered no. */
@@ -85,13 +115,15 @@ export class Host {
     if (!outbox.answersQuestions) return;
     outbox.answersQuestions = false;
     const { questions } = this.session;
-    if (!this.canAsk) for (const { question_id } of questions.open) questions.answer(question_id, false);
+    if (!this.canAsk) for (const { question_id } of questions.open) questions.answer(question_id, { yes: false });
   }
 
   /** Takes an event that the session's reporter has already redacted. */
   onRunEvent(event: RunEvent): void {
     if (event.type === "session") this.#runs.set(event.session_id, event);
+    this.#step = stepAfter(event) ?? this.#step;
     if (event.type === "result") {
+      this.#since = new Date();
       this.#prompts++;
       this.lastResult = { ...event, patch: null };
     }
@@ -99,6 +131,10 @@ export class Host {
   }
 
   onQueueEvent(event: QueueEvent): void {
+    if (event.type === "prompt_start") {
+      this.#step = "thinking";
+      this.#since = new Date();
+    }
     this.#publish({ type: event.type, ...this.#redacted(event) });
   }
 
@@ -114,8 +150,19 @@ export class Host {
     return { prompt_id, ...this.options.redactor().data({ source, text }) };
   }
 
+  /** The session that an event is about. There is none for the events that come while it is being opened. */
+  #sessionOf(event: HostEvent): Session | undefined {
+    const attempt = "attempt_number" in event ? event.attempt_number : undefined;
+    const session: Session | undefined = this.session;
+    if (!session || attempt === undefined) return session;
+    return [session, ...this.others].find(({ id }) => this.#runs.get(id)?.attempt_number === attempt);
+  }
+
   #publish(event: HostEvent): void {
-    this.log.append(jsonLine({ jsonrpc: "2.0", method: "event", params: event }));
+    const stored = this.#sessionOf(event)?.history.records.length;
+    const start = this.log.size;
+    this.log.append(jsonLine({ jsonrpc: "2.0", method: "event", params: { ...event, stored } }));
+    this.spans.note(event, { start, end: this.log.size }, stored);
     this.options.listener?.(event);
     if (this.outboxes.size === 0) return;
     this.#flushTimer ??= setTimeout(() => {

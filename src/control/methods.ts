@@ -9,19 +9,20 @@ import type { Controls } from "./controls.ts";
 import type { Host } from "./host.ts";
 import { Outbox } from "./outbox.ts";
 import type { Answers } from "./protocol.ts";
+import { maxImages, Uploads } from "./uploads.ts";
 
-type Method = (params: unknown, host: Host, outbox: Outbox) => unknown;
+type Method = (params: unknown, host: Host, connection: Connection) => unknown;
 
 /** While a client has this many unread answers, the host reads no more of its requests. */
 const maxUnsentAnswers = 64;
 
 function method<Shape extends z.ZodRawShape>(
   shape: Shape,
-  act: (params: z.infer<z.ZodObject<Shape>>, host: Host, outbox: Outbox) => unknown,
+  act: (params: z.infer<z.ZodObject<Shape>>, host: Host, connection: Connection) => unknown,
 ): Method {
-  return (params, host, outbox) => {
+  return (params, host, connection) => {
     const { data, error } = z.object(shape).safeParse(params ?? {});
-    if (data) return act(data, host, outbox);
+    if (data) return act(data, host, connection);
     const faults = error?.issues.map(({ path, message }) => `${path.join(".") || "params"}: ${message}`);
     throw new ProfferError(
       "usage",
@@ -34,7 +35,13 @@ function method<Shape extends z.ZodRawShape>(
 const toggle = z.boolean().default(false);
 const label = z.string().regex(/^(?=.*\S)\P{C}{1,64}$/u, "must be one line of 1 to 64 characters");
 
-const prompt = { text: z.string(), source: label.default("remote"), wait: toggle };
+const prompt = {
+  text: z.string(),
+  source: label.default("remote"),
+  wait: toggle,
+  images: z.array(z.int()).max(maxImages).default([]),
+  hold_questions: toggle,
+};
 
 /** Returns the host's controls if they have this method, and otherwise throws an error that says what works instead. */
 function controlsWith<Name extends keyof Controls>(
@@ -49,13 +56,15 @@ function controlsWith<Name extends keyof Controls>(
 
 const methods: Record<keyof Answers, Method> = {
   status: method({}, (_, host) => host.status),
-  send: method(prompt, ({ text, source, wait }, host) => {
-    const { finished, ...sent } = controlsWith("send", host).send({ task: text, source });
+  send: method(prompt, ({ text, source, wait, images, hold_questions }, host, { uploads }) => {
+    const extras = { attachments: uploads.take(images), holdsQuestions: hold_questions };
+    const { finished, ...sent } = controlsWith("send", host).send({ task: text, source, ...extras });
     return wait ? finished : sent;
   }),
-  steer: method(prompt, ({ text, source, wait }, host) => {
+  steer: method(prompt, ({ text, source, wait, images, hold_questions }, host, { uploads }) => {
+    const extras = { attachments: uploads.take(images), holdsQuestions: hold_questions };
     if (!text.trim()) throw new ProfferError("usage", "The steering message is empty.", "Say what to do.");
-    const { finished, ...steered } = host.controls.steer(text, source);
+    const { finished, ...steered } = host.controls.steer(text, source, extras);
     inBackground(finished);
     return wait ? finished : steered;
   }),
@@ -64,16 +73,40 @@ const methods: Record<keyof Answers, Method> = {
     const controls = controlsWith("rewind", host);
     return to === undefined ? { points: host.session.rewindPoints() } : controls.rewind(to);
   }),
-  answer: method({ question_id: z.number(), yes: z.boolean() }, ({ question_id, yes }, host) => ({
-    answered: controlsWith("answer", host).answer(question_id, yes),
-  })),
-  attach: method({ since_start: toggle, questions: toggle }, ({ since_start, questions }, host, outbox) => {
-    if (questions) controlsWith("answer", host);
-    outbox.answersQuestions ||= questions;
-    outbox.attach(since_start ? 0 : host.log.size);
-    return host.status;
-  }),
+  answer: method(
+    { question_id: z.number(), yes: z.boolean().optional(), value: z.string().optional() },
+    ({ question_id, ...answer }, host) => {
+      if (answer.yes === undefined && answer.value === undefined)
+        throw new ProfferError("usage", "The answer has neither `yes` nor `value`.", "Give one of them.");
+      return { answered: controlsWith("answer", host).answer(question_id, answer) };
+    },
+  ),
+  attach: method(
+    { since_start: toggle, questions: toggle, brief: toggle },
+    ({ since_start, questions, brief }, host, { outbox }) => {
+      if (questions) controlsWith("answer", host);
+      outbox.answersQuestions ||= questions;
+      const skipped = since_start && brief ? host.spans.replaced(host.session.history.records.length) : [];
+      outbox.attach(since_start ? 0 : host.log.size, skipped);
+      return host.status;
+    },
+  ),
   interrupt: method({ clear: toggle }, ({ clear }, host) => host.controls.interrupt(clear)),
+  jobs: method({}, async (_, host) => ({ jobs: await host.session.jobs.list() })),
+  job: method({ job_id: z.string(), from: z.int().min(0).default(0) }, ({ job_id, from }, host) =>
+    host.session.jobs.read(job_id, from),
+  ),
+  steer_job: method({ job_id: z.string(), text: z.string() }, async ({ job_id, text }, host) => {
+    await host.session.jobs.steer(job_id, text);
+    return { steered: true };
+  }),
+  stop_job: method({ job_id: z.string() }, async ({ job_id }, host) => {
+    await host.session.jobs.stop(job_id);
+    return { stopped: true };
+  }),
+  upload: method({ data: z.base64(), upload_id: z.int().optional() }, ({ data, upload_id }, _, { uploads }) => ({
+    upload_id: uploads.add(Buffer.from(data, "base64"), upload_id),
+  })),
   quit: method({}, (_, host) => {
     controlsWith("quit", host).quit("a client asked it to quit");
     return host.closed.then(() => host.status);
@@ -82,6 +115,7 @@ const methods: Record<keyof Answers, Method> = {
 
 export class Connection {
   readonly outbox: Outbox;
+  readonly uploads = new Uploads();
   readonly #unanswered = new Set<Promise<void>>();
 
   constructor(
@@ -122,7 +156,7 @@ export class Connection {
       return reply(failure(id ?? null, { code: errorCodes.unknownMethod, message }));
     }
     try {
-      const result = methods[name as keyof Answers](params, this.host, this.outbox);
+      const result = methods[name as keyof Answers](params, this.host, this);
       reply({ jsonrpc: "2.0", id, result: result instanceof Promise ? await result : result });
     } catch (cause) {
       reply(failure(id ?? null, rpcErrorOf(cause)));

@@ -30,6 +30,7 @@ export class OptionalSocket {
   /** With `--attempts` this is called for each session. They share the host, whose status describes the first. */
   listen(session: Session): void {
     if (this.#servers.length === 0) this.host.session = session;
+    else this.host.others.push(session);
     this.#servers.push(serveOnSocket(this.host, { ...this.place, id: session.id }).catch(() => undefined));
   }
 

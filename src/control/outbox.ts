@@ -2,6 +2,7 @@ import type { Writable } from "node:stream";
 import { jsonLine } from "../base/text.ts";
 import type { Message } from "../rpc/json-rpc.ts";
 import type { EventLog } from "./event-log.ts";
+import type { Span } from "./streamed-spans.ts";
 
 /** Holds the output for one client, and writes it only as fast as the client reads. */
 export class Outbox {
@@ -11,6 +12,8 @@ export class Outbox {
   readonly #answers: Array<{ line: string; after: number }> = [];
   /** How far an attached client has got in the log. */
   #position: number | undefined;
+  /** The stretches ahead of the position that the client does not want, in order. */
+  #skipped: Span[] = [];
   #onEmpty: Array<() => void> = [];
 
   constructor(
@@ -29,7 +32,8 @@ export class Outbox {
     return this.#answers.length;
   }
 
-  attach(position: number): void {
+  attach(position: number, skipped: Span[] = []): void {
+    if (!this.attached) this.#skipped = skipped;
     this.#position ??= position;
   }
 
@@ -58,9 +62,10 @@ export class Outbox {
   }
 
   #next(): Buffer | string | undefined {
+    if (this.#position === this.#skipped[0]?.start) this.#position = this.#skipped.shift()?.end;
     const end = this.#answers[0]?.after ?? this.log.size;
     if (this.#position === undefined || this.#position >= end) return this.#answers.shift()?.line;
-    const bytes = this.log.read(this.#position, end);
+    const bytes = this.log.read(this.#position, Math.min(end, this.#skipped[0]?.start ?? end));
     this.#position += bytes.length;
     return bytes;
   }

@@ -3,6 +3,7 @@ import type { Usage } from "../model/messages.ts";
 import type { RunEvent, RunResult } from "../session/events.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
 import type { Question } from "../session/questions.ts";
+import type { Job, JobContent } from "../session/session-jobs.ts";
 import type { RewindPoint } from "../sessions/rewind-points.ts";
 
 export const protocolVersion = 1;
@@ -13,11 +14,23 @@ export interface Status {
   /** `serve` stands for `agent rpc` too. */
   front_end: "serve" | "headless" | "ui";
   state: "idle" | "busy" | "closing" | "closed";
+  /** The session's name, or the start of its task. */
+  title: string;
+  /** What the running prompt is doing. It is empty while none runs. */
+  step: string;
+  /** When the running prompt started, or the last one ended. */
+  since: string;
+  /** The git directory that the repository's checkouts share. */
+  common_dir: string;
   running: Queued | null;
   queue: Queued[];
+  /** The start of each steering message that the model has yet to hear. */
+  steering: string[];
   questions: Question[];
   /** How many prompts have been worked on to their result. */
   prompts: number;
+  /** How many records the session has. */
+  stored: number;
   model: string;
   sandbox: string;
   run_id: string;
@@ -37,6 +50,9 @@ export interface Status {
 /** An event that belongs to a prompt has its id. `closed` is the last of all. */
 export type HostEvent =
   (RunEvent & { prompt_id?: number }) | QueueEvent | { type: "closed"; reason: string; proposal_ref: string | null };
+
+/** As a client gets it: `stored` is how many records its session had when it happened. */
+export type PlacedEvent = HostEvent & { stored?: number };
 
 export interface Sent {
   prompt_id: number;
@@ -68,4 +84,9 @@ export interface Answers {
   attach: Status;
   interrupt: Interrupted;
   quit: Status;
+  jobs: { jobs: Job[] };
+  job: JobContent;
+  steer_job: { steered: true };
+  stop_job: { stopped: true };
+  upload: { upload_id: number };
 }

@@ -86,14 +86,17 @@ export async function rewind(client: Client, json: boolean, to: string | undefin
   printTable([["POINT", "GOES TO", "PROMPT"], ...rows]);
 }
 
-export async function answer(client: Client, json: boolean, question_id: number, yes: boolean): Promise<undefined> {
-  const reply = await client.ask("answer", { question_id, yes });
+export async function answer(client: Client, json: boolean, question_id: number, value: string): Promise<undefined> {
+  // The host takes whichever of the two fits the question.
+  const word = value.trim().toLowerCase();
+  const yes = word === "yes" || word === "no" ? word === "yes" : undefined;
+  const reply = await client.ask("answer", { question_id, yes, value });
   if (!reply.answered) {
     const hint = `\`proffer agent status ${client.id}\` lists the open questions.`;
     throw new ProfferError("usage", `Question ${question_id} is not open.`, hint);
   }
   if (json) printJson(reply);
-  else print(`Answered ${yes ? "yes" : "no"}.`);
+  else print(yes === undefined ? "Answered." : `Answered ${word}.`);
 }
 
 export async function attach(client: Client, json: boolean, params: object): Promise<undefined> {

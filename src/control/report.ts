@@ -4,6 +4,7 @@ import { exitCodes } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
 import { blankResult } from "../session/events.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
+import { numbered, type Question } from "../session/questions.ts";
 import { leftUnsaved } from "../session/result.ts";
 import { printTable, remark } from "../terminal/print.ts";
 import { showProgress, showResult } from "../terminal/report.ts";
@@ -11,15 +12,25 @@ import type { HostEvent, Status } from "./protocol.ts";
 
 const named = ({ prompt_id, source, text }: Queued): string => `${prompt_id} from ${source}: ${oneLine(text, 100)}`;
 
+/** What waits for approval is never cut short, since its end may be what matters, and its line breaks show. */
+function worded({ question_id, text, choices, from }: Question): string {
+  const whole = text.replace("\n", " ").replaceAll("\n", " ⏎ ");
+  const shown = from === "approval" ? oneLine(whole, Infinity) : oneLine(text, 1000);
+  return `${question_id}: ${shown}${choices ? ` ${numbered(choices)}` : ""}`;
+}
+
 const isOfQueue = (event: HostEvent): event is QueueEvent => event.type.startsWith("prompt_");
 
 /** Prints progress on stderr. */
 export function showHostEvent(event: HostEvent): void {
   if (event.type === "prompt_start") remark(`prompt ${named(event)}`, "bold");
   if (event.type === "prompt_dropped") remark(`dropped prompt ${named(event)}`, "yellow");
-  if (event.type === "question") remark(`question ${event.question_id}: ${oneLine(event.text, 1000)}`, "yellow");
+  if (event.type === "question") {
+    remark(`question ${worded(event)}`, "yellow");
+    if (event.diff) remark(event.diff.trimEnd());
+  }
   if (event.type === "question_answered")
-    remark(`question ${event.question_id} was answered ${event.yes ? "yes" : "no"}`);
+    remark(`question ${event.question_id} was answered ${oneLine(event.value ?? (event.yes ? "yes" : "no"), 200)}`);
   if (event.type === "result") remark(`result: ${event.status}`);
   if (event.type === "closed") remark(`The session is closed: ${event.reason}.`);
   else if (!isOfQueue(event)) showProgress(event);
@@ -38,9 +49,9 @@ export function showStatus(status: Status): void {
     ["state:", state],
     ...(running ? [["running:", named(running)]] : []),
     ...queue.map((waiting) => ["queued:", named(waiting)]),
-    ...(status.questions ?? []).map(({ question_id, text }) => ["question:", `${question_id}: ${oneLine(text, 1000)}`]),
+    ...(status.questions ?? []).map((question) => ["question:", worded(question)]),
     ["done:", count(prompts, "prompt") + (last_result ? `; the last ended as ${last_result.status}` : "")],
-    ["model:", model],
+    ["model:", model || "the agent's own"],
     ["sandbox:", sandbox],
     ["worktree:", worktree ?? "none"],
     ["proposal:", proposal_ref ?? "none"],

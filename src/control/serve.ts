@@ -20,6 +20,8 @@ export interface ServeOptions extends Context {
   origin: Origin;
   /** Zero is never. */
   idleSecs: number;
+  /** Is called with the session's id once its socket listens. */
+  onListening?(id: string): void;
 }
 
 /** Resolves with the exit code once the session is closed. */
@@ -35,11 +37,11 @@ async function untilClosed(served: ServedSession, { idleSecs }: ServeOptions, si
 }
 
 export async function serve(words: readonly string[], options: ServeOptions): Promise<number> {
-  const { cwd, env, folders, settings } = options;
+  const { env, folders, settings } = options;
   refuseNesting(options);
   const signal = cancelOnSignals();
   // In a script's background, stdin is the script's own.
-  const first = words.join() === "-" ? await gatherTask(words, cwd, signal) : splitAttachments(words, cwd);
+  const first = words.join() === "-" ? await gatherTask(words, options, signal) : splitAttachments(words, options);
   if (first.attachments.length > 0 && !first.task.trim())
     throw new ProfferError(
       "usage",
@@ -65,6 +67,7 @@ export async function serve(words: readonly string[], options: ServeOptions): Pr
   // Whoever reads the id can connect at once, so it is not shown until the socket listens.
   served.announce();
   remark(`socket: ${server.path}`);
+  options.onListening?.(host.session.id);
   if (first.task.trim()) served.send({ ...first, source: "user" });
 
   const exitCode = await untilClosed(served, options, signal);

@@ -2,10 +2,11 @@ import { inBackground } from "../base/concurrency.ts";
 import { exitCodes, ProfferError } from "../base/errors.ts";
 import { blankResult } from "../session/events.ts";
 import { PromptQueue, type Queued, type QueueEvent } from "../session/prompt-queue.ts";
+import type { Answer } from "../session/questions.ts";
 import { Reporter } from "../session/reporter.ts";
 import { leftUnsaved } from "../session/result.ts";
 import { type Prompt, Session, type SessionOptions } from "../session/session.ts";
-import type { Controls, Finished } from "./controls.ts";
+import type { Controls, Extras, Finished } from "./controls.ts";
 import { Host } from "./host.ts";
 import type { Answers, HostEvent, Interrupted, Sent, Status, Steered } from "./protocol.ts";
 
@@ -19,7 +20,7 @@ interface ServedOptions extends Omit<SessionOptions, "mode"> {
 const placeholder: Queued = { prompt_id: 0, source: "", text: "" };
 const isPrompt = ({ prompt_id }: Queued): boolean => prompt_id !== placeholder.prompt_id;
 
-interface Steering {
+interface Steering extends Extras {
   task: string;
   source: string;
   /** Set by an interrupt that also clears the queue. */
@@ -41,6 +42,8 @@ export class ServedSession implements Controls {
   #queue: PromptQueue | undefined;
   /** The result of each prompt that is queued or running, by its id. */
   readonly #results = new Map<number, Promise<Finished>>();
+  /** The ids of the queued or running prompts whose questions wait without a client. */
+  readonly #holding = new Set<number>();
   /** The steering messages for the running prompt, oldest first. */
   readonly #steering: Steering[] = [];
   #close!: (reason: string) => void;
@@ -61,6 +64,7 @@ export class ServedSession implements Controls {
     const settings = { ...options.settings, json: true };
     host.session = await Session.open({ ...options, settings, mode: "serve", keepsJobs: true }, reporter);
     host.session.questions.canBeAnswered = () => host.canAsk;
+    host.session.showOutputWhile(() => host.isWatched || served.holdsQuestions);
     served.#queue = new PromptQueue(host.session, (event) => served.#onQueueEvent(event));
     return served;
   }
@@ -78,21 +82,26 @@ export class ServedSession implements Controls {
     return this.#queue?.waiting.filter(isPrompt) ?? [];
   }
 
-  send(prompt: Pick<Prompt, "task" | "attachments" | "source">): Sent & { finished: Promise<Finished> } {
+  get holdsQuestions(): boolean {
+    return this.#holding.has(this.running?.prompt_id ?? placeholder.prompt_id);
+  }
+
+  send(prompt: Pick<Prompt, "task" | "source"> & Extras): Sent & { finished: Promise<Finished> } {
     const ahead = this.waiting.length + Number(this.running !== null);
     const { id: prompt_id, result } = this.#openQueue().send(prompt);
     const finished = inBackground(result.then((ended) => ({ ...ended, prompt_id })));
     this.#results.set(prompt_id, finished);
+    if (prompt.holdsQuestions) this.#holding.add(prompt_id);
     return { prompt_id, ahead, finished };
   }
 
-  steer(task: string, source: string): Steered & { finished: Promise<Finished> } {
+  steer(task: string, source: string, extras: Extras = {}): Steered & { finished: Promise<Finished> } {
     const { running, host } = this;
-    if (host.phase === "open" && running && host.session.steer(task, source)) {
-      const finished = new Promise<Finished>((resolve) => this.#steering.push({ task, source, resolve }));
+    if (host.phase === "open" && running && host.session.steer(task, source, extras.attachments)) {
+      const finished = new Promise<Finished>((resolve) => this.#steering.push({ task, source, ...extras, resolve }));
       return { steered: true, prompt_id: running.prompt_id, ahead: 0, finished };
     }
-    const sent = this.send({ task, source });
+    const sent = this.send({ task, source, ...extras });
     return { steered: false, ...sent, finished: sent.finished.then((result) => ({ ...result, steered: false })) };
   }
 
@@ -110,8 +119,8 @@ export class ServedSession implements Controls {
     });
   }
 
-  answer(questionId: number, yes: boolean): boolean {
-    return this.host.session.questions.answer(questionId, yes);
+  answer(questionId: number, answer: Answer): boolean {
+    return this.host.session.questions.answer(questionId, answer);
   }
 
   interrupt(clear: boolean): Interrupted {
@@ -158,16 +167,18 @@ export class ServedSession implements Controls {
     if (!isPrompt(event)) return;
     this.host.onQueueEvent(event);
     if (event.type === "prompt_finish") this.#settleSteering(this.#results.get(event.prompt_id) as Promise<Finished>);
-    if (event.type === "prompt_finish" || event.type === "prompt_dropped") this.#results.delete(event.prompt_id);
+    if (event.type !== "prompt_finish" && event.type !== "prompt_dropped") return;
+    this.#results.delete(event.prompt_id);
+    this.#holding.delete(event.prompt_id);
   }
 
   /** When a prompt has finished, queues each steering message that the model did not get as a prompt of its own. */
   #settleSteering(result: Promise<Finished>): void {
     const all = this.#steering.splice(0);
     const delivered = all.length - this.host.session.takeUndeliveredSteering().length;
-    const settle = async ({ task, source, dropped }: Steering, at: number): Promise<Finished> => {
+    const settle = async ({ dropped, ...prompt }: Steering, at: number): Promise<Finished> => {
       if (at < delivered) return { ...(await result), steered: true };
-      if (!dropped) return { ...(await this.send({ task, source }).finished), steered: false };
+      if (!dropped) return { ...(await this.send(prompt).finished), steered: false };
       const { session_id, prompt_id } = await result;
       return { ...blankResult(exitCodes.cancelled), session_id, prompt_id, steered: false };
     };

@@ -1,63 +1,73 @@
-/** Reads all that the user, the packages and the project add to proffer. */
+/** Reads all that the user, the packages and the project add to proffer, and their files for other agents. */
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
+import type { Env } from "../base/programs.ts";
 import { someOf } from "../base/text.ts";
-import { decodeText, textWithin, treeWithin } from "../settings/bounded-files.ts";
+import { ruleAgainstReading } from "../permissions/paths.ts";
+import { deniedReason, type Rule } from "../permissions/rules.ts";
+import { decodeText, treeWithin } from "../settings/bounded-files.ts";
 import { ensureDataFolder, type Folders } from "../settings/folders.ts";
-import { type Content, ignoredNotice, readContent, standingOf } from "../settings/trust.ts";
-import { hostVerbs } from "../tools/host-verbs.ts";
+import type { Layer } from "../settings/table.ts";
+import {
+  type Content,
+  ignoredNotice,
+  projectFolder,
+  readContent,
+  standingOf,
+  untrustedReason,
+} from "../settings/trust.ts";
+import { hostVerbs, replaceableVerbs } from "../tools/host-verbs.ts";
 import { verbsFor } from "../tools/verb-table.ts";
-import { type AgentDefinition, agentFrom, explorer, worker } from "./agents.ts";
+import { type AgentFile, agentFilesIn, agentFilesOfSetUp, readAgents } from "./agent-files.ts";
+import { type AgentDefinition, builtInAgents } from "./agents.ts";
+import type { RunExtensions } from "./chosen-extensions.ts";
+import { readClaudeMemory } from "./claude-memory.ts";
+import { type Definitions, readDefinitions } from "./definitions.ts";
 import type { Extensions } from "./extensions.ts";
-import { type MarkdownDocument, parseDocument } from "./front-matter.ts";
-import { folderInstructions, foldersDownTo, type Instructions, userInstructions } from "./instructions.ts";
-import { findSkillFiles, readSkill, type Skill } from "./skills.ts";
-import { byName, type CustomisationSource, orNotice, ownSources, pathsIn, projectSource } from "./sources.ts";
+import { type Finding, Findings } from "./findings.ts";
+import { InstructionFiles } from "./instructions.ts";
+import { findOtherAgents, managedClaudeFolder, nameWhatDoesNotRun } from "./other-agents.ts";
+import { type Skill, skillText } from "./skills.ts";
+import { type CustomisationSource, orNotice, ownSources, projectSource } from "./sources.ts";
 import { type ExtensionBundle, entriesOf } from "./staging.ts";
-import { type Template, templateFrom } from "./templates.ts";
+import { foldersDownTo } from "./touched-paths.ts";
 
-export interface Collection {
-  instructions: Instructions[];
-  /** The folders that were searched for `instructions`. */
-  instructed: string[];
-  skills: Map<string, Skill>;
-  templates: Map<string, Template>;
+export interface Collection extends Definitions {
+  instructions: InstructionFiles;
+  /** The section of the prompt with Claude Code's notes. */
+  claudeMemory: string | undefined;
   agents: Map<string, AgentDefinition>;
   extensions: Extensions | undefined;
+  /** All that was found, whether it counts or not. */
+  findings: Finding[];
 }
 
-interface ProjectLocation {
+export interface CollectOptions {
   folders: Folders;
+  env: Env;
+  settings: Pick<Layer, "noOtherAgents" | "memory"> & { rules: readonly Rule[] };
   root: string;
   subfolder: string;
+  commonDir: string;
+  forRun?: RunExtensions;
+  /** The top of the file system, below which administrators put files for other agents. */
+  system?: string;
 }
 
-type MarkdownFile = [path: string, text: string];
+const isAgentFile = (path: string): boolean => /^agents\/(?!readme\.md$)[^./][^/]*\.md$/i.test(path);
 
-const agentPattern = /^agents\/[^./][^/]*\.md$/;
-const isReadme = (path: string): boolean => basename(path).toLowerCase() === "readme.md";
-
-function markdownIn(sources: readonly CustomisationSource[], name: string, notices: string[]): MarkdownFile[] {
-  return sources.flatMap(({ folder, boundary }) =>
-    pathsIn(join(folder, name), boundary, notices).flatMap((path): MarkdownFile[] => {
-      const text =
-        path.endsWith(".md") && !isReadme(path) ? orNotice(notices, () => textWithin(path, boundary)) : undefined;
-      return text === undefined ? [] : [[path, text]];
-    }),
-  );
-}
-
-/** Lists the files in a project's folder that need trust, apart from its settings. */
-function activeFiles(content: Content): string[] {
-  return [...entriesOf(content), ...[...content.keys()].filter((path) => agentPattern.test(path) && !isReadme(path))];
-}
-
-function trustedContent({ root, folders }: ProjectLocation, notices: string[]): Content {
-  const content = orNotice(notices, () => readContent(root)) ?? new Map();
-  const active = activeFiles(content);
+function trustedContent({ root, folders }: CollectOptions, findings: Findings): Content {
+  const content: Content = orNotice(findings.notices, () => readContent(root)) ?? new Map();
   const standing = standingOf(root, content, folders);
   if (standing === "trusted") return content;
-  if (active.length > 0) notices.push(ignoredNotice(someOf(active), standing));
+  const active = [...entriesOf(content), ...[...content.keys()].filter(isAgentFile)];
+  if (active.length > 0) findings.notices.push(ignoredNotice(someOf(active), standing));
+  for (const name of active)
+    findings.skip(
+      isAgentFile(name) ? "agent" : "extension",
+      join(root, projectFolder, name),
+      untrustedReason(standing),
+    );
   return new Map();
 }
 
@@ -78,60 +88,74 @@ function bundleOf({ kind, folder, boundary }: CustomisationSource): ExtensionBun
   return [{ folder, content, modules: Object.fromEntries(modules.filter(([, target]) => existsSync(target ?? ""))) }];
 }
 
+/** Puts the skills that an agent names, by name or by folder, into its prompt. */
+function withSkills(agent: AgentDefinition, skills: ReadonlyMap<string, Skill>, root: string): AgentDefinition {
+  const texts = (agent.skills ?? []).flatMap((name) => {
+    const skill = skills.get(name) ?? [...skills.values()].find(({ folder }) => folder.endsWith(`/${name}`));
+    if (skill && !skill.manual) return skillText(skill, root);
+    agent.remarks?.push(`there is no skill ${name} for it`);
+    return [];
+  });
+  return { ...agent, prompt: [agent.prompt, ...texts].join("\n\n") };
+}
+
 /** Loads all customisations. Problems are reported to `notify`, including later failures of extensions. */
-export async function collect(where: ProjectLocation, notify: (message: string) => void): Promise<Collection> {
-  const { folders, root, subfolder } = where;
-  const notices: string[] = [];
+export async function collect(where: CollectOptions, notify: (message: string) => void): Promise<Collection> {
+  const { folders, env, settings, root, subfolder } = where;
+  const isDenied = (path: string): boolean => ruleAgainstReading(settings.rules, path) !== undefined;
+  const findings = new Findings();
+  const { notices } = findings;
   const own = ownSources(folders);
   const project = orNotice(notices, () => projectSource(root, folders)) ?? [];
-  const trusted = project.map(({ folder }) => ({ folder, content: trustedContent(where, notices), modules: {} }));
+  const trusted = project.map(({ folder }) => ({ folder, content: trustedContent(where, findings), modules: {} }));
+  const others = settings.noOtherAgents ? undefined : await findOtherAgents({ ...where, home: folders.home }, findings);
 
-  const instructed = foldersDownTo(root, subfolder);
-  const instructions = [
-    ...userInstructions(folders.config, notices),
-    ...instructed.flatMap((folder) => folderInstructions(root, folder, notices)),
-  ];
-  const shared = [".agents", ".claude"].map((name) => ({ folder: join(root, name), boundary: root }));
-  const skillFiles = [...project, ...shared, ...own].flatMap(({ folder, boundary }) =>
-    findSkillFiles(join(folder, "skills"), boundary, notices),
-  );
-  const templateFiles = markdownIn([...project, ...own], "prompts", notices);
-  const agentFiles = [
-    ...trusted.flatMap(({ folder, content }) =>
-      [...content].flatMap(([name, bytes]): MarkdownFile[] => {
-        const path = join(folder, name);
-        const text =
-          agentPattern.test(name) && !isReadme(name) ? orNotice(notices, () => decodeText(path, bytes)) : undefined;
-        return text === undefined ? [] : [[path, text]];
-      }),
-    ),
-    ...markdownIn(own, "agents", notices),
-  ];
+  const instructions = await InstructionFiles.read({ root, folders, env, others, isDenied, findings }, subfolder);
+  const places = { root, folders: foldersDownTo(root, subfolder), project, own, others, isDenied };
+  const definitions = await readDefinitions(places, findings);
+  const whyNoMemory = (path: string): string | undefined =>
+    settings.memory === false ? "the setting memory is false" : isDenied(path) ? deniedReason : undefined;
+  const claudeMemory = others && (await readClaudeMemory(where, folders.home, others, findings, whyNoMemory));
 
-  const bundles = [...own.flatMap((source) => orNotice(notices, () => bundleOf(source)) ?? []), ...trusted].filter(
+  const found = [...own.flatMap((source) => orNotice(notices, () => bundleOf(source)) ?? []), ...trusted].filter(
     ({ content }) => entriesOf(content).length > 0,
   );
+  const bundles: ExtensionBundle[] = where.forRun?.choose(found) ?? found;
   const taken = [...verbsFor("full"), ...hostVerbs].map(({ name }) => name);
   const extensions =
     bundles.length > 0
       ? await (await import("./extensions.ts")).Extensions.load(bundles, {
+          ...where.forRun,
           checkout: root,
           data: ensureDataFolder(folders),
-          taken,
+          taken: taken.filter((name) => !replaceableVerbs.includes(name)),
           notify,
         })
       : undefined;
+  for (const { folder, content, entries = entriesOf(content) } of bundles)
+    for (const path of entries.map((entry) => join(folder, entry)))
+      if (!extensions?.paths.includes(path)) findings.skip("extension", path, "it did not load, and a note says why");
   const verbNames = [...taken, ...(extensions?.added.verbs ?? []).map(({ name }) => name)];
 
-  const each = <T>(files: MarkdownFile[], make: (path: string, document: MarkdownDocument) => T): T[] =>
-    files.flatMap(([path, text]) => orNotice(notices, () => make(path, parseDocument(path, text))) ?? []);
-  const skills = byName(skillFiles.flatMap((file) => readSkill(file, notices)));
-  const templates = byName(each(templateFiles, templateFrom));
-  const agents = byName([
-    ...each(agentFiles, (path, document) => agentFrom(path, document, verbNames)),
-    worker,
-    explorer,
-  ]);
-  for (const notice of new Set(notices)) notify(notice);
-  return { instructions, instructed, skills, templates, agents, extensions };
+  const agentFiles = [
+    ...(others ? agentFilesIn(managedClaudeFolder(others), "claude", findings) : []),
+    ...trusted.flatMap(({ folder, content }) =>
+      [...content].flatMap(([name, bytes]): AgentFile[] => {
+        const path = join(folder, name);
+        return isAgentFile(name) ? [{ path, dialect: "proffer", read: () => decodeText(path, bytes) }] : [];
+      }),
+    ),
+    ...(others ? places.folders.toReversed().flatMap((one) => agentFilesOfSetUp(root, one, folders, findings)) : []),
+    ...own.flatMap((source) => agentFilesIn(source, "proffer", findings)),
+    ...(others
+      ? [...agentFilesIn(others.claude, "claude", findings), ...agentFilesIn(others.codex, "codex", findings)]
+      : []),
+  ];
+  const defined = (await readAgents(agentFiles, verbNames, findings)).map((agent) =>
+    withSkills(agent, definitions.skills, root),
+  );
+  const agents = findings.firstOfEachName("agent", [...defined, ...builtInAgents]);
+  if (others) nameWhatDoesNotRun(others, findings);
+  for (const notice of new Set(notices.splice(0))) notify(notice);
+  return { ...definitions, instructions, claudeMemory, agents, extensions, findings: findings.all };
 }

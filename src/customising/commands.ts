@@ -4,7 +4,6 @@ import type { Collection } from "./collection.ts";
 import type { Asking } from "./extension-api.ts";
 import { skillText } from "./skills.ts";
 import { byName } from "./sources.ts";
-import { fillIn } from "./templates.ts";
 
 export interface OwnCommand {
   /** Without the slash. */
@@ -15,13 +14,13 @@ export interface OwnCommand {
 }
 
 /** `root` is the top of the checkout. */
-export function commandsOf({ extensions, templates, skills }: Collection, root: string): OwnCommand[] {
+export function commandsOf({ extensions, templates, skillCommands, skills }: Collection, root: string): OwnCommand[] {
   const all: OwnCommand[] = [
     ...(extensions?.added.commands ?? []),
-    ...[...templates.values()].map(({ name, about, body }) => ({
+    ...[...templates.values(), ...skillCommands].map(({ name, about, fill }) => ({
       name,
       about,
-      run: (typed: string) => fillIn(body, typed).trim(),
+      run: (typed: string) => fill(typed).trim(),
     })),
     ...[...skills.values()].map((skill) => ({
       name: `skill:${skill.name}`,

@@ -1,16 +1,28 @@
 /** Runs extensions in the host process and contains their errors, so that none can lose the proposal. */
-import { AsyncLocalStorage } from "node:async_hooks";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import * as z from "zod";
-import { onAbort } from "../base/concurrency.ts";
-import { messageOf, ProfferError } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
+import { messageOf } from "../base/errors.ts";
+import { firstBytes, oneLine } from "../base/text.ts";
+import { builtInNamed } from "../settings/providers.ts";
+import { type Provider, settingsTable } from "../settings/table.ts";
 import type { VerbSummary } from "../tools/host-verbs.ts";
-import type { Asking, ExtensionApi, ExtensionEvent, VerbContext, VerbResult } from "./extension-api.ts";
+import { maxResultBytes } from "../tools/protocol.ts";
+import type { ToolResult } from "../tools/tool-process.ts";
+import type { RunExtensions } from "./chosen-extensions.ts";
+import type {
+  Asking,
+  Compaction,
+  CompactionAdvice,
+  ExtensionApi,
+  ExtensionEvent,
+  VerbContext,
+  VerbResult,
+} from "./extension-api.ts";
+import { catchStrayErrors, Guard, withTimeLimit } from "./extension-guard.ts";
+import { openExtensions } from "./open-extensions.ts";
 import { type ExtensionBundle, entriesOf, importFrom, stage } from "./staging.ts";
 
-interface ExtensionHost {
+interface ExtensionHost extends Omit<RunExtensions, "choose"> {
   checkout: string;
   data: string;
   /** The names of the verbs that exist already. */
@@ -23,10 +35,18 @@ interface Registrations {
   commands: Array<{ name: string; about: string; run(typed: string, context: Asking): Promise<unknown> }>;
   gates: Array<(args: readonly string[], context: Asking) => Promise<string | undefined>>;
   listeners: Array<(event: ExtensionEvent) => Promise<unknown> | undefined>;
+  /** These three give undefined if they fail. */
+  resultChanges: Array<
+    (args: readonly string[], result: VerbResult, context: Asking) => Promise<VerbResult | undefined>
+  >;
+  promptHooks: Array<(prompt: string, context: Asking) => Promise<string | undefined>>;
+  compactionHooks: Array<(compaction: Compaction, context: Asking) => Promise<CompactionAdvice | undefined>>;
+  providers: Array<[name: string, provider: Provider]>;
 }
 
-const loadingMs = 10_000;
-const listeningMs = 5000;
+const limitsMs = { loading: 10_000, listening: 5000, closing: 5000, hook: 30_000, compaction: 120_000 };
+const usualPatienceSecs = 600;
+const maxAddedBytes = 64 * 1024;
 
 const name = z.string().regex(/^[a-z][\w-]{0,63}$/i, "must be one word that starts with a letter");
 const line = z.string().transform((text) => oneLine(text, 500));
@@ -37,54 +57,53 @@ const verbResult = z.union([
   z.object({ text: z.string(), failed: z.boolean().default(false) }),
 ]);
 
+const changedResult = z.union([z.string(), z.object({ text: z.string(), failed: z.boolean().optional() })]).nullish();
+const addedText = z
+  .string()
+  .refine((text) => Buffer.byteLength(text) <= maxAddedBytes, "must be at most 64 KB")
+  .transform((text) => text.trim().toWellFormed() || undefined)
+  .nullish();
+const advice = z.strictObject({ instructions: addedText, summary: addedText }).nullish();
+
 function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   const { data, error } = schema.safeParse(value);
   if (error) throw new Error(`${[what, ...(error.issues[0]?.path ?? [])].join(" ")}: ${error.issues[0]?.message}`);
   return data;
 }
 
-/** Holds the running extension's error reporter, so that a throw in its timer or promise does not end the process. */
-const errorReporter = new AsyncLocalStorage<(error: unknown) => void>();
-
-function onUncaught(error: unknown): void {
-  const report = errorReporter.getStore();
-  if (report) report(error);
-  else if (process.listenerCount("uncaughtException") === 1) throw error;
-}
-
-/** Rejects as soon as `signal` aborts, so an extension that ignores the signal cannot block the run. */
-function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const stopListening = onAbort(signal, () => reject(new Error("it was still running, and was given up")));
-    work.then(resolve, reject).finally(stopListening);
-  });
-}
-
-/** Rejects after `ms`. Unlike `AbortSignal.timeout`, its timer keeps the process alive if `work` never settles. */
-function withTimeLimit<T>(ms: number, work: Promise<T>): Promise<T> {
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), ms);
-  return unlessAborted(timeout.signal, work).finally(() => clearTimeout(timer));
-}
-
-const noRegistrations = (): Registrations => ({ verbs: [], commands: [], gates: [], listeners: [] });
+const noRegistrations = (): Registrations => ({
+  verbs: [],
+  commands: [],
+  gates: [],
+  listeners: [],
+  resultChanges: [],
+  promptHooks: [],
+  compactionHooks: [],
+  providers: [],
+});
 
 export class Extensions {
   /** The files that loaded. */
   readonly paths: string[] = [];
   readonly added = noRegistrations();
   readonly #listening = new Set<Promise<unknown>>();
+  /** These count from the moment that they are registered, so an extension that then fails to load still cleans up. */
+  readonly #cleanUps: Array<() => Promise<unknown>> = [];
+  readonly #statusLines = new Map<string, string>();
   #notifying = false;
+  #closed = false;
 
   private constructor(private readonly host: ExtensionHost) {}
 
   static async load(bundles: readonly ExtensionBundle[], host: ExtensionHost): Promise<Extensions> {
     const extensions = new Extensions(host);
-    if (!process.listeners("uncaughtException").includes(onUncaught)) process.on("uncaughtException", onUncaught);
+    catchStrayErrors();
+    openExtensions.add(extensions);
     for (const bundle of bundles) {
       try {
         const copy = await stage(bundle, host.data);
-        for (const entry of entriesOf(bundle.content)) await extensions.#loadOne(bundle.folder, copy, entry);
+        for (const entry of bundle.entries ?? entriesOf(bundle.content))
+          await extensions.#loadOne(bundle.folder, copy, entry);
       } catch (error) {
         host.notify(`The extensions of ${bundle.folder} did not load: ${messageOf(error)}`);
       }
@@ -101,8 +120,54 @@ export class Extensions {
     return undefined;
   }
 
+  /** Passes a result through each extension in turn. It never rejects. */
+  async changeResult(args: readonly string[], result: ToolResult, asking: Asking): Promise<ToolResult> {
+    let changed: VerbResult = result;
+    for (const change of this.added.resultChanges) {
+      changed =
+        (await change(Object.freeze([...args]), { text: changed.text, failed: changed.failed }, asking)) ?? changed;
+    }
+    if (changed === result) return result;
+    // A little may be added to a result that is at its limit already.
+    const limit = Math.max(maxResultBytes, Buffer.byteLength(result.text) + maxResultBytes / 4);
+    const whole = changed.text.trim() ? changed.text.toWellFormed() : "(no output)";
+    const text = Buffer.byteLength(whole) > limit ? `${firstBytes(whole, limit - 6)}\n[cut]` : whole;
+    return { ...result, text, failed: changed.failed };
+  }
+
+  /** What the extensions add to a prompt. It never rejects. */
+  async beforePrompt(prompt: string, asking: Asking): Promise<string[]> {
+    const texts: Array<string | undefined> = [];
+    for (const hook of this.added.promptHooks) texts.push(await hook(prompt, asking));
+    return texts.filter((text) => text !== undefined);
+  }
+
+  /** The first summary that an extension writes, or else the instructions of all. It never rejects. */
+  async beforeCompaction(compaction: Compaction, asking: Asking): Promise<CompactionAdvice> {
+    const instructions: string[] = [];
+    for (const hook of this.added.compactionHooks) {
+      const given = await hook(structuredClone(compaction), asking);
+      if (given?.summary) return { summary: given.summary };
+      if (given?.instructions) instructions.push(given.instructions);
+    }
+    return { instructions: instructions.join("\n\n") };
+  }
+
+  /** For a front end that has just heard another session's extensions remove their lines. */
+  repeatStatusLines(): void {
+    for (const [extension, text] of this.#statusLines) this.host.status?.(extension, text);
+  }
+
+  /** Lets each extension clean up, once. It never rejects. */
+  async close(): Promise<void> {
+    openExtensions.delete(this);
+    await Promise.allSettled(this.#cleanUps.splice(0).map((cleanUp) => cleanUp()));
+    for (const extension of [...this.#statusLines.keys()]) this.#setStatus(extension, "");
+    this.#closed = true;
+  }
+
   hear(event: ExtensionEvent): void {
-    if (this.#notifying) return;
+    if (this.#notifying || this.#closed) return;
     for (const listener of this.added.listeners) {
       const pending = listener(event)?.finally(() => pending && this.#listening.delete(pending));
       if (pending) this.#listening.add(pending);
@@ -116,37 +181,29 @@ export class Extensions {
     this.#notifying = false;
   }
 
+  #setStatus(extension: string, text: string): void {
+    if (this.#closed || text === (this.#statusLines.get(extension) ?? "")) return;
+    if (text) this.#statusLines.set(extension, text);
+    else this.#statusLines.delete(extension);
+    this.#notifying = true;
+    this.host.status?.(extension, text || null);
+    this.#notifying = false;
+  }
+
   async listenersDone(): Promise<void> {
-    await withTimeLimit(listeningMs, Promise.all(this.#listening)).catch(() => {
+    await withTimeLimit(limitsMs.listening, Promise.all(this.#listening)).catch(() => {
       this.#listening.clear();
-      this.#notify(`An extension's listener was still running after ${listeningMs / 1000} s, and was given up.`);
+      this.#notify(`An extension's listener was still running after ${limitsMs.listening / 1000} s, and was given up.`);
     });
   }
 
   async #loadOne(folder: string, copy: string, entry: string): Promise<void> {
     const { host, added } = this;
     const path = join(folder, entry);
-    const reported = new Set<string>();
-    const report = (error: unknown): string => {
-      const asWritten = (text: string): string =>
-        text
-          .replaceAll(pathToFileURL(copy).href, folder)
-          .replaceAll(copy, folder)
-          .replace(/(?<=\.m?ts)\.mjs/g, "");
-      const stack = asWritten((error instanceof Error && error.stack) || "");
-      const place = path + (/^:\d+/.exec(stack.split(path)[1] ?? "")?.[0] ?? "");
-      const message = `The extension ${place} failed: ${oneLine(asWritten(messageOf(error)), 500)}`;
-      if (!reported.has(message)) this.#notify(message);
-      reported.add(message);
-      return message;
-    };
-    const guarded = <T>(action: () => T | Promise<T>, signal?: AbortSignal): Promise<T> => {
-      const work = errorReporter.run(report, async () => action());
-      return (signal ? unlessAborted(signal, work) : work).catch((cause) => {
-        const message = signal?.aborted ? "Cancelled." : report(cause);
-        throw new ProfferError(signal?.aborted ? "cancelled" : "failed", message, "Fix or remove it.", { cause });
-      });
-    };
+    const label = entry.replace("extensions/", "");
+    const guard = new Guard({ folder, copy, path }, (message) => this.#notify(message));
+    const patienceMs = (host.patienceSecs ?? usualPatienceSecs) * 1000;
+    const hookMs = Math.min(patienceMs, limitsMs.hook);
 
     const own = noRegistrations();
     const api: ExtensionApi = {
@@ -158,9 +215,8 @@ export class Extensions {
           throw new Error(`there is a verb ${name} already`);
         }
         const run = (args: string[], context: VerbContext): Promise<VerbResult> =>
-          guarded(
-            async () => checked(verbResult, await given.run(args, context), `the result of ${name}`),
-            context.signal,
+          guard.within(patienceMs, context, async (timed) =>
+            checked(verbResult, await given.run(args, timed), `the result of ${name}`),
           );
         own.verbs.push({ name, usage, about, run });
       },
@@ -169,29 +225,76 @@ export class Extensions {
         own.commands.push({
           name,
           about,
-          run: (typed, context) => guarded(() => given.run(typed, context), context.signal),
+          run: (typed, context) => guard.within(patienceMs, context, (timed) => given.run(typed, timed)),
         });
       },
       gate(gate) {
         checked(callable, gate, "the gate");
         own.gates.push(async (args, context) => {
-          const reason = await guarded(() => gate(args, context), context.signal);
-          return reason ? `Refused by the extension ${entry.replace("extensions/", "")}: ${reason}` : undefined;
+          const reason = await guard.within(patienceMs, context, (timed) => gate(args, timed));
+          return reason ? `Refused by the extension ${label}: ${reason}` : undefined;
         });
+      },
+      changeResult(change) {
+        checked(callable, change, "the argument of changeResult");
+        const optional = guard.optional("changeResult", hookMs);
+        own.resultChanges.push((args, result, context) =>
+          optional(context, async (timed) => {
+            const { failed } = result;
+            const given = checked(changedResult, await change(args, result, timed), "the changed result");
+            if (typeof given === "string") return { text: given, failed };
+            return given ? { text: given.text, failed: given.failed ?? failed } : undefined;
+          }),
+        );
+      },
+      beforePrompt(add) {
+        checked(callable, add, "the argument of beforePrompt");
+        const optional = guard.optional("beforePrompt", hookMs);
+        own.promptHooks.push((prompt, context) =>
+          optional(
+            context,
+            async (timed) => checked(addedText, await add(prompt, timed), "the added text") ?? undefined,
+          ),
+        );
+      },
+      beforeCompaction(advise) {
+        checked(callable, advise, "the argument of beforeCompaction");
+        const optional = guard.optional("beforeCompaction", Math.min(patienceMs, limitsMs.compaction));
+        own.compactionHooks.push((compaction, context) =>
+          optional(context, async (timed) => {
+            const given = checked(advice, await advise(compaction, timed), "the result of beforeCompaction");
+            return { instructions: given?.instructions ?? undefined, summary: given?.summary ?? undefined };
+          }),
+        );
+      },
+      provider(given, provider) {
+        checked(name, given, "the provider's name");
+        if (builtInNamed(given) || [...added.providers, ...own.providers].some(([other]) => other === given)) {
+          throw new Error(`there is a provider ${given} already`);
+        }
+        own.providers.push(
+          ...Object.entries(checked(settingsTable.providers.schema, { [given]: provider }, "the provider")),
+        );
+      },
+      status: (text) => this.#setStatus(label, oneLine(String(text ?? ""), 200)),
+      onClose: (cleanUp) => {
+        checked(callable, cleanUp, "the argument of onClose");
+        this.#cleanUps.push(() => guard.run(() => withTimeLimit(limitsMs.closing, (async () => cleanUp())())));
       },
       on(type, listener) {
         checked(callable, listener, "the listener");
         own.listeners.push((event) =>
-          event.type === type ? guarded(() => listener(structuredClone(event))).catch(() => {}) : undefined,
+          event.type === type ? guard.run(() => listener(structuredClone(event))).catch(() => {}) : undefined,
         );
       },
     };
     const start = async (): Promise<unknown> =>
       checked(callable, (await importFrom(copy, entry)).default, "its default export")(api);
     try {
-      await guarded(() => withTimeLimit(loadingMs, start()));
+      await guard.run(() => withTimeLimit(limitsMs.loading, start()));
     } catch {
       // The error has been reported. Whatever the extension registered is discarded.
+      this.#setStatus(label, "");
       return;
     }
     this.paths.push(path);
@@ -199,5 +302,9 @@ export class Extensions {
     added.commands.push(...own.commands);
     added.gates.push(...own.gates);
     added.listeners.push(...own.listeners);
+    added.resultChanges.push(...own.resultChanges);
+    added.promptHooks.push(...own.promptHooks);
+    added.compactionHooks.push(...own.compactionHooks);
+    added.providers.push(...own.providers);
   }
 }

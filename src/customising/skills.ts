@@ -1,26 +1,35 @@
 /** Skills in the Agent Skills format: a folder with a SKILL.md, and whatever files that refers to. */
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { ProfferError } from "../base/errors.ts";
-import { isWithin } from "../base/files.ts";
+import { attempt, isWithin, namesIn } from "../base/files.ts";
 import { oneLine, someOf } from "../base/text.ts";
-import { type Boundary, badFile, isPrivate, realPathWithin, textWithin } from "../settings/bounded-files.ts";
-import { descriptionOf, nameFrom, parseDocument } from "./front-matter.ts";
-import { orNotice, pathsIn } from "./sources.ts";
+import { deniedReason } from "../permissions/rules.ts";
+import {
+  type Boundary,
+  badFile,
+  filesBelow,
+  isPrivate,
+  realPathWithin,
+  textWithin,
+} from "../settings/bounded-files.ts";
+import type { Findings } from "./findings.ts";
+import { descriptionOf, isTrue, type MarkdownDocument, nameFrom, parseDocument } from "./front-matter.ts";
+import { listingOf } from "./listing.ts";
+import { remarksOn, withClaudeVariables } from "./placeholders.ts";
+import { type Place, pathsIn } from "./sources.ts";
 
 export interface Skill {
   name: string;
   about: string;
   body: string;
+  path: string;
   folder: string;
   boundary: Boundary;
   /** If set, only the user may invoke the skill, so the prompt does not list it. */
   manual: boolean;
-}
-
-interface SkillFile {
-  path: string;
-  boundary: Boundary;
+  fields: MarkdownDocument["fields"];
+  remarks: string[];
 }
 
 /** The Agent Skills format sets this limit. */
@@ -28,47 +37,81 @@ const maxDescription = 1024;
 /** How deep to search, since skill collections group their skills in subfolders. */
 const maxDepth = 3;
 
-export function findSkillFiles(folder: string, boundary: Boundary, notices: string[], depth = 0): SkillFile[] {
-  const paths = pathsIn(folder, boundary, notices);
-  const own = paths.find((path) => basename(path).toLowerCase() === "skill.md");
-  if (own) return [{ path: own, boundary }];
-  if (depth === maxDepth) return [];
-  return paths
-    .filter((path) => basename(path) !== "node_modules")
-    .flatMap((path) => findSkillFiles(path, boundary, notices, depth + 1));
+export const skillFilesBelow = (folder: string, boundary: Boundary): string[] =>
+  filesBelow(folder, "SKILL.md", boundary, () => {}).filter((path) => basename(path) === "SKILL.md");
+
+function findSkillFiles(folder: string, boundary: Boundary, findings: Findings, depth = 0): string[] {
+  if (!existsSync(folder)) return [];
+  let names: string[] = [];
+  try {
+    if (boundary === undefined || realPathWithin(folder, boundary)) names = namesIn(folder);
+  } catch (error) {
+    findings.fail("skill", folder, error);
+  }
+  const own = names.find((name) => name.toLowerCase() === "skill.md");
+  if (own) return [join(folder, own)];
+  if (depth === maxDepth) {
+    for (const path of skillFilesBelow(folder, boundary))
+      findings.skip("skill", path, `it is over ${maxDepth} folders deep`);
+    return [];
+  }
+  return names
+    .filter((name) => !name.startsWith(".") && name !== "node_modules")
+    .flatMap((name) => findSkillFiles(join(folder, name), boundary, findings, depth + 1));
 }
 
-export function readSkill({ path, boundary }: SkillFile, notices: string[]): Skill[] {
-  const skill = orNotice(notices, (): Skill => {
-    const document = parseDocument(path, textWithin(path, boundary) ?? "");
-    const { fields, body } = document;
-    const folder = dirname(path);
-    const name = nameFrom(fields.name ?? basename(folder));
-    const about = oneLine(descriptionOf(document), maxDescription);
-    if (!name || !about) throw badFile(`${path}:1`, "a skill needs a name and a description");
-    return {
-      name,
-      about,
-      body,
-      folder,
-      boundary,
-      manual: /^(true|yes)$/i.test(fields["disable-model-invocation"] ?? ""),
-    };
-  });
-  return skill ? [skill] : [];
+/** Codex keeps this choice in a file beside the skill. */
+function isManualInCodex(folder: string, boundary: Boundary): boolean {
+  const path = join(folder, "agents", "openai.yaml");
+  const text = existsSync(path) ? attempt(() => textWithin(path, boundary)) : undefined;
+  return /^[ \t]+allow_implicit_invocation:[ \t]*false\b/m.test(text ?? "");
+}
+
+async function readSkill(path: string, boundary: Boundary): Promise<Skill> {
+  const document = await parseDocument(path, textWithin(path, boundary) ?? "");
+  const { fields, body } = document;
+  const folder = dirname(path);
+  const name = nameFrom(fields.name ?? basename(folder));
+  const about = oneLine(`${descriptionOf(document)} ${fields.when_to_use ?? ""}`, maxDescription);
+  if (!name || !about) throw badFile(`${path}:1`, "a skill needs a name and a description");
+  const manual = isTrue(fields["disable-model-invocation"]) || isManualInCodex(folder, boundary);
+  const remarks = [...(manual ? ["only you can invoke it"] : []), ...remarksOn(document)];
+  return { name, about, body, path, folder, boundary, manual, fields, remarks };
+}
+
+/** Reads the skills in `skills/` of each source. */
+export async function readSkills(
+  sources: readonly Place[],
+  findings: Findings,
+  isDenied?: (path: string) => boolean,
+): Promise<Skill[]> {
+  const skills: Skill[] = [];
+  for (const { folder, boundary } of sources) {
+    for (const path of findSkillFiles(join(folder, "skills"), boundary, findings)) {
+      const skill = await findings.attempt("skill", path, () =>
+        isDenied?.(path) ? void findings.skip("skill", path, deniedReason) : readSkill(path, boundary),
+      );
+      if (skill) skills.push(skill);
+    }
+  }
+  return skills;
 }
 
 export function skillsSection(skills: readonly Skill[]): string | undefined {
-  const lines = skills.map(({ name, about }) => `- ${name}: ${about}`);
-  return lines.length > 0
-    ? `Skills. Before a task that one fits, load it with: skill NAME\n${lines.join("\n")}`
-    : undefined;
+  if (skills.length === 0) return undefined;
+  return `Skills. Before a task that one fits, load it with: skill NAME\n${listingOf(skills)}`;
+}
+
+/** The skills of a subfolder are not in the prompt. The model hears of them when it first works there. */
+export function nestedSkillsNote(skills: readonly Skill[], folder: string, root: string): string {
+  const files = skills.map(({ path, about }) => ({ name: relative(root, path), about }));
+  return `Skills for ${folder}/. Before a task that one fits, read its file.\n${listingOf(files)}`;
 }
 
 /** Returns a skill's text. A repository's skill gets a path relative to the root, which is valid in any worktree. */
 export function skillText({ name, body, folder }: Skill, root: string): string {
   const place = isWithin(folder, root) ? relative(root, folder) : folder;
-  return `The skill ${name}. Its files are in ${place}; print one with: skill ${name} FILE\n\n${body}`;
+  return `The skill ${name}. Its files are in ${place}; print one with: skill ${name} FILE\n\n${withClaudeVariables(body, place)}`;
 }
 
 /** Implements the `skill` verb. The host reads the files, since the worktree lacks ignored skills and the user's. */

@@ -8,11 +8,15 @@ import type { Folders } from "../settings/folders.ts";
 import { hasProjectFolder, projectFolder } from "../settings/trust.ts";
 import { installedPackages } from "./installed.ts";
 
-/** A folder that may hold `skills/`, `prompts/`, `agents/`, `extensions/` and `themes/`. */
-export interface CustomisationSource {
-  kind: "project" | "user" | "package";
+/** A folder, and the one that its links must stay in. */
+export interface Place {
   folder: string;
   boundary: Boundary;
+}
+
+/** A folder that may hold `skills/`, `prompts/`, `agents/`, `extensions/` and `themes/`. */
+export interface CustomisationSource extends Place {
+  kind: "project" | "user" | "package";
 }
 
 export function ownSources(folders: Folders): CustomisationSource[] {

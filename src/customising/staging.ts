@@ -20,6 +20,8 @@ export interface ExtensionBundle {
   content: Content;
   /** The `node_modules` folders that its imports may use, by their paths from the copy. */
   modules: Record<string, string>;
+  /** The files to load, where they are not those in `extensions/`. */
+  entries?: string[];
 }
 
 const entryPattern = /^extensions\/(?!node_modules\/)[^./][^/]*(\/index)?(?<!\.d)\.(m?[jt]s|cjs)$/;
@@ -65,7 +67,7 @@ async function writeCopy({ folder, content, modules }: ExtensionBundle, to: stri
 /** Copies the bundle if needed and returns the copy's folder. Earlier copies of the same bundle are removed. */
 export async function stage(bundle: ExtensionBundle, data: string): Promise<string> {
   const short = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 24);
-  const copies = join(data, "extension-copies", short(bundle.folder));
+  const copies = join(data, "extension-copies", short([bundle.folder, ...(bundle.entries ?? [])].join("\0")));
   mkdirSync(copies, { recursive: true, mode: 0o700 });
   // A copy is not synced, so one from before a reboot is not used.
   const name = short(JSON.stringify([1, digestOf(bundle.content), bundle.modules, mountIdOf(copies)]));

@@ -48,7 +48,10 @@ export function describe(
   report = reportIn(message),
 ): { text: string; cut: boolean } {
   const history = trailerOf(message, "History");
-  const [verify, model = "", run = ""] = ["Verify", "Model", "Run"].map((name) => trailerOf(message, name));
+  const [verify, engine, model, run = ""] = ["Verify", "Engine", "Model", "Run"].map((name) =>
+    trailerOf(message, name),
+  );
+  const author = [engine, model].flatMap((name) => (name ? code(name) : [])).join(" with ") || code("");
   const facts = [
     closes ? `Closes #${closes}` : "",
     verifyLine(verify ?? ""),
@@ -59,7 +62,7 @@ export function describe(
       .map(({ path, reason }) => `- Look at ${code(path)}: ${reason}`)
       .concat(flags.length > maxFlags ? `- and ${flags.length - maxFlags} more` : [])
       .join("\n"),
-    `Written by ${code(model)} in proffer run ${code(run)}.`,
+    `Written by ${author} in proffer run ${code(run)}.`,
   ];
   const whole = (lines: string, ...more: string[]): string => {
     const parts = [...facts, lines && `\`\`\`text\n${lines}\n\`\`\``, ...more].filter(Boolean);

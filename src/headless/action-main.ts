@@ -15,6 +15,7 @@ import { firstBytes, oneLine } from "../base/text.ts";
 import { block, code } from "../forge/description.ts";
 import { readRefs } from "../git/refs.ts";
 import { openRepository } from "../git/repository.ts";
+import { showEntry } from "../network/hosts.ts";
 import { fetchSource } from "../operations/fetch-source.ts";
 import type { Published } from "../operations/publish.ts";
 import { trailerOf } from "../proposal/message.ts";
@@ -140,6 +141,9 @@ function summaryOf(result: RunResult, errors: readonly ErrorEvent[]): string {
     verify?.undelivered && `**It relied on undelivered changes:** ${verify.undelivered.map(code).join(", ")}`,
     ...errors.map(({ message, hint }) => `**Error:** ${code(message)} ${code(hint)}`),
     ...flags.slice(0, 100).map(({ path, reason }) => `Look at ${code(path)}: ${reason}`),
+    ...(result.refused_hosts ?? []).map(
+      (one) => `Refused ${code(showEntry(one))}, which ${code(`--allow-host ${one.allow}`)} allows`,
+    ),
   ];
   const list = facts.flatMap((fact) => (fact ? `- ${fact}` : [])).join("\n");
   // A step's summary may have 1 MiB.

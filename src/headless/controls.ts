@@ -1,5 +1,5 @@
 import { ProfferError } from "../base/errors.ts";
-import type { Controls, Finished } from "../control/controls.ts";
+import type { Controls, Extras, Finished } from "../control/controls.ts";
 import type { Interrupted, Steered } from "../control/protocol.ts";
 import type { RunResult } from "../session/events.ts";
 import type { Queued } from "../session/prompt-queue.ts";
@@ -25,8 +25,8 @@ export class HeadlessControls implements Controls {
     return this.running !== null;
   }
 
-  steer(text: string, source: string): Steered & { finished: Promise<Finished> } {
-    if (this.sessions.filter((session) => session.steer(text, source)).length === 0) {
+  steer(text: string, source: string, { attachments }: Extras = {}): Steered & { finished: Promise<Finished> } {
+    if (this.sessions.filter((session) => session.steer(text, source, attachments)).length === 0) {
       const hint = "Once the run has ended, send the text as a follow-up with `proffer --resume ID -p`.";
       throw new ProfferError("failed", "The model is not at work, and a `-p` run takes no second prompt.", hint);
     }

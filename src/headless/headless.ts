@@ -8,13 +8,16 @@ import { type RunOptions, run } from "../session/one-shot.ts";
 import type { Session } from "../session/session.ts";
 import { redactorFor } from "../sessions/redact.ts";
 import type { Context } from "../settings/context.ts";
-import { gatherTask } from "../terminal/input.ts";
+import { gatherTask, type Task } from "../terminal/input.ts";
 import { printJson, remark } from "../terminal/print.ts";
 import { showProgress, showResult, showUsage } from "../terminal/report.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
 import { HeadlessControls } from "./controls.ts";
 
-function showAsJson(event: RunEvent): void {
+/** The one argument of a process that `startDetached` starts. It means nothing without that process's channel. */
+export const detachedRunWord = "--detached-run";
+
+export function showAsJson(event: RunEvent): void {
   printJson(event);
   if (event.type === "session" || event.type === "error") showProgress(event);
 }
@@ -28,25 +31,29 @@ export function refuseRun(cause: unknown, json: boolean): number {
 
 /** `proffer -p`, or another kind of run that `start` makes. Returns the exit code. */
 export async function runHeadless(
-  words: readonly string[],
+  words: readonly string[] | Task,
   origin: Origin,
   context: Context,
   start: (options: RunOptions) => Promise<RunResult> = run,
 ): Promise<number> {
   const { cwd, env, settings } = context;
   const signalled = cancelOnSignals();
-  const input = await gatherTask(words, cwd, signalled).catch((error) => refuseRun(error, settings.json));
+  const input =
+    "task" in words
+      ? words
+      : await gatherTask(words, context, signalled).catch((error) => refuseRun(error, settings.json));
   if (typeof input === "number") return input;
   settings.notices.push(...input.notices);
   const controls = new HeadlessControls(input.task);
   const socket = OptionalSocket.prepare(context, controls, () => redactorFor(context));
   const emit = (event: RunEvent): void => {
-    (settings.json ? showAsJson : showProgress)(event);
+    if (event.type !== "tool_output") (settings.json ? showAsJson : showProgress)(event);
     socket?.host.onRunEvent(event);
   };
   const onOpen = (session: Session): void => {
     controls.sessions.push(session);
     socket?.listen(session);
+    session.showOutputWhile(() => socket?.host.isWatched ?? false);
   };
   const signal = AbortSignal.any([signalled, controls.cancel.signal]);
   const result = await start({ ...context, ...input, origin, signal, emit, onOpen });

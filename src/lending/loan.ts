@@ -15,6 +15,7 @@ import {
   toGitPath,
   top,
 } from "../git/paths.ts";
+import { deniedTest } from "../workspace/denied-files.ts";
 import { hasRealParents } from "../workspace/folders.ts";
 import { hiddenTest } from "../workspace/hidden-files.ts";
 import { stateOf } from "../workspace/private-git.ts";
@@ -69,7 +70,8 @@ export class Loan {
   /** The user's ignored paths that the run does not get. */
   get absent(): GitPath[] {
     const isHidden = hiddenTest(this.slot);
-    return this.chosen.absent?.filter((path) => !isHidden(path)) ?? [];
+    const isDenied = deniedTest(this.slot, "read");
+    return this.chosen.absent?.filter((path) => !isHidden(path) && !isDenied?.(`${path}/` as GitPath)) ?? [];
   }
 
   /** Makes the copies while the worktree is being filled, then moves them in. Returns notices for the user. */

@@ -19,7 +19,7 @@ export const yarnMap = /\/\.pnp\.(c?js|data\.json)$/;
 const maxScriptBytes = 512 * 1024;
 
 /** Replaces whole paths only: neither `/a/app2` nor `/b/a/app` is `/a/app`. */
-function replacer(moves: readonly Move[]): (text: string) => string {
+export function replacer(moves: readonly Move[]): (text: string) => string {
   const targets = new Map(moves);
   const choices = [...targets.keys()]
     .sort((one, other) => other.length - one.length)

@@ -3,6 +3,8 @@
 /** The run flags, in camel case. What is left out comes from variables and settings files, as for the command. */
 export interface Settings {
   model?: string;
+  /** Another agent to do the work: `claude`, `codex`, `gemini`, `opencode`, or a command line that speaks ACP. */
+  with?: string;
   endpoint?: string;
   api?: "anthropic" | "openai" | "responses";
   provider?: string;
@@ -32,11 +34,21 @@ export interface Settings {
   keepWorktree?: boolean;
   noSandbox?: boolean;
   noNetwork?: boolean;
+  /** Closes the network but for these: `HOST`, `HOST:PORT`, `*.DOMAIN` or `registries`. */
+  allowHosts?: string[];
   noRun?: boolean;
   readOnly?: boolean;
+  /** Rules such as `Read(./secrets/**)`, which add to those of the settings files. Nobody answers a rule that asks. */
+  permissions?: { deny?: string[]; ask?: string[] };
   noLend?: boolean;
   skipSelfcheck?: boolean;
   noSession?: boolean;
+  /** Gives the model and its subagents only these verbs. */
+  verbs?: string[];
+  /** Files to load as extensions, by their paths from `cwd`. */
+  extension?: string[];
+  /** Loads no extensions but those. */
+  noExtensions?: boolean;
 }
 
 export interface Place {
@@ -78,6 +90,8 @@ export interface RunResult {
   exit_code: number;
   session_id: string | null;
   run_id: string | null;
+  /** Who did the work: `proffer`, another agent, or `exec`. */
+  engine: string | null;
   turns: number;
   usage: Usage;
   /** In US dollars, where the model's prices are known. */
@@ -97,6 +111,8 @@ export interface RunResult {
   flags: Array<{ path: string; reason: string }>;
   /** Stashes and commits that the agent left. Each is a proposal of its own. */
   kept: Array<{ ref: string; commit: string; what: string }>;
+  /** With `allowHosts`, what was refused. `allow` is the entry that would let it through. */
+  refused_hosts?: Array<{ host: string; port: number; reason: "not_listed" | "private_address"; allow: string }>;
   /** With `review`, what the reviewer found. It is null if the reviewer gave no usable answer. */
   findings?: Array<{ file: string; line: number | null; severity: "high" | "medium" | "low"; message: string }> | null;
   /** Where the worktree is, if it was kept. */
@@ -114,6 +130,7 @@ export type RunEvent =
       run_id: string;
       project: string;
       worktree: string;
+      engine: string;
       model: string;
       endpoint: string;
       sandbox: "namespace" | "landlock" | "seatbelt" | "off";

@@ -1,22 +1,24 @@
-/** The three tools. Each gives its answer as data, and as the JSON text of that for clients that read only text. */
+/** The tools that the server offers. */
 
 import type { CallToolResult, McpServer, ServerContext } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
+import { exitCodes, ProfferError } from "../base/errors.ts";
 import { applyProposal } from "../operations/landing.ts";
 import { showProposal } from "../operations/proposals.ts";
-import type { Emit, RunEvent } from "../session/events.ts";
+import type { Emit } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
 import { landingVerifier } from "../session/landing-verifier.ts";
 import { run } from "../session/one-shot.ts";
 import { accessOf, type Context } from "../settings/context.ts";
+import { answer, refusal, stepOf } from "./answers.ts";
+import { maxWaitSecs, type StartedTasks } from "./started-tasks.ts";
 
 export interface ServerState extends Pick<Context, "cwd" | "env"> {
   /** Reads the settings anew, so that an error in them reaches the caller and can be fixed without a restart. */
   context(): Context;
   /** The calls that must end before the process does. */
   calls: Set<Promise<unknown>>;
+  started: StartedTasks;
 }
 
 /** Callers truncate or refuse a result that is much larger than this. */
@@ -42,41 +44,51 @@ const taskSchema = z.strictObject({
   resume: z.string().optional().describe("The session_id or run_id of an earlier task, to follow it up."),
 });
 
-function answer(data: object, isError = false): CallToolResult {
-  return { content: [{ type: "text", text: JSON.stringify(data) }], structuredContent: { ...data }, isError };
-}
+const taskId = z.string().describe("The task_id that start_task gave.");
+const waitSchema = z.strictObject({
+  task_id: taskId,
+  wait_secs: z
+    .number()
+    .min(0)
+    .optional()
+    .describe(`How long to wait, at most and by default ${maxWaitSecs}. 0 only looks.`),
+});
 
-function stepOf(event: RunEvent): string | undefined {
-  if (event.type === "session") return `session: ${event.session_id}`;
-  if (event.type === "tool_start") return event.summary;
-  if (event.type === "verify_start") return `verify: ${oneLine(event.command, 160)}`;
-  return event.type === "retry" ? `retry: ${event.reason}` : undefined;
-}
-
-async function runTask(
-  { task, verify, resume }: z.infer<typeof taskSchema>,
-  context: Context,
+/** Tells a caller that has asked for it what its task does. */
+async function withProgress(
   { signal, notify, _meta }: ServerContext["mcpReq"],
+  work: (hear: Emit) => Promise<CallToolResult>,
 ): Promise<CallToolResult> {
-  const access = accessOf(context.settings);
-  if (verify?.trim() && access !== "full") {
-    throw new ProfferError("usage", `This server is --${access}, so it runs no command for you.`, "Leave out verify.");
-  }
   const step = { progressToken: _meta?.progressToken, progress: 0, message: "starting" };
   const report = (): void => {
     if (step.progressToken === undefined || signal.aborted) return;
     notify({ method: "notifications/progress", params: { ...step, progress: ++step.progress } }).catch(() => {});
   };
   const heartbeat = setInterval(report, heartbeatMs);
+  return work((event) => {
+    const message = stepOf(event);
+    if (message === undefined) return;
+    step.message = message;
+    report();
+  }).finally(() => clearInterval(heartbeat));
+}
+
+async function runTask(
+  { task, verify, resume }: z.infer<typeof taskSchema>,
+  context: Context,
+  signal: AbortSignal,
+  hear: Emit,
+): Promise<CallToolResult> {
+  const access = accessOf(context.settings);
+  if (verify?.trim() && access !== "full") {
+    throw new ProfferError("usage", `This server is --${access}, so it runs no command for you.`, "Leave out verify.");
+  }
   const notices: string[] = [];
   let error: { message: string; hint: string } | null = null;
   const emit: Emit = (event) => {
     if (event.type === "notice") notices.push(event.message);
     if (event.type === "error") error = { message: event.message, hint: event.hint };
-    const message = stepOf(event);
-    if (message === undefined) return;
-    step.message = message;
-    report();
+    hear(event);
   };
   const origin: Origin = resume ? { kind: "resume", id: resume } : { kind: "new" };
   // Whatever the settings say, only apply_proposal takes work out of the run.
@@ -95,7 +107,6 @@ async function runTask(
     signal,
     emit,
   });
-  clearInterval(heartbeat);
   return answer({ ...result, error, notices }, result.exit_code !== exitCodes.ok);
 }
 
@@ -121,7 +132,7 @@ async function show(name: string, { cwd, env }: ServerState): Promise<CallToolRe
 }
 
 export function addTools(server: McpServer, state: ServerState): void {
-  const { calls } = state;
+  const { calls, started } = state;
   const tracked = (work: () => Promise<CallToolResult>): Promise<CallToolResult> => {
     const call: Promise<CallToolResult> = (async () => work())()
       .catch(refusal)
@@ -135,11 +146,13 @@ export function addTools(server: McpServer, state: ServerState): void {
       description:
         "Hands a coding task to proffer. It works in a private, sandboxed copy of this repository, uncommitted files " +
         "included, and saves its changes as a proposal; the checkout stays as it is. Several tasks can run at once. " +
-        "In the result, verdict is the model's claim and verify is what proffer saw itself.",
+        "In the result, verdict is the model's claim and verify is what proffer saw itself. " +
+        "This call lasts as long as the task: if your calls have a time limit, use start_task.",
       inputSchema: taskSchema,
       annotations: { destructiveHint: false },
     },
-    (input, { mcpReq }) => tracked(() => runTask(input, state.context(), mcpReq)),
+    (input, { mcpReq }) =>
+      tracked(() => withProgress(mcpReq, (hear) => runTask(input, state.context(), mcpReq.signal, hear))),
   );
   server.registerTool(
     "show_proposal",
@@ -161,9 +174,37 @@ export function addTools(server: McpServer, state: ServerState): void {
     },
     (input, { mcpReq }) => tracked(() => apply(input, state, mcpReq.signal)),
   );
-}
-
-function refusal(cause: unknown): CallToolResult {
-  const { message, hint, exitCode } = toProfferError(cause);
-  return answer({ exit_code: exitCode, error: { message, hint } }, true);
+  server.registerTool(
+    "start_task",
+    {
+      description:
+        "Starts a task as run_task does, and returns its task_id at once. The task goes on however long it takes. " +
+        "Come back for its result with wait_task.",
+      inputSchema: taskSchema,
+      annotations: { destructiveHint: false },
+    },
+    (input, { mcpReq }) =>
+      started.start((signal, hear) => tracked(() => runTask(input, state.context(), signal, hear)), mcpReq.signal),
+  );
+  server.registerTool(
+    "wait_task",
+    {
+      description:
+        `Waits up to ${maxWaitSecs} seconds for a started task. If its state is still running, call this again. ` +
+        "Once it is finished, the result is that of run_task.",
+      inputSchema: waitSchema,
+      annotations: { readOnlyHint: true, openWorldHint: false },
+    },
+    ({ task_id, wait_secs = maxWaitSecs }, { mcpReq }) =>
+      tracked(() => started.wait(task_id, wait_secs, mcpReq.signal)),
+  );
+  server.registerTool(
+    "cancel_task",
+    {
+      description: "Stops a started task at a safe point. What it has done so far is saved as a proposal.",
+      inputSchema: z.strictObject({ task_id: taskId }),
+      annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+    },
+    ({ task_id }, { mcpReq }) => tracked(() => started.cancel(task_id, mcpReq.signal)),
+  );
 }

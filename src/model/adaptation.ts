@@ -34,6 +34,11 @@ export class Adaptation {
     this.#level = options.thinking;
   }
 
+  thinkAt(level: ThinkingLevel | undefined): void {
+    this.#level = level;
+    this.#forms = undefined;
+  }
+
   /** Looks the model up at the gateway once. The result of a cancelled look-up is not cached. */
   async facts(signal: AbortSignal): Promise<ModelFacts> {
     const facts = this.#facts ?? (await describeModel(this.gateway, withTimeout(signal, lookupMs)));
@@ -73,14 +78,20 @@ export class Adaptation {
   async requestFor(question: Question, dropThinking: boolean, signal: AbortSignal): Promise<ModelRequest> {
     const { system, tool, mayCall } = question;
     const messages = this.takesImages ? question.messages : question.messages.map(withoutImages);
+    const thinking = this.#level;
     if (this.gateway.api === "anthropic") this.#forms ??= await this.#thinkingForms(messages, signal);
+    if (thinking !== this.#level) {
+      // The level was changed while the model was looked up.
+      this.#forms = undefined;
+      return this.requestFor(question, dropThinking, signal);
+    }
     return {
       system,
       tool,
       mayCall,
       messages: withValidThinking(this.gateway, { system, tool, messages }, dropThinking),
       maxOutputTokens: this.maxOutputTokens,
-      thinking: this.#level,
+      thinking,
       thinkingForms: this.#forms,
       cacheKey: digestOf(system + JSON.stringify(firstWords(messages))),
     };
@@ -104,10 +115,9 @@ export class Adaptation {
       return { notice: "The gateway refused an image, so the model gets none from here on." };
     }
     // The wire has already tried every form of this level (negotiation.ts).
-    const level = this.#level;
+    const level = request.thinking;
     if (!level || !refusesThinkingLevel(error, this.gateway)) return undefined;
-    this.#level = undefined;
-    this.#forms = undefined;
+    if (level === this.#level) this.thinkAt(undefined);
     return { notice: `${this.gateway.model} does not take --thinking ${level}, so that is left out.` };
   }
 

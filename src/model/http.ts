@@ -4,6 +4,7 @@ import { type Agent, type IncomingMessage, request as plainRequest } from "node:
 import { getProxyForUrl } from "proxy-from-env";
 import { onAbort } from "../base/concurrency.ts";
 import { codeOf } from "../base/errors.ts";
+import type { Gate } from "../network/gate.ts";
 
 const agents = new Map<string, Agent>();
 
@@ -44,14 +45,21 @@ export interface HttpRequest {
   body?: string;
   /** Aborting also stops the reading of the response. */
   signal: AbortSignal;
+  /** Set for a request on behalf of a run whose network is narrowed. */
+  gate?: Gate;
 }
 
 /** Sends one request and returns the response, whatever its status. It follows no redirect. */
-export async function exchange(url: URL, { method, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
+export async function exchange(
+  url: URL,
+  { method, headers, body, signal, gate }: HttpRequest,
+): Promise<IncomingMessage> {
   const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
-  const agent = await agentFor(url);
+  const lookup = await gate?.lookupFor(url, signal);
+  // The gate has chosen the direct way if it gives addresses.
+  const agent = lookup ? undefined : await agentFor(url);
   return new Promise((resolve, reject) => {
-    const outgoing = request(url, { method, headers, agent }, resolve).end(body);
+    const outgoing = request(url, { method, headers, agent, lookup }, resolve).end(body);
     let isAnswered = false;
     outgoing.once("response", () => {
       isAnswered = true;
@@ -59,7 +67,7 @@ export async function exchange(url: URL, { method, headers, body, signal }: Http
     outgoing.on("error", (error) => {
       // llama-server closes a connection after each stream without saying so, and the next request may still pick it.
       const wasClosed = outgoing.reusedSocket && !isAnswered && !signal.aborted && codeOf(error) === "ECONNRESET";
-      if (wasClosed) resolve(exchange(url, { method, headers, body, signal }));
+      if (wasClosed) resolve(exchange(url, { method, headers, body, signal, gate }));
       else reject(error);
     });
     // Node's own `signal` option does nothing while a proxy is silent, and can raise an error on a socket that is

@@ -18,8 +18,22 @@ const userMessage = z.object({
   source: z.string().optional(),
   /** True for a message that was sent while the model worked. It adds to the task before it. */
   steers: z.boolean().optional(),
+  /** True for a task that was given in plan mode. */
+  plans: z.boolean().optional(),
   /** The whole system prompt, on the first task and on each note that tells the model of a change to it. */
   instructions: z.string().optional(),
+});
+
+/** Where another agent keeps the conversation that a reply belongs to. */
+const agentMark = z.object({
+  engine: z.string(),
+  /** The agent's own id for it, and the id of the proffer session that it was begun for. */
+  session: z.string(),
+  owner: z.string(),
+  /** The path that the agent knew the worktree by. */
+  folder: z.string(),
+  /** What the agent's session had cost by then, in US dollars. */
+  totalCost: z.number().optional(),
 });
 
 const assistantMessage = z.object({
@@ -59,6 +73,7 @@ const assistantMessage = z.object({
   digest: z.string().optional(),
   /** The gateway rejected the thinking of the replies before this one, so that is never sent again. */
   earlierThinkingDropped: z.boolean().optional(),
+  agent: agentMark.optional(),
 });
 
 const toolMessage = z.object({
@@ -74,6 +89,7 @@ const toolMessage = z.object({
 export const messageSchema = z.discriminatedUnion("role", [userMessage, assistantMessage, toolMessage]);
 
 export type Usage = z.infer<typeof usageSchema>;
+export type AgentMark = z.infer<typeof agentMark>;
 export type Message = z.infer<typeof messageSchema>;
 export type UserMessage = z.infer<typeof userMessage>;
 export type AssistantMessage = z.infer<typeof assistantMessage>;
@@ -89,6 +105,9 @@ export const inputTokens = (usage: Usage): number => usage.input + usage.cache_r
 export function note(words: string): UserMessage {
   return { role: "user", content: [{ type: "text", text: words }] };
 }
+
+export const isTask = (message: Message): message is UserMessage =>
+  message.role === "user" && message.source !== undefined && !message.steers;
 
 export function wordsOf({ content }: UserMessage | AssistantMessage): string {
   return content.flatMap((part) => (part.type === "text" && part.text.trim() ? [part.text] : [])).join("\n\n");

@@ -44,7 +44,7 @@ export class Model {
   /** The price table is loaded while the first reply streams, so that no turn waits for it. */
   #pricesLoaded: Promise<unknown> | undefined;
 
-  constructor(private readonly options: ModelOptions) {
+  constructor(private options: ModelOptions) {
     const [first, ...fallbacks] = options.gateways;
     this.adaptation = new Adaptation(first, options);
     this.#fallbacks = fallbacks;
@@ -52,6 +52,12 @@ export class Model {
 
   get gateway(): Gateway {
     return this.adaptation.gateway;
+  }
+
+  /** Sets the thinking level of later requests, also at a fallback. */
+  thinkAt(thinking: ModelOptions["thinking"]): void {
+    this.options = { ...this.options, thinking };
+    this.adaptation.thinkAt(thinking);
   }
 
   /** Returns the context window in tokens. The gateway is asked only if the settings do not give it. */

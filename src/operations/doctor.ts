@@ -5,7 +5,7 @@ import { Git } from "../git/git.ts";
 import { openRepository, refuseUnfinishedOperation } from "../git/repository.ts";
 import { listModels, listsModels } from "../model/catalogue.ts";
 import type { Api } from "../model/profiles.ts";
-import { gapsOf, requireNetworkControl } from "../sandbox/tiers.ts";
+import { controlsNetwork, gapsOf, requireNetworkControl } from "../sandbox/tiers.ts";
 import { redactorFor } from "../sessions/redact.ts";
 import { type Context, tierFor } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
@@ -15,7 +15,13 @@ export interface Diagnosis {
   /** Whether a run could start here, gateway aside. */
   ok: boolean;
   /** `why` says what keeps the `namespace` tier from being used, and `gaps` what a command can still do. */
-  sandbox: { tier: string | null; why: string | null; problem: string | null; gaps: string[] };
+  sandbox: {
+    tier: string | null;
+    why: string | null;
+    problem: string | null;
+    gaps: string[];
+    controls_network: boolean;
+  };
   git: { version: string | null; repository: string | null; problem: string | null };
   /** `provider` is the built-in one whose rules it follows. It is not `asked` if that provider has no model list. */
   gateway: {
@@ -49,15 +55,20 @@ export async function doctor(context: Context): Promise<Diagnosis> {
   const { endpoint, profile: provider = null, api } = gateway;
   const model = gateway.model || null;
   const asked = !setUpProblem && listsModels(gateway);
-  const sandbox: Diagnosis["sandbox"] = { tier: null, why: null, problem: null, gaps: [] };
+  const sandbox: Diagnosis["sandbox"] = { tier: null, why: null, problem: null, gaps: [], controls_network: false };
   const git: Diagnosis["git"] = { version: null, repository: null, problem: null };
   const folder = ensureDataFolder(folders);
   const [sandboxProblem, gitProblem, gatewayProblem, usage] = await together([
     problemOf(async () => {
       const tier = await tierFor(context);
       const why = tier.name === "landlock" ? tier.noNamespaces : null;
-      Object.assign(sandbox, { tier: tier.name, why, gaps: gapsOf(tier, settings.noNetwork) });
-      if (settings.noNetwork) requireNetworkControl(tier);
+      Object.assign(sandbox, {
+        tier: tier.name,
+        why,
+        gaps: gapsOf(tier, settings),
+        controls_network: controlsNetwork(tier),
+      });
+      requireNetworkControl(tier, settings);
     }),
     problemOf(async () => {
       git.version = (await Git.asUser(cwd, env).text(["version"])).replace("git version ", "");

@@ -11,6 +11,7 @@ import { type RunRecord, readRecord } from "../workspace/record.ts";
 import { poolFolder, runsFolder, Slot } from "../workspace/slot.ts";
 import { enforceQuota, throwAway } from "./quota.ts";
 import { repositoryAround } from "./rescue/locate.ts";
+import { tellSession } from "./rescue/tell-session.ts";
 import { dyingMs, rescue } from "./rescue.ts";
 import { removeUnneededRefs } from "./unneeded-refs.ts";
 
@@ -29,6 +30,8 @@ export interface Collected {
   kept: Array<{ run_id: string; path: string; reason: string }>;
   /** What a rescue could not vouch for, if anything. */
   doubts?: Array<{ run_id: string; message: string }>;
+  /** What became of other agents' log-ins, where the user has to know. */
+  notices?: string[];
   /** The errors of the steps that failed, if any did. The other steps still ran. */
   failures?: string[];
 }
@@ -78,13 +81,20 @@ export async function countUnsaved({ cwd, env, folders }: Context): Promise<numb
 }
 
 /** Rescues and removes a slot. Returns the reason if it has to stay, or else null. */
-async function collect(slot: Slot, here: Repository | undefined, collected: Collected): Promise<string | null> {
+async function collect(
+  data: string,
+  slot: Slot,
+  here: Repository | undefined,
+  collected: Collected,
+): Promise<string | null> {
   const record = readRecord(slot.folder);
   // A run moves its slot here a moment before it locks it and writes the record.
   const isStarting = Date.now() - statSync(slot.folder).ctimeMs < 60_000;
   if (!record && isStarting) return "a run is starting in it";
   if (record) {
     const { refs, doubts, holdsMore } = await rescue(slot, record, here);
+    // A session that is in use, or cannot be written now, records the proposal itself when it goes on.
+    if (refs.length > 0) await tellSession(data, record, slot.env).catch(() => {});
     for (const ref of refs) collected.rescued.push({ run_id: record.runId, proposal_ref: ref });
     for (const message of doubts) collected.doubts = [...(collected.doubts ?? []), { run_id: record.runId, message }];
     if (holdsMore) return holdsMore;
@@ -133,13 +143,19 @@ export async function collectGarbage(context: Context): Promise<Collected> {
     const slot = await Slot.open(folder, env, dyingMs).catch(() => undefined);
     if (slot === undefined) continue;
     const reason = slot
-      ? await collect(slot, here, collected).catch((error) => `its changes could not be saved: ${messageOf(error)}`)
+      ? await collect(data, slot, here, collected).catch(
+          (error) => `its changes could not be saved: ${messageOf(error)}`,
+        )
       : "its run is live";
     slot?.lock.release();
     if (reason) collected.kept.push({ run_id: basename(folder), path, reason });
     else collected.removed.push(path);
   }
   collected.removed.push(...pooled);
+  await attempt(async () => {
+    const notices = await (await import("../other-agents/store.ts")).recoverLogIns(data, env);
+    if (notices.length > 0) collected.notices = notices;
+  });
   if (here) await attempt(() => removeUnneededRefs(here, data));
   await attempt(() => enforceQuota(context));
   return collected;

@@ -49,7 +49,7 @@ export async function runVerb(
   let index: IndexProcess | undefined;
   try {
     return await verb.run(args, {
-      ...{ ...places, env, shell: new Shell(places, env), number: 1, signal: never, unpaged: true },
+      ...{ ...places, env, shell: new Shell(places, env), number: 1, signal: never, unpaged: true, forProgram: true },
       async ask(question, format) {
         [index] = await indexProcessFor(context, repository);
         return index.request("ask", { question, format }, never, onProgress);

@@ -44,7 +44,7 @@ const inheritedRunsIn =
     }
   };
 
-function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
+export function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
   return describeProposals(repository, heads, all, inheritedRunsIn(repository));
 }
 

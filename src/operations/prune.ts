@@ -7,6 +7,7 @@ import type { Git } from "../git/git.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
 import { storeOf } from "../git/repository.ts";
 import { appliedPrefix, checkpointRef, proposalRef } from "../proposal/refs.ts";
+import { agentStoresFolder } from "../sandbox/hidden.ts";
 import { prunePrompts } from "../sessions/prompt-history.ts";
 import { listSessions, type SessionInfo } from "../sessions/store.ts";
 import type { Context } from "../settings/context.ts";
@@ -61,8 +62,8 @@ export async function pruneSessions({ env, folders, settings: { sessionDays } }:
       // The session's title, exported page and subagents' conversations are files beside it.
       const beside = namesIn(dirname(path)).filter((name) => name.startsWith(`${id}.`) && name !== basename(path));
       for (const name of [...beside, basename(path)]) removeTree(join(dirname(path), name));
-      for (const name of namesIn(join(folders.data, "caches")).filter((one) => one.endsWith(`-${id}`)))
-        removeTree(join(folders.data, "caches", name));
+      for (const folder of [join(folders.data, "caches"), agentStoresFolder(folders.data)])
+        for (const name of namesIn(folder).filter((one) => one.endsWith(`-${id}`))) removeTree(join(folder, name));
       pruned.push(id);
     } finally {
       lock.release();

@@ -40,6 +40,8 @@ export interface Published {
 
 interface PublishOptions {
   ref: string;
+  /** The commit that the user reviewed. If the ref names another one now, nothing is pushed. */
+  expectCommit?: string;
   cwd: string;
   env: Env;
   remote?: string;
@@ -84,6 +86,8 @@ async function publish(options: PublishOptions, progress: { next: string }): Pro
     if (name !== undefined) await branches.checkBranchName(git, name);
   const proposal = await pickProposal(repository, await allProposals(git), options.ref, notify);
   const { ref, message, runId } = proposal;
+  if (proposal.commit !== (options.expectCommit ?? proposal.commit))
+    throw refusal(`Nothing was pushed: ${runId} has changed since you saw it.`, "Review it again.");
   const { baseline, changes } = await readProposal(git, proposal);
   const pinned = trailerOf(message, "Base")?.match(/^[0-9a-f]{40,64}$/)?.[0];
   if (!pinned)

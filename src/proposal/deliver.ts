@@ -81,19 +81,23 @@ export async function proposalOf(
 }
 
 /** If no file has changed, the message stays unless the report completes it, and so does the verification unless one ran. */
-function messageFor({ standing, task, model }: RunRecord, metadata: ProposalMetadata, digest: string): Standing {
+function messageFor(
+  { standing, task, model, engine }: RunRecord,
+  metadata: ProposalMetadata,
+  digest: string,
+): Standing {
   const verify = metadata.verify ? oneLine(metadata.verify) : undefined;
   const report = { ...metadata, task };
   if (standing?.digest === digest && !standing.provisional) {
     const kept = verify ? { ...standing, verify, verifyIsStale: false } : standing;
     return completes(report, kept.description)
-      ? { ...kept, description: describe(report, kept.description), model }
+      ? { ...kept, description: describe(report, kept.description), model, engine }
       : kept;
   }
   // The user's own command has changed the files. That must not wipe out a failed verification.
   if (standing && !verify && !metadata.answer && !metadata.cutShort)
     return { ...standing, digest, verifyIsStale: true };
-  return { description: describe(report, standing?.description), model, verify, digest };
+  return { description: describe(report, standing?.description), model, engine, verify, digest };
 }
 
 /**
@@ -149,14 +153,22 @@ async function deliverFiles(
   const isLast =
     last?.message.startsWith(`${standing.description}\n\nProffer-`) && trailerOf(last.message, "Verify") === verify;
   if (last && isLast && wereDelivered(slot, changes)) return { proposal: last, leftOut, unchanged, standing };
+  const { engine } = standing.model === undefined ? record : standing;
   const message = (pinned: string | null, raw: string | null): string =>
     commitMessage(standing.description, {
-      ...{ Run: runId, Session: sessionId, Model: standing.model ?? record.model, Base: pinned },
+      ...{
+        Run: runId,
+        Session: sessionId,
+        Engine: engine,
+        Model: (standing.model ?? record.model) || null,
+        Base: pinned,
+      },
       ...{
         Source: record.source,
         History: history,
         Verify: verify,
         Carries: record.carries,
+        Rival: record.rival,
         Checkout: checkoutMark(record),
         Raw: raw,
       },

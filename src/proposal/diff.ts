@@ -54,6 +54,18 @@ export async function sizeOfEach(git: Git, commits: readonly string[]): Promise<
   return new Map([...stats.matchAll(/^(\w+)\n( .*)/gm)].map(([, commit = "", total = ""]) => [commit, sizeIn(total)]));
 }
 
+export async function sizeBetween(git: Git, from: string, to: string): Promise<Size> {
+  return sizeIn(await git.text([...plain, "--shortstat", from, to]));
+}
+
+/** Returns a patch of two trees for a person to read, or null if it is over `limit` bytes. */
+export async function patchBetween(git: Git, from: string, to: string, limit: number): Promise<Buffer | null> {
+  const { status, stdout, stderr } = await git.attempt([...plain, "-p", from, to], { outputLimit: limit });
+  if (stdout.length > limit) return null;
+  if (status !== 0) throw new Error(`git diff-tree failed: ${stderr}`);
+  return stdout;
+}
+
 async function largestFileIn(git: Git, commit: string): Promise<number> {
   const changes = (await changesOfEach(git, [commit])).values().next().value ?? [];
   const oids = [...sideOf(changes, "before"), ...sideOf(changes, "after")].map(([, { oid }]) => oid);

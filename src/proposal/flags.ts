@@ -1,17 +1,17 @@
 import { posix } from "node:path";
+import { elisionIn } from "../base/elision.ts";
+import { isTestFile } from "../base/test-files.ts";
 import { readBlobs, sizesOf } from "../git/blobs.ts";
 import type { Git } from "../git/git.ts";
 import { textOf } from "../git/paths.ts";
-import { type Change, symlinkMode } from "../git/trees.ts";
+import { type Change, isRegular, symlinkMode } from "../git/trees.ts";
+import { inlineTests, testChange } from "./test-changes.ts";
 
 /** A change that a reviewer should look at before the others. */
 export interface Flag {
   path: string;
   reason: string;
 }
-
-const testFile =
-  /(^|\/)([Tt]ests?|__tests__|__snapshots__|specs?|e2e|testdata)\/|(^|\/)(tests?([_.-][^/]*)?|conftest)\.\w+$|[._-](test|spec)s?\.\w+(\.snap)?$|[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$/;
 
 /** Files that some program runs or obeys without being asked to. */
 const runsByItself: ReadonlyArray<readonly [reason: string, pattern: RegExp]> = [
@@ -66,27 +66,60 @@ function leavesRepository(path: string, target: string): boolean {
 /** GitHub warns about a file of this size, and refuses one of twice as much. */
 const largeBytes = 50 * 1024 * 1024;
 
+/** The two texts of a changed file are compared only within these limits. */
+const compared = { files: 500, bytes: 512 * 1024 };
+
+/** What the two versions of a file show. Where they are not known, a test counts as changed. */
+function reasonsInText(path: string, before: Buffer | undefined, after: Buffer | undefined): string[] {
+  if (!before || !after || before.includes(0)) return isTestFile(path) ? ["existing test changed"] : [];
+  const [old, now] = [before, after].map((bytes) => new TextDecoder().decode(bytes)) as [string, string];
+  const [oldTests, newTests] = isTestFile(path) ? [old, now] : [inlineTests(path, old), inlineTests(path, now)];
+  return [
+    oldTests !== "" && oldTests !== newTests && testChange(path, oldTests, newTests),
+    elisionIn(old, now) && "code replaced by a placeholder",
+  ].flatMap((reason) => reason || []);
+}
+
 /** `knownSizes` has the size of each new blob. It saves a git process. */
 export async function flagChanges(
   git: Git,
   changes: readonly Change[],
   knownSizes?: ReadonlyMap<string, number>,
 ): Promise<Flag[]> {
-  const sizes =
-    knownSizes ??
-    (await sizesOf(
+  const testsFirst = (one: Change, other: Change): number =>
+    Number(isTestFile(other.path)) - Number(isTestFile(one.path));
+  const edited = changes
+    .filter(({ before, after }) => isRegular(before) && isRegular(after))
+    .sort(testsFirst)
+    .slice(0, compared.files);
+  const unknown = [...edited.map(({ before }) => before), ...(knownSizes ? [] : changes.map(({ after }) => after))];
+  const sizes = new Map([
+    ...(knownSizes ?? []),
+    ...(await sizesOf(
       git,
-      changes.flatMap(({ after }) => after?.oid ?? []),
-    ));
-  const needsContent = ({ path, after }: Change): boolean =>
-    after !== null && (after.mode === symlinkMode || posix.basename(path) === "package.json");
+      unknown.flatMap((entry) => entry?.oid ?? []),
+    )),
+  ]);
+  const isSmall = ({ before, after }: Change): boolean =>
+    [before, after].every((entry) => (sizes.get(entry?.oid ?? "") ?? Number.POSITIVE_INFINITY) <= compared.bytes);
+  const hasShrunk = ({ before, after }: Change): boolean =>
+    (sizes.get(after?.oid ?? "") ?? 0) < (sizes.get(before?.oid ?? "") ?? 0);
+  const toCompare = new Set(
+    edited.filter((one) => isSmall(one) && (isTestFile(one.path) || one.path.endsWith(".rs") || hasShrunk(one))),
+  );
+  const needsContent = (change: Change): boolean =>
+    change.after !== null &&
+    (change.after.mode === symlinkMode || posix.basename(change.path) === "package.json" || toCompare.has(change));
   const oids = changes.filter(needsContent).flatMap(({ before, after }) => [before?.oid ?? [], after?.oid ?? []]);
   const blobs = await readBlobs(git, oids.flat());
   const flags: Flag[] = [];
-  for (const { before, after, ...change } of changes) {
+  for (const change of changes) {
+    const { before, after } = change;
     const path = textOf(change.path);
     const flag = (reason: string): number => flags.push({ path, reason });
-    if (before && testFile.test(path)) flag(after ? "existing test changed" : "existing test deleted");
+    const [old, now] = toCompare.has(change) ? [before, after].map((entry) => blobs.get(entry?.oid ?? "")) : [];
+    if (before && after) reasonsInText(path, old, now).forEach(flag);
+    else if (before && isTestFile(path)) flag("existing test deleted");
     for (const [reason, pattern] of runsByItself) if (pattern.test(path)) flag(reason);
     const size = sizes.get(after?.oid ?? "") ?? 0;
     if (size >= largeBytes) flag(`large file: ${Math.round(size / 1024 / 1024)} MB`);

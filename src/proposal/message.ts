@@ -86,6 +86,13 @@ export function descriptionOf(message: string): string {
   return message.trimEnd().replace(/\n\n(Proffer-[^\n]*\n?)+$/, "");
 }
 
+/** The message with a subject and body that a person wrote. Its trailers stay. */
+export function withDescription(message: string, description: string): string {
+  const [subject = "", ...body] = description.trim().split(/\r?\n/);
+  const paragraphs = [subject.trim(), body.join("\n").replace(/^\s*\n/, "")].filter(Boolean);
+  return escapeTrailers(paragraphs.join("\n\n")) + message.slice(descriptionOf(message).length);
+}
+
 /** Whether the message is of work that was stopped before the model was done. */
 export const endedEarly = (message: string): boolean => message.includes(`\n\nStatus: partial\n${earlyEnd}`);
 

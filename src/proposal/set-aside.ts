@@ -215,7 +215,7 @@ export async function keepSetAside(
     const body = `Status: partial\nThis work was not in the agent's files when the run ${record.runId} was saved.`;
     const message = (pinned: string | null, raw: string | null): string =>
       commitMessage(`Kept from ${what}\n\n${body}`, {
-        ...{ Run: runId, Session: record.sessionId, Model: record.model, Base: pinned },
+        ...{ Run: runId, Session: record.sessionId, Engine: record.engine, Model: record.model || null, Base: pinned },
         ...{ Checkout: checkoutMark(record), Raw: raw },
       });
     const input = { slot, root: record.root, baseline, changes, storedAs, message, date };

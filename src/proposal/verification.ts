@@ -23,3 +23,7 @@ export function verificationOf(trailer: string | null | undefined): Verification
   const exit_code = passed ? 0 : code === undefined ? null : Number(code);
   return { command, passed: Boolean(passed), exit_code, ...(undelivered && { undelivered: undelivered.split(", ") }) };
 }
+
+/** Words a verification that did not pass. One that was stopped has not shown that anything fails. */
+export const failureLabel = (verification: Verification | null): string =>
+  verification?.exit_code === null ? "verify was stopped" : "verify fails";

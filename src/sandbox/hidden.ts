@@ -15,9 +15,18 @@ interface UserFolders {
 /** The most links that Linux follows in one path. */
 const maxLinks = 40;
 
+/** Where other agents have their copies of a log-in, and their conversations. */
+export const agentStoresFolder = (data: string): string => join(data, "agent-stores");
+
+/** Where the dashboard keeps who may use it. */
+export const dashboardFolder = (data: string): string => join(data, "dashboard");
+
 /** The folders that hold what proffer knows of other sessions. */
-export const privateFolders = (data: string): string[] =>
-  ["agent-sessions", "logs", "memory", "sockets"].map((name) => join(data, name));
+export const privateFolders = (data: string): string[] => [
+  ...["agent-sessions", "logs", "memory", "sockets"].map((name) => join(data, name)),
+  agentStoresFolder(data),
+  dashboardFolder(data),
+];
 
 /** What cannot be looked at by the user cannot be read by a run either, so errors count as absence. */
 function linkTarget(path: string): string | undefined {

@@ -1,4 +1,5 @@
 import { existing, isWithin } from "../base/files.ts";
+import type { Entrance } from "../network/run-network.ts";
 import type { Mount, Policy } from "./policy.ts";
 
 /** Returns real paths, since the launcher follows no links and /dev/ptmx is a link in Docker and bubblewrap. */
@@ -47,6 +48,12 @@ function mountsFor({ writable, needed, hidden, view }: Policy): Mount[] {
     ...mounts,
   ];
   return all.sort((one, other) => one.target.length - other.target.length);
+}
+
+/** `sharedFd` is the launcher's descriptor for the namespace to join, if there is one. */
+export function networkArguments({ fd, listen }: Entrance, sharedFd: number): string[] {
+  const places = listen.map(({ host, port }) => `${port}@${host}`);
+  return ["--network", fd === undefined ? "new" : String(sharedFd), ...each("--listen", places)];
 }
 
 export function namespaceArguments(policy: Policy): string[] {

@@ -1,3 +1,5 @@
+import type { RunNetwork } from "../network/run-network.ts";
+
 /** An overlay shows `target` as it is, and keeps what is written to it in the folder `source`. */
 export interface Mount {
   kind: "bind" | "ro-bind" | "overlay";
@@ -24,5 +26,7 @@ export interface Policy {
   /** These need not exist, and their last part may be a link. */
   hidden: readonly string[];
   noNetwork?: boolean;
+  /** Set if the network is closed but for some hosts. */
+  network?: RunNetwork;
   view?: View;
 }

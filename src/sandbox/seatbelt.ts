@@ -6,19 +6,29 @@ import type { Policy } from "./policy.ts";
 
 export const seatbeltProgram = "/usr/bin/sandbox-exec";
 
-/**
- * These also block loopback, where a proxy on the host may listen, and DNS look-ups, which can carry data. The security
- * server is open only because TLS needs it.
- */
-const noNetworkRules = `(deny network-outbound (remote ip))
+/** These also block loopback, where a proxy on the host may listen, and DNS look-ups, which can carry data. */
+const closedNetwork = `(deny network-outbound (remote ip))
 (deny network-inbound (local ip))
-(deny mach-lookup (global-name "com.apple.SecurityServer"))
+(deny mach-lookup (global-name "com.apple.dnssd.service"))
 (deny network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`;
+
+/** The security server is open only because TLS needs it. */
+const noTls = '(deny mach-lookup (global-name "com.apple.SecurityServer"))';
+
+function networkRules({ noNetwork, network }: Policy): string[] {
+  if (!network) return noNetwork ? [closedNetwork, noTls] : [];
+  return [
+    closedNetwork,
+    ...network.openPorts.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`),
+    ...network.ownPorts.map((port) => `(allow network-inbound (local ip "localhost:${port}"))`),
+  ];
+}
 
 const foldersAbove = (path: string): string[] => (path === "/" ? [] : [dirname(path), ...foldersAbove(dirname(path))]);
 
 /** Builds the arguments for sandbox-exec. Paths are passed as parameters, so none can be parsed as profile code. */
-export function seatbeltArguments(baseProfile: string, { writable, hidden, noNetwork }: Policy): string[] {
+export function seatbeltArguments(baseProfile: string, policy: Policy): string[] {
+  const { writable, hidden } = policy;
   const paths: string[] = [];
   const parameter = (path: string): string => {
     if (!paths.includes(path)) paths.push(path);
@@ -36,7 +46,14 @@ export function seatbeltArguments(baseProfile: string, { writable, hidden, noNet
       (path) => `(deny file-write-unlink (literal ${parameter(path)}))`,
     ),
     ...hidden.map(below).map((to) => `(deny file-read-data file-write* ${to})`),
-    ...(noNetwork ? [noNetworkRules] : []),
+    // Another agent's own store lies in a hidden folder. The last rule that matches decides.
+    ...writable
+      .filter((path) => hidden.some((folder) => path !== folder && isWithin(path, folder)))
+      .map(
+        (path) =>
+          `(allow file-read-data file-write* ${below(path)})\n(deny file-write-unlink (literal ${parameter(path)}))`,
+      ),
+    ...networkRules(policy),
   ];
   const definitions = paths.flatMap((path, index) => ["-D", `PATH_${index}=${path}`]);
   return ["-p", [baseProfile, ...rules].join("\n"), ...definitions];

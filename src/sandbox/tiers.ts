@@ -51,20 +51,32 @@ export async function chooseTier(wanted: TierName | "auto", buildFolder: string,
   return { name: "landlock", launcher: path, abi, noNamespaces };
 }
 
-/** Refuses `--no-network` in a tier that cannot enforce it. */
-export function requireNetworkControl(tier: Tier): void {
-  if (tier.name === "namespace" || tier.name === "seatbelt") return;
+interface NetworkLimits {
+  noNetwork?: boolean;
+  allowHosts?: object;
+}
+
+/** Landlock's own rules name ports and no addresses, so the proxy's port would be open on every host. */
+export const controlsNetwork = ({ name }: Pick<Tier, "name">): boolean => name === "namespace" || name === "seatbelt";
+
+/** Refuses `--no-network` and `--allow-host` in a tier that cannot enforce them. */
+export function requireNetworkControl(tier: Tier, { noNetwork, allowHosts }: NetworkLimits): void {
+  if (!(noNetwork || allowHosts) || controlsNetwork(tier)) return;
+  const [flag, setting] = noNetwork ? ["--no-network", "noNetwork"] : ["--allow-host", "allowHosts"];
   const [why, remedy] =
-    tier.name === "off"
-      ? ["the sandbox is off", "Turn the sandbox on"]
-      : [`the landlock tier cannot cut the network (${tier.noNamespaces})`, "Use the namespace tier (docs/sandbox.md)"];
-  throw new ProfferError("usage", `--no-network cannot be enforced: ${why}.`, `${remedy}, or drop --no-network.`);
+    tier.name === "landlock"
+      ? [`the landlock tier cannot cut the network (${tier.noNamespaces})`, "Use the namespace tier (docs/sandbox.md)"]
+      : ["the sandbox is off", "Turn the sandbox on"];
+  const hint = `${remedy}, or drop ${flag} and the setting \`${setting}\`.`;
+  throw new ProfferError("usage", `${flag} cannot be enforced: ${why}.`, hint);
 }
 
 /** What a command can still do in this tier. */
-export function gapsOf(tier: Tier, noNetwork: boolean): string[] {
+export function gapsOf(tier: Tier, { noNetwork, allowHosts }: NetworkLimits): string[] {
   const everywhere = ["read most files that you can read"];
-  if (!noNetwork) everywhere.push("use the network, local ports included");
+  const isOpen = !(noNetwork || allowHosts) || !controlsNetwork(tier);
+  if (isOpen) everywhere.push("use the network, local ports included");
+  else if (allowHosts) everywhere.push("send data to the allowed hosts, and to sites that share their servers");
   switch (tier.name) {
     case "off":
       return ["do anything that you can do"];
@@ -77,7 +89,7 @@ export function gapsOf(tier: Tier, noNetwork: boolean): string[] {
     case "namespace":
       return [
         ...everywhere,
-        ...(tier.abi < 6 && !noNetwork ? ["connect to abstract Unix sockets"] : []),
+        ...(tier.abi < 6 && isOpen ? ["connect to abstract Unix sockets"] : []),
         ...(tier.abi < 9 ? ["connect to Unix sockets outside, but for those of Docker, D-Bus and key agents"] : []),
       ];
     case "landlock":

@@ -1,4 +1,4 @@
-/** `--attempts`: one task in several sessions at once, from one baseline and on one budget. */
+/** `--attempts`, and a race of agents: one task in several sessions at once, from one baseline and on one budget. */
 import { utimesSync } from "node:fs";
 import { Meter } from "../agent/meter.ts";
 import { together } from "../base/concurrency.ts";
@@ -13,6 +13,8 @@ import { sessionFile } from "../sessions/store.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { applyAndPublish } from "./apply-and-publish.ts";
+import { planWorker } from "./engines/choice.ts";
+import { entrantsOf } from "./engines/entrants.ts";
 import type { Attempt, Emit, RunResult } from "./events.ts";
 import { type Origin, otherCheckoutNotices, sourceOf } from "./history.ts";
 import { refuseNesting } from "./preconditions.ts";
@@ -54,16 +56,16 @@ function labelled(emit: Emit, attempt_number: number): Emit {
 }
 
 /** Opens all of the sessions or none. They copy the first one's baseline, so no attempt starts before all are open. */
-async function openSessions(options: SessionOptions & { emit: Emit }, amount: number): Promise<Session[]> {
+async function openSessions(entrants: ReadonlyArray<SessionOptions & { emit: Emit }>): Promise<Session[]> {
   const sessions: Session[] = [];
-  const open = async (at: number): Promise<void> => {
+  const open = async (options: SessionOptions & { emit: Emit }, at: number): Promise<void> => {
     const settings = { ...options.settings, notices: at === 0 ? options.settings.notices : [] };
     const reporter = new Reporter(options, labelled(options.emit, at + 1));
     sessions[at] = await Session.open({ ...options, settings, shareBaselineWith: sessions[0]?.workspace() }, reporter);
   };
   try {
-    await open(0);
-    await together(Array.from({ length: amount - 1 }, (_, at) => open(at + 1)));
+    await together(entrants.slice(0, 1).map(open));
+    await together(entrants.slice(1).map((entrant, at) => open(entrant, at + 1)));
     return sessions;
   } catch (error) {
     await Promise.allSettled(sessions.map((session) => session.close()));
@@ -95,14 +97,23 @@ export async function runAttempts(
   const origin: Origin = source ? { kind: "fork", id: source.id } : { kind: "new" };
   const budget = new Meter(undefined, settings);
   const shared = { ...options, mode: "one-shot", origin, title: task, signal, budget } as const;
-  const sessions = await openSessions(shared, settings.attempts ?? 1);
+  const entrants = entrantsOf(options).map((entrant) => ({ ...shared, ...entrant }));
+  // An agent that is missing, or cannot take a flag, stops the race before any session is stored.
+  for (const entrant of entrants) await planWorker(entrant, source);
+  const sessions = await openSessions(entrants);
+  const startedAt = Date.now();
 
   for (const session of sessions) options.onOpen?.(session);
   const ended = await together(
     sessions.map(async (session, at) => {
       const { saved, proposal, unchanged } = await session.attempt(prompt);
       const { type, patch, applied, apply_error, pr, pr_error, attempts, ...own } = saved;
-      const attempt: Attempt = { attempt_number: at + 1, ...own, size: proposal?.size ?? null };
+      const attempt: Attempt = {
+        attempt_number: at + 1,
+        ...own,
+        size: proposal?.size ?? null,
+        elapsed_ms: Date.now() - startedAt,
+      };
       emit({ type: "attempt_finish", ...attempt });
       return { session, saved, proposal, attempt, rank: rankOf(attempt, unchanged) };
     }),
@@ -123,5 +134,6 @@ export async function runAttempts(
   };
   const final = await applyAndPublish(result, winner.proposal, options, signal, reporter.emit);
   await winner.session.customisations.finish(final);
+  await together(sessions.map(({ customisations }) => customisations.closeExtensions()));
   return reporter.emit(final);
 }

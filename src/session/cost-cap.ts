@@ -3,6 +3,7 @@ import { type Rates, requirePrices } from "../model/prices.ts";
 import type { Context } from "../settings/context.ts";
 import { gatewaysOf } from "../settings/gateways.ts";
 import type { Customisations } from "./customisations.ts";
+import { familyOf } from "./dispatch/subagent-model.ts";
 
 /**
  * With `--max-cost`, the rates of every model that the work may use. It throws if one is unknown. The model and the
@@ -14,5 +15,9 @@ export async function ratesForCap(
   { collection }: Pick<Customisations, "collection">,
 ): Promise<Rates | undefined> {
   if (settings.maxCost === undefined) return undefined;
-  return requirePrices([gateway, ...gatewaysOf(settings, env).slice(1)], collection.agents.values());
+  // An alias is resolved when its subagent starts, and is passed over then if its price is unknown.
+  const named = [...collection.agents.values()].flatMap(({ name, models = [] }) =>
+    models.flatMap((model) => (model === "inherit" || familyOf(model) ? [] : { name, model })),
+  );
+  return requirePrices([gateway, ...gatewaysOf(settings, env).slice(1)], named);
 }

@@ -2,6 +2,7 @@ import type { LoopEvent } from "../agent/loop.ts";
 import { exitCodes, type ProfferError } from "../base/errors.ts";
 import type { TasksEvent } from "../customising/tasks.ts";
 import { noUsage, type Usage } from "../model/messages.ts";
+import type { RefusedHost } from "../network/gate.ts";
 import type { Published } from "../operations/publish.ts";
 import type { Conflict } from "../proposal/carry-marked.ts";
 import type { Size } from "../proposal/diff.ts";
@@ -10,6 +11,7 @@ import type { Verdict } from "../proposal/message.ts";
 import type { Kept } from "../proposal/set-aside.ts";
 import type { Verification } from "../proposal/verification.ts";
 import type { TierName } from "../sandbox/tiers.ts";
+import type { QuestionEvent } from "./questions.ts";
 import type { Finding } from "./review/findings.ts";
 
 export interface SessionEvent {
@@ -19,6 +21,9 @@ export interface SessionEvent {
   run_id: string;
   project: string;
   worktree: string;
+  /** Who does the work: `proffer`, another agent, or `exec`. */
+  engine: string;
+  /** These two are empty where proffer does not know them. */
   model: string;
   endpoint: string;
   sandbox: TierName;
@@ -33,13 +38,24 @@ export interface ErrorEvent {
 
 export type { Verification };
 
-/** An extension asks the user something, and gets its answer. */
-type QuestionEvent =
-  | { type: "question"; question_id: number; text: string }
-  | { type: "question_answered"; question_id: number; yes: boolean };
-
 type VerifyEvent =
   { type: "verify_start"; command: string } | ({ type: "verify_finish"; output: string } & Verification);
+
+/** The last lines of a running command. `id` is its call's, or `verify`, or `user`. Each replaces the one before it. */
+interface OutputEvent {
+  type: "tool_output";
+  id: string;
+  text: string;
+}
+
+/** The agent's files have changed during a prompt. `size` and the first `paths` are those of all its changes. */
+export interface ChangesEvent {
+  type: "changes";
+  size: Size;
+  paths: string[];
+  /** What one command has changed. The diff is null if it is long. */
+  call?: { id: string; size: Size; diff: string | null };
+}
 
 /** What a subagent is doing: its task, then each of its calls, then how it ended. */
 export interface SubagentEvent {
@@ -48,9 +64,27 @@ export interface SubagentEvent {
   call_id: string;
   number: number;
   agent: string;
+  /** The id of its own record, for `sessions show`. */
+  subagent_id: string;
+  /** Set if it works in the background: the name that `wait` takes. */
+  job?: string;
   state: "started" | "working" | "finished";
   summary: string;
   failed: boolean;
+}
+
+/** An extension has set its status line. `text` is null if it has removed it. */
+interface StatusLineEvent {
+  type: "status_line";
+  extension: string;
+  text: string | null;
+}
+
+/** How the command of `proffer exec` ended. `exit_code` is null if it did not exit by itself. */
+export interface CommandResult {
+  args: string[];
+  exit_code: number | null;
+  signal: string | null;
 }
 
 export interface RunResult {
@@ -59,6 +93,7 @@ export interface RunResult {
   exit_code: number;
   session_id: string | null;
   run_id: string | null;
+  engine: string | null;
   turns: number;
   usage: Usage;
   /** In US dollars, where the provider has prices. */
@@ -77,10 +112,14 @@ export interface RunResult {
   flags: Flag[];
   /** Stashes and commits that the agent left during this prompt. Each is a proposal of its own. */
   kept: Kept[];
+  /** Only with `--allow-host`: what was refused during this prompt. */
+  refused_hosts?: RefusedHost[];
   /** Only after a review. It is null if the reviewer did not finish, or its answer could not be read. */
   findings?: Finding[] | null;
   /** Only after `resolve`: the conflicts that the run was given, and what the user does after the apply, if anything. */
   resolve?: { conflicts: Conflict[]; next: string | null };
+  /** Only after `exec`. It is null if the command did not start. */
+  command?: CommandResult | null;
   /** Where the worktree is, if it was kept. */
   worktree: string | null;
   /** With `--attempts`, how each did. The other fields are the winner's, but `turns`, `usage` and `cost` are sums. */
@@ -91,6 +130,8 @@ export interface Attempt
   extends Omit<RunResult, "type" | "patch" | "applied" | "apply_error" | "pr" | "pr_error" | "attempts"> {
   attempt_number: number;
   size: Size | null;
+  /** From the start of the work until the proposal was saved, verification included. */
+  elapsed_ms: number;
 }
 
 /** With `--attempts`, the events of each attempt say whose they are. The name `attempt` is already a field of `retry`. */
@@ -101,8 +142,11 @@ export type RunEvent = OfAttempt &
   (
     | SessionEvent
     | LoopEvent
+    | OutputEvent
+    | ChangesEvent
     | TasksEvent
     | SubagentEvent
+    | StatusLineEvent
     | VerifyEvent
     | QuestionEvent
     | ErrorEvent
@@ -123,6 +167,7 @@ export function blankResult(exitCode: number): RunResult {
     exit_code: exitCode,
     session_id: null,
     run_id: null,
+    engine: null,
     turns: 0,
     usage: noUsage(),
     cost: null,

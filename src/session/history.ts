@@ -4,11 +4,12 @@ import { ProfferError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
-import { readRefs, updateRefs } from "../git/refs.ts";
+import { note } from "../model/messages.ts";
 import type { Version } from "../proposal/ledger.ts";
-import { checkpointRef, rawRef } from "../proposal/refs.ts";
+import { checkpointFor, checkpointName } from "../sessions/checkpoints.ts";
+import { type Labels, readLabels, writeLabels } from "../sessions/labels.ts";
 import { branchTo, messagesIn, readRecords } from "../sessions/reader.ts";
-import type { Entry, SessionRecord } from "../sessions/records.ts";
+import { type Entry, type SessionRecord, type SubagentNote, subagentNotesOf } from "../sessions/records.ts";
 import type { Redactor } from "../sessions/redact.ts";
 import {
   belongsTo,
@@ -17,12 +18,15 @@ import {
   type Project,
   type SessionInfo,
   sessionFile,
+  subagentsFolder,
 } from "../sessions/store.ts";
 import { SessionWriter } from "../sessions/writer.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 
 /** Which session to work in. */
+export const firstOwnOutputNumber = 1_000_000;
+
 export type Origin = { kind: "new" } | { kind: "continue" } | { kind: "resume" | "fork"; id: string };
 
 type Source = SessionInfo & { otherCheckout?: string };
@@ -50,8 +54,13 @@ export function otherCheckoutNotices(source: Source | undefined): string[] {
 /** A session as it is stored, opened for writing. */
 export class History {
   readonly writer: SessionWriter;
+  /** Is called when a steering message has reached the conversation. */
+  onSteered: () => void = () => {};
+  #labels: Labels | undefined;
   /** Undefined with `--no-session`. */
   readonly #path: string | undefined;
+  #renamedTo: string | undefined;
+  readonly #subagentNotes: SubagentNote[] = [];
 
   /** `source` is the session whose messages it starts with. */
   private constructor(
@@ -59,7 +68,7 @@ export class History {
     readonly source: Source | undefined,
     path: string,
     private readonly context: Context,
-    private readonly project: Checkout,
+    readonly project: Checkout,
     private readonly redactor: Redactor,
   ) {
     this.#path = context.settings.noSession ? undefined : path;
@@ -75,7 +84,7 @@ export class History {
 
   /** A subagent's conversation is stored beside its parent's session, as a record that nobody can resume. */
   ofSubagent(runId: string): History {
-    const path = join((this.#path ?? "").replace(/\.jsonl$/, ".subagents"), `${runId}.jsonl`);
+    const path = join(subagentsFolder(this.#path ?? ""), `${runId}.jsonl`);
     return new History(runId, undefined, path, this.context, this.project, this.redactor);
   }
 
@@ -98,6 +107,32 @@ export class History {
       forked_from: source && source.id !== id ? source.id : null,
     });
     writer.adopt(inherited.map((record, at) => (at === 0 ? { ...record, parent: header.id } : record)));
+    if (source && this.#path && this.labels.size > 0) writeLabels(this.#path, this.labels);
+  }
+
+  /** The labels of prompts, by the ids of their records. A fork starts with those of its source. */
+  get labels(): Labels {
+    this.#labels ??= this.source ? readLabels(this.source.path) : new Map();
+    return this.#labels;
+  }
+
+  /** An empty text removes the label. */
+  label(recordId: string, text: string): void {
+    const label = oneLine(this.redactor.text(text), 40);
+    if (label) this.labels.set(recordId, label);
+    else this.labels.delete(recordId);
+    if (this.#path) writeLabels(this.#path, this.labels);
+  }
+
+  get title(): string {
+    const [header] = this.records;
+    const first = header?.type === "session" ? header.title : "";
+    return this.#renamedTo ?? (this.source?.id === this.id ? this.source.title : first);
+  }
+
+  rename(title: string): void {
+    this.#renamedTo = title;
+    this.writer.rename(title);
   }
 
   /** All records, including those that a rewind left behind. */
@@ -111,28 +146,30 @@ export class History {
 
   /** Continues from the last record, or branches off at `parent`. */
   append(entry: Entry, parent?: string): void {
-    this.writer.append(entry, parent);
+    const subagents = entry.type === "message" || entry.type === "checkpoint" ? this.#subagentNotes.splice(0) : [];
+    this.writer.append({ ...entry, ...(subagents.length > 0 && { subagents }) }, parent);
+    if (entry.type === "message" && entry.message.role === "user" && entry.message.steers) this.onSteered();
+  }
+
+  /** It is stored with the next message or checkpoint, where earlier releases pass over it. */
+  noteSubagent(subagent: SubagentNote): void {
+    this.#subagentNotes.push(subagent);
   }
 
   /** Names the stored output of a command that proffer runs itself, far above the numbers of the model's calls. */
   get ownOutputNumber(): number {
-    return 1_000_000 + this.records.length;
+    return firstOwnOutputNumber + this.records.length;
   }
 
   /** The name under `refs/proffer/checkpoint/` for the next save. A session that is not stored needs none. */
   get nextCheckpointName(): string | undefined {
-    return this.#path && `${this.id}/${this.records.length}`;
+    return this.#path && checkpointName(this.id, this.records);
   }
 
   /** Records a proposal that a rescue made, so that a rewind can return to it. */
   async keepCheckpoint(git: Git, version: Version | null): Promise<void> {
-    if (!version || this.records.findLast((one) => one.type === "checkpoint")?.commit === version.commit) return;
-    const name = this.nextCheckpointName;
-    if (name) {
-      const raw = (await readRefs(git, [rawRef(version.runId)])).get(rawRef(version.runId)) ?? null;
-      await updateRefs(git, new Map([[checkpointRef(`${name}.raw`), raw]]).set(checkpointRef(name), version.commit));
-    }
-    this.append({ type: "checkpoint", run_id: version.runId, commit: version.commit });
+    const entry = version && (await checkpointFor(git, version, this.records, this.nextCheckpointName));
+    if (entry) this.append(entry);
   }
 
   /** The present branch, fit to go on with even if the last writer was killed in the middle of a call. */
@@ -151,6 +188,19 @@ export class History {
     conversation.closeOpenCalls(
       "This call was interrupted: proffer was killed. It may have run in part, or not at all.",
     );
+    this.#tellOfLostSubagents(conversation);
     return conversation;
+  }
+
+  /** The model was told that these work in the background, and would go on counting on their changes. */
+  #tellOfLostSubagents(conversation: Conversation): void {
+    const notes = [...this.branch.flatMap(subagentNotesOf), ...this.#subagentNotes];
+    const reported = new Set(notes.flatMap(({ id, state }) => (state === "reported" ? id : [])));
+    const lost = notes.filter(({ id }) => !reported.has(id));
+    if (lost.length === 0) return;
+    for (const { id } of lost) this.noteSubagent({ id, state: "reported" });
+    const heading =
+      "These subagents were interrupted and will not report. Do not count on their changes being in your files:";
+    conversation.add(note([heading, ...lost.map(({ agent, task }) => `- ${task} (${agent})`)].join("\n")));
   }
 }

@@ -1,18 +1,27 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { Meter } from "../agent/meter.ts";
+import { hasPlan, isPlanning } from "../agent/plan.ts";
+import { ProfferError } from "../base/errors.ts";
+import { attempt } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Message } from "../model/messages.ts";
+import { profiles } from "../model/profiles.ts";
 import { lastProposal } from "../sessions/proposal-history.ts";
 import { type Redactor, redactorFor } from "../sessions/redact.ts";
-import type { Context } from "../settings/context.ts";
+import { type Context, changedRules } from "../settings/context.ts";
+import { atProvider } from "../settings/model-names.ts";
 import type { Layer } from "../settings/table.ts";
+import { ownEngine } from "./backends/backend.ts";
 import { Customisations } from "./customisations.ts";
+import { chosenAgent, planWorker } from "./engines/choice.ts";
 import type { Emit, RunResult } from "./events.ts";
-import type { Origin } from "./history.ts";
+import { type Origin, sourceOf } from "./history.ts";
+import type { Dialog } from "./questions.ts";
 import { Reporter } from "./reporter.ts";
 import { leftUnsaved } from "./result.ts";
+import type { Comment } from "./review/comments.ts";
 import { type Prompt, Session } from "./session.ts";
 import { type StandingProposal, standingProposal } from "./standing-proposal.ts";
 
@@ -20,8 +29,9 @@ interface FrontEnd {
   /** Reads the settings, below those that are given. */
   load(above: Layer): Context;
   emit: Emit;
-  /** Asks the user an extension's question. */
-  confirm(question: string, signal: AbortSignal): Promise<boolean>;
+  dialog: Dialog;
+  /** Is called when the model has been given a steering message. */
+  onSteered?(): void;
 }
 
 /** A session that was left: the id to resume it by, and the ref of its unapplied proposal. */
@@ -29,6 +39,12 @@ export interface Left {
   id?: string;
   ref?: string;
 }
+
+/** The settings that proffer's own loop takes up between two requests, without a new run. */
+const modelSettings = ["model", "provider", "awaitsProvider", "endpoint", "api", "contextWindow", "thinking"] as const;
+
+/** In plan mode, a prompt of just these words has the plan carried out. */
+const goAhead = /^\s*(?:(?:yes|ok|okay)[,.!]?\s+)?go ahead[.!]?\s*$/i;
 
 /** How changed settings took effect. A new data folder starts a new session. An unstored session only changes its gateway. */
 type Adoption = { kind: "whole" | "gateway-only" } | { kind: "new-session"; left: Left };
@@ -47,12 +63,23 @@ export class InteractiveSession {
   proposal: StandingProposal | null = null;
   /** The refs of the proposals that were not applied when their sessions were left. */
   readonly leftBehind = new Set<string>();
+  /** A provider that the user has picked in place of the gateway of the settings. */
+  pickedProvider: string | undefined;
+  #plans = false;
+  /** The context whose model the session has. */
+  #modelContext: Context | undefined;
+  /** The comments on the diff that have not been sent yet. */
+  readonly comments: Comment[] = [];
   /** What the next session to be opened starts from. */
   #origin: Origin = { kind: "new" };
+  /** Who worked in the session that is being resumed. */
+  #expected: string | undefined;
   /** What the user has picked here. It beats flags and variables. */
   #chosen: Layer = {};
   /** Lists the user's own commands while there is no session. */
   #preview: Promise<Customisations> | undefined;
+  /** Settles when the extensions of earlier previews have cleaned up. */
+  #previewsClosed: Promise<unknown> = Promise.resolve();
   /** Whether the session was opened for the prompt that is about to run, so that its snapshot is up to date. */
   #isFresh = false;
   /** For each worktree that was not given back, whether it has changes that are in no proposal. */
@@ -68,6 +95,21 @@ export class InteractiveSession {
 
   get messages(): readonly Message[] {
     return this.session?.messages ?? [];
+  }
+
+  /** The other agent that does the work, or will once a session is open, as `--with` names it. */
+  get otherAgent(): string | undefined {
+    const named = this.session ? this.session.worker.name.with : (this.#expected ?? this.context.settings.with);
+    return named === ownEngine ? undefined : named;
+  }
+
+  /** Finds out who will work in the first session. It throws if that is an agent that is missing, or unfit for a flag. */
+  async expect(origin: Origin): Promise<void> {
+    const { context } = this;
+    const source = attempt(() => sourceOf(origin, context, this.repository));
+    const agent = await chosenAgent(context, source);
+    if (agent) await planWorker(context, source);
+    this.#expected = source && (agent ?? ownEngine);
   }
 
   /** The id under which the session can be resumed, if it can. */
@@ -89,8 +131,56 @@ export class InteractiveSession {
 
   /** Whether the session runs with settings that have changed since, other than a front end's own. */
   get outdated(): boolean {
-    const ofTheRun = ({ settings }: Context): object => ({ ...settings, theme: 0, keys: 0, notices: 0 });
+    const ignored = ["theme", "notify", "keys", "notices", "models", ...this.#passedOn];
+    const ofTheRun = ({ settings }: Context): object => ({
+      ...settings,
+      ...Object.fromEntries(ignored.map((name) => [name, 0])),
+    });
     return this.session !== undefined && !isDeepStrictEqual(ofTheRun(this.session.options), ofTheRun(this.context));
+  }
+
+  get #passedOn(): ReadonlyArray<(typeof modelSettings)[number]> {
+    // A provider's key is kept from the tools even if `passEnv` names it, and their variables are fixed when a run starts.
+    const { passEnv } = this.context.settings;
+    const passesKey = Object.values(profiles).some(({ keyVariables }) =>
+      keyVariables.some((one) => passEnv.includes(one)),
+    );
+    const needsRun = passesKey ? ["provider", "endpoint"] : [];
+    return this.otherAgent ? ["thinking"] : modelSettings.filter((name) => !needsRun.includes(name));
+  }
+
+  /** The settings of the model that the session has yet to be given. */
+  get modelChanges(): string[] {
+    const { session, context } = this;
+    const before = (this.#modelContext ?? context).settings;
+    return session ? modelSettings.filter((name) => before[name] !== context.settings[name]) : [];
+  }
+
+  /** Gives the session the model and the thinking level of the present settings, for its next request. */
+  passModelOn(): void {
+    const { session, context, modelChanges } = this;
+    if (!session || modelChanges.length === 0) return;
+    if (session.worker.useThinkingOf && modelChanges.join() === "thinking") session.worker.useThinkingOf(context);
+    else session.useModelOf(context);
+    this.#modelContext = context;
+  }
+
+  /** Plan mode is `ready` once the agent has answered with a plan. */
+  get plan(): "off" | "on" | "ready" {
+    return !this.#plans ? "off" : this.hasPlan ? "ready" : "on";
+  }
+
+  get hasPlan(): boolean {
+    return hasPlan(this.messages);
+  }
+
+  /** Turns plan mode on or off for the prompts that follow. */
+  setPlanning(plans: boolean): void {
+    if (plans && this.otherAgent) {
+      const message = `Plan mode cannot hold the agent ${this.otherAgent} to reading, since it has tools of its own.`;
+      throw new ProfferError("usage", message, "Start proffer with --read-only, which the sandbox enforces.");
+    }
+    this.#plans = plans;
   }
 
   /** The context as it would be with `choices`. One that is undefined goes back to the settings file's. */
@@ -99,17 +189,29 @@ export class InteractiveSession {
     return this.frontEnd.load(Object.fromEntries(chosen));
   }
 
-  /** Reads the settings again, with `choices` on top. They reach the session through `reopen`. */
-  configure(choices: Layer = {}): void {
-    this.context = this.contextWith(choices);
+  /**
+   * Reads the settings again, with `choices` on top. They reach the session through `passModelOn` and `reopen`. A picked
+   * provider stays until a model or a gateway is chosen without it.
+   */
+  configure(choices: Layer = {}, provider?: string): void {
+    const stays = !["model", "endpoint", "provider"].some((name) => name in choices);
+    const picked = stays ? this.pickedProvider : provider;
+    this.context = atProvider(this.contextWith(choices), picked);
+    this.pickedProvider = picked;
     this.#chosen = { ...this.#chosen, ...choices };
-    this.#preview = undefined;
+    this.#dropPreview();
     this.redactor = redactorFor(this.context);
+  }
+
+  /** Takes up a change to the permission rules, and to no other setting. It reaches the session through `reopen`. */
+  refreshRules(): void {
+    const rules = changedRules(this.context);
+    if (rules) this.context = { ...this.context, settings: { ...this.context.settings, ...rules } };
   }
 
   rename(title: string): void {
     this.title = this.#titleFrom(title);
-    this.session?.history.writer.rename(this.title);
+    this.session?.history.rename(this.title);
   }
 
   /** False if the model is not at work, so that there is nothing to steer. */
@@ -120,6 +222,7 @@ export class InteractiveSession {
   /** The user's skills, templates and extensions. */
   async customisations(): Promise<Customisations> {
     if (this.session) return this.session.customisations;
+    await this.#previewsClosed;
     const { context, repository: project } = this;
     this.#preview ??= Customisations.open({
       context,
@@ -135,6 +238,7 @@ export class InteractiveSession {
     if (!this.session) this.#isFresh = task !== "";
     this.session ??= await this.#opened(this.#origin, this.title || this.#titleFrom(task), this.meter, signal);
     if (task && !this.title) this.rename(task);
+    this.passModelOn();
     return this.session;
   }
 
@@ -149,6 +253,7 @@ export class InteractiveSession {
       await session.reload();
       return { kind: "gateway-only" };
     }
+    if (session && storedId) this.#expected = context.given.with ?? session.worker.name.with ?? ownEngine;
     await this.close();
     this.#origin = storedId ? { kind: "resume", id: storedId } : { kind: "new" };
     if (session && storedId) await this.open(signal);
@@ -164,9 +269,19 @@ export class InteractiveSession {
     const session = origin.kind === "new" ? undefined : await this.#opened(origin, "", meter, signal);
     if (left.ref) this.leftBehind.add(left.ref);
     await this.close();
+    session?.customisations.collection.extensions?.repeatStatusLines();
     Object.assign(this, { session, meter, title: session?.history.source?.title ?? "", proposal: null });
     this.#origin = { kind: "new" };
-    for (const message of this.messages) if (message.role === "assistant") meter.add(message);
+    this.#expected = undefined;
+    // A stored session has a mode of its own. A new one, or a copy of the one that was left, keeps the present mode.
+    const keepsMode = origin.kind === "new" || (origin.kind === "fork" && origin.id === left.id);
+    this.#plans = !this.otherAgent && (keepsMode ? this.#plans : isPlanning(this.messages));
+    // Summaries, and the branches that were left behind, have been paid for too.
+    for (const record of session?.history.records ?? []) {
+      if (record.type === "message" && record.message.role === "assistant") meter.add(record.message);
+      if (record.type === "context" && record.usage)
+        meter.add({ model: "", ...record, usage: record.usage, content: [] });
+    }
     await this.findProposal();
     // The changes of a session that is taken up again are in its present proposal.
     if (origin.kind === "resume") this.leftBehind.delete(this.proposal?.ref ?? "");
@@ -178,17 +293,20 @@ export class InteractiveSession {
     const session = await this.open(prompt.signal, prompt.task);
     const sync = !this.#isFresh;
     this.#isFresh = false;
-    const result = await session.prompt({ ...prompt, sync });
+    if (this.hasPlan && goAhead.test(prompt.task)) this.#plans = false;
+    // The settings may have named another agent since the mode was turned on. This then refuses the prompt.
+    this.setPlanning(this.#plans);
+    const result = await session.prompt({ ...prompt, sync, plans: this.#plans });
     const unheard = session.takeUndeliveredSteering();
     if (result.worktree) this.#kept.set(result.worktree, leftUnsaved(result));
     await this.findProposal();
     return { ...result, unheard };
   }
 
-  async shell(command: string, signal: AbortSignal): ReturnType<Session["shell"]> {
+  async shell(command: string, signal: AbortSignal, untold = false): ReturnType<Session["shell"]> {
     const session = await this.open(signal);
     const worktree = session.workspace()?.slot.tree;
-    const ran = await session.shell(command, signal, true).catch((error) => {
+    const ran = await session.shell(command, signal, true, untold).catch((error) => {
       // A save that fails leaves the worktree behind.
       if (worktree && !session.workspace()) this.#kept.set(worktree, true);
       throw error;
@@ -198,13 +316,47 @@ export class InteractiveSession {
   }
 
   /** False if there is nothing to summarise. */
-  async compact(signal: AbortSignal): Promise<boolean> {
-    return (await this.session?.compact(signal)) ?? false;
+  async compact(signal: AbortSignal, instructions?: string): Promise<boolean> {
+    return (await this.session?.compact(signal, instructions)) ?? false;
   }
 
   async rewind(recordId: string, signal: AbortSignal): Promise<void> {
     const session = await this.open(signal);
     await session.rewind(recordId, signal).finally(() => this.findProposal());
+  }
+
+  /**
+   * Has the agent resolve the user's stopped merge, rebase or cherry-pick, or else the conflicts between the proposal
+   * and the user's files. That takes a run of its own, whose session is the one that goes on afterwards.
+   */
+  async resolve(task: string, signal: AbortSignal): Promise<RunResult> {
+    if (this.#plans)
+      throw new ProfferError("usage", "Plan mode is read-only, and resolving changes files.", "Leave it with /plan.");
+    const { context, frontEnd, meter: budget } = this;
+    const onOpen = (session: Session): void => {
+      session.questions.dialog = frontEnd.dialog;
+      this.session = session;
+      this.#modelContext = context;
+    };
+    const standing = await this.findProposal();
+    const { planForFrontEnd } = await import("./resolve/for-front-end.ts");
+    const start = await planForFrontEnd(
+      { ...context, task, signal, budget, onOpen, emit: frontEnd.emit },
+      standing?.ref,
+    );
+    const earlierId = this.storedId;
+    this.#plans = false;
+    await this.close();
+    const result = await start();
+    if (result.worktree) this.#kept.set(result.worktree, leftUnsaved(result));
+    const id = this.session ? (this.storedId ?? earlierId) : earlierId;
+    if (id !== earlierId && standing && !standing.applied) this.leftBehind.add(standing.ref);
+    await this.findProposal();
+    this.session = undefined;
+    this.#origin = id ? { kind: "resume", id } : { kind: "new" };
+    // No session opens while the user's own operation is stopped, so then the next prompt opens it.
+    if (id && !result.resolve?.next && !signal.aborted) await this.open(signal);
+    return result;
   }
 
   /** Looks at the refs again. A proposal that was applied stands until there is another. */
@@ -226,11 +378,19 @@ export class InteractiveSession {
     if (worktree) this.#kept.set(worktree, false);
   }
 
+  #dropPreview(): void {
+    const closed = this.#preview?.then((preview) => preview.closeExtensions());
+    this.#previewsClosed = Promise.allSettled([this.#previewsClosed, closed]);
+    this.#preview = undefined;
+  }
+
   #titleFrom(text: string): string {
     return oneLine(this.redactor.text(text).slice(0, 1000), 72);
   }
 
   async #opened(origin: Origin, title: string, budget: Meter, signal: AbortSignal): Promise<Session> {
+    this.#dropPreview();
+    await this.#previewsClosed;
     // The front end has shown the remarks on the settings already.
     const context = { ...this.context, settings: { ...this.context.settings, notices: [] } };
     const reporter = new Reporter(context, this.frontEnd.emit);
@@ -238,7 +398,9 @@ export class InteractiveSession {
       { ...context, mode: "interactive", keepsJobs: true, origin, title, budget, signal },
       reporter,
     );
-    session.questions.asker = this.frontEnd.confirm;
+    session.questions.dialog = this.frontEnd.dialog;
+    session.history.onSteered = () => this.frontEnd.onSteered?.();
+    this.#modelContext = context;
     return session;
   }
 }

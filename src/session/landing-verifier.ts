@@ -11,7 +11,9 @@ import type { Verifier } from "../proposal/apply.ts";
 import { accessOf, type Context, tierFor } from "../settings/context.ts";
 import { withoutKeys } from "../settings/gateways.ts";
 import { Workspace } from "./backends/workspace.ts";
+import { gateFor } from "./confinement/network.ts";
 import { refuseNesting } from "./preconditions.ts";
+import { limitingFlags } from "./remembered-settings.ts";
 
 export function landingVerifier(command: string, context: Context, notify: (message: string) => void): Verifier {
   const access = accessOf(context.settings);
@@ -26,7 +28,7 @@ export function landingVerifier(command: string, context: Context, notify: (mess
     const [repository, tier] = await together([openRepository(context.cwd, context.env), tierFor(context)]);
     const workspace = await Workspace.open({
       ...{ repository, tier, signal, notify, inherited: writes, disposable: true },
-      context: { ...context, settings, env: withoutKeys(context.env, settings) },
+      context: { ...context, settings, env: withoutKeys(context.env, settings), gate: await gateFor(context, notify) },
       identity: { runId: newId(), sessionId: newId(), model: "none", task: `Verify ${runId}` },
     });
     try {
@@ -47,10 +49,11 @@ export function landingVerifier(command: string, context: Context, notify: (mess
         install.length > 0 && !settings.setup
           ? `It changes a manifest, and the copy has only your packages, so try --verify ${shellWord([...install, oneLine(command)].join(" && "))}. `
           : "";
+      const flags = [`--verify ${shellWord(oneLine(command))}`, ...limitingFlags(settings)];
       throw new ProfferError(
         "unverified",
         `Nothing was applied: \`${oneLine(command, 200)}\` ${ending} on your files plus ${runId}:\n${text.trimEnd()}`,
-        `${installing}To have it fixed on today's files, run \`proffer resolve ${runId} "Fix what fails" --verify ${shellWord(oneLine(command))}\`.`,
+        `${installing}To have it fixed on today's files, run \`proffer resolve ${runId} "Fix what fails" ${flags.join(" ")}\`.`,
       );
     } finally {
       await workspace.release(false);

@@ -1,11 +1,11 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import type { UserContent } from "../model/messages.ts";
 import type { Context } from "../settings/context.ts";
-import type { WorktreeOptions } from "./backends/worktree.ts";
+import { hasRivals } from "./engines/entrants.ts";
 import { blankResult, type Emit, type RunResult } from "./events.ts";
 import type { Origin } from "./history.ts";
 import { Reporter } from "./reporter.ts";
-import { type Prompt, Session } from "./session.ts";
+import { type Prompt, Session, type SessionOptions } from "./session.ts";
 
 export interface RunOptions extends Context, Pick<Prompt, "task" | "attachments" | "signal"> {
   origin: Origin;
@@ -17,7 +17,7 @@ export interface RunOptions extends Context, Pick<Prompt, "task" | "attachments"
 /** How a kind of run, such as a review, differs from a plain one. */
 export interface RunPlan
   extends Partial<Pick<RunOptions, "task" | "attachments" | "origin" | "settings" | "onOpen">>,
-    Pick<WorktreeOptions, "resolving"> {
+    Pick<SessionOptions, "resolving" | "runsCommand" | "startWorker"> {
   /** Adds to the task once the snapshot is taken. It does not go with `--attempts`. */
   attach?(session: Session): Promise<UserContent[]>;
   addToResult?(result: RunResult): Partial<RunResult>;
@@ -30,7 +30,7 @@ async function runAsPlanned(options: RunOptions & RunPlan, startedAt: number, re
     const obstacle = await (await import("../operations/publish.ts")).obstacleToPublishing(options.cwd, options.env);
     if (obstacle) options.settings.notices.push(`The proposal will be saved, but --pr will fail. ${obstacle}`);
   }
-  if ((options.settings.attempts ?? 1) > 1) {
+  if (hasRivals(options) && !options.attach && !options.startWorker) {
     const { runAttempts } = await import("./attempts.ts");
     return await runAttempts(options, { task, attachments, signal, startedAt, last: true }, reporter);
   }

@@ -6,6 +6,7 @@ import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { summarise } from "../tools/definition.ts";
 import { type Emit, errorEvent, type RunEvent } from "./events.ts";
+import { LiveOutput } from "./live-output.ts";
 
 /** These fields are not redacted: a patch must stay exact, and the others are names that readers act on. */
 const spared = [
@@ -23,6 +24,11 @@ const spared = [
   "stat",
 ];
 
+/** These can come in the middle of a reply, where they must not free the first half of a secret. */
+const asides: ReadonlyArray<RunEvent["type"]> = ["subagent", "status_line", "notice", "tool_output", "changes"];
+
+const streamed: ReadonlyArray<RunEvent["type"]> = ["text", "thinking", "tool_output", "changes"];
+
 const previewLength = 500;
 
 /** Cuts an event's excerpts, which must happen after redaction. */
@@ -35,6 +41,9 @@ function shortened<T extends RunEvent>(event: T): T {
 /** Every event goes out through this. It redacts them, logs them and hands them to the front end. */
 export class Reporter {
   readonly redactor: Redactor;
+  readonly live: LiveOutput;
+  /** Sees each event as it happens, before it is redacted. */
+  observer: Emit | undefined;
   /** Sees each event after the front end has. */
   watcher: Emit | undefined;
   /** The session and the flags that a hint names, where it tells the user to go on. */
@@ -51,6 +60,7 @@ export class Reporter {
     private readonly listener: Emit,
   ) {
     this.redactor = redactorFor(context);
+    this.live = new LiveOutput(this.redactor, this.emit);
   }
 
   async startLog(name: string): Promise<void> {
@@ -98,7 +108,9 @@ export class Reporter {
       if (/[^!-~]/.test(event.text)) this.#sendText(this.redactor.safeLength(this.#unsent));
       return event;
     }
-    this.#sendText(this.#unsent.length);
+    this.live.hear(event);
+    this.observer?.(event);
+    if (!asides.includes(event.type)) this.#sendText(this.#unsent.length);
     return this.#send(event.type === "error" ? { ...event, hint: this.#withFollowUp(event.hint) } : event);
   };
 
@@ -125,8 +137,7 @@ export class Reporter {
   }
 
   #deliver(event: RunEvent): void {
-    const level =
-      event.type === "error" ? "error" : event.type === "text" || event.type === "thinking" ? "debug" : "info";
+    const level = event.type === "error" ? "error" : streamed.includes(event.type) ? "debug" : "info";
     this.#log(level, event.type, { ...event, patch: undefined });
     this.listener(event);
     this.watcher?.(event);

@@ -21,13 +21,18 @@ function statusOf({ ending, verify }: Outcome): [RunResult["status"], exitCode: 
 }
 
 /** `verdict` and `verify` speak of the proposal, so after a prompt that changed no file they are those that stood. */
-export function resultOf(outcome: Outcome, { usage, cost }: Meter, saved: Saved, sessionId: string): RunResult {
+export function resultOf(
+  outcome: Outcome,
+  { usage, cost }: Meter,
+  saved: Saved,
+  { id, engine }: { id: string; engine: string },
+): RunResult {
   const { answer, turns, verify } = outcome;
   const { proposal, patch, unchanged, unsavedIn } = saved;
   const [status, exitCode] = unsavedIn ? (["error", exitCodes.failed] as const) : statusOf(outcome);
   const result: RunResult = {
     ...blankResult(exitCode),
-    ...{ status, session_id: sessionId, run_id: saved.runId, turns, usage, cost, final_answer: answer, verify },
+    ...{ status, session_id: id, engine, run_id: saved.runId, turns, usage, cost, final_answer: answer, verify },
     verdict: !cutShortBy(outcome) ? verdictOf(answer ?? "") : turns > 0 ? "partial" : null,
     worktree: unsavedIn ?? null,
     kept: saved.kept ?? [],

@@ -1,26 +1,31 @@
-import { Agent } from "../agent/agent.ts";
 import type { Ending } from "../agent/loop.ts";
 import { Meter } from "../agent/meter.ts";
 import type { Audience } from "../agent/prompt.ts";
 import { inBackground, together } from "../base/concurrency.ts";
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import type { AgentDefinition } from "../customising/agents.ts";
+import type { GitPath } from "../git/paths.ts";
 import { type Message, note, type UserContent, wordsOf } from "../model/messages.ts";
-import { updateRequest } from "../proposal/message.ts";
 import { type RewindPoint, rewindPointsIn } from "../sessions/rewind-points.ts";
-import { type Context, modelFor } from "../settings/context.ts";
+import { type Context, changedRules } from "../settings/context.ts";
 import { folderNotices } from "../settings/folders.ts";
+import { refuseUnreadRules } from "../settings/permission-rules.ts";
 import { applyAndPublish } from "./apply-and-publish.ts";
-import type { Backend, BackendPlan, PreparedFiles, Saved } from "./backends/backend.ts";
+import { type Backend, type BackendPlan, ownEngine, type PreparedFiles, type Saved } from "./backends/backend.ts";
 import type { Workspace } from "./backends/workspace.ts";
-import { inWorktree, type Synced, type WorktreeBackend, type WorktreeOptions } from "./backends/worktree.ts";
-import { ratesForCap } from "./cost-cap.ts";
+import {
+  inWorktree,
+  type ProposalEdit,
+  type Synced,
+  type WorktreeBackend,
+  type WorktreeOptions,
+} from "./backends/worktree.ts";
+import { gateFor, offeringHosts } from "./confinement/network.ts";
+import { tokensAtRest } from "./context-in-use.ts";
 import { Customisations } from "./customisations.ts";
-import { Dispatcher, type Permit } from "./dispatch/dispatcher.ts";
-import type { Delegation, SubagentRun } from "./dispatch/subagent.ts";
+import { planWorker } from "./engines/choice.ts";
 import { idleOutcome, type Outcome } from "./engines/engine.ts";
-import { loopEngine } from "./engines/loop-engine.ts";
+import type { Prompt, StartWorker, Worker } from "./engines/worker.ts";
 import type { RunResult } from "./events.ts";
 import { History, type Origin, otherCheckoutNotices } from "./history.ts";
 import { refuseNesting } from "./preconditions.ts";
@@ -28,39 +33,22 @@ import { Questions } from "./questions.ts";
 import { limitingFlags } from "./remembered-settings.ts";
 import type { Reporter } from "./reporter.ts";
 import { resultOf } from "./result.ts";
-import { supervise } from "./supervise.ts";
+import { SessionJobs } from "./session-jobs.ts";
+import type { Unsaved, WorkInProgress } from "./work-in-progress.ts";
+
+export type { Prompt };
 
 export interface SessionOptions extends WorktreeOptions {
   mode: Exclude<Audience, "subagent">;
   origin: Origin;
   /** Also counts what this session uses, and may cap it. */
   budget?: Meter;
+  /** Who does the work, if that is not for the settings to say. */
+  startWorker?: StartWorker;
 }
 
-export interface Prompt {
-  task: string;
-  attachments?: UserContent[];
-  /** Who sent it. */
-  source?: string;
-  signal: AbortSignal;
-  /** When the deadline starts to count, if not now. */
-  startedAt?: number;
-  /** Merges in the user's edits to the checkout first. */
-  sync?: boolean;
-  /** Is asked before each call. */
-  permit?: Permit;
-  /** Closes the session before the result goes out. */
-  last?: boolean;
-}
-
-/** Who works on a task, and within which limits. `definition` is set for a subagent. */
-interface Worker {
-  agent: Agent;
-  definition?: AgentDefinition;
-  meter: Meter;
-  /** In epoch milliseconds. */
-  deadline?: number;
-}
+const staleRules =
+  "The permission rules have changed, and this session still has the earlier ones. Close it and open it again.";
 
 /**
  * The one lifecycle for every front end: prepare the files, let the engine work, save, and report. The caller lets one
@@ -72,6 +60,9 @@ export class Session<B extends Backend = WorktreeBackend> {
   /** How the latest prompt ended. */
   lastEnding: Ending = { kind: "finished" };
   #takesSteering = false;
+  /** The tokens in use when the session had this many records. */
+  #atRest: { length: number; tokens: number } | undefined;
+  #inProgress: WorkInProgress | undefined;
 
   private constructor(
     readonly options: SessionOptions,
@@ -79,50 +70,59 @@ export class Session<B extends Backend = WorktreeBackend> {
     readonly history: History,
     readonly customisations: Customisations,
     readonly questions: Questions,
-    readonly agent: Agent,
+    /** Its subagents and background commands. These can be used while a prompt runs. */
+    readonly jobs: SessionJobs,
+    readonly worker: Worker,
     private readonly backend: B,
   ) {
     this.meter = new Meter(options.budget);
+    if (options.mode === "interactive") this.showOutputWhile(() => true);
+    jobs.tools = () => backend.workspace?.tools;
     history.writer.onFailure = reporter.notify;
     if (!options.settings.noSession) reporter.followUp = { id: this.id, flags: limitingFlags(options.settings) };
   }
 
   /** Opens a session in a worktree. It resolves once the baseline is fixed, and has emitted `session` by then. */
   static open(options: SessionOptions, reporter: Reporter): Promise<Session> {
-    return Session.openOn(() => inWorktree(options), options, reporter);
+    return Session.openOn(inWorktree, options, reporter);
   }
 
   static async openOn<B extends Backend>(
-    planBackend: () => Promise<BackendPlan<B>>,
-    options: SessionOptions,
+    planBackend: (options: SessionOptions) => Promise<BackendPlan<B>>,
+    given: SessionOptions,
     reporter: Reporter,
   ): Promise<Session<B>> {
+    const options = { ...given, gate: await gateFor(given, reporter.notify) };
     refuseNesting(options);
-    const model = modelFor(options);
-    const { project, start } = await planBackend();
+    refuseUnreadRules(options.settings);
+    // A fault in the gateway's settings, or a missing agent, ends the run before anything is stored.
+    const planned = options.startWorker ?? (options.origin.kind === "new" ? await planWorker(options) : undefined);
+    const { project, start } = await planBackend(options);
     const history = History.of(options.origin, options, project, reporter.redactor);
+    const startWorker = planned ?? (await planWorker(options, history.source));
     const stored = inBackground(together([history.open(options.title), reporter.startLog(history.id)]));
     const announce = reporter.hold();
+    let loaded: Customisations | undefined;
     try {
       // A new session's file is opened while the snapshot is taken.
       if (history.source) await stored;
       const questions = new Questions(reporter.emit);
-      const confirm = questions.ask.bind(questions);
       const customisations = await Customisations.open({
         context: options,
         mode: options.mode,
         reporter,
         project,
-        confirm,
+        questions,
       });
-      await ratesForCap(options, model, customisations);
-      const agent = new Agent(model, history.conversation(), () => customisations.system, reporter.emit);
-      const backend = await start({ history, reporter, stored, announce, gateway: () => agent.model.gateway });
+      loaded = customisations;
+      const jobs = new SessionJobs(reporter.redactor);
+      const worker = await startWorker({ context: options, history, reporter, customisations, questions, jobs });
+      const backend = await start({ history, reporter, stored, announce, worker: () => worker.name });
       const notices = [folderNotices(options.folders), options.settings.notices, otherCheckoutNotices(history.source)];
       notices.flat().forEach(reporter.notify);
-      return new Session(options, reporter, history, customisations, questions, agent, backend);
+      return new Session(options, reporter, history, customisations, questions, jobs, worker, backend);
     } catch (error) {
-      await Promise.allSettled([stored]);
+      await Promise.allSettled([stored, loaded?.closeExtensions()]);
       history.writer.close();
       throw error;
     } finally {
@@ -134,13 +134,18 @@ export class Session<B extends Backend = WorktreeBackend> {
     return this.history.id;
   }
 
+  get engine(): string {
+    return this.worker.name.engine;
+  }
+
+  /** It is empty if the worker has none, or has not named it. */
   get model(): string {
-    return this.agent.model.gateway.model;
+    return this.worker.name.model;
   }
 
   /** The messages of the present branch. */
   get messages(): readonly Message[] {
-    return this.agent.conversation.messages;
+    return this.worker.conversation.messages;
   }
 
   /** The proposal as of the last save, or the one that the session came with. */
@@ -148,12 +153,24 @@ export class Session<B extends Backend = WorktreeBackend> {
     return this.backend.proposalRef ?? null;
   }
 
+  /** It is 0 before the first message, and while another agent has not said. */
   get tokensInUse(): number {
-    return this.agent.tokensInUse;
+    const { worker, history } = this;
+    const { length } = history.records;
+    if (worker.tokensInUse || this.engine !== ownEngine) return worker.tokensInUse ?? 0;
+    if (this.#atRest?.length !== length) {
+      const hasReply = history.records.some((one) => one.type === "message" && one.message.role === "assistant");
+      const tokens = hasReply
+        ? tokensAtRest(history.branch, worker.conversation.view(), this.customisations.system)
+        : 0;
+      this.#atRest = { length, tokens };
+    }
+    return this.#atRest.tokens;
   }
 
-  contextWindow(signal: AbortSignal): Promise<number> {
-    return this.agent.model.window(signal);
+  /** It is 0 if the worker does not say. */
+  async contextWindow(signal: AbortSignal): Promise<number> {
+    return (await this.worker.contextWindow?.(signal)) ?? 0;
   }
 
   /** The arguments with which a printed command goes on with this session, under the same limits. */
@@ -161,11 +178,26 @@ export class Session<B extends Backend = WorktreeBackend> {
     return [`--resume ${this.id}`, ...limitingFlags(this.options.settings)].join(" ");
   }
 
+  /** Commands that start while `isWatched` says so have their latest lines sent as `tool_output` events. */
+  showOutputWhile(isWatched: () => boolean): void {
+    this.reporter.live.isWanted = isWatched;
+  }
+
+  /**
+   * The changes of the prompt that is running in an interactive session, with all earlier ones. It may be called at any
+   * time. Between prompts it gives null, since the proposal has them all.
+   */
+  async workInProgress(): Promise<Unsaved | null> {
+    return (await this.#inProgress?.now()) ?? null;
+  }
+
   /** One prompt, to its proposal. Every ending is a `result`, which it emits and returns. */
   async prompt(prompt: Prompt): Promise<RunResult> {
     const { saved, proposal } = await this.attempt(prompt);
-    const result = await applyAndPublish(saved, proposal, this.options, prompt.signal, this.reporter.emit);
+    const { options, reporter } = this;
+    const result = prompt.plans ? saved : await applyAndPublish(saved, proposal, options, prompt.signal, reporter.emit);
     await this.customisations.finish(result);
+    if (prompt.last) await this.customisations.closeExtensions();
     return this.reporter.emit(result);
   }
 
@@ -173,54 +205,65 @@ export class Session<B extends Backend = WorktreeBackend> {
   async attempt(prompt: Prompt): Promise<{ saved: RunResult } & Pick<Saved, "proposal" | "unchanged">> {
     const { reporter } = this;
     const meter = new Meter(this.meter, this.options.settings);
-    this.#takesSteering = true;
-    const outcome = await this.#work(prompt, meter).catch((error) =>
+    this.#takesSteering = this.worker.steer !== undefined;
+    const { gate } = this.options;
+    const outcome = await offeringHosts(gate, this.questions, () => this.#work(prompt, meter)).catch((error) =>
       idleOutcome({ kind: "failed", error: toProfferError(error) }),
     );
     this.#takesSteering = false;
+    await this.#stopFollowing();
     this.lastEnding = outcome.ending;
     if (outcome.ending.kind === "failed") reporter.fail(outcome.ending.error);
     if (outcome.ending.kind === "limit") reporter.notify(`Stopped early: ${outcome.ending.reason}.`);
     const saved = await this.backend.save(outcome);
-    const result = resultOf(outcome, meter, saved, this.id);
-    if (prompt.last) result.worktree = (await this.close()) ?? result.worktree;
+    const result = resultOf(outcome, meter, saved, this);
+    const refused = (gate ?? this.worker.gate)?.takeRefused();
+    if (refused) result.refused_hosts = refused;
+    if (prompt.last) result.worktree = (await this.close({ keepsExtensions: true })) ?? result.worktree;
     return { saved: result, proposal: saved.proposal, unchanged: saved.unchanged };
   }
 
   /** Passes the text to the model after its running calls. Returns false if no prompt is running. */
-  steer(text: string, source = "user"): boolean {
-    if (this.#takesSteering) this.agent.steering.push({ role: "user", source, content: [{ type: "text", text }] });
+  steer(text: string, source = "user", attachments: UserContent[] = []): boolean {
+    if (this.#takesSteering)
+      this.worker.steer?.({ role: "user", source, content: [{ type: "text", text }, ...attachments] });
     return this.#takesSteering;
   }
 
   /** How many steering messages the model has yet to hear. */
   get undeliveredSteering(): number {
-    return this.agent.steering.length;
+    return this.worker.steering?.length ?? 0;
   }
 
   /** Takes back the steering messages that were never delivered. */
   takeUndeliveredSteering(): string[] {
-    return this.agent.steering.splice(0).map(wordsOf);
+    return (
+      this.worker.steering?.splice(0).map(({ role, content }) => wordsOf({ role, content: content.slice(0, 1) })) ?? []
+    );
   }
 
   /** Goes on with the gateway that `context` names, from the next request on. */
   useModelOf(context: Context): void {
-    this.agent.model = modelFor(context);
+    this.worker.useModelOf?.(context);
   }
 
   /** Reads instructions, skills, templates, agents and extensions again. Says what there is now. */
-  reload(): Promise<string> {
-    return this.customisations.reload();
+  async reload(): Promise<string> {
+    const summary = await this.customisations.reload();
+    this.worker.reloaded?.();
+    return summary;
   }
 
   /** Summarises the conversation. False if there is nothing to summarise. */
-  compact(signal: AbortSignal): Promise<boolean> {
-    return this.agent.compact(this.meter, signal);
+  async compact(signal: AbortSignal, instructions?: string): Promise<boolean> {
+    return (await this.worker.compact?.(this.meter, signal, instructions)) ?? false;
   }
 
-  /** Gives the files back. Returns where the worktree is, if it is kept. */
-  async close(): Promise<string | null> {
+  /** Gives the files back. Returns where the worktree is, if it is kept. Extensions may be kept to hear the result. */
+  async close({ keepsExtensions = false } = {}): Promise<string | null> {
     const kept = await this.backend.close();
+    await this.worker.close?.();
+    if (!keepsExtensions) await this.customisations.closeExtensions();
     this.history.writer.close();
     return kept;
   }
@@ -231,21 +274,39 @@ export class Session<B extends Backend = WorktreeBackend> {
     return this.backend.workspace;
   }
 
-  /** Runs the user's own command in the sandbox. The model hears of it with the next prompt. */
+  /** Runs the user's own command in the sandbox. Unless it is `untold`, the model hears of it with the next prompt. */
   async shell(
     this: Session,
     command: string,
     signal: AbortSignal,
     sync = false,
+    untold = false,
   ): Promise<{ exitCode: number | null; text: string }> {
-    const tell = (text: string): void => this.agent.conversation.add(note(`The user ran \`${command}\`:\n${text}`));
-    const { exitCode, text } = await this.backend.shell(command, { signal, sync, onOutput: tell });
+    const onStart = async (workspace: Workspace): Promise<void> => {
+      this.reporter.live.begin("user");
+      await this.#follow({ workspace, tools: workspace.tools });
+      this.#inProgress?.before("user");
+    };
+    const onOutput = (text: string): void => {
+      this.#inProgress?.after("user");
+      if (!untold) this.worker.conversation.add(note(`The user ran \`${command}\`:\n${text}`));
+    };
+    const { exitCode, text } = await offeringHosts(this.options.gate, this.questions, () =>
+      this.backend.shell(command, { signal, sync, onStart, onOutput }),
+    ).finally(() => this.#stopFollowing());
     return { exitCode, text: this.reporter.redactor.text(text) };
   }
 
   /** Merges the user's edits to the checkout into the agent's files. The model hears of them with the next prompt. */
   sync(this: Session, signal: AbortSignal): Promise<Synced> {
     return this.backend.sync(signal);
+  }
+
+  /** Changes the proposal as a reviewer asks. Returns the paths where that met a conflict. */
+  async revise(this: Session, edit: ProposalEdit, signal: AbortSignal): Promise<GitPath[]> {
+    const conflicts = await this.backend.revise(edit, signal);
+    if (edit.news && conflicts.length === 0) this.worker.conversation.add(note(edit.news));
+    return conflicts;
   }
 
   rewindPoints(): RewindPoint[] {
@@ -258,57 +319,43 @@ export class Session<B extends Backend = WorktreeBackend> {
     const parent = rewindPointsIn(records).some((one) => one.id === id) && records.find((one) => one.id === id)?.parent;
     if (!parent) throw new ProfferError("usage", "There is no such prompt in this session.", "Pick one from the list.");
     await this.backend.rewindTo(parent, signal).finally(() => {
-      this.agent.conversation = this.history.conversation();
+      this.worker.conversation = this.history.conversation();
+      this.#atRest = undefined;
     });
+  }
+
+  /** Only a person at the UI sees the changes as they come, so no other run spends time on them. */
+  async #follow({ workspace, tools }: Pick<PreparedFiles, "workspace" | "tools">): Promise<void> {
+    const { reporter } = this;
+    tools.live = reporter.live;
+    if (!workspace || this.options.mode !== "interactive") return;
+    const inProgress = new (await import("./work-in-progress.ts")).WorkInProgress(workspace, reporter);
+    this.#inProgress = inProgress;
+    reporter.observer = (event) => inProgress.hear(event);
+    // Another agent starts its commands without waiting for a look.
+    if (this.engine !== ownEngine) await inProgress.atStart;
+  }
+
+  async #stopFollowing(): Promise<void> {
+    const inProgress = this.#inProgress;
+    this.#inProgress = this.reporter.observer = undefined;
+    await inProgress?.end();
   }
 
   async #work(prompt: Prompt, meter: Meter): Promise<Outcome> {
     const { task, signal, sync, startedAt = Date.now() } = prompt;
-    const { agent, customisations, options } = this;
-    const text = await customisations.expand(task, signal);
+    const { worker, customisations, options } = this;
+    const text = worker.takesTaskAsTyped ? task : await customisations.expand(task, signal);
     if (text === null) return idleOutcome();
-    meter.rates = await ratesForCap(options, agent.model, customisations);
+    if (options.mode !== "one-shot" && changedRules(options)) this.reporter.notify(staleRules);
+    customisations.isAttended = this.questions.attended;
+    await worker.prepare?.(meter);
     const files = await this.backend.prepare(signal, sync);
-    if (!options.title && this.messages.length === 0) this.history.writer.rename(oneLine(task, 72));
+    await this.#follow(files);
+    if (!options.title && this.messages.length === 0) this.history.rename(oneLine(task, 72));
+    for (const news of this.jobs.takeNews()) worker.conversation.add(note(news));
     const { deadlineSecs } = options.settings;
     const deadline = deadlineSecs === undefined ? undefined : startedAt + deadlineSecs * 1000;
-    return this.#runTask({ ...prompt, task: text }, files, { agent, meter, deadline });
-  }
-
-  /** The one place where a task is put to an agent, whether that is the session's own or a subagent. */
-  #runTask(prompt: Prompt, files: PreparedFiles, { agent, definition, meter, deadline }: Worker): Promise<Outcome> {
-    const { task, attachments = [], source = "user", signal, permit } = prompt;
-    const { customisations, reporter } = this;
-    const { workspace } = files;
-    const reminder = files.standingMessage && updateRequest(files.standingMessage);
-    // If a note follows the task, the reminder joins it. Otherwise it goes first, so that the task is the last message.
-    if (reminder && !files.news) agent.remind(`(${reminder})`);
-    agent.addTask({ role: "user", source, content: [{ type: "text", text: task }, ...attachments] });
-    if (files.news) agent.conversation.add(note(`(${[files.news, reminder].filter(Boolean).join("\n\n")})`));
-    const delegation: Delegation | undefined = workspace && {
-      ...{ workspace, model: agent.model, meter, deadline, reporter, context: this.options },
-      work: (subagent) => this.#runSubagent(subagent, { meter, deadline }),
-    };
-    const dispatcher = new Dispatcher({
-      ...{ files, conversation: agent.conversation, customisations, reporter, definition, permit },
-      delegation: definition ? undefined : delegation,
-    });
-    const engine = loopEngine(agent, dispatcher, { meter, deadline, maxTurns: this.options.settings.maxTurns });
-    const reviewing = this.options.settings.review && !definition ? delegation : undefined;
-    const review: PreparedFiles["review"] =
-      reviewing && (async (stop) => (await import("./review/second-opinion.ts")).secondOpinion(task, reviewing, stop));
-    return supervise(engine, { ...files, review }, { signal, deadline });
-  }
-
-  async #runSubagent(subagent: SubagentRun, limits: Pick<Worker, "meter" | "deadline">): Promise<Outcome> {
-    const { runId, title, task, definition, files, model, emit, signal } = subagent;
-    const history = this.history.ofSubagent(runId);
-    try {
-      await history.open(title);
-      const agent = new Agent(model, history.conversation(), () => this.customisations.systemOf(definition), emit);
-      return await this.#runTask({ task, source: "parent", signal }, files, { ...limits, agent, definition });
-    } finally {
-      history.writer.close();
-    }
+    return worker.work({ ...prompt, task: text }, files, { meter, deadline });
   }
 }

@@ -19,6 +19,30 @@ export const headerSchema = z.object({
   forked_from: z.string().nullable(),
 });
 
+/** A subagent was started, or has reported, since the record before. Its own record has the same id. */
+const subagentNote = z.object({
+  id: z.string(),
+  state: z.enum(["started", "reported"]),
+  agent: z.string().optional(),
+  task: z.string().optional(),
+});
+const subagents = z.array(subagentNote).optional();
+export type SubagentNote = z.infer<typeof subagentNote>;
+
+const entry = z.object({ mode: z.string(), oid: z.string() }).nullable();
+/** In a review, the user rejected a part of the proposal `commit` by these changes, or took the last rejection back. */
+const revision = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("rejected"),
+    what: z.string(),
+    run_id: z.string(),
+    commit: z.string(),
+    changes: z.array(z.object({ path: z.string(), before: entry, after: entry })),
+  }),
+  z.object({ kind: z.literal("restored") }),
+]);
+export type Revision = z.infer<typeof revision>;
+
 export const recordSchema = z.discriminatedUnion("type", [
   headerSchema,
   /** A new snapshot and worktree. It `carries` the unapplied changes of the run before, if there were any. */
@@ -27,6 +51,9 @@ export const recordSchema = z.discriminatedUnion("type", [
     type: z.literal("run"),
     run_id: z.string(),
     model: z.string(),
+    /** Who did the work, unless it was proffer's own loop, and the value of `--with` if that was another agent. */
+    engine: z.string().optional(),
+    with: z.string().optional(),
     carries: z.boolean().optional(),
     /** The checkout that it took its snapshot of. */
     root: z.string().optional(),
@@ -41,7 +68,7 @@ export const recordSchema = z.discriminatedUnion("type", [
     /** The head of that pull request, from which the session's later runs start too. */
     base: z.string().optional(),
   }),
-  z.object({ ...common, type: z.literal("message"), message: messageSchema }),
+  z.object({ ...common, type: z.literal("message"), message: messageSchema, subagents }),
   z.object({
     ...common,
     type: z.literal("context"),
@@ -55,7 +82,16 @@ export const recordSchema = z.discriminatedUnion("type", [
     cost: z.number().optional(),
   }),
   /** The files after a prompt: those of the proposal `commit`, or with null those of the run's baseline. */
-  z.object({ ...common, type: z.literal("checkpoint"), run_id: z.string(), commit: z.string().nullable() }),
+  z.object({
+    ...common,
+    type: z.literal("checkpoint"),
+    run_id: z.string(),
+    commit: z.string().nullable(),
+    subagents,
+    revision: revision.optional(),
+    /** The end of what `--verify` printed, if it ran since the checkpoint before. */
+    verify_output: z.string().optional(),
+  }),
 ]);
 
 export type SessionRecord = z.infer<typeof recordSchema>;
@@ -63,5 +99,8 @@ export type SessionRecord = z.infer<typeof recordSchema>;
 type WithoutCommon<T> = T extends unknown ? Omit<T, keyof typeof common> : never;
 export type Entry = WithoutCommon<SessionRecord>;
 export type RunStart = Extract<Entry, { type: "run" }>;
+
+export const subagentNotesOf = (record: SessionRecord): SubagentNote[] =>
+  ("subagents" in record && record.subagents) || [];
 
 export const sessionUri = (id: string): string => `proffer://sessions/${id}`;

@@ -4,6 +4,7 @@ import { obtainedSecrets } from "../base/secrets.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
 import type { Context } from "../settings/context.ts";
 import { providerKeys } from "../settings/gateways.ts";
+import { searchKey } from "../settings/web-search.ts";
 
 const mask = "[redacted]";
 /** A shorter value is a word such as "true", and hiding it everywhere would garble the text. */
@@ -15,6 +16,8 @@ const shapes = [
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:[^-]|-(?!----)){0,10000}-----END [A-Z ]*-----|(?:[\s\\\d]{1,16}[A-Za-z+/][A-Za-z0-9+/=]{39,})+)/,
   /\b(?:sk|rk)[-_](?:ant|proj|live|or)[-_][\w-]{16,}|\bsk-[A-Za-z0-9]{20,}/,
   /\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|pypi-Ag|AIza)[\w-]{20,}|\b(?:npm|hf)_[A-Za-z0-9]{30,}/,
+  // OAuth tokens, as the log-in files of other agents hold them, and Google's by themselves.
+  /(?<="(?:access|refresh|id)(?:_token|Token)\\?": ?\\?")[\w./+=~-]{20,}|\b(?:ya29\.|1\/\/0)[\w.-]{30,}/,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
   /\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}/,
 ];
@@ -94,5 +97,5 @@ export class Redactor {
 }
 
 export function redactorFor({ env, settings }: Context): Redactor {
-  return new Redactor(env, providerKeys(settings, env));
+  return new Redactor(env, [...providerKeys(settings, env), searchKey(settings, env) ?? ""]);
 }

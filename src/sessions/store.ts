@@ -40,6 +40,8 @@ export const sessionFile = (data: string, project: string, id: string): string =
 /** A title that was given later is in a file beside the session, so that a listing need not search for it. */
 export const titleFile = (path: string): string => path.replace(/\.jsonl$/, ".title");
 
+export const subagentsFolder = (path: string): string => path.replace(/\.jsonl$/, ".subagents");
+
 function filesOf(data: string, project?: string): string[] {
   return (project === undefined ? namesIn(storeIn(data)) : [project]).flatMap((folder) =>
     namesIn(join(storeIn(data), folder)).flatMap((name) =>
@@ -120,17 +122,18 @@ export function inheritedRuns(data: string, project: string, id: string): Set<st
   return new Set(since ? [...runMentions(path)].flatMap(({ time, run_id }) => (time < since ? run_id : [])) : []);
 }
 
-/** Returns the checkout of the session's latest run if that is known not to be `root`. Version 0.1 recorded none. */
-function otherCheckoutOf({ path, common_dir }: SessionInfo, { root, commonDir }: Project): string | undefined {
+/** Returns the checkout of the session's latest run. Version 0.1 recorded none. */
+export function checkoutOf({ path }: SessionInfo): string | undefined {
+  for (const mention of ownRuns(path)) if (mention.type === "run") return mention.root;
+  return ifPresent(() => headerOf(path))?.root;
+}
+
+/** Returns the session's checkout if that is known not to be `root`. */
+function otherCheckoutOf(info: SessionInfo, { root, commonDir }: Project): string | undefined {
   if (root === undefined) return undefined;
-  let recorded = ifPresent(() => headerOf(path))?.root;
-  for (const mention of ownRuns(path)) {
-    if (mention.type !== "run") continue;
-    recorded = mention.root;
-    break;
-  }
+  const recorded = checkoutOf(info);
   // When the whole project has been moved, its old path is not another checkout.
-  const moved = common_dir !== commonDir && !existsSync(recorded ?? "");
+  const moved = info.common_dir !== commonDir && !existsSync(recorded ?? "");
   return recorded === root || moved ? undefined : recorded;
 }
 
@@ -174,4 +177,18 @@ export function findSession(data: string, name: string): SessionInfo {
   const problem = only ? `fits several sessions: ${someOf([only, ...others].map(idOf))}` : "is not a session";
   const hint = "List them with `proffer sessions list --all-projects`.";
   throw new ProfferError("usage", `"${oneLine(name, 80)}" ${problem}.`, hint);
+}
+
+/** As `findSession`, but a subagent's id gives its own record, where it has one. That is only for reading. */
+export function findRecord(data: string, name: string): SessionInfo & { parent_session?: string } {
+  const session = findSession(data, name);
+  const id = name.trim().replace(sessionUri(""), "");
+  const folder = subagentsFolder(session.path);
+  const [only, ...others] = parentRunOf(id) ? namesIn(folder).filter((file) => file.startsWith(id)) : [];
+  if (!only) return session;
+  if (others.length > 0) {
+    const message = `"${oneLine(name, 80)}" fits several subagents: ${someOf([only, ...others].map(idOf))}.`;
+    throw new ProfferError("usage", message, "Give the whole id.");
+  }
+  return { ...describeSession(join(folder, only)), project: session.project, parent_session: session.id };
 }

@@ -1,7 +1,8 @@
+import { oneLine } from "../base/text.ts";
 import { type Message, wordsOf } from "../model/messages.ts";
 import { summarise } from "../tools/definition.ts";
 import { repaired } from "../tools/repair.ts";
-import type { SessionRecord } from "./records.ts";
+import { type SessionRecord, subagentNotesOf } from "./records.ts";
 
 /** One thing that happened in a session, ready for a terminal or a page. Its text is not yet made printable. */
 export interface Passage {
@@ -33,13 +34,13 @@ function passagesOfMessage(message: Message): Passage[] {
   });
 }
 
-export function passagesOf(record: SessionRecord): Passage[] {
+function ownPassagesOf(record: SessionRecord): Passage[] {
   const event = (heading: string, body = ""): Passage[] => [{ kind: "event", heading, body }];
   switch (record.type) {
     case "session":
       return event(`session ${record.session_id} in ${record.project}, started ${record.time}`);
     case "run":
-      return event(`run ${record.run_id} with ${record.model}`);
+      return event(`run ${record.run_id} with ${[record.engine, record.model].filter(Boolean).join(", ")}`);
     case "message":
       return passagesOfMessage(record.message);
     case "context":
@@ -47,4 +48,16 @@ export function passagesOf(record: SessionRecord): Passage[] {
     case "checkpoint":
       return event(record.commit ? `proposal ${record.run_id} at ${record.commit.slice(0, 12)}` : "no changes");
   }
+}
+
+export function passagesOf(record: SessionRecord): Passage[] {
+  const started = subagentNotesOf(record).filter(({ state }) => state === "started");
+  const named = started.map(
+    ({ id, agent, task }): Passage => ({
+      kind: "event",
+      heading: oneLine(`subagent ${id} (${agent}): ${task}`),
+      body: "",
+    }),
+  );
+  return [...named, ...ownPassagesOf(record)];
 }

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { entryAt, namesIn } from "../base/files.ts";
 import { parseJson } from "../base/text.ts";
 import { inputTokens, noUsage, type Usage } from "../model/messages.ts";
-import { storeIn } from "./store.ts";
+import { storeIn, subagentsFolder } from "./store.ts";
 
 export interface Total {
   requests: number;
@@ -92,8 +92,7 @@ function totalsBy(field: "day" | "model" | "project", requests: readonly StoredR
   return names.map((name) => [name, totalOf(requests.filter((request) => request[field] === name))]);
 }
 
-export async function usageReport(data: string): Promise<UsageReport> {
-  const damaged = new Set<string>();
+async function allRequests(data: string, damaged: Set<string>): Promise<StoredRequest[]> {
   const requests: StoredRequest[] = [];
   const copies = new Map<string, StoredRequest>();
   for (const project of namesIn(storeIn(data))) {
@@ -106,7 +105,12 @@ export async function usageReport(data: string): Promise<UsageReport> {
   }
   // A copy counts only if the session that it came from is gone.
   for (const { key } of requests) copies.delete(key);
-  const all = [...requests, ...copies.values()];
+  return [...requests, ...copies.values()];
+}
+
+export async function usageReport(data: string): Promise<UsageReport> {
+  const damaged = new Set<string>();
+  const all = await allRequests(data, damaged);
   return {
     total: totalOf(all),
     by_day: totalsBy("day", all).map(([day, total]) => ({ day, ...total })),
@@ -114,4 +118,37 @@ export async function usageReport(data: string): Promise<UsageReport> {
     by_project: totalsBy("project", all).map(([project, total]) => ({ project, ...total })),
     damaged: [...damaged],
   };
+}
+
+export interface UsageTable {
+  /** One for each day, model and project that occur together, so they can be added up in any way. */
+  rows: Array<{ day: string; model: string; project: string } & Total>;
+  damaged: string[];
+}
+
+export async function usageTable(data: string): Promise<UsageTable> {
+  const damaged = new Set<string>();
+  const groups = new Map<string, [StoredRequest, ...StoredRequest[]]>();
+  for (const request of await allRequests(data, damaged)) {
+    const key = JSON.stringify([request.day, request.model, request.project]);
+    if (!groups.get(key)?.push(request)) groups.set(key, [request]);
+  }
+  const rows = [...groups.values()].map((requests) => {
+    const [{ day, model, project }] = requests;
+    return { day, model, project, ...totalOf(requests) };
+  });
+  return { rows, damaged: [...damaged] };
+}
+
+/** What the session at `path` and its subagents have used, without what it copied when it was forked. */
+export async function usageOfSession(path: string): Promise<Total & { model: string | null }> {
+  const requests: StoredRequest[] = [];
+  let model: string | null = null;
+  for (const file of [path, ...filesIn(subagentsFolder(path))]) {
+    for await (const request of requestsIn(file, "", new Set())) {
+      if (file === path) model = request.model;
+      if (!request.isCopy) requests.push(request);
+    }
+  }
+  return { ...totalOf(requests), model };
 }

@@ -99,7 +99,7 @@ export class SessionWriter {
   #redacted(record: SessionRecord): SessionRecord {
     if (record.type === "message") return { ...record, message: redacted(record.message, this.redactor) };
     if (record.type === "context") return { ...record, summary: this.redactor.text(record.summary) };
-    if (record.type === "run" && record.verify) return { ...record, verify: this.redactor.text(record.verify) };
-    return record;
+    if (record.type !== "run") return record;
+    return { ...record, ...this.redactor.data({ verify: record.verify, with: record.with }) };
   }
 }

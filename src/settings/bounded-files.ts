@@ -1,5 +1,5 @@
 /** Reads settings and customisation files. The host has no sandbox, so links in a repository must stay inside it. */
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { ProfferError } from "../base/errors.ts";
 import { ifPresent, isWithin, namesIn } from "../base/files.ts";
@@ -10,6 +10,7 @@ export type Boundary = string | undefined;
 
 const maxTextBytes = 256 * 1024;
 const maxTree = { files: 2000, bytes: 32 * 1024 * 1024 };
+const maxEntries = 5000;
 
 export function badFile(place: string, problem: string, hint = "Fix or remove it."): ProfferError {
   return new ProfferError("usage", `${place}: ${problem}.`, hint);
@@ -71,4 +72,34 @@ export function treeWithin(folder: string, boundary: Boundary, skipped: RegExp):
   };
   visit("");
   return files;
+}
+
+/** The files with this ending at any depth below `folder`, in a fixed order, without hidden ones and READMEs. */
+export function filesBelow(
+  folder: string,
+  ending: string,
+  boundary: Boundary,
+  refuse: (path: string, error: unknown) => void,
+): string[] {
+  const found: string[] = [];
+  const seen = new Set<string>();
+  let entries = 0;
+  const visit = (path: string): void => {
+    try {
+      const real = realPathWithin(path, boundary);
+      if (real === undefined || seen.has(real) || !statSync(real).isDirectory()) return;
+      seen.add(real);
+      for (const name of namesIn(real)) {
+        if (++entries > maxEntries) return;
+        if (/^(\.|node_modules$|readme\.md$)/i.test(name)) continue;
+        if (name.endsWith(ending)) found.push(join(path, name));
+        else visit(join(path, name));
+      }
+    } catch (error) {
+      refuse(path, error);
+    }
+  };
+  if (existsSync(folder)) visit(folder);
+  if (entries > maxEntries) refuse(folder, badFile(folder, `only its first ${maxEntries} entries are read`));
+  return found;
 }

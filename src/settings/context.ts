@@ -1,10 +1,13 @@
 import { join, resolve } from "node:path";
+import { attempt } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { Model } from "../model/model.ts";
+import type { Gate } from "../network/gate.ts";
 import { chooseTier, type Tier } from "../sandbox/tiers.ts";
 import type { Access } from "../tools/verb-table.ts";
 import { ensureDataFolder, type Folders, findFolders } from "./folders.ts";
 import { gatewaysOf } from "./gateways.ts";
+import { type FoundRules, haveSameRules } from "./permission-rules.ts";
 import { loadSettings, type Settings } from "./settings.ts";
 import type { Layer } from "./table.ts";
 
@@ -18,6 +21,10 @@ export interface Context {
   given: Layer;
   /** The issue or pull request that the task came from, as the trailer `Proffer-Source` names it. */
   source?: string;
+  /** The MCP servers of an editor, as entries of `mcpServers`. */
+  hostServers?: Record<string, unknown>;
+  /** With `allowHosts`, what decides for all of a session's runs which hosts they reach. */
+  gate?: Gate;
 }
 
 /** Reads the settings that are in force in `cwd`, below those that are `given`. */
@@ -32,6 +39,13 @@ export function loadContext(given: Layer, cwd: string, env: Env): Context {
     given,
     folders: data ? { ...usual, data: resolve(data), unwritable: undefined } : usual,
   };
+}
+
+/** The permission rules as their files have them now, if that is not as in `context`. */
+export function changedRules({ given, cwd, env, settings }: Context): FoundRules | undefined {
+  const now = attempt(() => loadContext(given, cwd, env).settings);
+  if (!now || haveSameRules(now, settings)) return undefined;
+  return { rules: now.rules, listedRules: now.listedRules, unreadRules: now.unreadRules };
 }
 
 export function accessOf({ readOnly, noRun }: Settings): Access {

@@ -1,6 +1,7 @@
 /** Decides which endpoint gets which key. */
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
+import { extensionKeys } from "../base/secrets.ts";
 import { cloudCredentials } from "../model/clouds.ts";
 import { apiNamedBy, type Gateway, withoutQuery } from "../model/gateway.ts";
 import { keyCommand } from "../model/key-command.ts";
@@ -9,6 +10,7 @@ import { holdsCredential } from "../sandbox/credentials.ts";
 import { awsRegion, builtInNamed, endpointOf, providerNamed, vendorAt } from "./providers.ts";
 import type { Settings } from "./settings.ts";
 import type { Provider } from "./table.ts";
+import { searchKeyVariable } from "./web-search.ts";
 
 const localEndpoint = "http://127.0.0.1:8317";
 const anthropicEndpoint = "https://api.anthropic.com";
@@ -166,7 +168,7 @@ const usualEndpoint = ({ endpoint, profile }: Provider): string | undefined =>
  * The provider and the model that a fallback names, unless it is a model of the first gateway. A model may have the
  * name of a built-in provider: `mistral` and `mistral:7b` are Ollama's, and a proxy may call one `gemini`.
  */
-function fallbackProvider(entry: string, settings: Settings): [Provider, string | undefined] | undefined {
+export function fallbackProvider(entry: string, settings: Settings): [Provider, string | undefined] | undefined {
   const [name = "", model] = entry.split(/:(.*)/);
   const isBuiltIn =
     builtInNamed(name) &&
@@ -196,15 +198,19 @@ export function gatewaysOf(settings: Settings, env: Env): [Gateway, ...Gateway[]
   return [first, ...fallbacks];
 }
 
-/** The environment without the variables that providers take keys from, even where `passEnv` names them. */
+/** The environment without the variables that providers and `webSearch` take keys from, even where `passEnv` names them. */
 export function withoutKeys(env: Env, settings: Settings): Env {
-  const inUse = [providerOf(settings), ...settings.fallback.map((entry) => fallbackProvider(entry, settings)?.[0])];
+  const first = settings.awaitsProvider ? undefined : providerOf(settings);
+  const inUse = [first, ...settings.fallback.map((entry) => fallbackProvider(entry, settings)?.[0])];
   const names = [
+    searchKeyVariable(settings),
     ...Object.values(settings.providers).map(({ apiKeyEnv }) => apiKeyEnv),
     ...inUse.flatMap((provider) => (provider?.profile ? profiles[provider.profile].keyVariables : [])),
     ...[settings, ...inUse].flatMap((one) => (one?.endpoint ? vendorVariables(one.endpoint) : [])),
   ];
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !names.includes(name)));
+  // The key of an extension's provider is known by its value. A short one is a placeholder such as "none".
+  const isKey = (value = ""): boolean => value.length >= 8 && extensionKeys.has(value);
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !names.includes(name) && !isKey(value)));
 }
 
 /** Whether a header or a query parameter of this name holds a secret. */

@@ -20,7 +20,8 @@ export function parseJsonFile(path: string, bytes: Buffer): JsonFile {
     throw new ProfferError("usage", `${placeAt(error?.offset)}: not valid JSON (${problem.toLowerCase()}).`, hint);
   }
   return {
-    values: tree ? getNodeValue(tree) : {},
+    // The parser's objects have no prototype, and turning one into text would throw. Those of the copy are ordinary.
+    values: tree ? structuredClone(getNodeValue(tree)) : {},
     placeOf: (name) => placeAt(tree && findNodeAtLocation(tree, [name])?.offset),
   };
 }

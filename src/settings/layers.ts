@@ -1,4 +1,5 @@
 /** Reads each source of settings into a checked layer. */
+import { resolve } from "node:path";
 import { codeOf, ProfferError } from "../base/errors.ts";
 import { bytesOf } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
@@ -13,7 +14,10 @@ function checked(setting: Setting, value: unknown, label: string, hint: string):
   const parsed = setting.schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
-  const detail = issue?.path.length ? ` (${oneLine(`${issue.path.join(".")}: ${issue.message}`)})` : "";
+  // A message of proffer's own about an item of a list names that item.
+  const isNamed = issue?.code === "custom" && issue.path.every((key) => typeof key === "number");
+  const place = isNamed ? "" : `${issue?.path.join(".")}: `;
+  const detail = issue?.path.length ? ` (${oneLine(place + issue.message)})` : "";
   throw new ProfferError("usage", `${label} must be ${setting.expects}${detail}.`, hint);
 }
 
@@ -25,7 +29,10 @@ export function flagLayer(flags: Readonly<Record<string, unknown>>, taken: reado
     const value = typeof typed === "string" ? setting.fromText(typed) : typed;
     return [[name, checked(setting, value, `--${flagName(name)}`, "See `proffer -p --help`.")]];
   });
-  return Object.fromEntries(given);
+  const layer: Layer = Object.fromEntries(given);
+  // An editor chooses each session's folder, and there a relative path would lead to code that nobody has trusted.
+  if (layer.extension) layer.extension = layer.extension.map((path) => resolve(path));
+  return layer;
 }
 
 export function variableLayer(env: Env): Layer {

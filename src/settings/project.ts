@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
+import { withinOwn } from "./allowed-hosts.ts";
 import { bytesWithin } from "./bounded-files.ts";
 import type { Folders } from "./folders.ts";
 import { parseJsonFile } from "./json-file.ts";
@@ -24,6 +25,10 @@ const tightening: Layer = {
 
 /** Whether an untrusted project may set this. It may set `verify` only if the user's settings allow sandboxed commands. */
 function isHarmless(name: SettingName, value: unknown, own: Layer): boolean {
+  // These only add to what the user has set.
+  if (name === "permissions" || name === "approve") return true;
+  // What it would add to the user's hosts is taken out once the list is read.
+  if (name === "allowHosts") return true;
   if (name === "verify") return own.sandbox !== "off" && !own.noRun && !own.readOnly;
   const setting: Setting = settingsTable[name];
   const given = typeof value === "string" ? setting.fromText(value) : value;
@@ -64,10 +69,17 @@ export function projectLayer(root: string, own: Layer, folders: Folders, notices
     value === null ||
     !Object.hasOwn(settingsTable, name) ||
     isHarmless(name as SettingName, value, own);
-  const entries = Object.entries(values);
+  // Its MCP servers need the trust of the set-up, and are read with that.
+  const entries = Object.entries(values).filter(([name]) => name !== "mcpServers");
   const ignored = entries.filter((entry) => !counts(entry)).map(([name]) => name);
   if (ignored.length > 0) notices.push(ignoredNotice(`its settings ${someOf(ignored)}`, standing));
   const layer = objectLayer(Object.fromEntries(entries.filter(counts)), placeOf, notices);
+  if (layer.allowHosts && standing !== "trusted") {
+    const kept = withinOwn(layer.allowHosts, own.allowHosts);
+    const wider = layer.allowHosts.filter((host) => !kept.includes(host));
+    if (wider.length > 0) notices.push(ignoredNotice(`its allowed hosts ${someOf(wider)}`, standing));
+    layer.allowHosts = kept;
+  }
   const loosened = standing === "trusted" ? [] : loosenedBy(layer, own);
   if (loosened.length > 0)
     notices.push(`This project has its own ${someOf(loosened)}, which only a flag or variable overrules.`);

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { logLevels } from "../base/log.ts";
 import { thinkingLevels } from "../model/gateway.ts";
 import { apis, authStyles, profileNames } from "../model/profiles.ts";
+import { faultOf, parseEntry, showEntry } from "../network/hosts.ts";
 import { tierNames } from "../sandbox/tiers.ts";
 
 export interface Setting<T = unknown> {
@@ -17,6 +18,9 @@ export interface Setting<T = unknown> {
   /** The placeholder of the flag's value; empty for a switch; undefined where there is no flag. */
   flag?: string;
   variable?: string;
+  short?: string;
+  /** Whether each use of the flag adds one item to a list. */
+  repeats?: boolean;
 }
 
 type Kind<T> = Pick<Setting<T>, "schema" | "expects" | "fromText" | "choices">;
@@ -114,8 +118,62 @@ const services: Kind<Record<string, z.infer<typeof serviceSchema>>> = {
   fromText: asTyped,
 };
 
+const webSearchSchema = z.discriminatedUnion("provider", [
+  z.strictObject({ provider: z.literal("searxng"), url: url.schema }),
+  z.strictObject({
+    provider: z.literal("brave"),
+    url: url.schema.optional(),
+    apiKeyEnv: word.schema.optional(),
+    apiKey: word.schema.optional(),
+  }),
+]);
+const webSearch: Kind<z.infer<typeof webSearchSchema>> = {
+  schema: webSearchSchema,
+  expects: 'like {"provider": "searxng", "url": "http://…"} or {"provider": "brave"}',
+  fromText: asTyped,
+};
+
+/** Each entry is checked by itself when a session opens, so that a bad one stops nothing else. */
+const mcpServers: Kind<Record<string, unknown>> = {
+  schema: z.record(z.string(), z.unknown()),
+  expects: 'like {"NAME": {"command", "args", "env"}} or {"NAME": {"url", "headers"}}',
+  fromText: asTyped,
+};
+
+/** Each item may be a list with commas. The entries come out in one form, and without the password of a URL. */
+const hosts: Kind<string[]> = {
+  schema: z
+    .array(z.string())
+    .transform((items) =>
+      items.flatMap((item) =>
+        item
+          .trim()
+          .replace(/,$/, "")
+          .split(/\s*,\s*/),
+      ),
+    )
+    .pipe(z.array(z.string().refine((text) => !faultOf(text), { error: ({ input }) => faultOf(String(input)) })))
+    .transform((texts) => texts.flatMap((text) => parseEntry(text) ?? []).map(showEntry)),
+  expects: "a list of HOST, HOST:PORT, *.DOMAIN or `registries`",
+  fromText: (text) => [text],
+};
+
+const rules = z.array(z.string()).optional();
+const permissions: Kind<{ deny?: string[]; ask?: string[]; allow?: string[] }> = {
+  schema: z.strictObject({ deny: rules, ask: rules, allow: rules }),
+  expects: 'like {"deny": ["Read(./secrets/**)"], "ask": ["Bash(git push *)"]}',
+  fromText: asTyped,
+};
+
+export const mostAttempts = 16;
+
 export const settingsTable = {
   model: { ...word, flag: "M", variable: "PROFFER_MODEL", about: "the model, sent to the gateway unchanged" },
+  with: {
+    ...word,
+    flag: "AGENT",
+    about: "have another agent do the work: claude, codex, gemini, opencode or a command that speaks ACP",
+  },
   endpoint: { ...url, flag: "URL", variable: "PROFFER_ENDPOINT", about: "the gateway (http://127.0.0.1:8317)" },
   api: {
     ...choice(apis),
@@ -161,8 +219,27 @@ export const settingsTable = {
     variable: "PROFFER_DEADLINE_SECS",
     about: "stop between turns; what has started gets 30 s more",
   },
+  commandTimeoutSecs: {
+    ...number(1),
+    flag: "N",
+    about: "move a command that has no time limit to the background after this long (600)",
+  },
   systemPrompt: { ...word, flag: "T", about: "replace the prompt, all but its list of verbs" },
   appendSystemPrompt: { ...word, flag: "T", about: "add this to the prompt" },
+  noOrientation: { ...toggle, flag: "", about: "do not describe the repository in the first message" },
+  noOtherAgents: { ...toggle, flag: "", about: "do not read the files of Claude Code and Codex" },
+  verbs: { ...words, flag: "A,B", about: "give the model and its subagents only these verbs" },
+  extension: {
+    ...words,
+    expects: "a list of files",
+    fromText: (text) => [text],
+    flag: "FILE",
+    short: "e",
+    repeats: true,
+    about: "also load this extension; may be repeated, and counts only as a flag",
+  },
+  noExtensions: { ...toggle, flag: "", about: "load no extensions but those of -e" },
+  webSearch: { ...webSearch, about: "the service behind `web-search`: SearXNG or Brave" },
   memory: { ...toggle, about: "true allows `remember` in headless runs too; false turns notes off" },
   verify: { ...word, flag: "CMD", about: "run CMD when the model is done; a failure goes back to it, 3 times at most" },
   noVerify: { ...toggle, flag: "", about: "lift the --verify command that the session or the settings have" },
@@ -173,8 +250,8 @@ export const settingsTable = {
   },
   attempts: {
     ...number(1),
-    schema: z.int().min(1).max(16),
-    expects: "a whole number from 1 to 16",
+    schema: z.int().min(1).max(mostAttempts),
+    expects: `a whole number from 1 to ${mostAttempts}`,
     flag: "N",
     about: "with -p: do the task N times at once and take the best",
   },
@@ -186,11 +263,24 @@ export const settingsTable = {
   keepWorktree: { ...toggle, flag: "", about: "keep the worktree and print where" },
   setup: { ...word, about: "a command that runs, confined, before the first turn" },
   services: { ...services, about: "servers that are kept up, confined, for commands and for --verify" },
+  mcpServers: { ...mcpServers, about: "MCP servers whose tools the model can call" },
   sandbox: { ...choice(["auto", ...tierNames]), variable: "PROFFER_SANDBOX", about: "the tier; `auto` takes the best" },
   noSandbox: { ...toggle, flag: "", variable: "PROFFER_NO_SANDBOX", about: "no confinement" },
   noNetwork: { ...toggle, flag: "", about: "tools get no network" },
+  allowHosts: {
+    ...hosts,
+    flag: "HOST[:PORT]",
+    repeats: true,
+    about: "close the network but for this host, `*.DOMAIN` or the package `registries`; may be repeated",
+  },
   noRun: { ...toggle, flag: "", about: "no shell" },
   readOnly: { ...toggle, flag: "", about: "no shell and no edits" },
+  permissions: { ...permissions, about: "rules that deny or ask about paths, commands and MCP tools" },
+  approve: {
+    ...choice(["edits", "commands", "all"]),
+    flag: "WHAT",
+    about: "ask before each of: edits, commands or all; where nobody can answer, deny",
+  },
   maxMemoryMb: { ...number(1), flag: "N", about: "end the run's commands when together they use more memory" },
   maxProcesses: { ...number(1), flag: "N", about: "the same, when they run more processes at once" },
   maxDiskMb: { ...number(1), flag: "N", about: "the same, when they have added more to the disk" },
@@ -205,6 +295,7 @@ export const settingsTable = {
   },
   noSession: { ...toggle, flag: "", about: "store no session" },
   sessionDays: { ...number(1), about: "`workspace gc` removes sessions unused for this long (never)" },
+  dashboardIdleSecs: { ...number(1), about: "a session that the dashboard started ends when idle for this long (600)" },
   language: { ...word, about: "the language of the model's answers (that of the task)" },
   dataFolder: {
     ...word,
@@ -222,6 +313,12 @@ export const settingsTable = {
     variable: "PROFFER_THEME",
     about: "the UI's colours: auto (default), dark, light or a theme's name",
   },
+  models: { ...words, about: "the models that Alt+M cycles through in the UI, as MODEL or PROVIDER:MODEL" },
+  notify: {
+    ...choice(["auto", "bell", "osc9", "osc777", "osc99", "off"] as const),
+    variable: "PROFFER_NOTIFY",
+    about: "how the UI calls you back: auto (default), bell, osc9, osc777, osc99 or off",
+  },
   keys: { ...keys, about: "the UI's key bindings" },
   log: { ...choice(logLevels), variable: "PROFFER_LOG", about: "the level of the log in the data folder (silent)" },
 } satisfies Record<string, Setting>;
@@ -231,4 +328,5 @@ export type Layer = { [Name in SettingName]?: z.infer<(typeof settingsTable)[Nam
 
 export const allSettings = Object.entries(settingsTable) as Array<[SettingName, Setting]>;
 
-export const flagName = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+export const flagName = (name: string): string =>
+  name === "allowHosts" ? "allow-host" : name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

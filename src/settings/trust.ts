@@ -1,10 +1,15 @@
-/** Records whether the user trusts a repository's `.proffer/`. Trust covers its exact content, in one checkout. */
+/**
+ * Records whether the user trusts a repository's `.proffer/`, and its set-up: MCP servers and other agents' definitions.
+ * Trust covers their exact content, in one checkout. Each has a record of its own, so trust in one is not trust in both.
+ */
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { bytesOf, ifPresent, writeAtomically } from "../base/files.ts";
-import { treeWithin } from "./bounded-files.ts";
+import { dirname, join, relative } from "node:path";
+import { messageOf } from "../base/errors.ts";
+import { bytesOf, ifPresent, namesIn, writeAtomically } from "../base/files.ts";
+import { bytesWithin, filesBelow, treeWithin } from "./bounded-files.ts";
 import type { Folders } from "./folders.ts";
+import { parseJsonFile } from "./json-file.ts";
 
 export const projectFolder = ".proffer";
 const needsNoTrust = /^(prompts|skills)$|(^|\/)\.DS_Store$/;
@@ -37,8 +42,14 @@ export function readContent(root: string): Content {
   return treeWithin(join(root, projectFolder), root, needsNoTrust);
 }
 
-function recordPath(root: string, { config }: Folders): string {
-  return join(config, "trust", `${createHash("sha256").update(root).digest("hex").slice(0, 32)}.json`);
+/** What a record of trust is about: `.proffer/`, the set-up, or the agents of one subfolder. */
+export type Subject = "folder" | "set-up" | { subfolder: string };
+
+const keyOf = (path: string): string => createHash("sha256").update(path).digest("hex").slice(0, 32);
+
+function recordPath(root: string, { config }: Folders, subject: Subject): string {
+  const part = subject === "folder" ? "" : `.${subject === "set-up" ? subject : keyOf(subject.subfolder)}`;
+  return join(config, "trust", `${keyOf(root)}${part}.json`);
 }
 
 const recordOf = (root: string, content: Content): string =>
@@ -46,21 +57,71 @@ const recordOf = (root: string, content: Content): string =>
 
 export type Standing = "trusted" | "changed" | "untrusted";
 
-export function standingOf(root: string, content: Content, folders: Folders): Standing {
-  const record = bytesOf(recordPath(root, folders)).toString();
+export function standingOf(root: string, content: Content, folders: Folders, subject: Subject = "folder"): Standing {
+  const record = bytesOf(recordPath(root, folders, subject)).toString();
   return record === "" ? "untrusted" : record === recordOf(root, content) ? "trusted" : "changed";
 }
 
-export function grantTrust(root: string, content: Content, folders: Folders): void {
-  mkdirSync(dirname(recordPath(root, folders)), { recursive: true, mode: 0o700 });
-  writeAtomically(recordPath(root, folders), recordOf(root, content));
+export function grantTrust(root: string, content: Content, folders: Folders, subject: Subject = "folder"): void {
+  const path = recordPath(root, folders, subject);
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeAtomically(path, recordOf(root, content));
 }
 
 export function revokeTrust(root: string, folders: Folders): void {
-  rmSync(recordPath(root, folders), { force: true });
+  const folder = join(folders.config, "trust");
+  for (const name of namesIn(folder))
+    if (name.startsWith(`${keyOf(root)}.`)) rmSync(join(folder, name), { force: true });
 }
 
-export function ignoredNotice(what: string, standing: Standing): string {
-  const reason = standing === "changed" ? "has changed since you trusted it" : "is not trusted";
-  return `Ignored, because ${projectFolder}/ ${reason}: ${what}. Review it, then run \`proffer trust\`.`;
+export interface SetUp {
+  standing: Standing;
+  /** By path from the root. It is there whatever the standing, so that a caller can name what it ignores. */
+  content: Content;
+  /** Why a file, by its path from the root, could not be read. Such a file is not in `content`. */
+  unreadable: ReadonlyMap<string, string>;
 }
+
+/**
+ * Reads `.mcp.json`, `.codex/config.toml`, the agents in `.claude/` and `.codex/`, and `.proffer/settings.json` if it
+ * has `mcpServers`. The set-up of a subfolder is its agents alone.
+ */
+export function trustedSetUp(root: string, folders: Folders, subfolder = ""): SetUp {
+  const content = new Map<string, Buffer>();
+  const unreadable = new Map<string, string>();
+  const refuse = (path: string, error: unknown): void => void unreadable.set(relative(root, path), messageOf(error));
+  const add = (path: string, matters: (bytes: Buffer) => boolean = () => true): void => {
+    try {
+      const bytes = bytesWithin(path, root);
+      if (bytes && matters(bytes)) content.set(relative(root, path), bytes);
+    } catch (error) {
+      refuse(path, error);
+    }
+  };
+  const top = join(root, subfolder);
+  if (!subfolder) add(join(root, ".mcp.json"));
+  const settings = join(root, projectFolder, "settings.json");
+  if (!subfolder && existsSync(settings) && hasProjectFolder(root, folders))
+    add(settings, (bytes) => "mcpServers" in parseJsonFile(settings, bytes).values);
+  // Where HOME is in a checkout, these are the user's own.
+  if (top !== ifPresent(() => realpathSync.native(folders.home))) {
+    if (!subfolder) add(join(root, ".codex", "config.toml"));
+    for (const path of filesBelow(join(top, ".claude", "agents"), ".md", root, refuse)) add(path);
+    for (const path of filesBelow(join(top, ".codex", "agents"), ".toml", root, refuse)) add(path);
+  }
+  const standing =
+    content.size > 0 ? standingOf(root, content, folders, subfolder ? { subfolder } : "set-up") : "untrusted";
+  return { standing, content, unreadable };
+}
+
+export const untrustedReason = (standing: Standing): string =>
+  `${standing === "changed" ? "changed since it was trusted" : "not trusted"}: run \`proffer trust\``;
+
+export function ignoredNotice(what: string, standing: Standing, subject = `${projectFolder}/`): string {
+  const reason = standing === "changed" ? "has changed since you trusted it" : "is not trusted";
+  return `Ignored, because ${subject} ${reason}: ${what}. Review it, then run \`proffer trust\`.`;
+}
+
+/** The notice for `what` of a set-up that does not count. */
+export const ignoredSetUpNotice = (what: string, standing: Standing): string =>
+  ignoredNotice(what, standing, "this repository's set-up");

@@ -10,12 +10,26 @@ export function refusal(message: string, hint: string): ProfferError {
   return new ProfferError("refused", message, hint);
 }
 
+/** `-e -x` gives the value `-x`, which Node's parser takes only in the form `--regexp=-x`. */
+function withValuesAttached(args: string[], options: NonNullable<ParseArgsConfig["options"]>): string[] {
+  const takingValues = Object.entries(options).filter(([, { type }]) => type === "string");
+  const rest = [...args];
+  const attached: string[] = [];
+  for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
+    if (arg === "--") return [...attached, arg, ...rest];
+    const [name] =
+      takingValues.find(([long, { short }]) => arg === `--${long}` || (short && arg === `-${short}`)) ?? [];
+    attached.push(name && rest.length > 0 ? `--${name}=${rest.shift()}` : arg);
+  }
+  return attached;
+}
+
 export function parseFlags<const T extends NonNullable<ParseArgsConfig["options"]>>(
   args: string[],
   options: T,
 ): ReturnType<typeof parseArgs<{ options: T; allowPositionals: true }>> {
   try {
-    return parseArgs({ args, options, allowPositionals: true });
+    return parseArgs({ args: withValuesAttached(args, options), options, allowPositionals: true });
   } catch (error) {
     throw wrongCall(messageOf(error));
   }

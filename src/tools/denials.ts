@@ -17,6 +17,9 @@ const refusal =
 const absent = /no such file|\bENOENT\b/i;
 const offline =
   /network is unreachable|could not resolve|failure in name resolution|\b(ENETUNREACH|ENOTFOUND|EAI_AGAIN)\b|UnknownHostException/i;
+/** As curl, Node, libpq, Go and others word a connection to a port of this machine that failed. */
+const notConnected = /connection refused|ECONNREFUSED|(failed to|could not|couldn't|can't) connect/i;
+const loopbackPort = /(?:localhost|127\.0\.0\.1|::1)[\])"']*,?(?::| port |\W+port=)(\d{2,5})\b/;
 const unauthorised = /\b(E?40[13]|unauthori[sz]ed|forbidden|authentication)\b/i;
 const absolutePath = /(?<=^|[\s'"‘`(=])\/[^\s'"’`:,)]+/g;
 const maxPaths = 50;
@@ -54,6 +57,13 @@ function pathDenial(line: string, { policy, tier }: Confinement, checkout: strin
   return { note: `${blocked} Write in the project, $TMPDIR or $HOME.`, advice: `${blocked} ${allowed}` };
 }
 
+/** A run's loopback is its own, so such a connection never comes to the proxy, which would name it. */
+function closedPortIn(output: string, listed: ReadonlyArray<{ port: number }>): number | undefined {
+  const lines = output.split("\n").filter((line) => notConnected.test(line));
+  const ports = lines.map((line) => Number(loopbackPort.exec(line)?.[1]));
+  return ports.find((port) => port && !listed.some((one) => one.port === port));
+}
+
 /** `output` is that of a command that failed. `checkout` is the path of the user's files, which are never writable. */
 export function denialIn(output: string, confinement: Confinement, checkout: string): Denial | undefined {
   const { tier, policy, emptied = [] } = confinement;
@@ -66,6 +76,19 @@ export function denialIn(output: string, confinement: Confinement, checkout: str
     return {
       note: "The sandbox has no network. Work with what is installed.",
       advice: "A command needed the network. To allow that, leave out --no-network and the setting `noNetwork`.",
+    };
+  }
+  if (policy.network && offline.test(output)) {
+    return {
+      note: "Only the allowed hosts can be reached, and only through the proxy in $HTTPS_PROXY.",
+      advice: "A command may have tried the network without the proxy. See docs/network.md for the programs that do.",
+    };
+  }
+  const port = policy.network && closedPortIn(output, policy.network.gate.loopback);
+  if (port) {
+    return {
+      note: `Port ${port} of the user's machine is not allowed. Only a server that this run starts can be reached there.`,
+      advice: `A command could not connect to port ${port}. If a server of yours is there, pass --allow-host localhost:${port}.`,
     };
   }
   const words = new Set(output.match(/\w+/g));

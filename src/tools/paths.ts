@@ -1,7 +1,9 @@
 import { readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { entryAt, ifPresent, isWithin } from "../base/files.ts";
+import type { Guard } from "../permissions/paths.ts";
 import { refusal, wrongCall } from "./arguments.ts";
+import { checkPaths } from "./permissions.ts";
 
 /** The folders that a run's verbs work with. Paths are absolute, except for `lent`. */
 export interface Places {
@@ -14,6 +16,8 @@ export interface Places {
   lent: readonly string[];
   /** For a command on the checkout: the user's folder, where a relative path is looked for first. */
   cwd?: string;
+  /** The user's permission rules, if there are any. */
+  guard?: Guard;
 }
 
 /** `realpath` for a path whose end may not exist yet, or may be a dangling link. */
@@ -50,6 +54,7 @@ export function pathFromRoot(name: string, places: Places): string | undefined {
 /** Resolves an existing file or folder. FIFOs and devices are refused, since reading one may never end. */
 export function readablePath(name: string, places: Places): { path: string; stats: Stats } {
   const path = realPath(name, places);
+  checkPaths(name, [namedPath(name, places), path], "read", places);
   const stats = ifPresent(() => statSync(path));
   if (!stats)
     throw refusal(`${name} does not exist.`, "Paths start at the repository root; find it with ls or search.");
@@ -68,6 +73,7 @@ export function editablePath(name: string, places: Places): string {
   if (/(^|\/)\.git(\/|$)/i.test(relative(places.root, path))) {
     throw refusal(`${name} is inside .git.`, "Edit the repository's files; git's own are not delivered.");
   }
+  checkPaths(name, [namedPath(name, places), path], "edit", places);
   const lent = places.lent.find((folder) => isWithin(path, resolve(places.root, folder)));
   if (lent) throw refusal(`${name} is in ${lent}, which is lent and not delivered.`, "Edit the project's own files.");
   return path;

@@ -27,7 +27,8 @@ export function wordsIn(input: unknown, depth = 0): string[] | undefined {
   if (typeof input === "string") return wordsIn(parseJson(input), depth + 1);
   if (Array.isArray(input)) {
     if (input.length === 1 && Array.isArray(input[0])) return wordsIn(input[0], depth + 1);
-    const words = input.map((item, at) => wordOf(item, input[at - 1]));
+    const isMcpInput = (item: unknown, at: number): boolean => input[0] === "mcp" && at === 3 && item instanceof Object;
+    const words = input.map((item, at) => (isMcpInput(item, at) ? JSON.stringify(item) : wordOf(item, input[at - 1])));
     return typeof input[0] === "string" && words.every((word) => word !== undefined) ? words : undefined;
   }
   const [only, ...others] = Object.entries(input).filter(([key, value]) => key !== "name" || value !== "proffer");
@@ -44,7 +45,11 @@ function withVerb({ name, usage }: VerbSummary, words: string[]): string[] | und
 
 function argsOf(name: string, input: Record<string, unknown>): string[] | undefined {
   const words = wordsIn(input);
-  if (ownName.test(name)) return words?.[0] === "proffer" && verbMeantBy(words[1] ?? "") ? words.slice(1) : words;
+  const isOwn = ownName.test(name);
+  // Instructions that were written for other agents name an MCP tool in this way.
+  const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(isOwn ? (words?.[0] ?? "") : name) ?? [];
+  if (server && tool) return ["mcp", server, tool, ...(isOwn && words ? words.slice(1) : [JSON.stringify(input)])];
+  if (isOwn) return words?.[0] === "proffer" && verbMeantBy(words[1] ?? "") ? words.slice(1) : words;
   const verb = verbMeantBy(name.replace(namespace, ""));
   return verb && words && withVerb(verb, words);
 }

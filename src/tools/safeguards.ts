@@ -18,8 +18,9 @@ export interface SafeguardOptions {
 }
 
 interface Processes {
-  /** The process that the host started, while it runs. */
-  pid(): number | undefined;
+  /** The processes that the host started, while they run. */
+  pids(): number[];
+  relays(): number;
   stop(): Promise<void>;
 }
 

@@ -1,7 +1,8 @@
 import type { Verb } from "./verb.ts";
-import { bashSmart } from "./verbs/bash-smart.ts";
+import { bashSmart, wait } from "./verbs/bash-smart.ts";
 import { expand } from "./verbs/expand.ts";
 import { fetchVerb } from "./verbs/fetch.ts";
+import { git } from "./verbs/git.ts";
 import { ls } from "./verbs/ls.ts";
 import { navigationVerbs } from "./verbs/navigation.ts";
 import { patch } from "./verbs/patch.ts";
@@ -15,14 +16,16 @@ export type Access = "full" | "no-run" | "read-only";
 
 /** The prompt, the usage messages, the access check and the reference page all follow from this list. */
 const verbs: readonly Verb[] = [
-  bashSmart,
-  search,
-  ls,
   read,
-  write,
+  search,
   replace,
+  write,
   patch,
+  bashSmart,
+  wait,
   expand,
+  ls,
+  git,
   ...navigationVerbs,
   fetchVerb,
 ];

@@ -15,6 +15,10 @@ export interface VerbContext extends Places {
   earlier?: string;
   /** Set when `expand` is not available. Results then have no size limit. */
   unpaged?: boolean;
+  /** Set when a program reads the result, which then keeps its plain form. */
+  forProgram?: boolean;
+  /** How long a command may run before it moves to the background. Without it, there is no limit. */
+  patienceSecs?: number;
   /** When set, an edit only reports what it would do. */
   preview?: boolean;
   /** Asks the code index. */
@@ -33,6 +37,8 @@ export interface Answer {
   written?: string[];
   /** The answer to a preview. */
   edits?: Edit[];
+  /** The permission rule that stopped the call, since it asks the user first. */
+  asks?: string;
 }
 
 export interface Verb {
@@ -40,6 +46,10 @@ export interface Verb {
   /** The whole call, starting with the name. */
   usage: string;
   about: string;
+  /** What `help` adds. */
+  details?: string;
+  /** Whether the prompt describes the verb. It only names the others. */
+  listed?: boolean;
   effect: "reads" | "edits" | "runs";
   /** Whether this call asks the code index, and so has to wait for it. */
   usesIndex?(args: readonly string[]): boolean;

@@ -1,10 +1,12 @@
-import { writeFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { bytesOf, writeWithFolders } from "../base/files.ts";
 import { formatConfig, pick } from "../git/config.ts";
 import { copyIndex } from "../git/index-file.ts";
 import { textOf, top } from "../git/paths.ts";
 import { isPartialClone, type Repository } from "../git/repository.ts";
+import { withoutDiffs } from "../permissions/paths.ts";
+import { deniedIn } from "./denied-files.ts";
 import { stateOf, writeGitDir } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Part } from "./snapshot.ts";
@@ -39,6 +41,9 @@ export async function writeAgentGit(slot: Slot, { at, repository, commit, tree, 
     // Without a promisor, git refuses to commit while the blobs outside a sparse cone are missing.
     "remote.origin.promisor": isPartialClone(repository) ? "true" : undefined,
   });
+  // A command such as `git log -p` must not show a denied file by accident.
+  const masks = withoutDiffs(deniedIn(slot, "read").rules, repository.root);
+  if (masks) appendFileSync(join(gitDir, "info", "attributes"), masks);
   const branch = `refs/heads/proffer-${basename(slot.folder)}`;
   write("HEAD", `ref: ${branch}\n`);
   write(branch, `${commit}\n`);

@@ -1,6 +1,6 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, constants } from "node:fs";
 import { together } from "../base/concurrency.ts";
-import { entryAt } from "../base/files.ts";
+import { canAccess, entryAt } from "../base/files.ts";
 import type { Git } from "../git/git.ts";
 import {
   copyIndex,
@@ -11,12 +11,14 @@ import {
   storeFiles,
   untrackedPaths,
 } from "../git/index-file.ts";
-import { type GitPath, joinPaths, liesBelow, onDisk, pathFrom, textOf, top } from "../git/paths.ts";
-import { type Change, fileMode, sameEntry, setEntries } from "../git/trees.ts";
+import { ancestorsOf, type GitPath, joinPaths, liesBelow, onDisk, pathFrom, textOf, top } from "../git/paths.ts";
+import { type Change, diffTrees, fileMode, sameEntry, setEntries } from "../git/trees.ts";
+import { deniedReason } from "../permissions/rules.ts";
+import { deniedTest } from "./denied-files.ts";
 import { isRealFolder } from "./folders.ts";
 import { hiddenReason, hiddenTest } from "./hidden-files.ts";
 import { normalGit, rawGit, withScratchIndex, worktreeGit } from "./private-git.ts";
-import { longestPath, makeReadable } from "./readable.ts";
+import { isSafeToList, longestPath, makeReadable } from "./readable.ts";
 import type { Baseline } from "./record.ts";
 import { removeGitLeftovers, withRoom } from "./room.ts";
 import type { Slot } from "./slot.ts";
@@ -93,15 +95,54 @@ async function listChanges(slot: Slot, baseline: Baseline): Promise<{ stale: Cha
   return { stale, found: (hidden.length > 0 ? await inTop(hidden.map(({ path }) => `${path}/`)) : own).concat(inner) };
 }
 
+/** Takes out the changes that a permission rule denies, and new files that would replace a folder with a denied file. */
+async function withoutDenied(
+  slot: Slot,
+  { tree, rawTree }: Baseline,
+  { stale, found }: { stale: Change[]; found: GitPath[] },
+): Promise<{ stale: Change[]; found: GitPath[]; denied: GitPath[] }> {
+  const isDenied = deniedTest(slot, "edit");
+  if (!isDenied) return { stale, found, denied: [] };
+  const git = rawGit(slot);
+  const kept = stale.filter(({ path }) => isDenied(path));
+  // Only the normalised tree has the files that were withheld.
+  const differing = found.length > 0 && tree !== rawTree ? await diffTrees(git, rawTree, tree) : [];
+  const withheld = differing.filter(({ path, before }) => !before && isDenied(path));
+  const folders = new Set([...kept, ...withheld].flatMap(({ path }) => ancestorsOf(path)));
+  const refused = new Set(found.filter((path) => folders.has(path) || isDenied(path)));
+  return {
+    stale: stale.filter(({ path }) => !isDenied(path)),
+    found: found.filter((path) => !refused.has(path)),
+    denied: [...(await reallyChanged(slot, kept)), ...refused],
+  };
+}
+
+/** Git also lists a file that was only touched. */
+async function reallyChanged(slot: Slot, stale: readonly Change[]): Promise<GitPath[]> {
+  const readable = stale.filter(({ path, after }) => after && canAccess(onDisk(slot.tree, path), constants.R_OK));
+  const paths = readable.map(({ path }) => path);
+  const stored = await storeFiles(withScratchIndex(rawGit(slot), slot, top), paths);
+  return stale.filter(({ path, before }) => !sameEntry(before, stored.get(path) ?? null)).map(({ path }) => path);
+}
+
 /** Finds the worktree's changes. Nothing may be running in it. Files in `written` are reported if they are left out. */
 export function captureChanges(slot: Slot, baseline: Baseline, written: Iterable<GitPath>): Promise<Capture> {
   return withRoom(slot, [], () => capture(slot, baseline, written));
 }
 
-async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath>): Promise<Capture> {
+/** Each peek stores the changed files again, which would hold up the work and fill the disk if they were many or large. */
+const maxPeek = { files: 5000, bytes: 32 * 1024 * 1024 };
+
+/** Like `captureChanges` for work that goes on, so it deletes no socket and fixes no mode. It fails where it would have to. */
+export async function peekAtChanges(slot: Slot, baseline: Baseline): Promise<Change[]> {
+  if (!(await isSafeToList(slot))) throw new Error("The worktree cannot be listed as it is.");
+  return (await capture(slot, baseline, [], true)).changes;
+}
+
+async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath>, isPeek = false): Promise<Capture> {
   removeGitLeftovers(slot);
-  const tooLong = await makeReadable(slot);
-  const { stale, found } = await listChanges(slot, baseline);
+  const tooLong = isPeek ? [] : await makeReadable(slot);
+  const { stale, found, denied } = await withoutDenied(slot, baseline, await listChanges(slot, baseline));
   const filledIn = baseline.emptySubmodules.filter((folder) => found.some((path) => liesBelow(path, folder)));
   const hasRepository = (path: GitPath): boolean => !filledIn.some((folder) => liesBelow(path, folder));
   const isHidden = hiddenTest(slot);
@@ -111,9 +152,12 @@ async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath
     ...stale.filter(({ after }) => after).map(({ path }) => path),
     ...added.filter((path) => !path.endsWith("/")),
   ];
+  let bytes = 0;
   for (const file of present.map((path) => onDisk(slot.tree, path))) {
     const entry = entryAt(file);
-    if (entry?.isFile() && !(entry.mode & 0o400)) chmodSync(file, entry.mode | 0o400);
+    bytes += entry?.size ?? 0;
+    if (isPeek && (bytes > maxPeek.bytes || present.length > maxPeek.files)) throw new Error("Too much has changed.");
+    if (!isPeek && entry?.isFile() && !(entry.mode & 0o400)) chmodSync(file, entry.mode | 0o400);
   }
   // Git skips other names that it refuses, but it aborts on a `.gitmodules` that is not a regular file.
   const storable = present.filter(
@@ -125,7 +169,7 @@ async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath
     .filter(({ before, after }) => !sameEntry(before, after))
     .sort((one, other) => (one.path < other.path ? -1 : 1));
 
-  const listed = new Set([...present, ...found]);
+  const listed = new Set([...present, ...found, ...denied]);
   const unseen = [...written].filter(
     (path) =>
       !listed.has(path) && path.length <= longestPath(slot) && hasRepository(path) && isStorable(slot.tree, path),
@@ -138,6 +182,7 @@ async function capture(slot: Slot, baseline: Baseline, written: Iterable<GitPath
       reason: "its path is too long",
     })),
     ...added.filter((path) => !stored.has(path)).map((path) => ({ path, reason: "git cannot store this name" })),
+    ...denied.map((path) => ({ path, reason: deniedReason })),
     ...found.filter(isHidden).map((path) => ({ path, reason: hiddenReason })),
     ...unseen.filter((path) => !tracked.has(path)).map((path) => ({ path, reason: "ignored" })),
     ...filledIn.map((path) => ({ path, reason: "files in a submodule that you have not checked out" })),

@@ -4,6 +4,7 @@ import { copyIndex } from "../git/index-file.ts";
 import { top } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, diffTrees } from "../git/trees.ts";
+import { deniedNoteIn, noteDenied } from "./denied-files.ts";
 import { rawGit, writeHostGitDirs } from "./private-git.ts";
 import type { Baseline } from "./record.ts";
 import type { Slot } from "./slot.ts";
@@ -22,6 +23,7 @@ export async function changesSince(repository: Repository, slot: Slot, baseline:
       cpSync(slot.path("checkout.notes"), probe.path("checkout.notes"));
       copyIndex(slot.path("checkout.index"), probe.path("checkout.index"));
     });
+    noteDenied(probe, deniedNoteIn(slot));
     writeHostGitDirs(probe, repository, top);
     appendFileSync(probe.path("objects", "info", "alternates"), `${slot.path("objects")}\n`);
     const now = await snapshotOf(repository, probe, top);

@@ -6,6 +6,7 @@ import { coarseTimeMs, indexPaths, removeIndex, stageTree, staleChanges } from "
 import { type GitPath, isIgnoreFile, joinRecords, onDisk, splitRecords } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { diffIndex } from "../git/trees.ts";
+import { withholdingIn } from "./hidden-files.ts";
 import { rawGit, stateOf, writingToSlot } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
@@ -65,6 +66,7 @@ export async function fromCheckout(repository: Repository, slot: Slot, at: GitPa
     repository,
     git,
     suspects,
+    withholdingIn(repository, slot, at),
   );
 
   const { current } = await comparing;

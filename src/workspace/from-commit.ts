@@ -8,7 +8,7 @@ import { copyIndex, removeIndex, stageTree, updateIndex, writeTree } from "../gi
 import { type GitPath, isIgnoreFile, joinRecords } from "../git/paths.ts";
 import { isPartialClone, type Repository } from "../git/repository.ts";
 import { gitlinkMode, indexEntries, isRegular } from "../git/trees.ts";
-import { committedReason, hiddenIn, isAmong } from "./hidden-files.ts";
+import { withholdingIn } from "./hidden-files.ts";
 import { normalGit, rawGit, stateOf } from "./private-git.ts";
 import type { Slot } from "./slot.ts";
 import type { Source } from "./source.ts";
@@ -46,10 +46,10 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   mkdirSync(folder);
   const git = normalGit(slot, at).over(folder, indexFile);
   await git.bytes(["read-tree", commit]);
-  const hidden = hiddenIn(repository);
+  const hidden = withholdingIn(repository, slot, at);
   const all = [...(await indexEntries(git))];
-  const entries = all.filter(([path]) => !isAmong(hidden, path));
-  const withheld = all.map(([path]) => path).filter((path) => isAmong(hidden, path));
+  const entries = all.filter(([path]) => !hidden.has(path));
+  const withheld = all.map(([path]) => path).filter(hidden.has);
   await updateIndex(git, ["--skip-worktree"], withheld);
   const links = entries.filter(([, { mode }]) => mode === gitlinkMode);
   const files = entries.filter(([, entry]) => isRegular(entry)).map(([path]) => path);
@@ -69,7 +69,7 @@ export async function fromCommit(repository: Repository, slot: Slot, at: GitPath
   mkdirSync(folder);
   const gitlinks = links.map(([path, { oid }]) => ({ path, commit: oid }));
   const { ignoredRules } = await otherFiles(repository.git, hidden);
-  const leftOut = withheld.map((path) => ({ path, reason: committedReason }));
+  const leftOut = hidden.explain(withheld, true);
   const ignoreFiles = files.filter(isIgnoreFile);
   return { git, tree: await writeTree(git), rawTree, ignoreFiles, ignoredRules, gitlinks, leftOut };
 }

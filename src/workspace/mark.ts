@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { editTree, type TreeEdits } from "../git/edit-tree.ts";
 import { type GitPath, isIgnoreFile, onDisk, top } from "../git/paths.ts";
 import { diffTrees, setEntries, sideOf } from "../git/trees.ts";
-import { type Capture, captureChanges } from "./capture.ts";
+import { type Capture, captureChanges, peekAtChanges } from "./capture.ts";
 import { removeEmptyFolders } from "./folders.ts";
 import { rawGit, withScratchIndex } from "./private-git.ts";
 import type { Baseline } from "./record.ts";
@@ -20,6 +20,12 @@ export async function markFiles(slot: Slot, baseline: Baseline, written: GitPath
   const edits: TreeEdits = capture.changes.map(({ path, after }) => [path, after]);
   const rawTree = await withRoom(slot, [], () => editTree(rawGit(slot), baseline.rawTree, edits));
   return { ...capture, rawTree };
+}
+
+/** Returns the tree of the deliverable files, and leaves the worktree exactly as it is. Nothing may be running in it. */
+export async function peekAtFiles(slot: Slot, baseline: Baseline): Promise<string> {
+  const edits: TreeEdits = (await peekAtChanges(slot, baseline)).map(({ path, after }) => [path, after]);
+  return editTree(rawGit(slot), baseline.rawTree, edits);
 }
 
 /**

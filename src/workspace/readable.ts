@@ -13,6 +13,13 @@ const unreadable = ["!", "-type", "d", "!", "-type", "l", "(", "!", "-type", "f"
 export const longestPath = (slot: Slot): number =>
   (process.platform === "linux" ? 4096 : 1024) - Buffer.byteLength(`${slot.tree}//.gitignore`) - 1;
 
+/** Whether git can list the worktree as it is, with no FIFO among the files that it would open. */
+export async function isSafeToList(slot: Slot): Promise<boolean> {
+  const args = [".", "-type", "p", "-ipath", "*/.git*", "-print"];
+  const { status, stdout } = await runProgram("find", args, { env: { PATH: slot.env.PATH }, cwd: slot.tree });
+  return status === 0 && stdout.length === 0;
+}
+
 /**
  * Fixes permissions and removes special files so that git can list the worktree. A FIFO named `.gitignore` would block
  * git for ever. find(1) is several times faster at this than Node. Returns the paths that are too long to be read.

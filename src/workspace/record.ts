@@ -32,8 +32,9 @@ const baseline = z.object({
 const standing = z.object({
   /** The subject and the body. */
   description: z.string(),
-  /** The values of the trailers `Proffer-Model` and `Proffer-Verify`. */
+  /** The values of the trailers `Proffer-Model`, `Proffer-Engine` and `Proffer-Verify`. */
   model: z.string().optional(),
+  engine: z.string().optional(),
   verify: z.string().optional(),
   /** The value of `Proffer-History`, which says that the agent merged commits of the user's into its files. */
   history: z.string().optional(),
@@ -50,6 +51,8 @@ const schema = z.object({
   runId: z.string(),
   sessionId: z.string(),
   model: z.string(),
+  /** Who does the work, unless it is proffer's own loop. */
+  engine: z.string().optional(),
   /** The start of the task, for a proposal that has no answer to take its subject from. */
   task: z.string(),
   project: z.string(),
@@ -61,6 +64,8 @@ const schema = z.object({
   baseline: baseline.nullable(),
   /** The first of the earlier runs whose unapplied changes this one was given. */
   carries: z.string().optional(),
+  /** The run of the first attempt at the same task, if this is another. */
+  rival: z.string().optional(),
   /** The value of the trailer `Proffer-Source`. */
   source: z.string().optional(),
   /** The message that the proposal has so far. */
@@ -77,6 +82,8 @@ const schema = z.object({
   excluded: z.array(gitPath).optional(),
   /** A copy of the slot's list of hidden paths, for the same reason. */
   hidden: z.array(gitPath).optional(),
+  /** A copy of the slot's note of the denied paths. */
+  denied: z.string().optional(),
   /** What a rescue could not vouch for. */
   doubts: z.array(z.string()).optional(),
   /** Set when the worktree holds work that a rescue had to leave out, so that only the user may delete it. */

@@ -9,6 +9,7 @@ import { parseConfig } from "../git/config.ts";
 import { removeIndex } from "../git/index-file.ts";
 import { type GitPath, isIgnoreFile, joinRecords, onDisk, textOf, top } from "../git/paths.ts";
 import { objectFolders, type Repository, storeOf } from "../git/repository.ts";
+import { noteDenied } from "./denied-files.ts";
 import { noteHidden } from "./hidden-files.ts";
 import { rawGit, stateOf, worktreeGit, writeGitDir } from "./private-git.ts";
 import type { Baseline, RunRecord } from "./record.ts";
@@ -80,6 +81,7 @@ export async function repairSlot(slot: Slot, record: RunRecord, baseline: Baseli
   ];
   for (const file of leftovers) if (!/\/pack-\w+\.(pack|idx|rev)$/.test(file)) removeTree(file);
   if (record.hidden) noteHidden(slot, record.hidden);
+  noteDenied(slot, record.denied ?? "");
   const lostGitDir = await rewriteGitDirs(slot, record, baseline);
   const lostObjects = await removeDamagedObjects(slot, record);
   const lostIndex = (await worktreeGit(slot).attempt(["ls-files", "--unmerged"])).status !== 0;

@@ -24,7 +24,8 @@ import type { Swept } from "./sweep.ts";
 /** Objects pile up in a pooled slot, so it starts afresh after this many snapshots. */
 const snapshotsPerStore = 32;
 const longSnapshotMs = 100;
-const requestDueMs = 20;
+/** The wait for a request goes in steps, so that the time for putting its first message together counts as only one. */
+const requestDue = { steps: 6, ms: 5 };
 
 export const baselineMessage = "Uncommitted work at the start of a proffer run\n";
 
@@ -32,11 +33,11 @@ export const baselineMessage = "Uncommitted work at the start of a proffer run\n
 export async function afterFirstRequest(): Promise<void> {
   const requests = channel("http.client.request.start");
   let onRequest = (): void => {};
-  await new Promise<void>((resolve) => {
-    onRequest = resolve;
-    requests.subscribe(onRequest);
-    setTimeout(resolve, requestDueMs);
+  const requested = new Promise<boolean>((resolve) => {
+    onRequest = () => resolve(true);
   });
+  requests.subscribe(onRequest);
+  for (let step = 0; step < requestDue.steps; step++) if (await Promise.race([requested, sleep(requestDue.ms)])) break;
   requests.unsubscribe(onRequest);
   // A connection on loopback opens in one turn of the event loop, and takes the request in the next.
   await afterIo();
@@ -160,7 +161,12 @@ export async function snapshotOf(repository: Repository, slot: Slot, at: GitPath
  * Captures HEAD and the files around it into the object folder of a slot that was just claimed, or with `base` that
  * revision alone. It writes nothing in the user's repository.
  */
-export async function takeSnapshot(repository: Repository, slot: Slot, base?: string): Promise<Snapshot> {
+export async function takeSnapshot(
+  repository: Repository,
+  slot: Slot,
+  base?: string,
+  { precedesRequest = true } = {},
+): Promise<Snapshot> {
   let cleared: Snapshot["cleared"] = Promise.resolve(null);
   try {
     const commit = base === undefined ? base : await resolveCommit(repository, base);
@@ -168,7 +174,9 @@ export async function takeSnapshot(repository: Repository, slot: Slot, base?: st
     writeHostGitDirs(slot, repository, top);
     const capturing = snapshotOf(repository, slot, top, commit);
     // A long snapshot overlaps with the clearing. A short one, and the request that waits for it, go first.
-    const turn = Promise.race([sleep(longSnapshotMs), Promise.allSettled([capturing]).then(afterFirstRequest)]);
+    const turn = precedesRequest
+      ? Promise.race([sleep(longSnapshotMs), Promise.allSettled([capturing]).then(afterFirstRequest)])
+      : Promise.resolve();
     cleared = inBackground(turn.then(() => clearWorktree(slot, repository, commit ?? repository.head)));
     return { ...(await capturing), cleared };
   } catch (error) {

@@ -13,11 +13,11 @@ import {
   untrackedPaths,
   updateIndex,
 } from "../git/index-file.ts";
-import { type GitPath, isIgnoreFile, onDisk, textOf } from "../git/paths.ts";
+import { type GitPath, isIgnoreFile, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { gitlinkMode, setEntries } from "../git/trees.ts";
 import { isRealFolder } from "./folders.ts";
-import { committedReason, hiddenIn, hiddenReason, isAmong } from "./hidden-files.ts";
+import { isAmong, type Withholding, withholdingIn } from "./hidden-files.ts";
 import { installedAround, installedReason } from "./installed.ts";
 
 const maxUntrackedBytes = 100 * 1024 * 1024;
@@ -75,7 +75,7 @@ interface SpecialEntries {
 async function specialEntries(
   git: Git,
   { root, objectFormat }: Repository,
-  hidden: readonly GitPath[],
+  hidden: Withholding,
 ): Promise<SpecialEntries> {
   // "TAG MODE OID STAGE\tPATH": the tag is S for skip-worktree, and in lower case for assume-unchanged.
   const listing = `\0${(await git.bytes(["ls-files", "-z", "--stage", "-v"])).toString("latin1")}`;
@@ -83,7 +83,7 @@ async function specialEntries(
     [...listing.matchAll(new RegExp(`\0(?=${start})[^\t]*\t([^\0]*)`, "g"))].map(([, path]) => path as GitPath);
   const emptyBlob = createHash(objectFormat).update("blob 0\0").digest("hex");
   const skipped = matching("[Ss]");
-  const withheld = hidden.length > 0 ? [...new Set(matching("").filter((path) => isAmong(hidden, path)))] : [];
+  const withheld = hidden.isEmpty ? [] : [...new Set(matching("").filter(hidden.has))];
   const absent = new Set([...skipped.filter((path) => !entryAt(onDisk(root, path))), ...withheld]);
   const present = (path: GitPath): boolean => !absent.has(path);
   return {
@@ -101,10 +101,10 @@ async function specialEntries(
  * Gives the hidden entries of the index their content in HEAD, and marks them as outside a sparse checkout. A proposal
  * then neither deletes a committed store nor holds what the user has changed or staged in it.
  */
-async function withhold(git: Git, { head }: Repository, hidden: readonly GitPath[], paths: GitPath[]): Promise<void> {
+async function withhold(git: Git, { head }: Repository, paths: GitPath[]): Promise<void> {
   if (paths.length === 0) return;
   const inIndex = new Set(paths);
-  const lines = head ? await git.records(["ls-tree", "-r", "-z", head, "--", ...hidden.map(textOf)]) : [];
+  const lines = head ? await git.records(["ls-tree", "-r", "-z", head]) : [];
   // "MODE TYPE OID\tPATH"
   const committed = lines.flatMap((line) => {
     const [mode = "", , oid = ""] = line.split(/[ \t]/, 3);
@@ -130,7 +130,7 @@ function stagingFor(root: string, paths: readonly GitPath[]): Staging {
 /** Lists untracked files and ignored `.gitignore`s in one walk. A command-line pattern overrides the user's rules. */
 export async function otherFiles(
   git: Git,
-  hidden: readonly GitPath[],
+  hidden: Withholding,
 ): Promise<{ untracked: GitPath[]; ignoredRules: IgnoredRules[] }> {
   const listed = await untrackedPaths(git, ["--exclude=!.gitignore"]);
   const ignored = await ignoredAmong(
@@ -138,7 +138,7 @@ export async function otherFiles(
     listed.filter((path) => path.includes(".gitignore")),
   );
   const ignoredRules = [...ignored]
-    .filter((path) => isIgnoreFile(path) && !isAmong(hidden, path))
+    .filter((path) => isIgnoreFile(path) && !hidden.has(path))
     .filter((path) => entryAt(onDisk(git.cwd, path))?.isFile() && !reasonToLeaveOut(git.cwd, path))
     .map((path) => ({ path, bytes: bytesOf(onDisk(git.cwd, path)) }));
   return { untracked: listed.filter((path) => !ignored.has(path)), ignoredRules };
@@ -158,16 +158,16 @@ export async function surveyCheckout(
   repository: Repository,
   git: Git,
   suspects: Promise<GitPath[]>,
+  hidden = withholdingIn(repository),
 ): Promise<CheckoutSurvey> {
   const { root } = repository;
-  const hidden = hiddenIn(repository);
   const [special, { untracked, ignoredRules }, given] = await together([
     specialEntries(git, repository, hidden),
     otherFiles(git, hidden),
     suspects,
   ]);
   const { gitlinks, ignoreFiles, withheld } = special;
-  await withhold(git, repository, hidden, withheld);
+  await withhold(git, repository, withheld);
   // Either flag makes git ignore changes to the file.
   await updateIndex(git, ["--no-assume-unchanged"], special.assumed);
   await updateIndex(git, ["--no-skip-worktree"], special.skipped);
@@ -175,12 +175,14 @@ export async function surveyCheckout(
   for (const path of [...special.absent, ...gitlinks]) files.delete(path);
   const staging = files.size > maxPathsToStat ? await staleEntries(git) : stagingFor(root, [...files]);
 
-  const leftOut: LeftOut[] = withheld.map((path) => ({ path, reason: committedReason }));
+  const leftOut: LeftOut[] = hidden.explain(withheld, true);
   const installed = await installedAround(git, untracked);
   leftOut.push(...installed.map((path) => ({ path, reason: installedReason })));
-  for (const path of untracked) {
-    if (isAmong(installed, path)) continue;
-    const reason = isAmong(hidden, path) ? hiddenReason : reasonToLeaveOut(root, path);
+  const others = untracked.filter((path) => !isAmong(installed, path));
+  const told = new Set(leftOut.map(({ path }) => path));
+  leftOut.push(...hidden.explain(others.filter(hidden.has), false).filter(({ path }) => !told.has(path)));
+  for (const path of others.filter((one) => !hidden.has(one))) {
+    const reason = reasonToLeaveOut(root, path);
     if (reason) leftOut.push({ path, reason });
     else staging.add.push(path);
   }

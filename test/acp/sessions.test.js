@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { linesOf } from "../control/served.js";
 import { call, done, dummyKey, projectRoot, refuse, say, until, world } from "../support/index.js";
-import { editor, faultsOf } from "./host.js";
+import { choose, editor, faultsOf } from "./host.js";
 
 const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
@@ -203,4 +203,21 @@ test("a host can load a session by the id of one of its runs, and go on under th
   expect(w.gateway.requests.at(-1).said[0]).toBe("From the command line");
   const updates = linesOf(host.child.output.stdout).filter(({ method }) => method === "session/update");
   expect([...new Set(updates.map(({ params }) => params.sessionId))]).toEqual([sessionId]);
+});
+
+test("--verbs, -e and --no-extensions hold, and an extension's choices reach the editor", async () => {
+  const verb = (name, run) => `export default (p) => p.verb({ name: "${name}", about: "Tests", run: ${run} });`;
+  const w = await world({ files: { "pick.js": verb("pick", '() => "the repository\'s file"') } });
+  w.write({
+    [join(w.data, "extensions/usual.js")]: 'export default (p) => p.gate(() => "vetoed");',
+    [join(w.dir, "pick.js")]: verb(
+      "pick",
+      'async (_, c) => (await c.select("Which?", ["x", "y"])) + " " + (await c.input("Why?"))',
+    ),
+  });
+  w.gateway.script = [call("pick"), call("write", "b.txt", "b"), say("Done.")];
+  const permit = ({ params }) => choose(params.options.find(({ name }) => /^(Allow|y)$/.test(name)).optionId);
+  const host = await editor(w, { permit, args: ["--verbs", "read,pick", "-e", "pick.js", "--no-extensions"] });
+  await host.prompt(await host.open());
+  expect(w.gateway.requests.at(-1).results).toEqual(["y undefined", expect.stringContaining("not among the --verbs")]);
 });

@@ -36,6 +36,17 @@ describe("loops", () => {
     });
     expect([ended, warnings]).toEqual([endsAt, endsAt ? 1 : 0]);
   });
+
+  test.each([
+    ["still running after 5 s, in the background.", 200],
+    ["s1 is still working: it has made no call yet", 200],
+    ["There is nothing to wait for.", 8],
+  ])("waits that give %j end a run after %i", (text, endsAt) => {
+    const repetition = new Repetition();
+    let waits = 0;
+    for (; !repetition.verdict; waits++) repetition.add([[{ name: "proffer", input: { args: ["wait"] } }, { text }]]);
+    expect(waits).toBe(endsAt);
+  });
 });
 
 describe("calls written as text", () => {

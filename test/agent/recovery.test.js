@@ -109,8 +109,8 @@ test("repetitive output, forgotten thinking and a count of uncached tokens alone
 test("a cut is also noticed in the first request of a resumed session", async () => {
   const w = await world({ env: { PROFFER_API: "openai" } });
   const script = ({ raw }) => (raw.length / 4 > 4096 ? { ...done(), usage: { input: 2600, output: 5 } } : done());
-  await w.run(script, { task: "First words. ".repeat(600) });
-  const run = await w.run(script, { task: "Other words. ".repeat(600), args: ["--continue"] });
+  await w.run(script, { task: "First words. ".repeat(640) });
+  const run = await w.run(script, { task: "Other words. ".repeat(640), args: ["--continue"] });
   expect(noticesOf(run)).toMatch(/dropped part of the conversation.*within 4096 tokens/);
 });
 

@@ -15,8 +15,12 @@ const usual = [
   "landing",
   "attempts",
   "control",
+  "exec",
   "ui",
+  "dashboard",
   "customising",
+  "orientation",
+  "network",
 ];
 const [chosen, ...args] = process.argv.slice(2);
 

@@ -1,17 +1,19 @@
 // The figures of docs/benchmarks.md, on the checkouts that it is given. It changes nothing in them, though a language
 // server may leave its caches there.
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
 import { openIndex } from "../code-index/client.js";
 import { createWorld } from "../support/world.js";
 import { askJavac, askServer, scoreCallers } from "./navigation/callers.js";
 import { questionsFor, scoreDescriptions } from "./navigation/descriptions.js";
+import { questionsFromHistory, scoreHistory, unpack } from "./navigation/history.js";
 import { servers } from "./navigation/language-server.js";
 import { measureScale, median } from "./navigation/scale.js";
 
 const usage = `Usage: node test/bench/navigation.js [FLAGS] CHECKOUT…
-  --only PARTS    some of callers,brief,descriptions,scale,memory (default: all but memory, which takes minutes)
+  --only PARTS    some of callers,brief,descriptions,history,scale,memory (default: all but memory, which takes minutes)
   --answers DIR   keep the language servers' answers there, and use them again
   --embedder DIR  index/embedder of a data folder in which \`proffer index --semantic\` has run
   --misses        list what was missed`;
@@ -26,7 +28,7 @@ if (positionals.length === 0) {
   console.error(usage);
   process.exit(2);
 }
-const parts = (values.only ?? "callers,brief,descriptions,scale").split(",");
+const parts = (values.only ?? "callers,brief,descriptions,history,scale").split(",");
 const roots = positionals.map((path) => realpathSync(path));
 const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
 const tables = new Map();
@@ -114,6 +116,29 @@ async function measure(root, world) {
   }
 }
 
+async function measureHistory(root) {
+  const { base, questions } = questionsFromHistory(root);
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "proffer-history-")));
+  unpack(root, base, join(scratch, "tree"));
+  const index = openIndex(
+    join(scratch, "tree"),
+    join(scratch, "index"),
+    values.embedder && realpathSync(values.embedder),
+  );
+  try {
+    if (values.embedder) await index.embed();
+    for (const [kind, asked] of Object.entries(questions)) {
+      const { misses, ...score } = await scoreHistory(asked, index.ask);
+      addRow(`By the titles of changes to ${kind}`, { repository: basename(root), tree: base.slice(0, 7), ...score });
+      if (values.misses) console.log(misses.map((miss) => `missed: ${miss}`).join("\n"));
+    }
+  } finally {
+    index.close();
+    rmSync(scratch, { recursive: true });
+  }
+}
+
+if (parts.includes("history")) for (const root of roots) await measureHistory(root);
 const world = await createWorld({ files: null });
 try {
   if (["callers", "brief", "descriptions"].some((part) => parts.includes(part)))

@@ -55,7 +55,8 @@ test("read prints a definition with its comment, and brief adds its callers and 
   const definition = ["backoff src/retry.ts:2", ...source].join("\n");
   expect(await text("read", "backoff")).toBe(definition);
   expect(await text("brief", "backoff")).toBe(
-    `${definition}\ncalled by:\n Client.send src/client.ts:5 (also 6)\ncalls:\n jitter src/retry.ts:5 (called at 3)`,
+    `${definition}\ncalled by:\n Client.send src/client.ts:5 (also 6)\ncalls:\n jitter src/retry.ts:5 (called at 3)` +
+      '\nindirect tests:\n "it runs" test/client.test.ts:2 (3 steps away; through main)',
   );
   expect(await text("brief", "Client")).toContain(
     "methods:\n Client.send src/client.ts:4\n Client.close src/client.ts:8",
@@ -126,11 +127,31 @@ test("semantic-search finds a definition by its comment, the words of its name, 
   expect(await first("zebra")).toBeUndefined();
 });
 
+test("a name with a few definitions is answered for each, under a heading", async () => {
+  const { json, text } = indexed({ ...app, "src/use.ts": 'import { close } from "./file";\nclose();\n' });
+  for (const verb of ["read", "brief", "who-calls", "callees", "find-usages", "impact"]) {
+    const [method, plain] = [await text(verb, "Client.close"), await text(verb, "file.ts::close")];
+    expect(await text(verb, "close")).toBe(
+      `== 1 of 2: Client.close src/client.ts:8\n${method}\n== 2 of 2: close src/file.ts:1\n${plain}`,
+    );
+  }
+  expect(await json("who-calls", "close")).toEqual({
+    results: [expect.objectContaining({ file: "src/use.ts", line: 2, subject: "src/file.ts:1" })],
+    notes: ["src/client.ts:8: No call of Client.close was found."],
+    more: 0,
+    skipped: {},
+  });
+  expect(await text("path", { from: "main", to: "close" })).toContain("ambiguous");
+});
+
 test("an ambiguous name lists candidates that each pick one, and an unknown one gets near names", async () => {
-  const { json, text } = indexed(app);
+  const close = "def close(): pass\n";
+  const { json, text, write } = indexed({ ...app, "x.py": close, "y.py": close });
+  expect((await json("read", "close")).results).toHaveLength(4);
+  write({ "z.py": close });
   const { results, candidates, error } = await json("brief", "close");
   expect([results, error]).toEqual([[], expect.stringContaining("ambiguous")]);
-  expect(candidates.map(({ qualified }) => qualified)).toEqual(["Client.close", "close"]);
+  expect(candidates.map(({ qualified }) => qualified)).toEqual(["Client.close", ...Array(4).fill("close")]);
   for (const { file, qualified, line } of candidates) {
     for (const name of [`${file}::${qualified}`, `${file}:${line}`])
       expect(await text("read", name)).toContain(`${qualified} ${file}:${line}\n`);

@@ -17,8 +17,8 @@ test("TypeScript resolves imports, aliases, receivers, decorators and test block
       "packages/kit/package.json": '{"name": "@x/kit", "main": "dist/index.js"}',
       "packages/kit/src/index.ts": "export function kit() {}",
       "src/store.ts": `export interface Saver { save(): void }
-export class Store implements Saver { constructor(private disk: Disk) {} save() { this.disk.flush() } static open(): Promise<Store> {} }
-export class Disk { flush() {} save() {} }
+export class Store implements Saver { constructor(private disk: Disk) {} save() { this.disk.spill() } static open(): Promise<Store> {} }
+export class Disk { spill() {} save() {} }
 export function load() {}
 export function logged(target) {}
 export default function start() {}`,
@@ -35,7 +35,7 @@ function made() { new Store(new Disk()).save() }
 function listed(stores: Store[]) { for (const one of stores) one.save() }
 function other(disk: Disk) { disk.save() }
 function abstract(saver: Saver) { saver.save() }
-function untyped(thing) { thing.flush() }
+function untyped(thing) { thing.spill() }
 class Job { @logged run() {} }
 test("it loads", () => { read() });`,
     },
@@ -45,7 +45,7 @@ test("it loads", () => { read() });`,
       kit: "aliased",
       "Store.save": "abstract^ listed made typed",
       "Store.constructor": "made",
-      flush: "Store.save untyped?",
+      spill: "Store.save untyped?",
       logged: "Job",
     },
   ));

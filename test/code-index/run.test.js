@@ -76,7 +76,7 @@ test("a read-only run navigates, and a long answer is paged", async () => {
     done(),
   ];
   const [first, last, json] = (await w.run(script, { args: ["--read-only"] })).results;
-  expect(first).toMatch(/\n\[next page: expand agent-output-1 --lines 401:800\]$/);
+  expect(first).toMatch(/\n\[900 lines in all; next page: expand agent-output-1 --lines \d+:900\]$/);
   expect(last).toBe("900\taRatherLongName899 lib.js:901");
   expect(JSON.parse(json).more).toBeGreaterThan(0);
 });

@@ -175,7 +175,7 @@ test("a reload reads everything again, with what an extension imports", async ()
   expect(customisations.commands).toMatchObject([{ name: "old", about: "from a package" }]);
   writeOwn(w, { "extensions/tool/name.ts": 'export const name = "new";', "skills/s/SKILL.md": skillFile("s", "S") });
   w.write({ "AGENTS.md": "New rule." });
-  expect(await customisations.reload()).toBe("1 instruction file, 1 skill, 0 templates, 2 agents, 1 extension");
+  expect(await customisations.reload()).toBe("1 instruction file, 1 skill, 0 templates, 4 agents, 1 extension");
   expect(customisations.commands.map(({ name }) => name)).toEqual(["new", "skill:s"]);
   expect(customisations.system).toContain("New rule.");
 });

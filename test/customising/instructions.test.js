@@ -1,14 +1,14 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { foldersTouchedBy } from "../../src/customising/instructions.ts";
+import { foldersDownTo, pathsTouchedBy } from "../../src/customising/touched-paths.ts";
 import { bash, call, calls, done, world } from "../support/index.js";
 import { noticesOf, writeOwn } from "./helpers.js";
 
 const promptOf = async (w, args = [], options = {}) =>
   JSON.parse((await w.proffer(["prompt", "--json", ...args], options)).stdout);
 
-test("instructions come from the settings folder, then from the root down to the user's subfolder", async () => {
+test("without other agents' files, the settings folder and each folder down to the user's have one file", async () => {
   const w = await world({
     files: {
       "AGENTS.md": "\ufeffRoot rule.\r\nSecond line.\r\n",
@@ -19,6 +19,7 @@ test("instructions come from the settings folder, then from the root down to the
     },
   });
   writeOwn(w, { "AGENTS.md": "My rule." });
+  w.settings({ noOtherAgents: true });
   const { requests } = await w.run([done()], { cwd: "app/web" });
   const [{ system }] = requests;
   expect(system.slice(system.indexOf("The user's own"))).toBe(
@@ -42,7 +43,8 @@ test("a deeper file is added once, when a tool first works there, and as the use
 
 test("a call works in the folders of the paths that it names", async () => {
   const w = await world({ files: { "a/b/f": "", "test/f": "", "my dir/f": "" } });
-  const touched = (...args) => foldersTouchedBy(args, w.repo, "/tree").filter(Boolean);
+  const touched = (...args) =>
+    pathsTouchedBy(args, w.repo, "/tree").flatMap((path) => foldersDownTo(w.repo, path).slice(1));
   expect(touched("write", "a/b/new/f", "test")).toEqual(["a", "a/b"]);
   expect(touched("read", "/tree/a/b/f")).toEqual(["a", "a/b"]);
   expect(touched("patch", "--- a/test/f\n+++ b/test/f\n@@\n+x\n")).toEqual(["test"]);
@@ -80,9 +82,11 @@ test("--system-prompt replaces all but the verbs and the user's files, and the o
   expect(system).not.toContain("You are proffer");
 });
 
-test("with nothing configured, the longest prompt and the tool's schema stay under 5,000 bytes", async () => {
+test("with nothing configured, the longest prompt and the tool's schema stay under 3,000 bytes", async () => {
   const { prompt, tool } = await promptOf(await world(), ["--mode", "interactive"]);
-  expect(prompt).toMatch(/\ntasks .*\nremember .*\ndelegate /);
+  expect(prompt).toMatch(/\nremember .*\nhelp VERB .*tasks, delegate/);
   expect(prompt).not.toContain("skill");
-  expect(Buffer.byteLength(prompt + JSON.stringify(tool))).toBeLessThan(5000);
+  const oneShot = await promptOf(await world(), []);
+  for (const text of [prompt, oneShot.prompt])
+    expect(Buffer.byteLength(text + JSON.stringify(tool))).toBeLessThan(3000);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseDocument as parse } from "../../src/customising/front-matter.ts";
-import { fillIn } from "../../src/customising/templates.ts";
+import { fillIn } from "../../src/customising/placeholders.ts";
 import { bash, call, calls, done, world } from "../support/index.js";
 import { noticesOf, skillFile, writeOwn } from "./helpers.js";
 
@@ -22,8 +22,11 @@ test.each([
   ["description: 1e3\nmetadata:\n  a: [1, 2,]", "1e3"],
   ["description: Does it\nwhen_to_use: Say: go\nversion: 1", "Does it"],
   ["description: old\ndescription: new", "new"],
-])("the front matter %j has the description %j", (yaml, description) => {
-  expect(parse("f", `---\nname: x\n${yaml}\n---\nBody\n---\nMore`)).toMatchObject({
+  ['description: Goes\non here\nuser: "Hi"\n<example>\ncolor: red', 'Goes on here user: "Hi" <example>'],
+  ['description: "Quoted\nand run on"', "Quoted and run on"],
+  ["description: Examples:\\n\\n<example> in C:\\new", "Examples: <example> in C:\\new"],
+])("the front matter %j has the description %j", async (yaml, description) => {
+  expect(await parse("f", `---\nname: x\n${yaml}\n---\nBody\n---\nMore`)).toMatchObject({
     fields: { name: "x", description },
     body: "Body\n---\nMore",
   });
@@ -31,16 +34,20 @@ test.each([
 
 test.each([
   ["---\nname: x\nBody", "f:1: the front matter has no closing ---"],
-  ["\n---\nname: x\ndescription: Goes\non here\n---\n", "f:5: expected `name: value`"],
+  ["\n---\nname: x\ndescription: Goes\nverbs read\n---\n", "f:5: expected `name: value`"],
   ["---\njust words\n---\n", "f:2: expected `name: value`"],
-])("%j is refused with its line", (text, message) => expect(() => parse("f", text)).toThrow(message));
+])("%j is refused with its line", (text, message) => expect(parse("f", text)).rejects.toThrow(message));
 
 test.each([
   ["verbs: read, ls # why", "read, ls"],
   ["verbs: [ 'read', \"ls\", ]", "read, ls"],
   ["verbs:\n- read # why\n\n# - write\n- bash-smart", "read, bash-smart"],
   ["verbs: [\n  read,\n]", "read"],
-])("the list %j is %j", (yaml, verbs) => expect(parse("f", `---\n${yaml}\n---`).fields).toEqual({ verbs }));
+  ["verbs:\n  - **/*.ts\n  - 'src/*.{a,b}'", "**/*.ts, src/*.{a,b}"],
+  ["  verbs: []", ","],
+])("the list %j is %j", async (yaml, verbs) =>
+  expect((await parse("f", `---\n${yaml}\n---`)).fields).toEqual({ verbs }),
+);
 
 test("skills of every folder are listed by name and description, and one bad skill stops nothing", async () => {
   const w = await world({
@@ -91,7 +98,7 @@ test("a skill's own files can be read and run, no others, and a long body comes 
   ]);
   const [first, last, listing, file, above, link, , ran] = run.results;
   expect(Buffer.byteLength(first)).toBeLessThan(16_000);
-  expect(first).toContain("[next page: expand agent-output-");
+  expect(first).toContain("; next page: expand agent-output-");
   expect(last).toContain("Row 699");
   expect([listing, file, ran]).toEqual(["ref/a.md", "Reference", "exit code 0\nran"]);
   expect(above).toContain("The skill has no file");

@@ -65,7 +65,7 @@ const pages = {
       ),
     ),
   ],
-  "/long": [200, {}, Array.from({ length: 1000 }, (_, at) => `row ${at + 1}`).join("\n")],
+  "/long": [200, {}, Array.from({ length: 1000 }, (_, at) => `row ${at + 1}`.padStart(30)).join("\n")],
   "/huge": [200, { "content-encoding": "gzip" }, gzipSync(Buffer.alloc(20_000_000, "a"))],
   "/binary": [200, { "content-type": "application/zip" }, "PK\0\0"],
 };
@@ -82,14 +82,14 @@ test("fetch gives a page as text, and says what is wrong with one that it cannot
   ]);
   const { results } = await w.run([calls(...fetches, ["expand", "agent-output-1", "--lines", "1000"]), done()]);
   expect(results).toEqual([
-    expect.stringMatching(/row 400\n\[next page: expand agent-output-1 --lines 401:800\]$/),
+    expect.stringMatching(/row \d+\n\[1000 lines in all; next page: expand agent-output-1 --lines \d+:\d+\]$/),
     `200 ${url}/page\nCafé\n\nA & B [/b]\n\nif x:\n  y\n\n1 | 2 | `,
     `404 ${url}/gone\nNot here`,
     expect.stringContaining("redirects more than 10 times"),
     expect.stringContaining("is not a URL that starts with http"),
     expect.stringContaining("over the limit of 5.0 MB"),
     expect.stringContaining("is binary (application/zip"),
-    "1000\trow 1000",
+    `1000\t${"row 1000".padStart(30)}`,
   ]);
   expect((await w.proffer(["fetch", `${url}/long`])).stdout).toMatch(/row 1000\n$/);
 });

@@ -41,6 +41,7 @@ test("the action builds itself from the bare sources that a runner downloads", a
     "package-lock.json",
     ".npmrc",
     "build.js",
+    "build-page.js",
     "tsconfig.json",
     "src",
     "native-sandbox",

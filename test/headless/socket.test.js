@@ -17,7 +17,7 @@ const socketsOf = (w) => fs.readdirSync(join(w.data, "sockets"));
 
 test("a run can be listed, watched and steered, takes no other prompt, and leaves no socket", async () => {
   const w = await world();
-  const first = held(call("write", "b.txt", "x\n"));
+  const first = held(bash("echo x | tee b.txt; sleep 1"));
   w.gateway.script = [first.step, done()];
   const { child, id, remote } = await running(w);
   const listed = await w.proffer(["agent", "sessions", "list", "--json"]);
@@ -32,7 +32,9 @@ test("a run can be listed, watched and steered, takes no other prompt, and leave
   first.release();
   expect((await child.finished).status).toBe(0);
   expect(w.gateway.requests[1].said.join()).toContain("Use tabs");
-  const types = linesOf((await attached).stdout).map(({ type }) => type);
+  const events = linesOf((await attached).stdout);
+  expect(events.filter(({ type }) => type === "tool_output")).toMatchObject([{ text: "x" }]);
+  const types = events.map(({ type }) => type);
   expect([types[0], ...types.slice(-2), socketsOf(w)]).toEqual(["session", "result", "closed", []]);
 });
 

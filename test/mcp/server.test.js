@@ -38,6 +38,9 @@ test.for([
     "run_task",
     "show_proposal",
     "apply_proposal",
+    "start_task",
+    "wait_task",
+    "cancel_task",
   ]);
   expect((await client.listTools()).tools[0].inputSchema).toMatchObject({
     required: ["task"],
@@ -85,6 +88,61 @@ test("a cancelled task ends as a proposal, and can be followed up", async () => 
     return !ran.error?.message.includes("in use") && ran;
   });
   expect(followed.stat).toMatch(/b\.txt.*c\.txt/s);
+});
+
+test("a started task outlives the calls that wait for it, and can be cancelled", async () => {
+  const w = await world();
+  let mayEnd = false;
+  w.gateway.script = [
+    call("write", "b.txt", "two\n"),
+    () => until(() => mayEnd && done("Add b")),
+    ...sleeps,
+    ...sleeps,
+  ];
+  const { client, use } = await clientOf(w);
+  expect(await use("start_task", { task: "Go on", resume: "none" })).toMatchObject({
+    isError: true,
+    state: "finished",
+  });
+  const { task_id, ...started } = await use("start_task", { task: "Add b" });
+  expect(started).toMatchObject({ isError: false, state: "running", session_id: expect.any(String) });
+  await until(() => w.gateway.requests.length === 2);
+  await expect(use("wait_task", { task_id }, { timeout: 100 })).rejects.toThrow("timed out");
+  expect(await use("wait_task", { task_id, wait_secs: 0 })).toMatchObject({ state: "running", step: "write b.txt" });
+  mayEnd = true;
+  const ended = await use("wait_task", { task_id, wait_secs: 600 });
+  expect(ended).toMatchObject({
+    isError: false,
+    state: "finished",
+    status: "proposal",
+    proposal_ref: w.proposals()[0],
+  });
+  expect(await use("cancel_task", { task_id })).toEqual(ended);
+  expect((await use("wait_task", { task_id: "other" })).error.hint).toContain(task_id);
+
+  const second = await use("start_task", { task: "Add b again" });
+  await until(() => w.gateway.requests.length === 4);
+  expect(await use("cancel_task", { task_id: second.task_id })).toMatchObject({ state: "finished", exit_code: 130 });
+  await use("start_task", { task: "Add b once more" });
+  await until(() => w.gateway.requests.length === 6);
+  await client.close();
+  await until(() => w.proposals().length === 3);
+});
+
+test("a client with a short time limit for each call gets the result of a longer task", async () => {
+  const w = await world();
+  const limit = { timeout: 4000 };
+  let isPastLimit = false;
+  w.gateway.script = [bash("cp a.txt b.txt"), () => until(() => isPastLimit && done("Add b"))];
+  const { use } = await clientOf(w);
+  let task = await use("start_task", { task: "Copy a" });
+  w.write({ "a.txt": "edited after the start\n" });
+  while (task.state === "running") {
+    isPastLimit = task.elapsed_secs * 1000 > limit.timeout;
+    task = await use("wait_task", { task_id: task.task_id, wait_secs: 0.5 }, limit);
+  }
+  expect(task).toMatchObject({ isError: false, state: "finished", status: "proposal" });
+  expect((await use("show_proposal", { ref: task.proposal_ref })).patch).toMatch(/b\.txt\n@@.*\n\+one\n$/);
 });
 
 test("refusals are tool errors that say what to do, and a long patch is cut at a line", async () => {
@@ -142,6 +200,16 @@ test("requests that are piped in are answered although stdin ends at once", asyn
   const requests = [{ method: "initialize", params }, { method: "tools/list" }, apply];
   const input = requests.map((request, id) => JSON.stringify({ jsonrpc: "2.0", id, ...request })).join("\r\n");
   const { status, stdout } = await w.proffer(["mcp"], { input });
-  const results = [{}, { tools: [{}, {}, {}] }, { structuredContent: { outcome: "applied" } }];
+  const results = [{}, { tools: Array(6).fill({}) }, { structuredContent: { outcome: "applied" } }];
   expect([status, linesOf(stdout).map(({ result }) => result)]).toMatchObject([0, results]);
+});
+
+test("--verbs, -e and --no-extensions hold for a task", async () => {
+  const greet = 'export default (p) => p.verb({ name: "greet", about: "Greets", run: () => "Hello." });';
+  const w = await world({ files: { "greet.js": greet } });
+  w.write({ [`${w.data}/extensions/usual.js`]: 'export default (p) => p.gate(() => "vetoed");' });
+  w.gateway.script = [call("greet"), bash("touch b.txt"), done()];
+  const { use } = await clientOf(w, { args: ["--verbs", "read,greet", "-e", "greet.js", "--no-extensions"] });
+  expect(await use("run_task", { task: "Greet" })).toMatchObject({ status: "clean" });
+  expect(w.gateway.requests.at(-1).results).toEqual(["Hello.", expect.stringContaining("not among the --verbs")]);
 });

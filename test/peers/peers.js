@@ -1,24 +1,10 @@
 // How pi and Codex are installed, and how each is pointed at a gateway that plays a profile.
-import { execFileSync } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { folder } from "../bench/contestants.js";
+import { installPinned } from "../support/pinned.js";
 import { dummyKey } from "../support/world.js";
 
-const packages = ["@earendil-works/pi-coding-agent@1.10.0", "@openai/codex@0.177.3"];
-// pi needs Node 22, which npm has as a package.
-if (Number.parseInt(process.versions.node, 10) < 22) packages.push("node@22.22.3");
-
-/** Installs the peers once, outside the project, and gives the folder of their commands. */
-export function install() {
-  const prefix = join(folder, "pinned");
-  const marker = join(prefix, packages.join("+").replaceAll("/", "-"));
-  if (!existsSync(marker)) {
-    execFileSync("npm", ["install", "--silent", "--save-exact", "--prefix", prefix, ...packages]);
-    writeFileSync(marker, "");
-  }
-  return join(prefix, "node_modules/.bin");
-}
+/** Installs the peers, and gives the folder of their commands. */
+export const install = () =>
+  installPinned("pinned", ["@earendil-works/pi-coding-agent@1.10.0", "@openai/codex@0.177.3"]);
 
 /** pi's own provider of that name, which brings what pi knows of the vendor. Only the address is changed. */
 const builtIn = (provider, model, path) => (gateway) => ({

@@ -45,3 +45,24 @@ test("a symlink is flagged if it may leave the repository", async () => {
     "mkdir d; ln -s ../a.txt d/in; ln -s .. d/top; ln -s /x absolute; ln -s ../../x d/up; ln -s d/top/.. hop; ln -s .git/config git";
   expect(Object.keys(flagsOf(await propose(await world(), script)))).toEqual(["absolute", "d/up", "git", "hop"]);
 });
+
+test("an appended test is not flagged, while a skipped one, a Rust unit test and elided code are", async () => {
+  const suite = "def test_a():\n    assert a() == 1\n";
+  const rust = "fn a() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert!(one);\n    }\n}\n";
+  const files = {
+    "test_a.py": suite,
+    "test_b.py": suite,
+    "a.rs": rust,
+    "b.rs": rust,
+    "c.js": "function f() {}\n".repeat(100),
+  };
+  const script = `printf '\\ndef test_b():\\n    assert b()\\n' >> test_a.py
+    { echo @pytest.mark.skip; git show HEAD:test_b.py; } > test_b.py
+    git show HEAD:a.rs | sed s/one/true/ > a.rs; git show HEAD:b.rs | sed 's/fn a/fn b/' > b.rs
+    echo '// ... rest unchanged ...' > c.js`;
+  expect(flagsOf(await propose(await world({ files }), script))).toEqual({
+    "test_b.py": "test skipped",
+    "a.rs": "existing test changed",
+    "c.js": "code replaced by a placeholder",
+  });
+});

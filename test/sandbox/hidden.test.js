@@ -59,7 +59,7 @@ describe.each(linuxTiers)("in the %s tier", (tier) => {
     Object.assign(w.env, { HOME: w.repo, PROFFER_HOME: "" });
     return w;
   }
-  const search = "grep -rl --exclude-dir=.git dummy . | sort; git status --short";
+  const search = "grep -rl --exclude-dir=.git dummy .; git status --short";
 
   test("untracked and staged stores in a checkout are left out and named", async () => {
     const w = await dotfiles();

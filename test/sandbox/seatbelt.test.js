@@ -2,6 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { Gate } from "../../src/network/gate.ts";
+import { RunNetwork } from "../../src/network/run-network.ts";
 import { seatbeltArguments, seatbeltEnvironment } from "../../src/sandbox/seatbelt.ts";
 
 const base = readFileSync(new URL("../../native-sandbox/seatbelt.sb", import.meta.url), "utf8");
@@ -29,6 +31,24 @@ test("a folder's name cannot change the profile", () => {
 test("the network is denied only when that is asked for", () => {
   expect(profileOf({})).not.toContain("(remote ip)");
   expect(profileOf({ noNetwork: true })).toContain("(deny network-outbound (remote ip))");
+});
+
+test("a narrowed network is closed but for the run's proxy, its own ports and the listed ones", async () => {
+  const network = await RunNetwork.open(new Gate(["a.test:8443", "localhost:5432"], () => {}));
+  network.ownPorts.push(3000);
+  const proxy = network.environment({}).https_proxy;
+  const answer = await fetch(proxy);
+  expect([answer.status, answer.statusText]).toEqual([400, expect.stringContaining("proffer's proxy")]);
+  network.close();
+  const added = profileOf({ network }).slice(profileOf({}).length).trim().split("\n");
+  expect(added).toEqual([
+    "(deny network-outbound (remote ip))",
+    "(deny network-inbound (local ip))",
+    '(deny mach-lookup (global-name "com.apple.dnssd.service"))',
+    '(deny network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))',
+    ...[new URL(proxy).port, 5432, 3000].map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`),
+    '(allow network-inbound (local ip "localhost:3000"))',
+  ]);
 });
 
 test("every parenthesis of the profile is closed", () => {

@@ -26,11 +26,14 @@ const fixed = [
   "prompt c0; prompt d0; apply; rewindInUi 1; question",
   "verify withoutC; prompt c0; question; changeModel; prompt c- a0; verify none; interruptedPrompt b0; kill; question",
   "serve; prompt a0 b0; userEdit a0 b2; userCommit; sync; killedPrompt d0; gc; fork; drop; question",
+  "prompt a-; serve; killedPrompt c0; gc; drop; question",
   "prompt c0; prompt c1; prompt d0; applyEarlier 0; dropEarlier; question; apply",
   "prompt b0; serve; prompt b2 c0; applyEarlier 0; prompt a0 b2; rewind 0; question; leave; prompt c0",
   "prompt d0; serve; drop; kill; question",
   "serve; prompt a0 c0; applyAndUndo; prompt d0; applyPart 1; prompt b1; rewind 1; applyAndCommit",
   "prompt a0 b0; userEdit a0 b2; resolve; applyAndCommit; question",
+  "backgroundDelegation a0 +a2 +c0; serve; backgroundDelegation b0 +b0 +d0 wait; apply; rewind 1; question",
+  "serve; prompt c0; interruptedDelegation a0 +c1 +a-; leave; backgroundDelegation d0 +c- wait; apply",
 ].map((sequence) => sequence.split("; "));
 
 test.for(fixed.map((steps) => [steps.join("; "), steps]))("%s", { timeout }, async ([, steps]) => {

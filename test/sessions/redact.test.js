@@ -15,6 +15,10 @@ test.each([
   [`${keyFile.split("\n")[0]}\n2\t${"QUJD".repeat(16)}\n[folded]`, "[redacted]\n[folded]"],
   ["it is two (plain) words!", "it is [redacted]!"],
   ["postgres://me:hunter2@db/x", "postgres://me:[redacted]@db/x"],
+  [`{"refresh_token": "rt_${"a1".repeat(12)}"}`, '{"refresh_token": "[redacted]"}'],
+  [`{\\"accessToken\\":\\"${"a1".repeat(12)}\\"}`, '{\\"accessToken\\":\\"[redacted]\\"}'],
+  [`ya29.${"a1".repeat(20)} 1//0${"a1".repeat(20)}`, "[redacted] [redacted]"],
+  ['{"id": "01f858bb-597a-481c-9f02-8e37510fead4", "access_token": "example"}', null],
   ["true, nothing secret, task-management-system-overview, http://host:80/a@b", null],
 ])("%j is stored as %j", (text, redacted) => {
   expect(new Redactor(env).text(text)).toBe(redacted ?? text);

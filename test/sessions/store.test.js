@@ -18,7 +18,7 @@ test("a session is a private file of versioned records, each naming its parent",
   const { w, path } = await withSession();
   const records = recordsOf(w.read(path));
   expect(statSync(path).mode & 0o777).toBe(0o600);
-  expect(records.map(({ type }) => type)).toEqual(["session", "run", ...Array(6).fill("message"), "checkpoint"]);
+  expect(records.map(({ type }) => type)).toEqual(["session", "run", ...Array(7).fill("message"), "checkpoint"]);
   expect(records.map(({ v, parent }) => [v, parent])).toEqual(records.map((_, at) => [1, records[at - 1]?.id ?? null]));
   expect(w.git("for-each-ref", "--contains", records.at(-1).commit, "refs/proffer/checkpoint")).not.toBe("");
 });

@@ -19,7 +19,10 @@ function gateways(flags, { env = { ...keys, ...places }, saved = {} } = {}) {
   onTestFinished(() => rmSync(config, { recursive: true }));
   const settingsFile = join(config, "settings.json");
   writeFileSync(settingsFile, JSON.stringify(saved));
-  return gatewaysOf(loadSettings({ model: "m", ...flags }, env, { config, settingsFile }), env);
+  return gatewaysOf(
+    loadSettings({ model: "m", ...flags }, env, { home: config, data: config, config, settingsFile }),
+    env,
+  );
 }
 const gateway = (...given) => gateways(...given)[0];
 

@@ -11,7 +11,7 @@ function load(file, env = {}, given = {}) {
   const home = mkdtempSync(join(tmpdir(), "proffer-settings-"));
   onTestFinished(() => rmSync(home, { recursive: true }));
   writeFileSync(join(home, "settings.json"), typeof file === "string" ? file : JSON.stringify(file));
-  const settings = loadSettings(given, env, findFolders({ PROFFER_HOME: home }), home);
+  const settings = loadSettings(given, env, findFolders({ HOME: home, PROFFER_HOME: home }), home);
   return { ...settings, gateway: gatewayOf(settings, env) };
 }
 

@@ -7,8 +7,8 @@ import { verbsFor } from "../../src/tools/verb-table.ts";
 const names = (access) => verbsFor(access).map(({ name }) => name);
 
 test("--no-run takes away the shell, and --read-only the edits too", () => {
-  expect(names("no-run")).toEqual(names("full").filter((name) => name !== "bash-smart"));
-  expect(names("no-run").filter((name) => !names("read-only").includes(name))).toEqual(["write", "replace", "patch"]);
+  expect(names("no-run")).toEqual(names("full").filter((name) => !["bash-smart", "wait"].includes(name)));
+  expect(names("no-run").filter((name) => !names("read-only").includes(name))).toEqual(["replace", "write", "patch"]);
   expect(checkCall({ args: ["write", "a", "b"] }, "read-only").problem).toContain("this run is --read-only");
 });
 
@@ -36,7 +36,9 @@ test.each([
 
 test("the reference page lists the verbs of the table (update it with vitest -u)", async () => {
   const path = new URL("../../docs/tool.md", import.meta.url).pathname;
-  const rows = [...verbsFor("full"), ...hostVerbs].map(({ usage, about }) => `| \`${usage}\` | ${about} |\n`);
+  const rows = [...verbsFor("full"), ...hostVerbs].map(
+    ({ usage, about }) => `| \`${usage.replaceAll("|", "\\|")}\` | ${about} |\n`,
+  );
   const table = `<!-- verbs -->\n| Verb | Does |\n|---|---|\n${rows.join("")}<!-- /verbs -->`;
   const page = readFileSync(path, "utf8");
   expect(page).toContain("<!-- /verbs -->");

@@ -14,7 +14,7 @@ vi.mock("../../src/base/installation.ts", () => ({
 }));
 
 /** The built tool process, under the real launcher, in a fresh repository that holds `files`. */
-export async function tools(files = {}, { access = "full", lent, tier, env: extraEnv } = {}) {
+export async function tools(files = {}, { access = "full", lent, tier, env: extraEnv, commandTimeoutSecs } = {}) {
   const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "proffer-tools-")));
   const [root, checkout, outputs, scratch, home] = ["tree", "checkout", "outputs", "tmp", "home"].map((name) => {
     fs.mkdirSync(join(dir, name));
@@ -30,7 +30,7 @@ export async function tools(files = {}, { access = "full", lent, tier, env: extr
   const lockFd = fs.openSync(join(dir, "lock"), "w");
   const policy = { writable: [root, outputs, scratch], needed: [], hidden: [] };
   const confinement = { tier: tier ?? (await chooseTier("auto", join(dir, "bin"), userEnv)), policy, env, lockFd };
-  const tool = new ToolProcess({ confinement, root, checkout, outputs, access, lent });
+  const tool = new ToolProcess({ confinement, root, checkout, outputs, access, lent, commandTimeoutSecs });
   onTestFinished(async () => {
     await tool.stop();
     fs.closeSync(lockFd);

@@ -33,7 +33,7 @@ test("an absolute path into the checkout means the same file in the worktree", a
   writeFileSync(theirs, "theirs\n");
   await t.call("replace", theirs, "mine", "edited");
   expect(await t.text("read", theirs)).toBe("1\tedited");
-  expect(await t.text("search", "edited", t.checkout)).toBe("f:1:edited");
+  expect(await t.text("search", "edited", t.checkout)).toBe("== f\n1:edited");
   expect([...t.tool.written]).toEqual(["f"]);
 });
 

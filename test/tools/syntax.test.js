@@ -5,7 +5,7 @@ test("each edit verb names a new syntax error, and still makes the edit", async 
   const t = await tools({ "a.py": "def f():\n    return 1\n", "b.go": "package b\n\nfunc F() {}\n" });
   expect(await t.call("replace", "a.py", "return 1", "return 1 +* )")).toEqual({
     failed: false,
-    text: "Replaced 1 occurrence in a.py, at line 2.\nNew syntax error at a.py:2: return 1 +* )",
+    text: "Replaced 1 occurrence in a.py, at line 2 in f.\nNew syntax error at a.py:2: return 1 +* )",
   });
   expect(t.read("a.py")).toContain("+* )");
   expect(await t.text("write", "c.java", "class C { int a = 1 }")).toContain(

@@ -98,7 +98,7 @@ export const applyCommands: Command[] = [
       check: { about: "only say whether it applies" },
       ...jsonFlag,
     },
-    settings: ["noSandbox", "noNetwork", "noLend"],
+    settings: ["noSandbox", "noNetwork", "allowHosts", "noLend"],
     more: refHelp,
     run: apply,
   },

@@ -63,7 +63,7 @@ function remoteCommand(command: Omit<Command, "run">, act: Act): Command {
   };
 }
 
-const questionsFlag = { questions: { about: "make extensions' questions wait for `agent answer` while this runs" } };
+const questionsFlag = { questions: { about: "make questions wait for `agent answer` while this runs" } };
 
 export const controlCommands: Command[] = [
   {
@@ -134,16 +134,15 @@ export const controlCommands: Command[] = [
     (remote, client, json, { words }) => remote.rewind(client, json, words[1]?.trim()),
   ),
   remoteCommand(
-    { name: "agent answer", words: "ID QUESTION ANSWER", about: "answer an extension's question with yes or no" },
+    { name: "agent answer", words: "ID QUESTION ANSWER", about: "answer a question with yes, no, a choice or a text" },
     (remote, client, json, { words: [, question = "", typed = ""] }) => {
-      const word = typed.trim().toLowerCase();
-      if (!/^\d{1,9}$/.test(question.trim()) || (word !== "yes" && word !== "no"))
+      if (!/^\d{1,9}$/.test(question.trim()))
         throw new ProfferError(
           "usage",
-          "Give the question's number, then yes or no.",
+          "Give the question's number, then the answer.",
           "Use: proffer agent answer ID 1 yes",
         );
-      return remote.answer(client, json, Number(question), word === "yes");
+      return remote.answer(client, json, Number(question), typed);
     },
   ),
   remoteCommand({ name: "agent quit", about: "end a served session and print its proposal" }, (remote, client, json) =>

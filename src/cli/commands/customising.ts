@@ -1,20 +1,8 @@
-import { ProfferError } from "../../base/errors.ts";
-import { byteSize, oneLine } from "../../base/text.ts";
-import { collect } from "../../customising/collection.ts";
 import { type Installed, installedPackages } from "../../customising/installed.ts";
-import { Memory } from "../../customising/memory.ts";
+import { Memory, type Rewrite } from "../../customising/memory.ts";
 import { projectAround } from "../../session/customisations.ts";
-import { findFolders } from "../../settings/folders.ts";
-import { parseJsonFile } from "../../settings/json-file.ts";
-import {
-  checkoutAround,
-  grantTrust,
-  hasProjectFolder,
-  projectFolder,
-  readContent,
-  revokeTrust,
-  standingOf,
-} from "../../settings/trust.ts";
+import { modelFor } from "../../settings/context.ts";
+import { checkoutAround } from "../../settings/trust.ts";
 import { print, printJson, printTable, remark } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
@@ -56,71 +44,40 @@ async function install(sources: readonly string[], invocation: Invocation): Prom
   }
 }
 
-async function trust({ cwd, env, flags }: Invocation): Promise<number | undefined> {
-  const folders = findFolders(env);
-  const root = checkoutAround(cwd);
-  if (!root) throw new ProfferError("usage", `${cwd} is not in a git repository.`, "Change to the checkout to trust.");
-  const folder = `${root}/${projectFolder}`;
-  if (flags.check && flags.revoke)
-    throw new ProfferError("usage", "--check changes nothing, and --revoke does.", "Pass one of them.");
-  if (flags.revoke) {
-    revokeTrust(root, folders);
-    return void print(`${folder} is not trusted.`);
-  }
-  const content = hasProjectFolder(root, folders) ? readContent(root) : new Map<string, Buffer>();
-  if (content.size === 0) return void print(`Nothing in ${folder} needs trust.`);
-  const { values } = parseJsonFile(`${folder}/settings.json`, content.get("settings.json") ?? Buffer.alloc(0));
-  printTable([
-    ...[...content].map(([path, bytes]) => ["file", oneLine(path), byteSize(bytes.length)]),
-    ...Object.entries(values).map(([name, value]) => ["setting", oneLine(name), JSON.stringify(value)]),
-  ]);
-  if (!flags.check) grantTrust(root, content, folders);
-  const standing = standingOf(root, content, folders);
-  const words = {
-    trusted: "is trusted, until any of this changes",
-    changed: "has changed since you trusted it",
-    untrusted: "is not trusted",
-  };
-  print(`${folder} ${words[standing]}.`);
-  return standing === "trusted" ? 0 : 1;
+function showRewrite({ removed, added }: Rewrite): void {
+  for (const { scope, text } of removed) print(`- (${scope}) ${text}`, "red");
+  for (const { scope, text } of added) print(`+ (${scope}) ${text}`, "green");
 }
 
-async function listCustomisations({ cwd, env, flags, context }: Invocation): Promise<undefined> {
-  const { folders, settings } = context();
-  const notices = [...settings.notices];
-  const found = await collect({ folders, ...(await projectAround(cwd, env)) }, (notice) => notices.push(notice));
-  const { verbs = [], commands = [] } = found.extensions?.added ?? {};
-  const kinds = {
-    instructions: found.instructions.map(({ path }) => ({ name: path, about: "" })),
-    skill: [...found.skills.values()],
-    template: [...found.templates.values()],
-    agent: [...found.agents.values()],
-    extension: (found.extensions?.paths ?? []).map((path) => ({ name: path, about: "" })),
-    verb: verbs,
-    command: commands,
-  };
-  const rows = Object.entries(kinds).flatMap(([kind, items]) =>
-    items.map(({ name, about }) => ({ kind, name, about })),
-  );
-  for (const notice of notices) remark(`note: ${notice}`, "yellow");
-  if (flags.json) printJson(rows);
-  else
-    for (const { kind, name, about } of rows) print(`${kind.padEnd(12)}  ${name}${about && `: ${oneLine(about, 80)}`}`);
+async function tidyNotes(invocation: Invocation): Promise<undefined> {
+  const { tidy } = await import("../../customising/tidy.ts");
+  const { cancelOnSignals } = await import("../../terminal/signals.ts");
+  const memory = await memoryOf(invocation);
+  const notes = memory.list();
+  const notify = (message: string): void => remark(`note: ${message}`, "yellow");
+  const change = await tidy(notes, () => modelFor(invocation.context()), cancelOnSignals(), notify);
+  const isChanged = change.removed.length + change.added.length > 0;
+  const backup = isChanged && !invocation.flags["dry-run"] ? memory.rewrite(change) : null;
+  if (invocation.flags.json) return void printJson({ ...change, backup });
+  showRewrite(change);
+  if (backup) print(`The old notes are in ${backup}. \`proffer memory restore\` brings them back.`);
+  else print(notes.length === 0 ? "no notes" : isChanged ? "Nothing was changed." : "The notes need no tidying.");
 }
 
 export const customisingCommands: Command[] = [
   {
     name: "customisations",
-    about: "list the instructions, skills, templates, agents and extensions that count here",
+    about: "list all that customises proffer here, and say what of it does not count",
     flags: jsonFlag,
-    run: listCustomisations,
+    settings: ["noOtherAgents"],
+    run: async (invocation) => (await import("./customisations.ts")).listCustomisations(invocation),
   },
   {
     name: "trust",
-    about: "let this checkout's .proffer/ count, as it is now",
+    about: "let this checkout's .proffer/, MCP servers and agents count, as they are now",
     flags: { check: { about: "only show it; exit 1 unless it is trusted" }, revoke: { about: "take the trust back" } },
     more: "Its extensions run on your machine, unconfined, and its settings can send your key to another gateway.",
-    run: trust,
+    run: async (invocation) => (await import("./trust.ts")).trust(invocation),
   },
   { name: "memory", about: "list the notes that `remember` has kept", flags: jsonFlag, run: listNotes },
   { name: "memory list", about: "the same", flags: jsonFlag, run: listNotes },
@@ -142,6 +99,18 @@ export const customisingCommands: Command[] = [
     async run(invocation) {
       for (const { text } of (await memoryOf(invocation)).remove(invocation.words)) print(`removed: ${text}`);
     },
+  },
+  {
+    name: "memory tidy",
+    about: "have the model merge and prune the notes, after a backup",
+    flags: { "dry-run": { about: "only show what would change" }, ...jsonFlag },
+    settings: ["model", "endpoint", "api", "provider", "thinking"],
+    run: tidyNotes,
+  },
+  {
+    name: "memory restore",
+    about: "undo the last `memory tidy`",
+    run: async (invocation) => void showRewrite((await memoryOf(invocation)).restore()),
   },
   { name: "packages", about: "list the installed packages", flags: jsonFlag, run: listPackages },
   { name: "packages list", about: "the same", flags: jsonFlag, run: listPackages },

@@ -3,6 +3,7 @@ import { byteSize } from "../../base/text.ts";
 import { type Diagnosis, doctor } from "../../operations/doctor.ts";
 import type { FullCheck } from "../../operations/full-check/full-check.ts";
 import { checkLive, type LiveCheck, type LiveStep } from "../../operations/live-check.ts";
+import { Customisations } from "../../session/customisations.ts";
 import { print, printJson, printTable } from "../../terminal/print.ts";
 import { cancelOnSignals } from "../../terminal/signals.ts";
 import { type Command, jsonFlag } from "../command.ts";
@@ -13,6 +14,9 @@ function printDiagnosis({ sandbox, git, gateway, disk }: Diagnosis): void {
     ["sandbox", sandbox.tier ?? "none"],
     ...detail(sandbox.problem),
     ...detail(sandbox.why && `not the namespace tier: ${sandbox.why}`),
+    ...detail(
+      sandbox.tier && `--no-network and --allow-host ${sandbox.controls_network ? "can be enforced" : "are refused"}`,
+    ),
     ...sandbox.gaps.flatMap((gap) => detail(`not protected: a command can ${gap}`)),
     ["git", [git.version ?? "missing", git.repository].filter(Boolean).join(", in ")],
     ...detail(git.problem),
@@ -48,7 +52,7 @@ function printFullCheck({ ok, machine, checks }: FullCheck): void {
 export const doctorCommand: Command = {
   name: "workspace doctor",
   about: "check the sandbox, git, the gateway and disk use",
-  settings: ["model", "endpoint", "api", "provider", "thinking", "noSandbox"],
+  settings: ["model", "endpoint", "api", "provider", "thinking", "noSandbox", "allowHosts"],
   flags: {
     live: { about: "also spend a few hundred tokens to prove a tool call, a replay and a resume" },
     full: {
@@ -60,7 +64,7 @@ export const doctorCommand: Command = {
 it prints what to report and exits 3. --full works in a throw-away repository, needs no model or network, takes under a
 minute, and exits 3 if a check fails.`,
   async run({ flags, context: load }) {
-    const context = load();
+    const context = await Customisations.gatewayContext(load());
     if (flags.full) {
       if (flags.live)
         throw new ProfferError("usage", "--full and --live cannot be combined.", "Run one, then the other.");

@@ -33,8 +33,8 @@ export const navigationFlags = `  --code  show the source of each result
   --all   leave nothing out
   --json  print {"results": [{"name", "file", "line", …}]}`;
 
-function navigationHelp({ name, usage }: Verb): string {
-  const symbol = name === "read" ? "With --symbol NAME, it prints that definition and takes the flags below.\n" : "";
+function navigationHelp({ name, usage, details }: Verb): string {
+  const symbol = name === "read" ? `${details}\nThe flags below go with a NAME.\n` : "";
   return symbol + (symbol || /NAME|--from/.test(usage) ? nameHelp : "") + navigationFlags;
 }
 
@@ -106,10 +106,10 @@ const index: Command = {
   },
 };
 
-/** `expand` is left out: outside a run, nothing is folded. */
+/** Outside a run nothing is folded, and git itself is at hand. */
 export const navigationCommands: Command[] = [
   index,
   ...verbsFor("read-only")
-    .filter(({ name }) => name !== "expand")
+    .filter(({ name }) => name !== "expand" && name !== "git")
     .map(commandFor),
 ];

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { flagLayer } from "../../settings/layers.ts";
 import type { SettingName } from "../../settings/table.ts";
 import { type Command, textFlag } from "../command.ts";
@@ -6,7 +7,8 @@ import { type Command, textFlag } from "../command.ts";
 const settings: SettingName[] = [
   ...(["model", "endpoint", "api", "provider", "fallback", "thinking", "contextWindow"] as const),
   ...(["maxTurns", "maxTokens", "maxCost", "deadlineSecs", "noSandbox", "noNetwork", "noRun", "readOnly"] as const),
-  ...(["maxMemoryMb", "maxProcesses", "maxDiskMb"] as const),
+  ...(["allowHosts", "maxMemoryMb", "maxProcesses", "maxDiskMb", "approve", "noOtherAgents"] as const),
+  ...(["verbs", "extension", "noExtensions"] as const),
 ];
 
 export const protocolCommands: Command[] = [
@@ -18,14 +20,16 @@ export const protocolCommands: Command[] = [
     async run(invocation) {
       const uncapped = /^\s*0+\s*$/.test(textFlag(invocation, "max-turns") ?? "");
       const flags = flagLayer({ ...invocation.flags, ...(uncapped && { "max-turns": undefined }) }, settings);
+      // Each session has a folder of its own, and a file of this name there would be code that nobody has trusted.
+      if (flags.extension) flags.extension = flags.extension.map((file) => resolve(invocation.cwd, file));
       const { serveAcp } = await import("../../acp/agent.ts");
       return serveAcp({ ...flags, ...(uncapped && { maxTurns: undefined }) }, invocation.env);
     },
   },
   {
     name: "mcp",
-    about: "offer run_task, show_proposal and apply_proposal over the Model Context Protocol",
-    settings: [...settings, "verify", "noLend"],
+    about: "take tasks, and show and apply their proposals, over the Model Context Protocol",
+    settings: [...settings, "with", "verify", "noLend"],
     async run(invocation) {
       // A bad flag is rejected now. Settings are read for each task, so that errors in them reach the caller.
       flagLayer(invocation.flags, this.settings ?? []);

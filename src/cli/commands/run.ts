@@ -10,12 +10,25 @@ export const runFlags = {
   settings: allSettings.flatMap(([name, { flag }]) => (flag === undefined ? [] : name)),
   flags: {
     continue: { about: "go on with this project's latest session", short: "c" },
-    resume: { about: "go on with that session", value: "ID" },
+    resume: {
+      about: "go on with that session; without ID, the UI lets you pick one",
+      value: "ID",
+      short: "r",
+      mayBeBare: true,
+    },
     fork: { about: "go on with that session's history and files in a new one", value: "ID" },
   },
 } satisfies Partial<Command>;
 
 export function originOf(invocation: Invocation): Origin {
+  if (invocation.flags.resume === true) {
+    const hint = "Name one with --resume ID, which `proffer sessions list` shows, or take the latest with --continue.";
+    throw new ProfferError(
+      "usage",
+      "--resume needs a session's ID, unless the UI is there to pick one in a terminal.",
+      hint,
+    );
+  }
   const origins: Origin[] = invocation.flags.continue ? [{ kind: "continue" }] : [];
   for (const kind of ["resume", "fork"] as const) {
     const id = textFlag(invocation, kind);

@@ -6,7 +6,7 @@ import { count, oneLine } from "../../base/text.ts";
 import { exportSession, projectSessions } from "../../operations/sessions.ts";
 import { branchTo, readRecords } from "../../sessions/reader.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
-import { findSession, latestRunOf, listSessions, type SessionInfo } from "../../sessions/store.ts";
+import { findRecord, latestRunOf, listSessions, type SessionInfo } from "../../sessions/store.ts";
 import { type Passage, passagesOf } from "../../sessions/transcript.ts";
 import { print, printJson, printTable, stdout } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag, textFlag } from "../command.ts";
@@ -14,7 +14,7 @@ import { type Command, type Invocation, jsonFlag, textFlag } from "../command.ts
 const shortResultLines = 5;
 const followMs = 200;
 
-const named = ({ words: [id = ""], context }: Invocation): SessionInfo => findSession(context().folders.data, id);
+const named = ({ words: [id = ""], context }: Invocation): SessionInfo => findRecord(context().folders.data, id);
 
 function linesOf({ kind, heading, body }: Passage, full: boolean): string[] {
   const lines = body ? body.trimEnd().split("\n") : [];
@@ -81,7 +81,7 @@ export const sessionCommands: Command[] = [
     words: "ID",
     about: "print a session's transcript",
     flags: { full: { about: "with whole calls, results and thinking" }, ...jsonFlag },
-    more: "ID is the id of a session or of one of its runs, a unique prefix of either, or proffer://sessions/<id>.",
+    more: "ID is the id of a session, of one of its runs or of a subagent, a unique prefix of one, or proffer://sessions/<id>.",
     async run(invocation) {
       const info = named(invocation);
       const records = await readRecords(info.path);

@@ -15,10 +15,10 @@ export const setUpCommands: Command[] = [
   {
     name: "models",
     about: "list what the gateway offers",
-    settings: ["endpoint", "api", "provider"],
+    settings: ["endpoint", "api", "provider", "extension"],
     flags: jsonFlag,
     async run({ flags, env, context }) {
-      const gateway = gatewayOf(context().settings, env);
+      const gateway = gatewayOf((await Customisations.gatewayContext(context())).settings, env);
       const models = await listModels(gateway, AbortSignal.timeout(15_000)).catch((error: Error) => {
         // Some gateways quote the key that they refuse.
         error.message = redactorFor(context()).text(error.message);
@@ -36,13 +36,17 @@ export const setUpCommands: Command[] = [
     flags: jsonFlag,
     async run({ flags, context }) {
       const { folders, settings } = context();
-      const { notices, ...values } = redactorFor(context()).data(settings);
+      const { notices, awaitsProvider, rules, listedRules, unreadRules, ...values } = redactorFor(context()).data(
+        settings,
+      );
+      const textsOf = (list: string): string[] => rules.flatMap(({ effect, text }) => (effect === list ? text : []));
+      if (rules.length > 0) values.permissions = { deny: textsOf("deny"), ask: textsOf("ask") };
       for (const provider of Object.values(values.providers)) {
         provider.apiKey &&= "[redacted]";
         const { headers = {} } = provider;
         for (const name of Object.keys(headers)) if (isSecretName(name)) headers[name] = "[redacted]";
       }
-      for (const notice of notices) remark(`note: ${notice}`);
+      for (const notice of [...notices, ...unreadRules]) remark(`note: ${notice}`);
       if (flags.json) return void printJson(values);
       print(`Your settings file is ${folders.settingsFile}`);
       printTable(
@@ -53,7 +57,17 @@ export const setUpCommands: Command[] = [
   {
     name: "prompt",
     about: "print the system prompt after its hash",
-    settings: ["noRun", "readOnly", "noNetwork", "systemPrompt", "appendSystemPrompt"],
+    settings: [
+      "noRun",
+      "readOnly",
+      "noNetwork",
+      "systemPrompt",
+      "appendSystemPrompt",
+      "noOtherAgents",
+      "verbs",
+      "extension",
+      "noExtensions",
+    ],
     flags: {
       mode: { about: `${promptModes.join(", ")}; the first is the default`, value: "MODE", choices: promptModes },
       ...jsonFlag,

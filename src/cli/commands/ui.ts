@@ -4,10 +4,18 @@ import { ProfferError } from "../../base/errors.ts";
 import { openRepository } from "../../git/repository.ts";
 import { refuseNesting } from "../../session/preconditions.ts";
 import { splitAttachments } from "../../terminal/input.ts";
-import type { Command } from "../command.ts";
+import type { FirstInput } from "../../tui/actions/submit.ts";
+import type { Command, Invocation } from "../command.ts";
 import { originOf, runFlags } from "./run.ts";
 
 const onTerminal = (): boolean => isatty(0) && isatty(1) && process.env.TERM !== "dumb";
+
+/** A bare `--resume` opens the picker. It clashes with the same flags as one that has an id. */
+function startOf(invocation: Invocation): FirstInput["origin"] {
+  if (invocation.flags.resume !== true || !onTerminal()) return originOf(invocation);
+  originOf({ ...invocation, flags: { ...invocation.flags, resume: "" } });
+  return { kind: "pick" };
+}
 
 export const uiCommand: Command = {
   name: "agent",
@@ -18,12 +26,13 @@ export const uiCommand: Command = {
   more: "/help in the UI lists its commands and keys.",
   async run(invocation) {
     const { words, cwd, env, context } = invocation;
+    const origin = startOf(invocation);
     if (!onTerminal()) {
       const hint = 'Without one, use `proffer -p "TASK"`. `proffer --help` lists the other commands.';
       throw new ProfferError("usage", "`proffer agent` needs a terminal.", hint);
     }
     refuseNesting(context());
-    const start = { ...splitAttachments(words, cwd), line: words.join(" "), origin: originOf(invocation) };
+    const start = { ...splitAttachments(words, context()), line: words.join(" "), origin };
     // The repository is opened while the UI's code loads.
     const repository = inBackground(openRepository(cwd, env));
     const { runUi } = await import("../../tui/start.ts");
@@ -31,8 +40,9 @@ export const uiCommand: Command = {
   },
 };
 
-/** On a terminal, `proffer` with nothing but run flags is `proffer agent`. */
+/** On a terminal, `proffer` with nothing but run flags is `proffer agent`. So is a resume, which says what it lacks. */
 export function impliedUi(argv: readonly string[]): [Command, string[]] | undefined {
   const onlyFlags = (argv[0] ?? "-").startsWith("-") && !argv.some((word) => /^(-h|--help|-v|--version)$/.test(word));
-  return onlyFlags && onTerminal() ? [uiCommand, [...argv]] : undefined;
+  const resumes = argv.includes("-r") || argv.includes("--resume");
+  return onlyFlags && (resumes || onTerminal()) ? [uiCommand, [...argv]] : undefined;
 }

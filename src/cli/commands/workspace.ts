@@ -42,11 +42,12 @@ export const workspaceCommands: Command[] = [
     async run({ flags, context }) {
       const collected = { ...(await collectGarbage(context())), pruned_sessions: await pruneSessions(context()) };
       await removeStaleSockets(context().folders.data);
-      const { rescued, doubts = [], kept, removed, failures, pruned_sessions } = collected;
+      const { rescued, doubts = [], notices = [], kept, removed, failures, pruned_sessions } = collected;
       if (flags.json) printJson(collected);
       else {
         for (const { proposal_ref } of rescued) print(`Rescued ${proposal_ref}`);
         for (const { run_id, message } of doubts) print(`Run ${run_id}: ${message}`);
+        for (const notice of notices) print(notice);
         for (const { path, reason } of kept) print(`Kept ${path}: ${reason}`);
         print(`Removed ${count(removed.length, "worktree")} and ${count(pruned_sessions.length, "session")}.`);
       }

@@ -9,7 +9,9 @@ import { plainName } from "../store/record.ts";
 import { type QueryReport, rowOf } from "./report.ts";
 
 /** Overloads, prototypes and the parts of a partial class count as one definition, so this may hold several. */
-export type Picked = { symbols: [Sym, ...Sym[]] } | { report: QueryReport };
+export type Symbols = [Sym, ...Sym[]];
+
+export type Picked = { symbols: Symbols; others: Symbols[] } | { report: QueryReport };
 
 interface ParsedName {
   name: string;
@@ -131,11 +133,12 @@ export function unknownName(typed: string, graph: Graph): QueryReport {
   };
 }
 
-export function pick(typed: string, graph: Graph): Picked {
+/** A name with more than `most` definitions is ambiguous. */
+export function pick(typed: string, graph: Graph, most = 1): Picked {
   const groups = grouped(matching(parseName(typed, graph.resolver.files), graph));
-  const [only] = groups;
+  const [only, ...others] = groups;
   if (!only) return { report: unknownName(typed, graph) };
-  if (groups.length === 1) return { symbols: only };
+  if (groups.length <= most) return { symbols: only, others };
   const example = `${only[0].file.path}::${qualifiedName(only[0])}`;
   const problem = `${oneLine(typed, 100)} is ambiguous. Pick one as FILE::NAME, such as ${example}, or as FILE:LINE:`;
   return { report: { problem, empty: "", sections: [{ rows: groups.map(([symbol]) => rowOf(symbol)), limit: 20 }] } };

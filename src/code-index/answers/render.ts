@@ -3,7 +3,7 @@ import type { Codebase } from "../codebase.ts";
 import { isGuess } from "../graph/graph.ts";
 import { addTo } from "../lists.ts";
 import type { Format } from "../protocol.ts";
-import { qualifiedName } from "../source-file.ts";
+import { qualifiedName, type Sym } from "../source-file.ts";
 import { Excerpts } from "./excerpts.ts";
 import { nameOf, type QueryReport, type Row, type Section } from "./report.ts";
 
@@ -15,23 +15,34 @@ const maxUses = 12;
 /** Notes can list names of any length, so they are cut to leave room for results when the size is limited. */
 const maxNoteLength = 2000;
 
-const shownPath = ({ file: { path } }: Row): string => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
+const shownPath = ({ file: { path } }: Pick<Row, "file">): string =>
+  /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
+
+const isEmpty = ({ sections }: QueryReport): boolean => sections.every(({ rows }) => rows.length === 0);
+
+const signatureOf = ({ file, excerpt }: Row, symbol: Sym, excerpts: Excerpts): string =>
+  excerpt === undefined ? excerpts.signature(symbol) : excerpts.line(file, excerpt);
 
 export function render(report: QueryReport, format: Format, codebase: Codebase): string {
   const excerpts = new Excerpts(codebase);
   const { "partly parsed": _, ...skipped } = codebase.flaws;
   if (format.json) return asJson(report, format, excerpts, codebase.flaws);
 
-  const body = report.sections.flatMap((section) => sectionLines(section, format, excerpts));
-  const notes = [...(report.notes ?? [])];
+  const answers = report.parts?.map((part) => part.report) ?? [report];
+  const lines = answers.flatMap(({ problem, sections, empty, notes = [] }, at) => {
+    const subject = report.parts?.[at]?.subject;
+    const body = sections.flatMap((section) => sectionLines(section, format, excerpts));
+    const heading =
+      subject && `== ${at + 1} of ${answers.length}: ${nameOf(subject)} ${shownPath(subject)}:${subject.line}`;
+    return [heading, problem, ...(body.length > 0 ? body : [empty]), ...notes.map((note) => `[${note}]`)];
+  });
   // An answer that finds nothing, or that lists all uses, also says which files were not searched.
-  const listsSkipped =
-    body.length === 0 || report.problem || report.sections.some(({ rows }) => rows[0]?.shows === "use");
+  const listsSkipped = answers.some(
+    (answer) => isEmpty(answer) || answer.problem || answer.sections.some(({ rows }) => rows[0]?.shows === "use"),
+  );
   const unseen = Object.entries(skipped).map(([flaw, files]) => `${files} ${flaw}`);
-  if (listsSkipped && unseen.length > 0) notes.push(`files not searched: ${unseen.join(", ")}`);
-  return [report.problem, ...(body.length > 0 ? body : [report.empty]), ...notes.map((note) => `[${note}]`)]
-    .filter(Boolean)
-    .join("\n");
+  if (listsSkipped && unseen.length > 0) lines.push(`[files not searched: ${unseen.join(", ")}]`);
+  return lines.filter(Boolean).join("\n");
 }
 
 /** Groups the uses that have the same caller, so that they are shown as one row. */
@@ -64,7 +75,7 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
     const row = group[0] as Row;
     const { symbol, file, line, shows, depth = 0 } = row;
     const code = codeOf(row, format, excerpts);
-    const signature = symbol && shows === "definition" && !code ? excerpts.signature(symbol) : "";
+    const signature = symbol && shows === "definition" && !code ? signatureOf(row, symbol, excerpts) : "";
     if (byFile) {
       if (shown[index - 1]?.[0]?.file !== file) lines.push(shownPath(row));
       const span = symbol && symbol.last > line && shows === "definition" ? `${line}-${symbol.last}` : line;
@@ -76,6 +87,7 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
         used.length > 1 && `also ${someOf(used.slice(1).map(String), most - 1)}`,
         row.calledAt && `called at ${row.calledAt}`,
         depth > 1 && `${depth} steps away`,
+        row.through && `through ${qualifiedName(row.through)}`,
         row.via && `via ${qualifiedName(row.via)}`,
         isGuess(row.certainty) && (row.certainty === "guess" ? "guess" : "unlikely guess"),
       ].filter(Boolean);
@@ -97,35 +109,41 @@ function sectionLines({ title, rows, limit, byFile }: Section, format: Format, e
 
 /** `share` is the fraction of the usual number of code lines to include. */
 function jsonOf(row: Row, section: string | undefined, format: Format, excerpts: Excerpts, share: number): object {
-  const { symbol, file, line, shows, certainty, via, depth, calledAt } = row;
+  const { symbol, file, line, shows, certainty, via, through, depth, calledAt } = row;
   const defined = shows === "use" ? undefined : symbol;
   return {
-    ...{ name: symbol?.name ?? nameOf(symbol), file: file.path, line, qualified: nameOf(symbol), kind: symbol?.kind },
-    ...{ end_line: defined?.last, signature: defined && excerpts.signature(defined), section, depth },
+    ...{ name: symbol?.name || nameOf(symbol), file: file.path, line, qualified: nameOf(symbol), kind: symbol?.kind },
+    ...{ end_line: defined?.last, signature: defined && signatureOf(row, defined, excerpts), section, depth },
     ...{ called_at: calledAt, guess: certainty && isGuess(certainty), unlikely: certainty === "unlikely" || undefined },
     via: via && qualifiedName(via),
+    through: through && qualifiedName(through),
     code: format.code && shows === "use" ? excerpts.line(file, line) : codeOf(row, format, excerpts, share),
   };
 }
 
-function asJson(
-  { sections, problem, empty, notes = [] }: QueryReport,
-  format: Format,
-  excerpts: Excerpts,
-  skipped: object,
-): string {
+function asJson(report: QueryReport, format: Format, excerpts: Excerpts, skipped: object): string {
+  const { problem } = report;
+  // The answers about several definitions share one list, in which each row and note names its own as FILE:LINE.
+  const answers = report.parts?.map(({ subject: { file, line }, report }) => ({
+    ...report,
+    subject: `${file.path}:${line}`,
+  })) ?? [{ ...report, subject: undefined }];
+  const sections = answers.flatMap(({ sections, subject }) => sections.map((section) => ({ ...section, subject })));
+  const notes = answers.flatMap((answer) =>
+    [...(isEmpty(answer) && answer.empty ? [answer.empty] : []), ...(answer.notes ?? [])].map((note) =>
+      answer.subject ? `${answer.subject}: ${note}` : note,
+    ),
+  );
   const total = sections.reduce((sum, { rows }) => sum + rows.length, 0);
-  const kept = sections.flatMap(({ title, rows, limit }) => {
+  const kept = sections.flatMap(({ title, rows, limit, subject }) => {
     const shown = format.all
       ? rows
       : merged(rows)
           .slice(0, limit)
           .flatMap((group) => group.slice(0, maxUses));
-    return shown.map((row) => ({ row, title }));
+    return shown.map((row) => ({ row, title, subject }));
   });
-  const shownNotes = (total === 0 && empty ? [empty, ...notes] : notes).map((note) =>
-    format.maxJsonBytes ? oneLine(note, maxNoteLength) : note,
-  );
+  const shownNotes = notes.map((note) => (format.maxJsonBytes ? oneLine(note, maxNoteLength) : note));
   const rows: object[] = [];
   const whole = (): object => ({
     ...(problem ? { results: [], error: problem, candidates: rows } : { results: rows }),
@@ -133,11 +151,11 @@ function asJson(
   });
   const sizeOf = (value: object): number => Buffer.byteLength(JSON.stringify(value)) + 1;
   let room = (format.maxJsonBytes ?? Number.POSITIVE_INFINITY) - sizeOf(whole());
-  for (const { row, title } of kept) {
-    let entry = jsonOf(row, title, format, excerpts, 1);
+  for (const { row, title, subject } of kept) {
+    let entry = { ...jsonOf(row, title, format, excerpts, 1), subject };
     // If the first result does not fit, its code is shortened, which is more useful than no result.
     for (let share = 0.5; rows.length === 0 && sizeOf(entry) > room && share > 0.001; share /= 2)
-      entry = jsonOf(row, title, format, excerpts, share);
+      entry = { ...jsonOf(row, title, format, excerpts, share), subject };
     room -= sizeOf(entry);
     if (room < 0) break;
     rows.push(entry);

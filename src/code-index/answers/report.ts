@@ -11,10 +11,14 @@ export interface Row {
   shows: "use" | "name" | "definition" | "head" | "source";
   certainty?: Certainty;
   via?: Sym;
+  /** What a test uses, when it reaches the symbol that was asked about only by way of that. */
+  through?: Sym;
   /** The row's indentation level, or its distance in calls from the symbol that was asked about. */
   depth?: number;
   /** The line at which it is called, or calls the next row. */
   calledAt?: number;
+  /** The line that stands for a section, in place of a signature. */
+  excerpt?: number;
 }
 
 export interface Section {
@@ -33,6 +37,8 @@ export interface QueryReport {
   notes?: string[];
   /** Set when the name is unknown or ambiguous. The rows are then candidates. */
   problem?: string;
+  /** For a name with a few definitions, the answer about each. There are then no sections here. */
+  parts?: { subject: Sym; report: QueryReport }[];
 }
 
 export function rowOf(symbol: Sym, more: Partial<Row> = {}): Row {
@@ -43,4 +49,4 @@ export function useRow({ reference: { from, file, line }, certainty, via }: Link
   return { symbol: from, file, line, shows: "use", certainty, via };
 }
 
-export const nameOf = (symbol: Sym | undefined): string => (symbol ? qualifiedName(symbol) : "(top level)");
+export const nameOf = (symbol: Sym | undefined): string => (symbol && qualifiedName(symbol)) || "(top level)";

@@ -2,15 +2,17 @@
 import { count, someOf } from "../../base/text.ts";
 import { isCallable, isType } from "../facts.ts";
 import { type Certainty, certainties, type Graph, isCall, isGuess, type Link } from "../graph/graph.ts";
+import { isTestCase, reachingTests } from "../graph/reaching-tests.ts";
 import type { Format, SymbolVerb } from "../protocol.ts";
 import { isInside, isTestCode, qualifiedName, type Sym } from "../source-file.ts";
-import { pick } from "./lookup.ts";
+import { pick, type Symbols } from "./lookup.ts";
 import { type QueryReport, type Row, rowOf, useRow } from "./report.ts";
 import { searchSymbols } from "./search-symbols.ts";
 
-type Symbols = [Sym, ...Sym[]];
 type Handler<T> = (subject: T, graph: Graph, format: Format) => QueryReport;
 
+/** A name with up to this many definitions is answered for each of them. */
+const maxSubjects = 4;
 const maxImpactDepth = 3;
 /** Limits how many definitions one `impact` call looks up the users of. */
 const maxImpactSteps = { usually: 60, all: 2000 };
@@ -22,8 +24,14 @@ const weaker = (a: Certainty, b: Certainty = "resolved"): Certainty =>
 const withLookup =
   (answer: Handler<Symbols>): Handler<string> =>
   (name, graph, format) => {
-    const picked = pick(name, graph);
-    return "report" in picked ? picked.report : answer(picked.symbols, graph, format);
+    const picked = pick(name, graph, maxSubjects);
+    if ("report" in picked) return picked.report;
+    if (picked.others.length === 0) return answer(picked.symbols, graph, format);
+    const parts = [picked.symbols, ...picked.others].map((symbols) => ({
+      subject: symbols[0],
+      report: answer(symbols, graph, format),
+    }));
+    return { sections: [], empty: "", parts };
   };
 
 /** Sorts certain uses before guesses, and within each group product code before tests. */
@@ -70,6 +78,13 @@ const read: Handler<Symbols> = (symbols) => ({
   empty: "",
 });
 
+function indirectTestRows(symbols: Symbols, graph: Graph): Row[] {
+  return reachingTests(symbols, graph).map(({ symbol, line, certainty, through, depth }) => {
+    const way = depth > 1 ? { through, depth } : {};
+    return rowOf(symbol, { shows: "use", line, certainty, ...way });
+  });
+}
+
 const brief: Handler<Symbols> = (symbols, graph, format) => {
   const [symbol] = symbols;
   const called = isCallable(symbol.kind) ? uses(graph.usesOf(symbols, true), format) : undefined;
@@ -77,15 +92,19 @@ const brief: Handler<Symbols> = (symbols, graph, format) => {
   const users = rows.filter((row) => !symbols.some((one) => isType(one.kind) && isInside(row.symbol, one)));
   const named = (all: Sym[]): Row[] => all.map((one) => rowOf(one, { shows: "name" }));
   const members = isType(symbol.kind) ? graph.resolver.members.methodsOf(symbol) : [];
+  const isTested = isTestCase(symbol) || users.some((row) => isTestCase(row.symbol));
+  const indirect = isTested ? [] : indirectTestRows(symbols, graph);
   const sections = [
     { rows: symbols.map((one) => rowOf(one, { shows: format.code ? "source" : "head" })), limit: 5 },
     { title: "methods", rows: named(members), limit: 15 },
     { title: "overridden by", rows: named(symbols.flatMap((one) => graph.overridesOf(one))), limit: 5 },
     { title: called?.rows.length ? "called by" : "used by", rows: users.filter((row) => !isTest(row)), limit: 10 },
     { title: "calls", rows: isType(symbol.kind) ? [] : calleeRows(graph.callsOf(symbols).links), limit: 10 },
-    { title: "tests", rows: users.filter(isTest), limit: 3 },
+    { title: "tests", rows: [...users.filter(isTest), ...indirect.filter((row) => !row.through)], limit: 3 },
+    { title: "indirect tests", rows: indirect.filter((row) => row.through), limit: 3 },
   ];
-  return { sections, notes: users.length === 0 ? ["no use was found", ...notes] : notes, empty: "" };
+  if (indirect.length === 0 && users.length === 0) notes.unshift("no use was found");
+  return { sections, notes, empty: "" };
 };
 
 /** Finds the users of a definition, then their users, and so on. It does not continue past a test. */

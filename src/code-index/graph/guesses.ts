@@ -13,6 +13,10 @@ const maxCandidates = 3;
 
 const isMember = ({ kind }: Sym): boolean => kind === "method" || kind === "field";
 
+const holderOf = (one: Sym): string => holderName(one.file.facts, one);
+const isWithinHolder = (symbol: Sym | undefined, member: Sym): boolean =>
+  symbol !== undefined && (holderOf(symbol) === holderOf(member) || isWithinHolder(parentOf(symbol), member));
+
 export function fits({ arity }: Sym, count: number): boolean {
   return !arity || count === notCalled || count === uncounted || (count >= arity[0] && count <= arity[1]);
 }
@@ -34,6 +38,12 @@ export function mayMean({ file, name, expression, arguments: count }: Reference,
   return hasReceiver
     ? isMember(target) || traits.includes("hoisting") || language === "Rust"
     : !isMember(target) || traits.includes("implicit-self");
+}
+
+/** Whether a variable's name ends as a type's does, as with `ctx` and `Context`, but not `tables` and `Table`. */
+function endsAlike(variable: string, type: string): boolean {
+  const last = stemsIn(variable).at(-1);
+  return last !== undefined && last === stemsIn(type).at(-1) && variable.endsWith("s") === type.endsWith("s");
 }
 
 /** The last name in the receiver: `cache` for `this.cache.get`, and `load` for `load().get`. */
@@ -69,22 +79,28 @@ export class Guesses {
       );
 
     // A variable is often named after its type.
-    const holderOf = (one: Sym): string => holderName(one.file.facts, one);
     const receiver = receiverName(reference);
     // `Other::f()` names its type explicitly, so it matches only a member of that type.
     if (/^[A-Z].*[a-z]/.test(receiver) && file.language.name === "Rust") return receiver === holderOf(target);
+    // `super().f()` leads to a base, so if it is not resolved, that base is outside the repository.
+    if (receiver === step.base) return false;
+    const isNear = (one: Sym): boolean => one.file === file || mentionsOrDefines(file, holderOf(one));
     const hint = stemsIn(receiver).at(-1);
-    const alike = alternatives.filter((one) => stemsIn(holderOf(one)).includes(hint ?? ""));
+    // A name such as `get` needs more evidence. Inside `Cache` itself, `_cache` is the collection that it wraps.
+    const isNamedAfter = (one: Sym): boolean =>
+      commonMethods.has(name)
+        ? endsAlike(receiver, holderOf(one)) && isNear(one) && !isWithinHolder(reference.from, one)
+        : stemsIn(holderOf(one)).includes(hint ?? "");
+    const alike = alternatives.filter(isNamedAfter);
     const ending = alike.filter((one) => stemsIn(holderOf(one)).at(-1) === hint);
     const hinted = ending.length > 0 ? ending : alike;
     // Among methods that override each other, the call is attributed to the one in the base type.
     const topmost = (all: Sym[]): Sym[] =>
       all.filter((one) => !all.some((other) => other !== one && members.overrides(one, other)));
-    const isNear = (one: Sym): boolean => one.file === file || mentionsOrDefines(file, holderOf(one));
     const singlesOutTarget = (all: Sym[]): boolean => all.includes(target) && new Set(all.map(holderOf)).size === 1;
     if (hinted.length > 0) return singlesOutTarget(topmost(hinted)) || singlesOutTarget(topmost(hinted).filter(isNear));
+    if (!isRare) return false;
     const roots = topmost(alternatives.filter(isMember));
-    if (!isRare) return value.is === "unknown" && !isWidespread && singlesOutTarget(roots) && isNear(target);
     return singlesOutTarget(roots) || (value.is === "unknown" && singlesOutTarget(roots.filter(isNear)));
   }
 

@@ -30,7 +30,7 @@ export class Resolver {
   readonly #values = new Map<SourceFile, (Value | undefined)[]>();
   #depth = 0;
 
-  constructor(codebase: Codebase) {
+  constructor(readonly codebase: Codebase) {
     this.files = codebase.files;
     this.catalogue = new Catalogue(codebase.files);
     this.#modules = new Modules(codebase);

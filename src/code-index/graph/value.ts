@@ -64,4 +64,7 @@ export const commonMethods =
   includes index indexOf insert into is_empty isEmpty items iter join json keys kind last len Len length log map match
   max merge min name Name new next on open parse path pop push put read Read remove Remove replace respond_to? reverse run Run set Set shift size slice
   sort split start startsWith String strip test text then to_s to_string toString ToString trim type update value values
-  write Write`);
+  write Write appendleft discard endswith fileno findall getvalue group isatty lower lstrip popitem popleft readline
+  readlines rsplit rstrip search seek setdefault splitlines startswith sub tell upper writelines every findIndex flatMap
+  reduce some splice substring toLowerCase toUpperCase unshift addAll containsKey getOrDefault putAll contains_key get_mut
+  ContainsKey TryGetValue`);

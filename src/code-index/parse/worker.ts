@@ -4,8 +4,11 @@ import { parentPort } from "node:worker_threads";
 import type { Language as Grammar, Parser, Query } from "web-tree-sitter";
 import { messageOf } from "../../base/errors.ts";
 import { packageFile } from "../../base/installation.ts";
+import { type DocumentFormat, documentFormats } from "../documents.ts";
+import { emptyFacts } from "../facts.ts";
 import { type Language, languages } from "../languages.ts";
-import { describeDefinitions } from "../search/terms.ts";
+import { sectionsOf } from "../search/sections.ts";
+import { describeDefinitions, describeSections } from "../search/terms.ts";
 import { keys, RecordWriter } from "../store/record.ts";
 import { extract } from "./extract.ts";
 import { parserFor, withTree } from "./grammar.ts";
@@ -47,7 +50,22 @@ function recordOf(bytes: Uint8Array, language: Language, [parser, query]: [Parse
   return record ?? writer.finish(undefined, "unreadable");
 }
 
+function documentRecord(bytes: Uint8Array, format: DocumentFormat): Uint8Array<ArrayBuffer> {
+  const writer = new RecordWriter();
+  const text = sourceText(bytes);
+  const flaw = flawOf(text);
+  if (flaw) return writer.finish(undefined, flaw);
+  const lines = text.trimEnd().split(/\r?\n/);
+  const definitions = sectionsOf(lines, format);
+  describeSections(definitions, lines, (term, section, weight) => writer.add(keys.word(term), section, weight));
+  return writer.finish({ ...emptyFacts(), definitions });
+}
+
 parentPort?.on("message", async (job: ParseJob) => {
+  if (documentFormats.has(job.language)) {
+    const record = documentRecord(job.bytes, job.language as DocumentFormat);
+    return parentPort?.postMessage(record, [record.buffer]);
+  }
   const language = languages.find(({ name }) => name === job.language) as Language;
   const tools = await toolsFor(language).catch(messageOf);
   if (typeof tools === "string") return parentPort?.postMessage(tools);

@@ -1,26 +1,19 @@
-/** Ranks definitions for a description by their words, their file's words and path, and their neighbours in the graph. */
+/** Ranks definitions and sections for a description by their scores, their kind and their neighbours in the graph. */
+import { isDocument } from "../documents.ts";
 import { type Graph, isCall } from "../graph/graph.ts";
 import { symbolsOf } from "../graph/value.ts";
 import { isTestCode, type SourceFile, type Sym } from "../source-file.ts";
-import { keys } from "../store/record.ts";
-import { relatedTo } from "./related.ts";
-import { fullWeight } from "./terms.ts";
-import { stemsIn } from "./words.ts";
+import { type Scores, scoresFor, termsOf } from "./scores.ts";
 
-const weights = { related: 0.45, path: 0.35, file: 0.3, neighbour: 0.15, test: 0.5, minor: 0.75 };
-const maxWords = 40;
-const shortlist = 30;
-/** Each further definition from a file is scaled by this factor, so that one file does not fill the answer. */
-const sameFileFactor = 0.85;
+const weights = { neighbour: 0.15, test: 0.5, minor: 0.75, document: 0.85, changelog: 0.5 };
+/** Each further hit from one file, and each further section of any document, is scaled by its factor once more. */
+const repeats = { file: 0.7, document: 0.9 };
+const shortlist = 40;
 
-interface Scores {
-  /** For each file, `starts` has its first index in `own`, and `shared` the score from its whole text and path. */
-  starts: number[];
-  shared: Float32Array;
-  own: Float32Array;
-  /** The part of `own` that comes from the current word. */
-  best: Float32Array;
-}
+const asksForTests = /\b(tests?|specs?)\b/i;
+const asksForDocuments =
+  /\b(docs?|document\w*|readme|guide|tutorial|faq|manual|config\w*|settings?|ci|workflows?|scripts?|build)\b/i;
+const changelog = /(^|\/)(change(s|log)|news|history|release[-_]?notes)\b/i;
 
 interface Hit {
   file: SourceFile;
@@ -28,94 +21,53 @@ interface Hit {
   score: number;
 }
 
-/** Finds where each word occurs, as `FileRecord.collect` gives it. Memory access is the cost, so it makes one pass. */
-function occurrences(words: string[], files: SourceFile[], starts: number[]): Map<string, number[]> {
-  const lists = [...new Set(words)].map((word) => ({ word, key: keys.word(word), hits: [] as number[] }));
-  for (let at = 0; at < files.length; at++) {
-    const { record } = files[at] as SourceFile;
-    for (const { key, hits } of lists) record.collect(key, starts[at] as number, hits);
-  }
-  return new Map(lists.map(({ word, hits }) => [word, hits]));
-}
-
-/** Adds one word to the scores. A definition or file gets the best score of the word and its synonyms, not the sum. */
-function addWord(stem: string, found: Map<string, number[]>, files: SourceFile[], scores: Scores): void {
-  const { starts, own, shared } = scores;
-  const rarityOf = (word: string): number => {
-    const frequency = (found.get(word)?.length ?? 0) / 2;
-    return Math.log(1 + (own.length - frequency + 0.5) / (frequency + 0.5));
-  };
-  const rarity = rarityOf(stem);
-  const best = scores.best.fill(0);
-  const bestInFile = new Float32Array(files.length);
-  for (const word of [stem, ...relatedTo(stem)]) {
-    const hits = found.get(word) ?? [];
-    const scale = (word === stem ? rarity : weights.related * Math.min(rarity, rarityOf(word))) / fullWeight;
-    for (let at = 0, file = 0; at < hits.length; at += 2) {
-      const place = hits[at] as number;
-      const points = (hits[at + 1] as number) * scale;
-      if (points <= (best[place] as number)) continue;
-      own[place] = (own[place] as number) + points - (best[place] as number);
-      best[place] = points;
-      while ((starts[file + 1] as number) <= place) file++;
-      bestInFile[file] = Math.max(bestInFile[file] as number, points);
-    }
-  }
-  for (let at = 0; at < files.length; at++) {
-    const file = files[at] as SourceFile;
-    // A long file contains almost any word, so its score is scaled down.
-    const spread = 1 / (0.7 + Math.sqrt(file.record.definitionCount) / 15);
-    const byPath = file.pathStems.includes(stem) ? weights.path * rarity : 0;
-    shared[at] = (shared[at] as number) + weights.file * (bestInFile[at] as number) * spread + byPath;
-  }
-}
-
-function scoresFor(text: string, files: SourceFile[]): Scores {
-  const starts = [0];
-  for (const { record } of files) starts.push((starts.at(-1) as number) + record.definitionCount);
-  const own = new Float32Array(starts.at(-1) as number);
-  const scores = { starts, own, best: own.slice(), shared: new Float32Array(files.length) };
-  const stems = [...new Set(stemsIn(text))].slice(0, maxWords);
-  const found = occurrences([...stems, ...stems.flatMap(relatedTo)], files, starts);
-  for (const stem of stems) addWord(stem, found, files, scores);
-  return scores;
-}
-
-function bestHits({ starts, own, shared }: Scores, files: SourceFile[], wantsTests: boolean): Hit[] {
+function bestHits({ starts, own, shared }: Scores, files: SourceFile[], weightOf: (file: SourceFile) => number): Hit[] {
   const hits: Hit[] = [];
   let threshold = 0;
+  // The shortlist is chosen as the answer is, or a file with many hits would push out every other.
   const trim = (): void => {
-    hits.sort((a, b) => b.score - a.score).splice(shortlist);
-    threshold = hits[shortlist - 1]?.score ?? 0;
+    const kept = spread(hits).slice(0, shortlist);
+    hits.splice(0, hits.length, ...kept.map(([hit]) => hit));
+    threshold = kept[shortlist - 1]?.[1] ?? 0;
   };
   for (let at = 0; at < files.length; at++) {
     const file = files[at] as SourceFile;
-    const start = starts[at] as number;
-    const factor = !wantsTests && file.isTest ? weights.test : 1;
-    let byPathAlone = file.record.definitionCount > 0;
-    for (let index = 0; index < file.record.definitionCount; index++) {
-      if (own[start + index] === 0) continue;
+    const [start, end] = [starts[at] as number, starts[at + 1] as number];
+    if (shared[at] === 0 && own.subarray(start, end).every((score) => score === 0)) continue;
+    const factor = weightOf(file);
+    let byPathAlone = true;
+    for (let place = start; place < end; place++) {
+      if (own[place] === 0) continue;
       byPathAlone = false;
-      const score = ((own[start + index] as number) + (shared[at] as number)) * factor;
-      if (score > threshold) hits.push({ file, index, score });
+      const score = ((own[place] as number) + (shared[at] as number)) * factor;
+      if (score > threshold) hits.push({ file, index: place - start, score });
     }
     // Where only the path matches, the first definition stands for the file.
     const score = (shared[at] as number) * factor;
-    if (byPathAlone && score > threshold) hits.push({ file, index: 0, score });
+    if (byPathAlone && file.record.definitionCount > 0 && score > threshold) hits.push({ file, index: 0, score });
     if (hits.length > 10 * shortlist) trim();
   }
   trim();
   return hits;
 }
 
-/** Returns the matching definitions, best first. */
-export function rankByWords(text: string, graph: Graph): Sym[] {
-  const wantsTests = /\b(tests?|specs?)\b/i.test(text);
-  const { files } = graph.resolver;
-  const hits = bestHits(scoresFor(text, files), files, wantsTests);
+/** Stands for the text of a file that is in no definition. */
+function topLevelOf(file: SourceFile): Sym {
+  const index = file.record.definitionCount;
+  return { name: "", kind: "section", line: 1, first: 1, last: Number.POSITIVE_INFINITY, parent: -1, file, index };
+}
+
+/** Returns the matching definitions and sections of `files`, best first. */
+export function rankByWords(text: string, files: SourceFile[], graph: Graph): Sym[] {
+  const wantsTests = asksForTests.test(text);
+  const documentWeight = asksForDocuments.test(text) ? 1 : weights.document;
+  const logWeight = changelog.test(text.replaceAll(" ", "/")) ? 1 : weights.changelog;
+  const weightOf = ({ isTest, language, path }: SourceFile): number =>
+    (isTest && !wantsTests ? weights.test : 1) *
+    (isDocument(language) ? documentWeight * (changelog.test(path) ? logWeight : 1) : 1);
   const scores = new Map<Sym, number>();
-  for (const { file, index, score } of hits) {
-    const symbol = file.symbols[index] as Sym;
+  for (const { file, index, score } of bestHits(scoresFor(termsOf(text), files), files, weightOf)) {
+    const symbol = file.symbols[index] ?? topLevelOf(file);
     const isInnerTest = !wantsTests && !file.isTest && isTestCode(symbol);
     const isMinor = symbol.declared || symbol.kind === "field" || symbol.kind === "variable";
     scores.set(symbol, score * (isInnerTest ? weights.test : 1) * (isMinor ? weights.minor : 1));
@@ -144,13 +96,25 @@ function neighbourScores(scores: Map<Sym, number>, { resolver }: Graph): Map<Sym
   return bonus;
 }
 
-export function spreadOut(scores: Map<Sym, number>): Sym[] {
+/** Sorts hits after lowering each further one from a file, or from documents, so that neither fills the answer. */
+function spread<T extends Pick<Hit, "file" | "score">>(hits: T[]): [T, number][] {
   const taken = new Map<SourceFile, number>();
-  const byScore = (a: [Sym, number], b: [Sym, number]): number => b[1] - a[1];
-  const lowered = [...scores].sort(byScore).map(([symbol, score]): [Sym, number] => {
-    const before = taken.get(symbol.file) ?? 0;
-    taken.set(symbol.file, before + 1);
-    return [symbol, score * sameFileFactor ** before];
-  });
-  return lowered.sort(byScore).map(([symbol]) => symbol);
+  const lowered = hits
+    .toSorted((a, b) => b.score - a.score)
+    .map((hit): [T, number] => {
+      const before = taken.get(hit.file) ?? 0;
+      taken.set(hit.file, before + 1);
+      return [hit, hit.score * repeats.file ** before];
+    });
+  const byScore = (a: [T, number], b: [T, number]): number => b[1] - a[1];
+  let documents = 0;
+  for (const entry of lowered.sort(byScore))
+    if (isDocument(entry[0].file.language)) entry[1] *= repeats.document ** documents++;
+  return lowered.sort(byScore);
+}
+
+export function spreadOut(scores: Map<Sym, number>): Sym[] {
+  return spread([...scores].map(([symbol, score]) => ({ symbol, file: symbol.file, score }))).map(
+    ([hit]) => hit.symbol,
+  );
 }

@@ -97,20 +97,28 @@ export class Vectors {
   }
 
   /** Merges the word ranking with the embedding ranking. If embeddings are absent or fail, it returns the former. */
-  async fuse(text: string, byWords: Sym[]): Promise<{ symbols: Sym[]; note?: string }> {
+  async fuse(
+    text: string,
+    byWords: Sym[],
+    isSearched: (file: SourceFile) => boolean,
+  ): Promise<{ symbols: Sym[]; note?: string }> {
     if (!this.inUse) return { symbols: byWords };
     try {
       const query = await this.#vectorOf(text);
       const giveUpAt = Date.now() + catchUpMs;
+      const files = this.#wanted.filter(isSearched);
       let behind = 0;
-      for (const file of this.#wanted.filter(({ key }) => !this.#stored.get(key))) {
+      for (const file of files.filter(({ key }) => !this.#stored.get(key))) {
         if (Date.now() < giveUpAt) await this.#add(file);
         else behind++;
       }
       const scores = new Map<Sym, number>();
-      for (const ranking of [byWords, this.#nearest(query)]) {
-        for (const [rank, symbol] of ranking.entries())
-          scores.set(symbol, (scores.get(symbol) ?? 0) + 1 / (fusionOffset + rank));
+      for (const ranking of [byWords, this.#nearest(query, files)]) {
+        for (const [rank, symbol] of ranking.entries()) {
+          // A section has no embedding, so its rank by words counts for both.
+          const votes = symbol.kind === "section" ? 2 : 1;
+          scores.set(symbol, (scores.get(symbol) ?? 0) + votes / (fusionOffset + rank));
+        }
       }
       const note = `${count(behind, "changed file")} ranked by words alone; proffer index adds their embeddings`;
       return { symbols: spreadOut(scores), note: behind > 0 ? note : undefined };
@@ -122,9 +130,9 @@ export class Vectors {
     }
   }
 
-  #nearest(query: Float32Array): Sym[] {
+  #nearest(query: Float32Array, files: SourceFile[]): Sym[] {
     const hits: { file: SourceFile; index: number; score: number }[] = [];
-    for (const file of this.#wanted) {
+    for (const file of files) {
       const stored = this.#stored.get(file.key) ?? new Uint8Array();
       const signed = new Int8Array(stored.buffer, stored.byteOffset, stored.length);
       const view = new DataView(stored.buffer, stored.byteOffset, stored.length);

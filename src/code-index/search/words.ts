@@ -51,3 +51,12 @@ export function wordsIn(text: string): string[] {
 export function stemsIn(text: string): string[] {
   return wordsIn(text).map(stemOf).filter(Boolean);
 }
+
+/** The term for a name of several parts. It is the same for `maxAge`, `MAX_AGE` and `max-age`. */
+const compound = (name: string): string => `=${name.toLowerCase().replace(/[_-]/g, "")}`;
+
+/** Finds the names that have several parts or a number, such as `utf8`. Their words alone would match far more. */
+export function compoundsIn(text: string): string[] {
+  const names = text.match(/\b_*[A-Za-z][\w-]{2,60}/g) ?? [];
+  return names.filter((name) => /[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z](\d|[_-]+[A-Za-z\d])/.test(name)).map(compound);
+}

@@ -1,8 +1,7 @@
 import type { Git } from "../../git/git.ts";
 import { symlinkMode } from "../../git/trees.ts";
-import { maxSourceBytes } from "../facts.ts";
-import { type Language, languageOf } from "../languages.ts";
-import { isThirdParty } from "../listing.ts";
+import { documents, sources } from "../collections.ts";
+import type { Language } from "../languages.ts";
 import { type ParseInput, Parsers } from "../parse/parsers.ts";
 import { type IndexStore, recordKey } from "./index-store.ts";
 
@@ -16,18 +15,25 @@ const batchBytes = 2 * 1024 * 1024;
 
 /** Indexes a tree from git's objects. It never reads a worktree, so nothing that a run writes reaches the shared index. */
 export async function indexTree(git: Git, tree: string, store: IndexStore, maxThreads?: number): Promise<void> {
-  const blobs = new Map<string, Blob>();
+  const files = new Map<string, Omit<Blob, "language">>();
   for (const entry of await git.records(["ls-tree", "-r", "-l", "-z", tree])) {
-    const [, mode, id = "", size, path = ""] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
-    const language = languageOf(path);
-    if (!language || mode === symlinkMode || Number(size) > maxSourceBytes || isThirdParty(path)) continue;
-    blobs.set(recordKey(id, language), { id, size: Number(size), language });
+    const [, mode, id, size, path = ""] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
+    if (id && mode !== symlinkMode) files.set(path, { id, size: Number(size) });
   }
-  const missing = [...blobs].flatMap(([key, blob]) => (store.records.get(key) ? [] : [blob]));
-  await new Parsers(maxThreads).parse(read(git, missing), ({ key }, record, cacheable) => {
-    if (cacheable) store.records.add(key, record);
-  });
-  store.records.save(new Set(blobs.keys()));
+  const parsers = new Parsers(maxThreads);
+  for (const collection of [sources, documents]) {
+    const blobs = new Map<string, Blob>();
+    for (const [path, language] of collection.among([...files.keys()].sort()).chosen) {
+      const file = files.get(path);
+      if (file && file.size <= collection.maxBytes) blobs.set(recordKey(file.id, language), { ...file, language });
+    }
+    const packs = store[collection.packs];
+    const missing = [...blobs].flatMap(([key, blob]) => (packs.get(key) ? [] : [blob]));
+    await parsers.parse(read(git, missing), ({ key }, record, cacheable) => {
+      if (cacheable) packs.add(key, record);
+    });
+    packs.save(new Set(blobs.keys()));
+  }
   store.complete();
 }
 

@@ -26,11 +26,12 @@ function formatVersion(): string {
 export class IndexStore {
   readonly records: Packs;
   readonly #version = formatVersion();
+  #documents: Packs | undefined;
 
   constructor(
     readonly location: IndexLocation,
     readonly writable: boolean,
-    use: "questions" | "build",
+    private readonly use: "questions" | "build",
   ) {
     // Embeddings are made from whole records. A build without embeddings needs only the headers.
     const headersOnly = use === "build" && !existsSync(join(location.folder, `vectors-${this.#version}`));
@@ -41,6 +42,13 @@ export class IndexStore {
     );
   }
 
+  /** They are loaded when first asked for, since most questions need none. */
+  get documents(): Packs {
+    const folder = join(this.location.folder, `documents-${this.#version}`);
+    this.#documents ??= new Packs(folder, this.writable, this.use === "build" ? headerBytes : undefined);
+    return this.#documents;
+  }
+
   vectors(): Packs {
     return new Packs(join(this.location.folder, `vectors-${this.#version}`), this.writable);
   }
@@ -49,10 +57,12 @@ export class IndexStore {
   complete(): void {
     const { folder } = this.location;
     try {
-      if (this.records.failure) throw this.records.failure;
-      if (this.records.size === 0) return;
+      const failure = this.records.failure ?? this.#documents?.failure;
+      if (failure) throw failure;
+      if (this.records.size === 0 && !this.#documents?.size) return;
       for (const name of namesIn(folder)) {
-        if (/^(records|vectors)-/.test(name) && !name.endsWith(`-${this.#version}`)) removeTree(join(folder, name));
+        if (/^(records|documents|vectors)-/.test(name) && !name.endsWith(`-${this.#version}`))
+          removeTree(join(folder, name));
       }
       writeFileSync(builtMarker(this.location), "");
     } catch (cause) {

@@ -91,6 +91,11 @@ export class FileRecord {
     this.#count = this.#header(2);
   }
 
+  /** The number of its keys, which is a measure of the file's length. */
+  get size(): number {
+    return this.#count;
+  }
+
   #header(index: number): number {
     return this.#numbers[index] as number;
   }

@@ -5,6 +5,7 @@ import { parentRunOf, timeOfId } from "../../base/ids.ts";
 import { top } from "../../git/paths.ts";
 import { openRepository } from "../../git/repository.ts";
 import { commitTree } from "../../git/trees.ts";
+import { noteDenied } from "../../workspace/denied-files.ts";
 import { rawGit, writeHostGitDirs } from "../../workspace/private-git.ts";
 import type { Baseline, RunRecord } from "../../workspace/record.ts";
 import { hasObjects } from "../../workspace/repair.ts";
@@ -14,12 +15,13 @@ import { baselineMessage, snapshotOf } from "../../workspace/snapshot.ts";
 
 const maxSnapshotSecs = 60;
 
-async function snapshotAgain(slot: Slot, { root }: RunRecord, base?: string): Promise<Baseline> {
+async function snapshotAgain(slot: Slot, { root, denied = "" }: RunRecord, base?: string): Promise<Baseline> {
   const scratch = slot.inside("again");
   removeTree(scratch.folder);
   mkdirSync(scratch.folder);
   try {
     const repository = await openRepository(root, slot.env);
+    noteDenied(scratch, denied);
     writeHostGitDirs(scratch, repository, top);
     const { baseline } = await snapshotOf(repository, scratch, top, base);
     shareObjects(scratch, slot);

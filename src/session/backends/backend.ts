@@ -1,6 +1,5 @@
 import type { GitPath } from "../../git/paths.ts";
 import type { Repository } from "../../git/repository.ts";
-import type { Gateway } from "../../model/gateway.ts";
 import type { Proposal } from "../../proposal/deliver.ts";
 import type { Kept } from "../../proposal/set-aside.ts";
 import type { ToolProcess } from "../../tools/tool-process.ts";
@@ -13,6 +12,18 @@ import type { Workspace } from "./workspace.ts";
 
 /** How long a step that began before the deadline may go on after it. */
 export const graceMs = 30_000;
+
+/** The name of proffer's own loop among the engines. */
+export const ownEngine = "proffer";
+
+/** Who does a session's work. The model and the endpoint are empty where there are none, or they are not known. */
+export interface WorkerName {
+  engine: string;
+  model: string;
+  endpoint: string;
+  /** The value of `--with` that leads to this engine, if it is another agent. */
+  with?: string;
+}
 
 /** The files that one prompt works on. */
 export interface PreparedFiles {
@@ -47,6 +58,8 @@ export interface Saved {
 export interface Backend {
   /** The proposal that stands, if this backend makes any. */
   readonly proposalRef?: string;
+  /** The present run, where the files are a worktree. */
+  readonly workspace?: Workspace;
   /** Gets the files ready for a prompt. With `sync`, the user's edits to the checkout are merged in first. */
   prepare(signal: AbortSignal, sync?: boolean): Promise<PreparedFiles>;
   /** Keeps what a prompt did. It reports a failure itself, and never rejects. */
@@ -61,7 +74,7 @@ export interface BackendServices {
   reporter: Reporter;
   /** Settles when the session's file is open. */
   stored: Promise<unknown>;
-  gateway(): Gateway;
+  worker(): WorkerName;
   /** Lets the events that were held back go out. It is called once the `session` event is among them. */
   announce(): void;
 }

@@ -10,13 +10,15 @@ import type { Env } from "../../base/programs.ts";
 import { indexLocation } from "../../code-index/store/location.ts";
 import { formatConfig, pick } from "../../git/config.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
-import { requireNetworkControl, type Tier } from "../../sandbox/tiers.ts";
+import type { Tier } from "../../sandbox/tiers.ts";
 import { accessOf, type Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
 import { ToolProcess } from "../../tools/tool-process.ts";
 import { emptyFolders, isNearlyFull } from "../../workspace/room.ts";
 import { inPlaceFolder } from "../../workspace/slot.ts";
+import { deniedInPlace } from "../confinement/denied-paths.ts";
+import { networkFor } from "../confinement/network.ts";
 import { confinementFor } from "../confinement/policy.ts";
 import { privateHomeFor } from "../confinement/private-home.ts";
 import { selfCheck } from "../confinement/self-check.ts";
@@ -65,7 +67,7 @@ export async function startInPlaceTools(
   const { folder, repository } = site;
   const env = withoutKeys(context.env, settings);
   const data = ensureDataFolder(folders);
-  if (settings.noNetwork) requireNetworkControl(tier);
+  const network = await networkFor(context, tier);
   if (tier.name !== "off" && !settings.readOnly) refuseWideFolder(folder, context, data);
   await sweep(inPlaceFolder(data), env);
 
@@ -78,9 +80,11 @@ export async function startInPlaceTools(
   writeFileSync(gitConfig, formatConfig(repository ? pick(repository.config, ["user.name", "user.email"]) : {}));
   const project = projectKey(repository ?? { ...site, objectFormat: "sha1" });
   const home = await privateHomeFor(context, tier, { checkout: folder, project, sessionId: runId });
+  const denied = await deniedInPlace(context, tier, site);
+  denied.notices.forEach(notify);
   const confined = confinementFor(context, tier, {
     ...{ runId, repository, worktree: repository?.root ?? folder, gitConfig, own, scratch },
-    ...{ files: folder, writable: [outputs], env, home, mounts: [] },
+    ...{ files: folder, writable: [outputs], env, home, network, mounts: denied.mounts, denied: denied.hidden },
   });
   const lock = await Lock.take(own, env, 10_000);
   if (!lock) throw new Error(`Cannot lock ${own}.`);
@@ -92,8 +96,10 @@ export async function startInPlaceTools(
     index,
     root: folder,
     checkout: folder,
+    guard: { rules: settings.rules, top: folder },
     outputs,
     access: accessOf(settings),
+    commandTimeoutSecs: settings.commandTimeoutSecs,
     limits: settings,
     room: { isFull: () => isNearlyFull(own), free: () => emptyFolders([scratch, outputs]) },
     notify,
@@ -106,6 +112,7 @@ export async function startInPlaceTools(
   const close = async (): Promise<void> => {
     await Promise.allSettled([ready]);
     await tools.stop();
+    network?.close();
     removeTree(own);
     lock.release();
   };

@@ -3,6 +3,7 @@ import { someOf } from "../../base/text.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
 import { unfinishedOperation } from "../../git/repository.ts";
 import { type Message, wordsOf } from "../../model/messages.ts";
+import { deniedReason } from "../../permissions/rules.ts";
 import type { ProposalHistory } from "../../sessions/proposal-history.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -29,6 +30,20 @@ async function pullRequestNote({ plan, snapshot }: Workspace): Promise<string | 
   return templateNote((await templateAt(plan.repository.git, pinned)) ?? "");
 }
 
+function deniedNote({ snapshot, plan }: Workspace): string {
+  const paths = snapshot.leftOut.flatMap(({ path, reason }) => (reason.startsWith(deniedReason) ? path : []));
+  const edits = plan.context.settings.rules.filter(({ kind, effect }) => kind === "edit" && effect === "deny");
+  const texts = [...new Set(edits.map(({ text }) => text))];
+  return [
+    paths.length > 0 &&
+      `The user's permission rules keep these from you, so your copy lacks them: ${namesOf(paths)}. Do without them.`,
+    texts.length > 0 &&
+      `The user denies ${someOf(texts, 20)}. No change to those files is delivered, not even a command's.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 /** `messages` are the conversation so far, and `carries` says whether the run was given the session's earlier changes. */
 export async function openingNotes(
   workspace: Workspace,
@@ -40,7 +55,9 @@ export async function openingNotes(
   const { repository, context } = plan;
   const wasSaid = (note: string): boolean => messages.some((one) => one.role === "user" && wordsOf(one).includes(note));
   const operation = context.settings.readOnly && !context.settings.base && unfinishedOperation(repository);
+  const denied = deniedNote(workspace);
   return [
+    denied && !wasSaid(denied) && denied,
     repository.subfolder && `The user is in the subfolder ${repository.subfolder}.`,
     absentNote && !wasSaid(absentNote) && absentNote,
     ...(messages.length > 0 ? await followUpNotes(workspace, past, carries) : []),

@@ -35,7 +35,8 @@ export async function planServices(settings: Settings, { env, policy, tier }: Co
   if (settings.readOnly) return { services: [], env: {} };
   const declared = Object.entries(settings.services ?? {});
   const [own, ...ports] = await freePorts(declared.length + 1);
-  const hasOwnNetwork = policy.noNetwork && tier.name === "namespace";
+  const hasOwnNetwork = (policy.noNetwork || policy.network) && tier.name === "namespace";
+  if (own) policy.network?.ownPorts.push(own, ...ports);
   const plan: ServicePlan = { services: [], env: {} };
   const told: string[] = [];
   for (const [index, [name, service]] of declared.entries()) {

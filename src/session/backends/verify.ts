@@ -8,11 +8,15 @@ import type { Workspace } from "./workspace.ts";
 export interface Check {
   verification: Verification;
   output: string;
+  /** The end of the output, redacted, for the session to store. There is none if the command did not have to run. */
+  kept?: string;
   /** Whether the model should be asked to fix a failure. */
   needsRepair: boolean;
 }
 
 const maxUndelivered = 20;
+/** Even with every character escaped, a checkpoint must stay within the line length that `runMentions` reads. */
+const maxKeptLength = 8000;
 
 const endedJobsNote = (jobs: readonly string[]): string =>
   `Your background jobs are ended before each check, so it ran without: ${someOf(jobs, 5)}. Starting them again will ` +
@@ -39,7 +43,8 @@ export async function verify(
     return { verification: { ...earlier, command }, output: "", needsRepair: false };
   }
   // A pass must not depend on a job of the model's, and no job may change a file between the check and the proposal.
-  if (tools.isRunning) mark = await workspace.withToolsStopped(() => workspace.markForCheck());
+  if (tools.isRunning || tools.companions.size > 0)
+    mark = await workspace.withToolsStopped(() => workspace.markForCheck());
   if (jobs.length > 0) notify(`Background jobs were ended before --verify: ${someOf(jobs, 5)}`);
   emit({ type: "verify_start", command });
   beginVerification(slot, mark);
@@ -51,6 +56,11 @@ export async function verify(
     verification.undelivered = mark.undelivered.slice(0, maxUndelivered).map(showPath);
   }
   emit({ type: "verify_finish", ...verification, output });
-  const explained = jobs.length > 0 ? `${output}\n\n${endedJobsNote(jobs)}` : output;
-  return { verification, output: explained, needsRepair: !verification.passed && !isRepeat };
+  const refusedHosts = !verification.passed && tools.sandbox.confinement.policy.network?.takeNote();
+  const explained = [output, jobs.length > 0 && endedJobsNote(jobs), refusedHosts].filter(Boolean).join("\n\n");
+  // A check that was cancelled had not failed yet.
+  const hadFailed = isRepeat && (earlier.exit_code !== null || exitCode === null);
+  const whole = redactor.text(output);
+  const kept = whole.length > maxKeptLength ? `…${whole.slice(-maxKeptLength).toWellFormed()}` : whole;
+  return { verification, output: explained, kept, needsRepair: !verification.passed && !hadFailed };
 }

@@ -21,6 +21,7 @@ import { ensureDataFolder } from "../../settings/folders.ts";
 import { ToolProcess } from "../../tools/tool-process.ts";
 import { hasUnsavedCommits } from "../../workspace/agent-refs.ts";
 import { captureChanges } from "../../workspace/capture.ts";
+import { deniedNote, deniedTest, noteDenied } from "../../workspace/denied-files.ts";
 import { fillWorktree } from "../../workspace/fill.ts";
 import { type Mark, markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
@@ -38,7 +39,10 @@ import { runSetup } from "./setup-command.ts";
 import { SharedIndex } from "./shared-index.ts";
 import type { Undelivered } from "./undelivered.ts";
 
-export type Identity = Pick<RunRecord, "runId" | "sessionId" | "model" | "task" | "carries" | "source">;
+export type Identity = Pick<
+  RunRecord,
+  "runId" | "sessionId" | "model" | "engine" | "task" | "carries" | "rival" | "source"
+>;
 
 interface WorkspacePlan {
   context: Context;
@@ -55,6 +59,8 @@ interface WorkspacePlan {
   keepsJobs?: boolean;
   /** Whether the run gets the packages that the session's earlier runs installed, and hands its own on. */
   keepsPackages?: boolean;
+  /** Set if the run is for one command of the user's. It then has no request to wait for, and needs no code index. */
+  runsCommand?: boolean;
   /** Set if the files hold no work of an agent's, so that no rescue may offer them. */
   disposable?: boolean;
   /** Set where the run has conflicts to resolve. It then merges that proposal in. */
@@ -108,16 +114,18 @@ export class Workspace {
     const data = ensureDataFolder(context.folders);
     const pool = poolOf(data, repository);
     const slot = await Slot.claim(data, pool, identity.runId, context.env);
+    const denied = deniedNote({ rules: context.settings.rules, top: root });
     const record: RunRecord = {
       version: 1,
       ...identity,
       ...{ project, root, commonDir, objectFormat, partialClone: isPartialClone(repository) },
-      ...{ baseline: null, delivered: false, keptAt: null },
+      ...{ baseline: null, delivered: false, keptAt: null, ...(denied && { denied }) },
     };
     const index = new SharedIndex(indexLocation(data, repository), context.env);
     let tools: ToolProcess | undefined;
     try {
       writeRecord(slot, record);
+      noteDenied(slot, denied);
       const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
       const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup, ServicePlan]> => {
         const sandbox = await sandboxSetupFor(context, tier, repository, slot, {
@@ -127,12 +135,20 @@ export class Workspace {
         const room = { isFull: (): boolean => isNearlyFull(slot.folder), free: (): void => makeRoom(slot) };
         const services = await planServices(context.settings, sandbox.tools.confinement);
         sandbox.tools.variables = services.env;
-        tools = new ToolProcess({ ...sandbox.tools, room, limits: context.settings, notify: plan.notify, index });
+        tools = new ToolProcess({
+          ...{ ...sandbox.tools, room, limits: context.settings, notify: plan.notify, index },
+          attaches: plan.runsCommand,
+        });
+        if (plan.runsCommand) tools.start();
         return [tools, sandbox, services];
       };
+      // A command waits longest for its tool process, so that starts first. A model's request waits for the snapshot.
+      const early = plan.runsCommand ? await arrangeTools() : undefined;
       const steps = [
-        shareBaselineWith ? copySnapshot(shareBaselineWith, slot) : takeSnapshot(repository, slot, base),
-        arrangeTools(),
+        shareBaselineWith
+          ? copySnapshot(shareBaselineWith, slot)
+          : takeSnapshot(repository, slot, base, { precedesRequest: !plan.runsCommand }),
+        early ? Promise.resolve(early) : arrangeTools(),
         pin(repository, identity.runId, base),
       ] as const;
       const [snapshot, started] = await together(steps);
@@ -146,10 +162,13 @@ export class Workspace {
 
   private async prepare(): Promise<void> {
     const { slot, snapshot, tools } = this;
-    const { context, repository, tier, signal, notify, inherited = [], inheritedFrom, conflicts } = this.plan;
+    const { context, repository, tier, signal, notify, inheritedFrom, conflicts } = this.plan;
+    const offered = this.plan.inherited ?? [];
+    // A check before an apply has to see all that would be applied.
+    const inherited = this.plan.disposable ? offered : this.#withoutDenied(offered);
     const { setup, verify, readOnly, skipSelfcheck } = context.settings;
     const { baseline } = snapshot;
-    await afterFirstRequest();
+    if (!this.plan.runsCommand) await afterFirstRequest();
     tools.start();
     (await this.sandbox.loan.lend(fillWorktree(slot, repository, snapshot), signal)).forEach(notify);
     if (tier.name !== "off" && !skipSelfcheck) await selfCheck(tools, slot, readOnly, signal);
@@ -177,7 +196,19 @@ export class Workspace {
     if (problems) notify(problems);
     // The baseline is recorded last, because a rescue takes every difference from it for the agent's work.
     this.note({ baseline, standing, ...(this.plan.disposable && { delivered: true }) });
-    this.index.offer(rawGit(slot), baseline.rawTree);
+    if (!this.plan.runsCommand) this.index.offer(rawGit(slot), baseline.rawTree);
+  }
+
+  /** Earlier work may be older than a rule that denies its files. */
+  #withoutDenied(changes: readonly Change[]): readonly Change[] {
+    const isDenied = deniedTest(this.slot, "edit");
+    return isDenied ? changes.filter(({ path }) => !isDenied(path)) : changes;
+  }
+
+  /** The files whose earlier changes this run was not given, because a permission rule now denies them. */
+  get notCarried(): GitPath[] {
+    const isDenied = deniedTest(this.slot, "edit");
+    return (this.plan.inherited ?? []).map(({ path }) => path).filter((path) => isDenied?.(path));
   }
 
   /** Adopts the message of an earlier proposal for `changes`. */
@@ -190,8 +221,10 @@ export class Workspace {
     // If the run is saved before the model reports, the proposal must not go on saying that it is done.
     const cutShort = provisional ? "its conflicts were not resolved" : null;
     const description = describe({ answer: null, task: "", cutShort }, descriptionOf(message));
+    const engine = trailerOf(message, "Engine");
+    const model = trailerOf(message, "Model") ?? (engine && "");
     return {
-      ...{ description, provisional, model: trailerOf(message, "Model"), digest: digestOf(changes) },
+      ...{ description, provisional, model, engine, digest: digestOf(changes) },
       ...{ verify: trailerOf(message, "Verify"), history: trailerOf(message, "History") },
       verifyIsStale: tree !== snapshot.baseline.tree || digestOf(changes) !== digestOf(earlier.changes),
     };
@@ -207,7 +240,8 @@ export class Workspace {
     return this.withToolsStopped(async () => {
       await this.recordStanding();
       const conflicts = new Set<GitPath>();
-      for (const changes of steps) for (const path of await carryChanges(this.slot, changes)) conflicts.add(path);
+      for (const changes of steps)
+        for (const path of await carryChanges(this.slot, this.#withoutDenied(changes))) conflicts.add(path);
       const changes = await this.#changes();
       const earlier = new Map(proposal?.changes.map((change) => [change.path, change]));
       const fits = !undoesApplied || changes.every((change) => isDeepStrictEqual(change, earlier.get(change.path)));
@@ -215,6 +249,15 @@ export class Workspace {
       const standing = proposal && fits ? await this.#standingFrom(proposal, changes) : undefined;
       this.note({ standing: standing ?? { description, digest: digestOf(changes) } });
       return [...conflicts];
+    });
+  }
+
+  /** Merges a reviewer's changes into the files, and adopts the message of `proposal`. Returns the conflicts. */
+  revise(changes: readonly Change[], proposal: StoredProposal): Promise<GitPath[]> {
+    return this.#withToolsStill(async () => {
+      const conflicts = await carryChanges(this.slot, this.#withoutDenied(changes));
+      this.note({ standing: await this.#standingFrom(proposal, await this.#changes()) });
+      return conflicts;
     });
   }
 
@@ -240,6 +283,11 @@ export class Workspace {
     return absentNote(this.sandbox.loan.absent);
   }
 
+  /** The ignored paths of the user's that the run has, such as `node_modules`. */
+  get lent(): readonly string[] {
+    return this.sandbox.tools.lent ?? [];
+  }
+
   get runId(): string {
     return this.record.runId;
   }
@@ -261,7 +309,10 @@ export class Workspace {
   async #withToolsStill<T>(action: () => Promise<T>): Promise<T> {
     const { tools, plan } = this;
     await Promise.allSettled([this.ready]);
-    const pauses = plan.keepsJobs && this.filled && (tools.services.length > 0 || (await tools.jobs()).length > 0);
+    const pauses =
+      plan.keepsJobs &&
+      this.filled &&
+      (tools.services.length + tools.companions.size > 0 || (await tools.jobs()).length > 0);
     return pauses && tools.isRunning ? tools.whilePaused(action) : this.withToolsStopped(action);
   }
 
@@ -394,6 +445,7 @@ export class Workspace {
       this.sandbox.clear();
       this.slot.recycle(this.pool);
     } finally {
+      this.sandbox.network?.close();
       this.slot.lock.release();
     }
   }

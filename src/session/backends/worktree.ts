@@ -5,6 +5,7 @@ import { oneLine, someOf } from "../../base/text.ts";
 import { sizesOf } from "../../git/blobs.ts";
 import { type GitPath, showPath } from "../../git/paths.ts";
 import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
+import type { Change } from "../../git/trees.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
 import { settleInterruptedApply } from "../../proposal/apply-checkout.ts";
@@ -17,7 +18,7 @@ import { verificationOf, verifyTrailer } from "../../proposal/verification.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import { ProposalHistory } from "../../sessions/proposal-history.ts";
 import { branchTo, messagesIn } from "../../sessions/reader.ts";
-import { type RunStart, type SessionRecord, sessionUri } from "../../sessions/records.ts";
+import { type Revision, type RunStart, type SessionRecord, sessionUri } from "../../sessions/records.ts";
 import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
 import type { LeftOut } from "../../workspace/survey.ts";
@@ -30,6 +31,7 @@ import {
   type BackendPlan,
   type BackendServices,
   graceMs,
+  ownEngine,
   type PreparedFiles,
   type Saved,
 } from "./backend.ts";
@@ -47,6 +49,8 @@ export interface WorktreeOptions extends Context {
   shareBaselineWith?: Workspace;
   /** Whether background jobs and services go on between prompts. */
   keepsJobs?: boolean;
+  /** Set if the work is one command of the user's, and no model is asked. */
+  runsCommand?: boolean;
   /** The conflicts that the session is opened for. */
   resolving?: Resolving;
 }
@@ -56,6 +60,23 @@ export interface Synced {
   changed: string[];
   /** Those where the agent's change was lost, because the user's side stays. */
   conflicts: string[];
+}
+
+interface ShellOptions {
+  signal: AbortSignal;
+  sync: boolean;
+  onStart(workspace: Workspace): Promise<void>;
+  onOutput(text: string): void;
+}
+
+/** What a reviewer does to the proposal. */
+export interface ProposalEdit {
+  changes: readonly Change[];
+  /** The proposal whose message it has afterwards. A pass of `--verify` counts only if the files are that one's. */
+  messageOf: StoredProposal;
+  revision?: Revision;
+  /** What the model is told. */
+  news?: string;
 }
 
 const maxPatchBytes = 32 * 1024 * 1024;
@@ -92,6 +113,8 @@ export class WorktreeBackend implements Backend {
   #applied: string | undefined;
   /** Whether the files were handed out since they were last saved. */
   #mayHaveWork = false;
+  /** What `--verify` last printed, until a checkpoint has it. */
+  #verifyOutput: string | undefined;
   /** The stashes and commits that were kept since the last result. */
   readonly #kept: Kept[] = [];
 
@@ -109,7 +132,7 @@ export class WorktreeBackend implements Backend {
   /** Takes a snapshot of the checkout, and brings in the session's unapplied work. */
   async startRun(signal: AbortSignal): Promise<Workspace> {
     const { repository, tier, options } = this;
-    const { history, reporter, stored, gateway, announce } = this.services;
+    const { history, reporter, stored, worker, announce } = this.services;
     const interrupted = options.settings.base ? [] : await settleInterruptedApply(repository, options.settings);
     const rescued = await rescueRunsOf(history.records, options, (run) => history.append(run));
     const past = await this.#readHistory();
@@ -127,7 +150,8 @@ export class WorktreeBackend implements Backend {
     const { base } = this.#remembered.record;
     if (base) this.options = { ...options, settings: { ...options.settings, base } };
 
-    const { model, endpoint } = gateway();
+    const { engine, model, endpoint, with: agent } = worker();
+    const otherEngine = engine === ownEngine ? undefined : engine;
     const { deadlineSecs } = options.settings;
     const settings = { ...options.settings, base: await this.#base(), verify: this.#remembered.verify };
     const task = oneLine(reporter.redactor.text(options.title || (history.source?.title ?? "")), 72);
@@ -135,15 +159,18 @@ export class WorktreeBackend implements Backend {
       ...{ repository, tier, shareBaselineWith: options.shareBaselineWith, notify: reporter.notify },
       ...{ inherited: (carried ?? adopted)?.changes, inheritedFrom: earlier, conflicts, keepsJobs: options.keepsJobs },
       keepsPackages: !settings.noSession,
+      runsCommand: options.runsCommand,
       signal: deadlineSecs ? withTimeout(signal, deadlineSecs * 1000 + graceMs) : signal,
       context: { ...options, settings, env: withoutKeys(options.env, options.settings) },
       identity: {
         runId: newId(),
         sessionId: history.id,
         model,
+        engine: otherEngine,
         task,
         source: this.#remembered.record.source,
         carries: carried ? past.ledger.firstOfLine : adopted?.runId,
+        rival: options.shareBaselineWith?.runId,
       },
     });
     this.workspace = workspace;
@@ -153,14 +180,14 @@ export class WorktreeBackend implements Backend {
     });
     const record: RunStart = {
       ...{ type: "run", run_id: workspace.runId, model, carries: carried !== null, root: repository.root },
-      ...this.#remembered.record,
+      ...{ ...this.#remembered.record, engine: otherEngine, with: agent },
       applied: past.ledger.absorbedNow.map(({ runId, commit }) => ({ run_id: runId, commit })),
     };
     this.#runStart = record;
     history.append(record);
     reporter.emit({
       ...{ type: "session", session_id: history.id, uri: sessionUri(history.id), run_id: workspace.runId },
-      ...{ project: repository.project, worktree: workspace.slot.tree, model, endpoint, sandbox: tier.name },
+      ...{ project: repository.project, worktree: workspace.slot.tree, engine, model, endpoint, sandbox: tier.name },
       resumed: history.source !== undefined,
     });
     announce();
@@ -171,6 +198,7 @@ export class WorktreeBackend implements Backend {
     this.#news.push(...(await openingNotes(workspace, messagesIn(history.branch), past, carried !== null)));
     if (earlier || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);
+    if (earlier) this.#tellOfDenied(workspace.notCarried, earlier);
     const brief = earlier && (await conflicts?.brief(repository.git, earlier, workspace.snapshot.baseline));
     if (brief) this.#news.push(brief);
     conflicts?.notices.forEach(reporter.notify);
@@ -195,7 +223,11 @@ export class WorktreeBackend implements Backend {
       ...{ news, standingMessage: workspace.standing?.description },
       filesWithMarkers: () => workspace.filesWithMarkers(),
       ...(command && {
-        verify: (signal) => verify(workspace, command, { number: history.ownOutputNumber, signal }, reporter),
+        verify: async (signal) => {
+          const check = await verify(workspace, command, { number: history.ownOutputNumber, signal }, reporter);
+          this.#verifyOutput = check.kept ?? this.#verifyOutput;
+          return check;
+        },
       }),
     };
   }
@@ -203,11 +235,12 @@ export class WorktreeBackend implements Backend {
   /** Runs the user's own command in the sandbox, and saves what it changed under the standing message. */
   async shell(
     command: string,
-    { signal, sync, onOutput }: { signal: AbortSignal; sync: boolean; onOutput(text: string): void },
+    { signal, sync, onStart, onOutput }: ShellOptions,
   ): ReturnType<Workspace["tools"]["shell"]> {
     const workspace = await this.#bringUpToDate(signal, sync ? await this.#userEditsIfReadable() : unedited);
     await this.#ready(workspace);
     this.#mayHaveWork = true;
+    await onStart(workspace);
     const ran = await workspace.tools.shell(command, { number: this.services.history.ownOutputNumber, signal });
     onOutput(ran.text);
     await this.#deliver(workspace);
@@ -241,6 +274,16 @@ export class WorktreeBackend implements Backend {
     this.#tellOfConflicts(await workspace.restore(wayBack));
     history.append(this.#runStart, parent);
     await this.#deliver(workspace);
+  }
+
+  /** Saves the proposal again, with a reviewer's edit. Returns the paths where that met a conflict. */
+  async revise({ changes, messageOf, revision }: ProposalEdit, signal: AbortSignal): Promise<GitPath[]> {
+    const workspace = await this.#bringUpToDate(signal, unedited);
+    await this.#ready(workspace);
+    this.#mayHaveWork = true;
+    const conflicts = await workspace.revise(changes, messageOf);
+    await this.#deliver(workspace, idleOutcome(), conflicts.length === 0 ? revision : undefined);
+    return conflicts;
   }
 
   async save(outcome: Outcome): Promise<Saved> {
@@ -287,9 +330,9 @@ export class WorktreeBackend implements Backend {
     const running = [...services.services.map(({ name, port }) => `${name} on port ${port}`), ...(await tools.jobs())];
     if (!tools.isRunning || running.length === 0) return;
     const { PORT } = services.env;
-    const port = plan.context.settings.noNetwork
-      ? ", out of your reach with --no-network"
-      : PORT && ` ($PORT is ${PORT})`;
+    const { noNetwork, allowHosts } = plan.context.settings;
+    const closedBy = noNetwork ? "--no-network" : allowHosts && plan.tier.name === "namespace" && "--allow-host";
+    const port = closedBy ? `, out of your reach with ${closedBy}` : PORT && ` ($PORT is ${PORT})`;
     notify(`Still running${port ?? ""}: ${someOf(running, 5)}`);
   }
 
@@ -362,8 +405,12 @@ export class WorktreeBackend implements Backend {
   }
 
   /** Updates the proposal and keeps a checkpoint. If that fails, the worktree is left for a rescue. */
-  async #deliver(workspace: Workspace, outcome = idleOutcome()): Promise<Pick<Saved, "proposal" | "unchanged">> {
-    const { history, reporter, gateway } = this.services;
+  async #deliver(
+    workspace: Workspace,
+    outcome = idleOutcome(),
+    revision?: Revision,
+  ): Promise<Pick<Saved, "proposal" | "unchanged">> {
+    const { history, reporter, worker } = this.services;
     const report = reporter.redactor.data({
       answer: outcome.answer,
       cutShort: cutShortBy(outcome),
@@ -372,7 +419,7 @@ export class WorktreeBackend implements Backend {
     const metadata = { ...report, checkpoint: history.nextCheckpointName };
     this.#mayHaveWork = false;
     const { proposal, leftOut, unchanged, kept, notices } = await workspace
-      .deliver(metadata, gateway().model)
+      .deliver(metadata, worker().model)
       .catch((error) => {
         this.proposal = null;
         this.workspace = undefined;
@@ -384,7 +431,14 @@ export class WorktreeBackend implements Backend {
     [...notices, ...kept.map(keptNotice)].forEach(reporter.notify);
     if (workspace.filled) {
       this.inherited = null;
-      history.append({ type: "checkpoint", run_id: workspace.runId, commit: proposal?.commit ?? null });
+      history.append({
+        type: "checkpoint",
+        run_id: workspace.runId,
+        commit: proposal?.commit ?? null,
+        ...(revision && { revision }),
+        ...(this.#verifyOutput !== undefined && { verify_output: this.#verifyOutput }),
+      });
+      this.#verifyOutput = undefined;
     }
     return { proposal, unchanged };
   }
@@ -434,6 +488,13 @@ export class WorktreeBackend implements Backend {
   #tellOfLeftOut(of: "snapshot" | "proposal", leftOut: readonly LeftOut[]): void {
     const names = leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`);
     if (names.length > 0) this.services.reporter.notify(`Left out of the ${of}: ${someOf(names, 50)}`);
+  }
+
+  #tellOfDenied(paths: readonly GitPath[], { ref }: StoredProposal): void {
+    if (paths.length === 0) return;
+    const message = `A permission rule now denies these files, so the earlier changes to them stay only in ${ref}: ${namesOf(paths)}`;
+    this.#news.push(message);
+    this.services.reporter.notify(message);
   }
 
   #tellOfConflicts(paths: readonly GitPath[]): void {

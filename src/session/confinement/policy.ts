@@ -5,6 +5,7 @@ import { existing, isWithin } from "../../base/files.ts";
 import { packageFile } from "../../base/installation.ts";
 import type { Env } from "../../base/programs.ts";
 import { objectFolders, type Repository } from "../../git/repository.ts";
+import type { RunNetwork } from "../../network/run-network.ts";
 import { serviceSockets } from "../../sandbox/credentials.ts";
 import { type EnvironmentOptions, emptiedVariables, toolEnvironment } from "../../sandbox/environment.ts";
 import { hiddenPaths, privateFolders } from "../../sandbox/hidden.ts";
@@ -26,8 +27,14 @@ interface Layout extends Omit<EnvironmentOptions, "passed"> {
   /** Beside the files and the scratch folder. */
   writable: string[];
   mounts: Mount[];
+  /** What permission rules add to the hidden paths. */
+  denied: string[];
   home: PrivateHome;
+  network?: RunNetwork;
 }
+
+/** The C library asks these for names, so a look-up would leave a closed network, and carry data with it. */
+const resolverSockets = ["/run/nscd/socket", "/run/systemd/resolve/io.systemd.Resolve", "/run/avahi-daemon/socket"];
 
 /** Credential stores, what proffer knows of other sessions, and the sockets that the tier can cover. */
 function hiddenFromTools({ env, folders, settings }: Context, data: string, tier: Tier): string[] {
@@ -46,6 +53,7 @@ function hiddenFromTools({ env, folders, settings }: Context, data: string, tier
   return [
     ...hiddenPaths(folders, { ...unpassed, XDG_RUNTIME_DIR: env.XDG_RUNTIME_DIR }),
     ...(tier.name === "namespace" ? serviceSockets(unpassed) : []),
+    ...(tier.name === "namespace" && (settings.noNetwork || settings.allowHosts) ? existing(resolverSockets) : []),
   ];
 }
 
@@ -74,16 +82,18 @@ export function confinementFor(context: Context, tier: Tier, layout: Layout): Om
     scratch: seenScratch,
     passed: settings.passEnv,
   });
-  const hidden = hiddenFromTools(context, data, tier);
+  const hidden = [...new Set([...hiddenFromTools(context, data, tier), ...layout.denied])];
   const borrowed = repository ? objectFolders(repository).filter((path) => !isWithin(path, repository.commonDir)) : [];
-  const kept = [...existing([folders.home, join(data, "index")]), ...borrowed, ...pathsNamedIn(env)];
+  // A launcher that was compiled on this machine is in `bin`, and `proffer exec` runs it inside the sandbox too.
+  const kept = [...existing([folders.home, join(data, "index"), join(data, "bin")]), ...borrowed, ...pathsNamedIn(env)];
   const policy = {
     writable: [...(settings.readOnly ? [] : [files]), scratch, ...layout.writable, ...home.writable],
     needed: existing([layout.own, repository?.root ?? files, repository?.commonDir, installation(), process.execPath]),
     hidden,
     noNetwork: settings.noNetwork,
+    network: layout.network,
     view: { tmp: scratch, kept, readOnly: home.readOnly, mounts: [...home.mounts, ...layout.mounts] },
   };
-  const emptied = emptiedVariables(layout.env, settings.passEnv);
+  const emptied = emptiedVariables(layout.network?.environment(layout.env) ?? layout.env, settings.passEnv);
   return { tier, policy, env, emptied, home: { named: home.named, mirror: home.mirror && { ...home.mirror, hidden } } };
 }

@@ -3,7 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { together } from "../../base/concurrency.ts";
 import { existing, isWithin } from "../../base/files.ts";
 import { someOf } from "../../base/text.ts";
-import { liesBelow, showPath, textOf } from "../../git/paths.ts";
+import { type GitPath, liesBelow, showPath, textOf } from "../../git/paths.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
 import { chooseLent } from "../../lending/choose.ts";
 import { KeptPackages, keptPackagesFolder } from "../../lending/kept-packages.ts";
@@ -12,17 +12,21 @@ import { miseTrust } from "../../lending/mise-trust.ts";
 import { PoetryLoan } from "../../lending/poetry.ts";
 import { type Move, repointEnvironment } from "../../lending/repoint.ts";
 import type { Environment } from "../../lending/undeclared.ts";
+import type { RunNetwork } from "../../network/run-network.ts";
+import { deniedReason } from "../../permissions/rules.ts";
 import { linkMounts, throughLink } from "../../sandbox/checkout-link.ts";
 import { canMount } from "../../sandbox/launcher.ts";
 import type { Mount } from "../../sandbox/policy.ts";
-import { requireNetworkControl, type Tier } from "../../sandbox/tiers.ts";
+import type { Tier } from "../../sandbox/tiers.ts";
 import { accessOf, type Context } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
 import type { ToolProcessOptions } from "../../tools/tool-process.ts";
 import { agentGitConfig } from "../../workspace/agent-git.ts";
 import { hiddenBelow, hiddenReason, noteHidden } from "../../workspace/hidden-files.ts";
 import type { Slot } from "../../workspace/slot.ts";
+import { deniedInWorktree } from "./denied-paths.ts";
 import { withoutHidden } from "./lendable.ts";
+import { networkFor } from "./network.ts";
 import { confinementFor, installation } from "./policy.ts";
 import { type PrivateHome, privateHomeFor } from "./private-home.ts";
 
@@ -38,6 +42,7 @@ export interface SandboxSetup {
   packages?: KeptPackages;
   /** The Python environments outside the worktree that the run can install into. */
   environments: Environment[];
+  network?: Pick<RunNetwork, "close">;
   /** Call it once no tool runs, before the slot goes back to the pool. */
   clear(): void;
 }
@@ -58,7 +63,7 @@ export async function sandboxSetupFor(
   { runId, sessionId, keepsPackages }: { runId: string; sessionId: string; keepsPackages?: boolean },
 ): Promise<SandboxSetup> {
   const { env, folders, settings } = context;
-  if (settings.noNetwork) requireNetworkControl(tier);
+  const network = await networkFor(context, tier);
   const { root: checkout } = repository;
   const data = ensureDataFolder(folders);
   const essential = existing([data, installation(), process.execPath]);
@@ -80,6 +85,7 @@ export async function sandboxSetupFor(
   const poetry = atCheckout || settings.noLend ? undefined : await PoetryLoan.find(repository, slot, env, folders.home);
   const moves: Move[] = atCheckout ? privateHome.moves : [[checkout, root], ...privateHome.moves];
   const worktree: Mount = { kind: settings.readOnly ? "ro-bind" : "bind", source: slot.tree, target: checkout };
+  const denied = deniedInWorktree(context, tier, checkout);
   const confinement = confinementFor(context, tier, {
     ...{ runId, repository, worktree: root, gitConfig: agentGitConfig(slot) },
     ...{ files: slot.tree, own: slot.folder, scratch: slot.scratch, writable: [slot.outputs] },
@@ -87,14 +93,22 @@ export async function sandboxSetupFor(
       ? env
       : { ...repointEnvironment(env, checkout, root), ...miseTrust(env, folders.home, checkout, root) },
     home: privateHome,
+    network,
+    denied: denied.hidden,
     mounts: atCheckout ? [worktree, ...linkMounts(slot.folder, checkout)] : [],
   });
   const { policy } = confinement;
-  const hidden = hiddenBelow(checkout, policy.hidden);
+  const hidden = hiddenBelow(
+    checkout,
+    policy.hidden.filter((path) => !denied.hidden.includes(path)),
+  );
   noteHidden(slot, hidden);
   const outsideData = chosen.paths.filter((path) => !isWithin(data, join(checkout, textOf(path))));
-  const { lent, withheld } = withoutHidden(checkout, outsideData, hidden);
-  const notices = withheld.length > 0 ? [`Not lent (${hiddenReason}): ${someOf(withheld.map(showPath))}`] : [];
+  const unhidden = withoutHidden(checkout, outsideData, hidden);
+  const { lent, withheld } = withoutHidden(checkout, unhidden.lent, hiddenBelow(checkout, denied.withheld));
+  const notLent = (paths: GitPath[], reason: string): string[] =>
+    paths.length > 0 ? [`Not lent (${reason}): ${someOf(paths.map(showPath))}`] : [];
+  const notices = [...notLent(unhidden.withheld, hiddenReason), ...notLent(withheld, deniedReason), ...denied.notices];
   if (atCheckout) policy.hidden = policy.hidden.map((path) => throughLink(slot.folder, checkout, path));
   const needed = lent.filter((path) => !own.some((one) => one === path || liesBelow(path, one)));
   const loan = new Loan(slot, checkout, { ...chosen, paths: needed }, moves, plainCopies);
@@ -110,7 +124,9 @@ export async function sandboxSetupFor(
       // Of the two paths, the one that is not the root is taken to mean the root.
       checkout: atCheckout ? slot.tree : checkout,
       outputs: slot.outputs,
+      guard: { rules: settings.rules, top: checkout },
       access: accessOf(settings),
+      commandTimeoutSecs: settings.commandTimeoutSecs,
       lent: lent.slice(0, maxNamedLent).map(textOf),
     },
     loan: {
@@ -121,7 +137,7 @@ export async function sandboxSetupFor(
         return [...notices, ...problems];
       },
     },
-    ...{ home: privateHome, packages, environments },
+    ...{ home: privateHome, packages, environments, network },
     clear(): void {
       loan.takeBack();
       poetry?.takeBack();

@@ -6,10 +6,11 @@ import { type AgentDefinition, worker } from "../../customising/agents.ts";
 import { wrongCall } from "../../tools/arguments.ts";
 import type { ToolResult } from "../../tools/tool-process.ts";
 import { captureChanges } from "../../workspace/capture.ts";
-import { type DelegateCall, type DelegatedTask, Subagent, type SubagentReport } from "./subagent.ts";
+import { type DelegateCall, type DelegatedTask, maxAtOnce, Subagent, type SubagentReport } from "./subagent.ts";
+import type { SubagentJobs } from "./subagent-jobs.ts";
 
 const maxTasks = 8;
-const maxAtOnce = 4;
+const switches = ["--chain", "--background", "--"];
 
 /** `--agent` holds for the tasks that follow it, or for all of them if it comes last. */
 function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): DelegatedTask[] {
@@ -33,6 +34,13 @@ function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinit
     throw wrongCall(`Expected 1 to ${maxTasks} tasks, each as one item of args.`);
   }
   return assignments;
+}
+
+export function agentsNamedIn(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): string[] {
+  return parse(
+    args.filter((arg) => !switches.includes(arg)),
+    agents,
+  ).map(({ agent }) => agent.name);
 }
 
 /** All start from the parent's present files. They are merged in their order, so timing decides no conflict. */
@@ -64,18 +72,40 @@ async function inTurn(assignments: readonly DelegatedTask[], delegation: Delegat
   return reports;
 }
 
+async function inBackground(
+  chains: DelegatedTask[][],
+  delegation: DelegateCall,
+  jobs: SubagentJobs,
+): Promise<ToolResult> {
+  const names = await jobs.start(chains, delegation);
+  const lines = chains.map(
+    (steps, at) =>
+      `${names[at]}: ${steps.map(({ agent, task }) => `${oneLine(task, 60)} (${agent.name})`).join(", then ")}`,
+  );
+  const advice =
+    "Each has a copy of your files as they are now. Its report comes between your turns, when its edits have been " +
+    "merged. Go on with other files meanwhile, or call wait.";
+  return { text: ["Started in the background:", ...lines, advice].join("\n"), failed: false };
+}
+
 export async function delegate(
   args: readonly string[],
   agents: ReadonlyMap<string, AgentDefinition>,
   delegation: DelegateCall,
+  jobs: SubagentJobs,
 ): Promise<ToolResult> {
-  const tasks = args.filter((arg) => arg !== "--chain" && arg !== "--");
+  const tasks = args.filter((arg) => !switches.includes(arg));
   const assignments = parse(tasks, agents);
+  if (args.includes("--background")) {
+    return inBackground(args.includes("--chain") ? [assignments] : assignments.map((one) => [one]), delegation, jobs);
+  }
   const reports = await (args.includes("--chain") ? inTurn : sideBySide)(assignments, delegation);
   const skipped = assignments.length - reports.length;
   const closing = [
     skipped > 0 && `The chain stopped there, and ${count(skipped, "task")} did not start.`,
-    "Background jobs of yours, if any, have ended.",
+    jobs.open.length > 0
+      ? "Background commands of yours, if any, have ended."
+      : "Background jobs of yours, if any, have ended.",
   ];
   // How each one ended comes first, since long reports are paged.
   const parts = [reports.map(({ headline }) => headline).join("\n"), closing.filter(Boolean).join(" ")];

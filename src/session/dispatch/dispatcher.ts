@@ -1,30 +1,19 @@
 /** Takes each call of the model to its runner: past the user's permission and the gates, by one table of verbs. */
-import { isDeepStrictEqual } from "node:util";
-import type { Conversation } from "../../agent/conversation.ts";
+
 import { exitCodes, toProfferError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import type { AgentDefinition } from "../../customising/agents.ts";
-import { folderInstructions, foldersTouchedBy, type Instructions } from "../../customising/instructions.ts";
+import { pathsTouchedBy } from "../../customising/touched-paths.ts";
 import { type Call, note, type UserMessage, wordsOf } from "../../model/messages.ts";
+import { deniedBy, whatToDoInstead } from "../../permissions/rules.ts";
+import { denying } from "../../permissions/tools.ts";
 import { inputSchema } from "../../tools/definition.ts";
 import { maxResultBytes } from "../../tools/protocol.ts";
-import type { Preview, ToolResult } from "../../tools/tool-process.ts";
+import type { ToolResult } from "../../tools/tool-process.ts";
 import { verbNamed } from "../../tools/verb-table.ts";
-import { type Runner, type RunnerContext, runnersFor } from "./runners.ts";
-
-/** Asks whether a call may run. For an edit, the preview says what it would do. It never rejects. */
-export type Permit = (call: Call, preview: Preview | undefined, signal: AbortSignal) => Promise<boolean>;
-
-interface DispatchContext extends RunnerContext {
-  conversation: Conversation;
-  /** Set if the calls are a subagent's. */
-  definition?: AgentDefinition;
-  permit?: Permit;
-}
-
-const denied =
-  "The user did not allow this call, and it was not run. Do not try it in another way: ask, or go on without it.";
-const changedMeanwhile = "Not run: the files changed while the user was looking at this edit. Read them again.";
+import { askUser, mayAsk, type PermissionContext, verdictOn } from "./permission.ts";
+import { refusalInPlanMode } from "./plan-mode.ts";
+import { withoutRepeats } from "./repeats.ts";
+import { type Runner, runnersFor } from "./runners.ts";
 
 const failure = (...lines: Array<string | false>): ToolResult => ({
   text: lines.filter(Boolean).join("\n"),
@@ -33,11 +22,10 @@ const failure = (...lines: Array<string | false>): ToolResult => ({
 
 export class Dispatcher {
   readonly #runners: Map<string, Runner>;
+  /** The instructions for the paths that the last calls have named. */
   readonly #touched = new Set<string>();
-  /** The instructions of each folder that a call has worked in. */
-  readonly #found = new Map<string, Instructions[]>();
 
-  constructor(private readonly context: DispatchContext) {
+  constructor(private readonly context: PermissionContext) {
     this.#runners = runnersFor(context, context.customisations.verbsOf(context.definition));
   }
 
@@ -47,31 +35,50 @@ export class Dispatcher {
     // If the files could not be prepared, the signal has aborted by the time that this goes on.
     await files.ready.catch(() => {});
     const earlier = (wanted: number): string | undefined => conversation.resultOf(wanted);
-    const inSandbox = (): Promise<ToolResult> => files.tools.call(call.input, { number, signal, earlier });
-    if (signal.aborted) return inSandbox();
-    const refusal = await this.#refusalByUser(call, signal);
-    if (refusal) return failure(refusal);
+    const send = (approved: boolean): Promise<ToolResult> =>
+      files.tools.call(call.input, { number, signal, earlier, approved });
+    if (signal.aborted) return send(false);
     const args = inputSchema.safeParse(call.input).data?.args;
+    const [name = ""] = args ?? [];
+    const { plans, customisations } = this.context;
+    const refusal = plans && this.#runners.has(name) && refusalInPlanMode(name, customisations.isAdded(name));
+    if (refusal) return failure(refusal);
+    const verdict = await verdictOn(call, this.#runners.has(name) ? args : undefined, this.context, signal);
+    if ("refusal" in verdict) return failure(verdict.refusal);
+    const inSandbox = async (): Promise<ToolResult> => {
+      const { asks, ...result } = await send(verdict.approved);
+      if (!asks) return result;
+      const answer = await askUser(call, args, `the rule ${oneLine(asks)}`, this.context, signal);
+      return "refusal" in answer ? failure(answer.refusal) : send(true);
+    };
     // The tool process runs nothing of a malformed call, and explains what is wrong with it.
     if (!args) return inSandbox();
-    const [name = ""] = args;
     const runner = this.#runners.get(name);
-    if (runner) return this.#run(runner, { id: call.id, args, signal, inSandbox });
+    if (runner) return this.#withRefusedHosts(name, await this.#run(runner, { id: call.id, args, signal, inSandbox }));
     const problem = this.#whyNot(name);
     return problem ? failure(problem, "Verbs:", ...[...this.#runners.values()].map(({ usage }) => usage)) : inSandbox();
   }
 
+  /** Whether a call may start before the calls in front of it have ended, provided that those may too. */
+  mayOverlap({ input }: Call): boolean {
+    // Questions to the user come one at a time, and `expand` may need the result of the call before it.
+    if (mayAsk(this.context) || this.context.customisations.hasGates) return false;
+    const name = inputSchema.safeParse(input).data?.args[0] ?? "";
+    return name !== "expand" && verbNamed(name)?.effect === "reads" && this.#runners.get(name)?.pagesItself === true;
+  }
+
+  /** Counts these paths as read, so that the instructions of their folders are among the next notes. */
+  async touch(args: readonly string[]): Promise<void> {
+    const { customisations, files, reporter } = this.context;
+    const paths = pathsTouchedBy(args, customisations.root, files.workspace?.slot.tree);
+    const found = await customisations.collection.instructions.forPaths(paths, reporter.notify);
+    for (const { text } of found) this.#touched.add(text);
+  }
+
   /** The instructions of the folders that the last calls worked in, unless the model can see them already. */
   takeNotes(): UserMessage[] {
-    const { customisations, reporter, conversation } = this.context;
-    const texts = [...this.#touched].flatMap((folder) => {
-      if (customisations.collection.instructed.includes(folder)) return [];
-      const notices: string[] = [];
-      const found = this.#found.get(folder) ?? folderInstructions(customisations.root, folder, notices);
-      this.#found.set(folder, found);
-      notices.forEach(reporter.notify);
-      return found.map(({ text }) => text);
-    });
+    const { reporter, conversation } = this.context;
+    const texts = [...this.#touched];
     this.#touched.clear();
     if (texts.length === 0) return [];
     const seen = conversation.view().flatMap((message) => (message.role === "user" ? wordsOf(message) : []));
@@ -79,33 +86,34 @@ export class Dispatcher {
     return texts.filter((text) => !seen.includes(text) && !seen.includes(reporter.redactor.text(text))).map(note);
   }
 
-  async #refusalByUser(call: Call, signal: AbortSignal): Promise<string | undefined> {
-    const { permit, files } = this.context;
-    if (!permit) return undefined;
-    const shown = await files.tools.preview(call.input, signal);
-    const allowed = !signal.aborted && (await permit(call, shown, signal));
-    // The user allowed the diff that was shown, and may have saved the file since.
-    const same = allowed && isDeepStrictEqual(shown, await files.tools.preview(call.input, signal));
-    if (signal.aborted) return "Cancelled before it started.";
-    return same ? undefined : allowed ? changedMeanwhile : denied;
-  }
-
   async #run(runner: Runner, call: Parameters<Runner["run"]>[0]): Promise<ToolResult> {
-    const { customisations, files } = this.context;
+    const { customisations, conversation } = this.context;
     const { args, signal } = call;
     try {
       const veto = await customisations.collection.extensions?.veto(args, customisations.asking(signal));
-      if (veto) return await this.#paged(failure(veto), signal);
-      for (const folder of foldersTouchedBy(args, customisations.root, files.workspace?.slot.tree)) {
-        this.#touched.add(folder);
-      }
-      const result = await runner.run(call);
-      return runner.pagesItself ? result : await this.#paged(result, signal);
+      if (veto) return await this.paged(failure(veto), signal);
+      await this.touch(args);
+      const own = await runner.run(call);
+      const result = await this.#changed(args, runner.pagesItself ? own : await this.paged(own, signal), signal);
+      return args[0] === "read" ? withoutRepeats(args, result, conversation.view()) : result;
     } catch (cause) {
       const { message, hint, exitCode } = toProfferError(cause);
       const usage = exitCode === exitCodes.usage && `Usage: ${runner.usage}`;
       return failure(oneLine(message, 4000), exitCode !== exitCodes.failed && hint, usage);
     }
+  }
+
+  /** A program seldom says which host it was refused, and may well exit 0. The note goes where no cut can take it. */
+  #withRefusedHosts(verb: string, result: ToolResult): ToolResult {
+    const told = verb !== "finish" && this.context.files.tools.sandbox.confinement.policy.network?.takeNote();
+    return told ? { ...result, text: result.text.replace(/$/m, () => `\n[${told}]`) } : result;
+  }
+
+  /** The loop acts on the exact answer to `finish`, so no extension gets to change that. */
+  async #changed(args: readonly string[], result: ToolResult, signal: AbortSignal): Promise<ToolResult> {
+    const { customisations } = this.context;
+    const extensions = args[0] === "finish" ? undefined : customisations.collection.extensions;
+    return (await extensions?.changeResult(args, result, customisations.asking(signal))) ?? result;
   }
 
   /** Undefined where the run's access is the reason, since the tool process explains that itself. */
@@ -114,20 +122,28 @@ export class Dispatcher {
     if (definition && customisations.verbsOf().some((verb) => verb.name === name)) {
       return `This subagent may not use ${name}.`;
     }
+    if (customisations.isLeftOut(name)) return `${oneLine(name, 60)} is not among the --verbs of this run.`;
+    const denial = denying(customisations.rulesForVerb(name));
+    if (denial) return `${oneLine(name, 60)} is not available: ${deniedBy(denial)}. ${whatToDoInstead}`;
+    if (name === "ask") return "Nobody can answer a question here. Decide, and say what you decided.";
     if (name === "fetch") return "fetch is not available: this run is --no-network.";
+    if (name === "web-search") {
+      return `web-search is not available: ${customisations.context.settings.noNetwork ? "this run is --no-network" : "no search service is set up"}.`;
+    }
     if (name === "remember") return "remember is off in this run: the setting `memory` turns it on.";
+    if (name === "mcp") return "No MCP server can be used in this run.";
     if (name === "skill") return "There are no skills.";
     if (verbNamed(name)) return undefined;
     return `There is no verb "${oneLine(name, 60)}". The verb and each argument are separate items of args.`;
   }
 
   /** A long answer is stored as a command's output is, and the model gets its first page. */
-  async #paged({ text, failed }: ToolResult, signal: AbortSignal): Promise<ToolResult> {
+  async paged({ text, failed, image }: ToolResult, signal: AbortSignal): Promise<ToolResult> {
     const whole = text.trim() ? text.toWellFormed() : "(no output)";
-    if (Buffer.byteLength(whole) <= maxResultBytes) return { text: whole, failed };
+    if (Buffer.byteLength(whole) <= maxResultBytes) return { text: whole, failed, ...(image && { image }) };
     const number = this.context.customisations.outputNumber();
     const args = ["expand", `agent-output-${number}`];
     const page = await this.context.files.tools.call({ args }, { number, signal, earlier: () => whole });
-    return { text: page.text, failed: failed || page.failed };
+    return { text: page.text, failed: failed || page.failed, ...(image && { image }) };
   }
 }

@@ -1,17 +1,17 @@
+import type { Agent } from "../../agent/agent.ts";
 import type { Meter } from "../../agent/meter.ts";
 import { inBackground } from "../../base/concurrency.ts";
 import { messageOf, toProfferError } from "../../base/errors.ts";
 import { childRunId } from "../../base/ids.ts";
-import { oneLine, someOf } from "../../base/text.ts";
+import { count, oneLine, someOf } from "../../base/text.ts";
 import type { AgentDefinition } from "../../customising/agents.ts";
 import { editTree } from "../../git/edit-tree.ts";
 import { type GitPath, showPath, toGitPath } from "../../git/paths.ts";
 import { type Change, diffTrees } from "../../git/trees.ts";
-import { Model } from "../../model/model.ts";
+import type { Model } from "../../model/model.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { keptNotice } from "../../proposal/set-aside.ts";
 import type { Context } from "../../settings/context.ts";
-import { gatewaysOf } from "../../settings/gateways.ts";
 import { summarise } from "../../tools/definition.ts";
 import { markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
@@ -20,7 +20,11 @@ import type { PreparedFiles } from "../backends/backend.ts";
 import { Workspace } from "../backends/workspace.ts";
 import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
 import type { RunEvent, SubagentEvent } from "../events.ts";
+import type { History } from "../history.ts";
 import type { Reporter } from "../reporter.ts";
+import type { SessionJobs } from "../session-jobs.ts";
+import { SubagentHandle } from "./subagent-handle.ts";
+import { subagentModel } from "./subagent-model.ts";
 
 /** What the session needs to put one task to a subagent. */
 export interface SubagentRun {
@@ -32,6 +36,7 @@ export interface SubagentRun {
   files: PreparedFiles;
   signal: AbortSignal;
   emit(event: RunEvent): void;
+  onStart(agent: Agent): void;
 }
 
 /** The agent that delegates, as of its present prompt. */
@@ -39,6 +44,8 @@ export interface Delegation {
   context: Context;
   reporter: Reporter;
   workspace: Workspace;
+  history: Pick<History, "noteSubagent">;
+  sessionJobs: Pick<SessionJobs, "add">;
   /** The model that it talks to now. */
   model: Model;
   meter: Meter;
@@ -49,6 +56,8 @@ export interface Delegation {
 
 export interface DelegateCall extends Delegation {
   callId: string;
+  /** Set for a subagent in the background. */
+  job?: string;
   signal: AbortSignal;
 }
 
@@ -60,6 +69,7 @@ export interface DelegatedTask {
 }
 
 export interface SubagentReport {
+  name: string;
   /** How it ended, and what became of its changes. */
   headline: string;
   text: string;
@@ -72,6 +82,7 @@ interface Merge {
   diff?: string;
 }
 
+export const maxAtOnce = 4;
 const maxDiffBytes = 200_000;
 const paths = (list: readonly GitPath[]): string => someOf(list.map(showPath), 30);
 
@@ -80,8 +91,22 @@ function filesOf({ slot, snapshot, tools }: Workspace): ReturnType<typeof markFi
   return markFiles(slot, snapshot.baseline, [...tools.written].map(toGitPath));
 }
 
+/** Lets the host read or write the files without ending the agent's commands and services. No call may be running. */
+export async function withToolsPaused<T>(workspace: Workspace, action: () => Promise<T>): Promise<T> {
+  await Promise.allSettled([workspace.ready]);
+  return workspace.tools.isRunning ? workspace.tools.whilePaused(action) : workspace.withToolsStopped(action);
+}
+
 /** One delegated task. It is a run of its own, so if proffer is killed its worktree is rescued as any other is. */
 export class Subagent {
+  /** The id of its run and of its record. */
+  readonly id: string;
+  /** What it is doing, in a few words. */
+  activity = "it waits for its turn";
+  readonly #handle: SubagentHandle;
+  /** Aborts when its call is cancelled, or the user stops it. */
+  readonly #signal: AbortSignal;
+  #calls = 0;
   #outcome = idleOutcome({ kind: "cancelled" });
   #workspace: Workspace | undefined;
   /** Its files before its first call. */
@@ -90,30 +115,53 @@ export class Subagent {
   constructor(
     private readonly assignment: DelegatedTask,
     private readonly delegation: DelegateCall,
-  ) {}
+  ) {
+    this.id = childRunId(delegation.workspace.runId);
+    const task = oneLine(delegation.reporter.redactor.text(assignment.task), 72);
+    delegation.history.noteSubagent({ id: this.id, state: "started", agent: assignment.agent.name, task });
+    const name = `${assignment.agent.name} ${this.#label}`;
+    this.#handle = new SubagentHandle({ job_id: this.id, name, text: assignment.task }, delegation.context, () =>
+      delegation.reporter.live.isWanted(),
+    );
+    this.#signal = AbortSignal.any([delegation.signal, this.#handle.stopped]);
+    delegation.sessionJobs.add(this.#handle);
+  }
 
   /** Never rejects. `inherited` is how the parent's files differ from the baseline. */
   async work(inherited: readonly Change[], earlierReport: string): Promise<void> {
+    await this.#work(inherited, earlierReport);
+    if (this.#handle.stopped.aborted && this.#outcome.ending.kind !== "finished")
+      this.#outcome.ending = { kind: "limit", reason: "the user stopped it" };
+    this.#handle.ended(cutShortBy(this.#outcome) !== null);
+  }
+
+  async #work(inherited: readonly Change[], earlierReport: string): Promise<void> {
     const { agent: definition, task } = this.assignment;
-    const { deadline, meter, signal } = this.delegation;
+    const { deadline, meter } = this.delegation;
+    const signal = this.#signal;
     if (signal.aborted) return;
     if (meter.reachedCap !== undefined || Date.now() >= (deadline ?? Number.POSITIVE_INFINITY)) {
       this.#outcome.ending = { kind: "limit", reason: "the run's budget was spent before it started" };
       return;
     }
     this.#tell("started", task);
+    this.activity = "it has made no call yet";
     try {
-      const model = this.#model();
+      const { context, model: parent } = this.delegation;
+      const notify = (message: string): void => this.#hear({ type: "notice", message });
+      const model = await subagentModel(definition.models ?? [], parent.gateway, context, notify);
       const workspace = await this.#open(inherited, model);
       const ready = workspace.ready.then(async () => {
         this.#startTree = (await filesOf(workspace)).rawTree;
       });
       const { runId, tools, plan } = workspace;
+      tools.live = this.#handle.live;
       this.#outcome = await this.delegation.work({
         ...{ runId, title: plan.identity.task, definition, model, signal },
         task: [task, earlierReport].filter(Boolean).join("\n\n"),
         files: { workspace, tools, ready: inBackground(ready) },
         emit: (event) => this.#hear(event),
+        onStart: (agent) => this.#handle.started(agent),
       });
       await tools.stop();
     } catch (error) {
@@ -135,24 +183,24 @@ export class Subagent {
     const failed = cutShort !== null || merge.diff !== undefined;
     this.#tell("finished", summary, failed);
     const text = [this.#outcome.answer, merge.diff && `Its changes that were not merged:\n${merge.diff}`];
-    return { headline: `Task ${number} (${agent.name}): ${summary}`, text: text.filter(Boolean).join("\n\n"), failed };
-  }
-
-  #model(): Model {
-    const { settings, env } = this.delegation.context;
-    const { gateway } = this.delegation.model;
-    const { model = gateway.model } = this.assignment.agent;
-    const own = model === gateway.model ? gateway : { ...gateway, model, contextWindow: undefined, prices: undefined };
-    return new Model({ ...settings, gateways: [own, ...gatewaysOf(settings, env).slice(1)] });
+    const { job, history } = this.delegation;
+    history.noteSubagent({ id: this.id, state: "reported" });
+    const who = job ? `Subagent ${job}` : `Task ${number}`;
+    return {
+      name: who,
+      headline: `${who} (${agent.name}): ${summary}`,
+      text: text.filter(Boolean).join("\n\n"),
+      failed,
+    };
   }
 
   async #open(inherited: readonly Change[], { gateway }: Model): Promise<Workspace> {
     const { agent, task } = this.assignment;
-    const { workspace: parent, reporter, signal } = this.delegation;
+    const { workspace: parent, reporter } = this.delegation;
     const { plan } = parent;
     const settings = { ...plan.context.settings, ...(agent.readOnly && { readOnly: true }) };
     const identity = {
-      runId: childRunId(parent.runId),
+      runId: this.id,
       sessionId: plan.identity.sessionId,
       model: gateway.model,
       task: oneLine(reporter.redactor.text(task), 72),
@@ -163,7 +211,7 @@ export class Subagent {
       inherited,
       inheritedFrom: undefined,
       keepsJobs: false,
-      signal,
+      signal: this.#signal,
       notify: () => {},
     };
     this.#workspace = await Workspace.open({ ...plan, ...own, shareBaselineWith: parent });
@@ -177,11 +225,24 @@ export class Subagent {
     const git = rawGit(workspace.slot);
     const changes = await diffTrees(git, start, tree);
     if (changes.length > 0) shareObjects(workspace.slot, home.slot);
-    const conflicts = await home.withToolsStopped(() => carryChanges(home.slot, changes));
+    const carry = (): Promise<GitPath[]> => carryChanges(home.slot, changes);
+    const { job } = this.delegation;
+    const running = job && changes.length > 0 ? await home.tools.jobs() : [];
+    const conflicts = !job
+      ? await home.withToolsStopped(carry)
+      : changes.length > 0
+        ? await withToolsPaused(home, carry)
+        : [];
     const merged = changes.map(({ path }) => path).filter((path) => !conflicts.includes(path));
     const summary = [
       changes.length === 0 && "no changes",
       merged.length > 0 && `merged: ${paths(merged)}`,
+      merged.length > 0 &&
+        running.length > 0 &&
+        `these changed under the running ${someOf(
+          running.map((one) => `\`${one}\``),
+          3,
+        )}`,
       conflicts.length > 0 && `CONFLICT, not merged: ${paths(conflicts)}`,
       leftOut.length > 0 && `left out: ${someOf(leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`))}`,
     ]
@@ -222,28 +283,39 @@ export class Subagent {
     } catch (error) {
       where = oneLine(messageOf(error));
     }
-    if (where) reporter.notify(`The changes of subagent ${this.assignment.number} could not all be merged. ${where}`);
+    if (where) reporter.notify(`The changes of subagent ${this.#label} could not all be merged. ${where}`);
     return where;
+  }
+
+  get #label(): string {
+    return this.delegation.job ?? String(this.assignment.number);
   }
 
   #hear(event: RunEvent): void {
     const { redactor } = this.delegation.reporter;
+    this.#handle.hear(event);
     // A secret that a summary cuts in two would no longer be found.
-    if (event.type === "tool_start") this.#tell("working", summarise({ args: redactor.data(event.args) }));
+    if (event.type === "tool_start") {
+      const summary = summarise({ args: redactor.data(event.args) });
+      this.activity = `${count(++this.#calls, "call")} so far, and the last was ${summary}`;
+      this.#tell("working", summary);
+    }
     if (event.type === "retry") this.#tell("working", `retry: ${event.reason}`);
-    if (event.type === "notice")
-      this.delegation.reporter.notify(`Subagent ${this.assignment.number}: ${event.message}`);
+    if (event.type === "notice") this.delegation.reporter.notify(`Subagent ${this.#label}: ${event.message}`);
   }
 
   #tell(state: SubagentEvent["state"], words: string, failed = false): void {
     const { number, agent } = this.assignment;
     const { reporter } = this.delegation;
     const summary = oneLine(reporter.redactor.text(words), 300);
+    this.#handle.job.step = state === "started" ? "has started" : summary;
     reporter.emit({
       type: "subagent",
       call_id: this.delegation.callId,
       number,
       agent: agent.name,
+      subagent_id: this.id,
+      ...(this.delegation.job && { job: this.delegation.job }),
       state,
       summary,
       failed,

@@ -4,6 +4,7 @@ import { oneLine } from "../../base/text.ts";
 import { readBlobs } from "../../git/blobs.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import { sideOf } from "../../git/trees.ts";
+import { covers, pathRules } from "../../permissions/paths.ts";
 import { planApply } from "../../proposal/apply-plan.ts";
 import { checkoutOf } from "../../proposal/destination.ts";
 import { describeProposals } from "../../proposal/listing.ts";
@@ -103,6 +104,14 @@ async function planForOperation(
           "For a proposal that conflicts, run `proffer resolve REF`.",
         );
   }
+  for (const { path } of conflicts) {
+    const rule = pathRules(settings.rules, "edit", "deny").find((one) => covers(one, `${repository.root}/${path}`));
+    if (!rule) continue;
+    throw misuse(
+      `${oneLine(path)} has a conflict, and the permission rule ${rule.text} keeps the model from it.`,
+      "Resolve that file yourself, `git add` it, then run `proffer resolve` again.",
+    );
+  }
   for (const { path, kind, detail } of conflicts)
     if (kind !== "text") settings.notices.push(`${oneLine(path)} ${detail}.`);
   return {
@@ -113,16 +122,18 @@ async function planForOperation(
   };
 }
 
-/** Like `run`, it never rejects. The task may be empty. */
-export function resolveConflicts(options: ResolveOptions): Promise<RunResult> {
-  return run(options, async () => {
-    const { cwd, env, ref, settings } = options;
-    if (settings.readOnly)
-      throw misuse(
-        "A read-only run cannot resolve conflicts.",
-        'To ask about them, run `proffer -p "QUESTION" --read-only`.',
-      );
-    const repository = await openRepository(cwd, env);
-    return ref === undefined ? planForOperation(repository, options) : planForProposal(repository, ref, options);
-  });
+/** It rejects if there is nothing to resolve. The task may be empty. */
+export async function planResolution(options: ResolveOptions): Promise<RunPlan> {
+  const { cwd, env, ref, settings } = options;
+  if (settings.readOnly)
+    throw misuse(
+      "A read-only run cannot resolve conflicts.",
+      'To ask about them, run `proffer -p "QUESTION" --read-only`.',
+    );
+  const repository = await openRepository(cwd, env);
+  return ref === undefined ? planForOperation(repository, options) : planForProposal(repository, ref, options);
 }
+
+/** Like `run`, it never rejects. */
+export const resolveConflicts = (options: ResolveOptions): Promise<RunResult> =>
+  run(options, () => planResolution(options));

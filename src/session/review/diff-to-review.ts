@@ -1,6 +1,8 @@
 import { someOf } from "../../base/text.ts";
 import { type Git, gitFailure } from "../../git/git.ts";
 import { type GitPath, showPath, textOf } from "../../git/paths.ts";
+import { diffTrees } from "../../git/trees.ts";
+import { covers, type Guard, pathRules } from "../../permissions/paths.ts";
 
 const maxReadBytes = 64 * 1024 * 1024;
 const maxShownBytes = 400_000;
@@ -11,6 +13,13 @@ export interface DiffToReview {
   text: string;
   /** Says which files' changes did not fit, if any. */
   notice?: string;
+}
+
+/** The changed paths that a permission rule keeps the model from reading unasked. */
+export async function ruledChanges(git: Git, [from, to]: readonly [string, string], guard: Guard): Promise<GitPath[]> {
+  const rules = pathRules(guard.rules, "read");
+  const paths = rules.length > 0 ? (await diffTrees(git, from, to)).map(({ path }) => path) : [];
+  return paths.filter((path) => rules.some((rule) => covers(rule, `${guard.top}/${textOf(path)}`)));
 }
 
 /** Makes the diff for a model with a window of that many tokens. If it is too long, the longest files' parts are left out. */

@@ -18,10 +18,11 @@ import type { Workspace } from "../backends/workspace.ts";
 import type { RunResult } from "../events.ts";
 import { type RunOptions, run } from "../one-shot.ts";
 import { commitsIn } from "../resolve/commits.ts";
-import { diffToReview } from "./diff-to-review.ts";
+import type { SessionOptions } from "../session.ts";
+import { diffToReview, ruledChanges } from "./diff-to-review.ts";
 import { findingsIn, reviewRequest } from "./findings.ts";
 
-export interface ReviewOptions extends Omit<RunOptions, "origin"> {
+export interface ReviewOptions extends Omit<RunOptions, "origin">, Pick<SessionOptions, "budget"> {
   /** A proposal, or the revision that the branch is compared with. Without it, the uncommitted work is reviewed. */
   target?: string;
 }
@@ -118,12 +119,11 @@ export function review(given: ReviewOptions): Promise<RunResult> {
       async attach(session) {
         const { slot, snapshot, plan } = session.workspace() as Workspace;
         const window = await session.contextWindow(options.signal);
-        const diff = await diffToReview(
-          normalGit(slot, top),
-          [from, to ?? snapshot.baseline.commit],
-          window,
-          hiddenIn(repository),
-        );
+        const [git, end] = [normalGit(slot, top), to ?? snapshot.baseline.commit];
+        const diff = await diffToReview(git, [from, end], window, [
+          ...hiddenIn(repository),
+          ...(await ruledChanges(git, [from, end], { rules: options.settings.rules, top: repository.root })),
+        ]);
         if (diff.notice) plan.notify(diff.notice);
         return [{ type: "text", text: [reviewRequest, about, diff.text].filter(Boolean).join("\n\n") }];
       },

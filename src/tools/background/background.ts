@@ -2,8 +2,9 @@
 import { readFileSync } from "node:fs";
 import type { Env } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Control, Service } from "../protocol.ts";
-import { type Shell, signalGroup } from "../shell/shell.ts";
+import type { Control, Service, VerbCall } from "../protocol.ts";
+import { signalGroup } from "../shell/command.ts";
+import type { Shell } from "../shell/shell.ts";
 import type { Answer } from "../verb.ts";
 import { Services } from "./services.ts";
 
@@ -46,7 +47,7 @@ export class Background {
     return { ...answer, text: [answer.text, ...notes.flatMap((note) => (note ? `[${note}]` : []))].join("\n") };
   }
 
-  async control(control: Control, services: readonly Service[], signal: AbortSignal): Promise<Answer> {
+  async control(control: Control, { services = [], number }: VerbCall, signal: AbortSignal): Promise<Answer> {
     switch (control) {
       case "start-services":
         return { text: await this.#services.ensure(services, signal) };
@@ -59,6 +60,12 @@ export class Background {
         const jobs = adopted.length > 0 ? adopted : [...this.shell.jobs.values()];
         return { text: jobs.map((command) => oneLine(command, 100)).join("\n") };
       }
+      case "list-jobs":
+        return { text: JSON.stringify(this.shell.commandJobs.list()) };
+      case "job-output":
+        return { text: this.shell.commandJobs.output(number) };
+      case "stop-job":
+        return { text: "", failed: !(await this.shell.commandJobs.stop(number)) };
       case "pause":
       case "resume":
         this.signalAll(control === "pause" ? "SIGSTOP" : "SIGCONT");

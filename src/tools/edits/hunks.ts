@@ -2,6 +2,7 @@ import { someOf } from "../../base/text.ts";
 import { refusal } from "../arguments.ts";
 import { type Bytes, bom, checkEncoding } from "./content.ts";
 import type { Hunk, HunkLine } from "./diff.ts";
+import type { Landed } from "./landing.ts";
 import { nearestText } from "./nearest.ts";
 
 interface TextLine {
@@ -52,8 +53,8 @@ function place(lines: TextLine[], hunk: Hunk, drift: number, label: string): num
 }
 
 /** Applies hunks in any order, matching each against the original file. Unchanged lines keep their bytes. */
-export function applyHunks(name: string, file: Bytes, hunks: Hunk[]): Bytes {
-  if (hunks.length === 0) return file;
+export function applyHunks(name: string, file: Bytes, hunks: Hunk[]): { bytes: Bytes; landed: Landed[] } {
+  if (hunks.length === 0) return { bytes: file, landed: [] };
   const all = hunks.flatMap(({ lines }) => lines);
   checkEncoding(name, file, all.map(({ kind, text }) => (kind === "+" ? text : "")).join(""));
   const namesBom = all.some(({ kind, text }) => kind !== "+" && text.startsWith(bom));
@@ -91,5 +92,21 @@ export function applyHunks(name: string, file: Bytes, hunks: Hunk[]): Bytes {
   const wasUnterminated = lines.length > 0 && !file.endsWith("\n");
   const unterminated = marked.length > 0 ? marked.some(({ kind }) => kind !== "-") : wasUnterminated;
   const bare = unterminated ? result.length - 1 : -1;
-  return prefix + result.map(({ text, end }, at) => (at === bare ? text : text + end)).join("");
+  const bytes = prefix + result.map(({ text, end }, at) => (at === bare ? text : text + end)).join("");
+  return { bytes, landed: landingOf(added, removed) };
+}
+
+/** Where the changes are in the new file. A removal counts as the line after it, and near changes count as one. */
+function landingOf(added: ReadonlyMap<number, TextLine[]>, removed: ReadonlySet<number>): Landed[] {
+  const landed: Landed[] = [];
+  let shift = 0;
+  for (const at of [...new Set([...added.keys(), ...removed])].sort((a, b) => a - b)) {
+    const amount = added.get(at)?.length ?? 0;
+    const span = { first: at + shift + 1, last: at + shift + Math.max(amount, 1) };
+    const previous = landed.at(-1);
+    if (!previous || span.first > previous.last + 3) landed.push(span);
+    else if (amount > 0) previous.last = span.last;
+    shift += amount - Number(removed.has(at));
+  }
+  return landed;
 }

@@ -1,7 +1,10 @@
+import { isUtf8 } from "node:buffer";
 import { chmodSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { elisionIn } from "../../base/elision.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { bytesOf, entryAt } from "../../base/files.ts";
+import { attempt, bytesOf, entryAt } from "../../base/files.ts";
+import { byteSize, oneLine } from "../../base/text.ts";
 import { newSyntaxError } from "../../code-index/syntax.ts";
 import { refusal } from "../arguments.ts";
 import type { Answer, VerbContext } from "../verb.ts";
@@ -15,14 +18,34 @@ function temporaryBeside(path: string): string {
 }
 
 const maxSyntaxNotes = 5;
+const maxComparedBytes = 2 * 1024 * 1024;
 
-/** Saves the changes and returns `report`, followed by notes about any new syntax errors. */
+/** Warns of text that an edit has lost without meaning to. */
+function lossesIn(name: string, path: string, after: Buffer): string[] {
+  const stats = entryAt(path);
+  const before = stats?.isFile() && stats.size <= maxComparedBytes && attempt(() => bytesOf(path));
+  if (!before) return [];
+  const placeholder = elisionIn(before.toString(), after.toString());
+  const restore = `If you did not mean that, get the text back with: git show HEAD:${name}`;
+  const sizes = `${name} shrank from ${byteSize(before.length)} to ${byteSize(after.length)}`;
+  const lost = after.includes("\ufffd") ? ", and each \ufffd that you wrote has replaced a character" : "";
+  return [
+    placeholder &&
+      `Warning: ${sizes}. "${oneLine(placeholder)}" keeps nothing; what it stands for is deleted. ${restore}`,
+    !isUtf8(before) &&
+      isUtf8(after) &&
+      `Warning: ${name} was not UTF-8 and now is${lost}. A command such as iconv can write its old encoding.`,
+  ].flatMap((note) => note || []);
+}
+
+/** Saves the changes and returns `report`, followed by notes about lost text and new syntax errors. */
 export async function saveEdit(changes: Changes, { root, preview }: VerbContext, report: string): Promise<Answer> {
   if (preview) return previewOf(changes, root);
   const notes: string[] = [];
   for (const [path, content] of changes) {
     if (!content || notes.length >= maxSyntaxNotes) continue;
     const after = Buffer.from(content.bytes, "latin1");
+    notes.push(...lossesIn(relative(root, path), path, after));
     // A failure of the parser must not block the edit.
     const note = await newSyntaxError(relative(root, path), after, () => bytesOf(path)).catch(() => undefined);
     if (note) notes.push(note);

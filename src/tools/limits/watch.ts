@@ -20,8 +20,10 @@ export interface Limits {
 interface Watched {
   confinement: Confinement;
   outputs: string;
-  /** The process that the host started, while it runs. */
-  pid(): number | undefined;
+  /** The processes that the host started, while they run. */
+  pids(): number[];
+  /** How many of the processes below them only pass on a command's input and output. */
+  relays(): number;
   /** Resolves once every process of the run is dead. */
   stop(): Promise<void>;
   notify(message: string): void;
@@ -106,7 +108,7 @@ export class LimitWatch {
     const { maxProcesses, maxMemoryMb } = this.limits;
     const processes = await this.#processes();
     if (processes.length === 0) return false;
-    if (maxProcesses && processes.length > maxProcesses) {
+    if (maxProcesses && processes.length - this.watched.relays() > maxProcesses) {
       const what = `ran more than ${maxProcesses} ${maxProcesses === 1 ? "process" : "processes"} at once (maxProcesses)`;
       this.#report({ what, advice: "Run fewer workers or jobs at a time." });
     } else if (maxMemoryMb && !this.#breach && (await this.#usesMoreThan(maxMemoryMb * 1024, processes))) {
@@ -142,8 +144,8 @@ export class LimitWatch {
   }
 
   async #processes(): Promise<ProcessEntry[]> {
-    const pid = this.watched.pid();
-    return pid === undefined ? [] : commandProcesses(pid, this.watched.confinement.tier);
+    const { pids, confinement } = this.watched;
+    return (await Promise.all(pids().map((pid) => commandProcesses(pid, confinement.tier)))).flat();
   }
 
   /** A limit that cannot be checked is not lifted in silence. */

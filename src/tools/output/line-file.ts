@@ -13,8 +13,9 @@ const chunk = Buffer.allocUnsafe(64 * 1024);
 export class LineFile {
   readonly size: number;
 
-  private constructor(private readonly fd: number) {
-    this.size = fstatSync(fd).size;
+  /** `source` is a file descriptor, or the content itself. */
+  constructor(private readonly source: number | Buffer) {
+    this.size = typeof source === "number" ? fstatSync(source).size : source.length;
   }
 
   static async with<T>(path: string, action: (file: LineFile) => T | Promise<T>): Promise<T> {
@@ -28,7 +29,7 @@ export class LineFile {
 
   bytes(start: number, end: number): Buffer {
     const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(end, this.size) - start));
-    return bytes.subarray(0, readSync(this.fd, bytes, 0, bytes.length, start));
+    return bytes.subarray(0, this.#read(bytes, bytes.length, start));
   }
 
   /** Finds the next line feed from `start`, or the end of the file. Returns undefined past `limit` bytes. */
@@ -68,6 +69,12 @@ export class LineFile {
   }
 
   #fill(position: number, length: number): number {
-    return readSync(this.fd, chunk, 0, Math.max(0, Math.min(length, this.size - position)), position);
+    return this.#read(chunk, Math.max(0, Math.min(length, this.size - position)), position);
+  }
+
+  #read(into: Buffer, length: number, position: number): number {
+    const { source } = this;
+    if (typeof source === "number") return readSync(source, into, 0, length, position);
+    return source.subarray(position, position + length).copy(into);
   }
 }

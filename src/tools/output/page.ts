@@ -1,10 +1,9 @@
-import { count } from "../../base/text.ts";
+import { byteSize, count } from "../../base/text.ts";
 import { parseRange, type Range, refusal } from "../arguments.ts";
 import { type Line, LineFile } from "./line-file.ts";
 import { lastRedraw, plainText } from "./plain.ts";
 import { OutputWriter } from "./store.ts";
 
-const pageLines = 400;
 /** Leaves room, within a result, for the note that names the next page. */
 export const pageBytes = 15_000;
 const lineBytes = 2000;
@@ -13,12 +12,23 @@ const loneLineBytes = 4500;
 /** A page stops rather than search further than this for the end of a line. */
 const maxScanBytes = 64 * 1024 * 1024;
 
+/** The first rows that fit in `bytes`. */
+export function fitting(rows: string[], bytes: number): string[] {
+  let room = bytes;
+  return rows.filter((row) => {
+    room -= Buffer.byteLength(row) + 1;
+    return room >= 0;
+  });
+}
+
 export interface PageView {
   /** The call that shows this file, such as `read a.txt`. */
   call: string;
   /** A command's output is shown as it would look in a terminal. A file is shown unchanged. */
   kind: "file" | "output";
   numbered: boolean;
+  /** The most that a page takes, if that is less than usual. */
+  bytes?: number;
 }
 
 /** Shows at most `width` bytes of a line from `column` on, and names the call that shows the rest. */
@@ -44,10 +54,10 @@ export function page(file: LineFile, view: PageView, { first, last, column }: Ra
   if (position >= file.size) throw refusal(`There is no line ${first}.`, `It has ${count(skipped, "line")}.`);
 
   const rows: string[] = [];
-  let room = pageBytes;
+  let room = view.bytes ?? pageBytes;
   let start = position;
   let number = first;
-  while (start < file.size && number <= last && rows.length < pageLines && start - position < maxScanBytes) {
+  while (start < file.size && number <= last && start - position < maxScanBytes) {
     const end = file.lineEnd(start, maxScanBytes + column) ?? file.size;
     const row = showLine(file, { number, start, end }, view, column, first === last ? loneLineBytes : lineBytes);
     room -= Buffer.byteLength(row) + 1;
@@ -57,7 +67,11 @@ export function page(file: LineFile, view: PageView, { first, last, column }: Ra
     number++;
   }
   if (start < file.size && number <= last) {
-    rows.push(`[next page: ${view.call} --lines ${number}:${Number.isFinite(last) ? last : number + pageLines - 1}]`);
+    const total = file.size <= maxScanBytes ? file.skipLines(Number.POSITIVE_INFINITY).skipped : undefined;
+    const size = total === undefined ? byteSize(file.size) : count(total, "line");
+    rows.push(
+      `[${size} in all; next page: ${view.call} --lines ${number}:${Number.isFinite(last) ? last : (total ?? "")}]`,
+    );
   }
   return rows.join("\n");
 }

@@ -22,8 +22,8 @@ interface Reader {
 export interface Pipe {
   /** For the command's stdout and stderr. The caller closes it. */
   writeEnd: number;
-  /** Takes what the command left in the pipe. Whatever background jobs write later is read and dropped. */
-  finish(): void;
+  /** Takes what the command left in the pipe. Whatever background jobs write afterwards goes to `later`, or is dropped. */
+  finish(later?: (bytes: Buffer) => void): void;
 }
 
 /** Has the event loop report new data. */
@@ -77,9 +77,9 @@ export function openPipe(path: string, sink: (bytes: Buffer) => void, polled = p
     closeSync(readEnd);
     throw error;
   }
-  let finished = false;
+  let receiver: typeof sink | undefined = sink;
   const take = (length: number): boolean => {
-    if (!finished) sink(buffer.subarray(0, length));
+    receiver?.(buffer.subarray(0, length));
     return true;
   };
 
@@ -100,11 +100,11 @@ export function openPipe(path: string, sink: (bytes: Buffer) => void, polled = p
   }
   const reader = polled ? readOnTimer(readEnd, drain) : readOnEvents(readEnd, take);
 
-  function finish(): void {
+  function finish(later?: typeof sink): void {
     if (reader.isClosed() || drain() === "end") reader.close();
     // A background job still holds this FIFO, so the next command needs another.
     else rmSync(path, { force: true });
-    finished = true;
+    receiver = later;
   }
   return { writeEnd, finish };
 }

@@ -1,40 +1,21 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
-import { closeSync } from "node:fs";
-import { constants } from "node:os";
 import { join } from "node:path";
-import { onAbort } from "../../base/concurrency.ts";
 import type { Env } from "../../base/programs.ts";
-import { OutputWriter, type StoredOutput } from "../output/store.ts";
+import { CommandJobs } from "../background/command-jobs.ts";
 import type { Places } from "../paths.ts";
-import { openPipe } from "./pipe.ts";
-
-export type CommandEnding =
-  { kind: "exited"; code: number; signal: NodeJS.Signals | null } | { kind: "timed-out" } | { kind: "cancelled" };
-
-export interface CommandOptions {
-  /** Names the stored output. */
-  number: number;
-  signal: AbortSignal;
-  timeoutMs?: number;
-}
-
-/** The delay from SIGTERM to SIGKILL. It is enough to remove a lock file, and well within the host's own timeout. */
-const graceMs = 500;
-
-/** Signals a process group, and returns whether it still has a member. */
-export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
-}
+import { Command, type CommandOptions, type CommandResult, signalGroup } from "./command.ts";
 
 /** Runs commands at the root, each in a process group of its own, with no terminal and an empty stdin. */
 export class Shell {
+  /** Takes the end of the output of the command that is being waited for, if the host wants it. */
+  onTail: ((text: string) => void) | undefined;
+  readonly commandJobs = new CommandJobs();
   /** Maps each process group to its command. */
   readonly #groups = new Map<number, string>();
+  /** The commands that were left running, by the number of the call that started them. */
+  readonly #unfinished = new Map<number, Command>();
+  /** Making a FIFO takes a process, so each is used again once its command has ended. */
+  readonly #busyPipes = new Set<number>();
 
   constructor(
     private readonly places: Places,
@@ -42,28 +23,43 @@ export class Shell {
   ) {}
 
   /** Returns when the program itself exits, even if it leaves other processes running. */
-  async run(
-    program: string,
-    args: string[],
-    options: CommandOptions,
-  ): Promise<{ ending: CommandEnding; output: StoredOutput }> {
+  async run(program: string, args: string[], options: CommandOptions, env = this.env): Promise<CommandResult> {
     const { root, outputs } = this.places;
-    const writer = new OutputWriter(outputs, options.number);
-    let ending: CommandEnding;
-    let output: StoredOutput;
-    try {
-      const pipe = openPipe(join(outputs, `pipe-${process.pid}`), (bytes) => writer.write(bytes));
-      try {
-        const stdio = ["ignore" as const, pipe.writeEnd, pipe.writeEnd];
-        ending = await this.#watch(spawn(program, args, { cwd: root, env: this.env, detached: true, stdio }), options);
-      } finally {
-        closeSync(pipe.writeEnd);
-        pipe.finish();
-      }
-    } finally {
-      output = writer.close();
-    }
-    return { ending, output };
+    const command = new Command(outputs, options.number);
+    const startedAt = Date.now();
+    let pipe = 0;
+    while (this.#busyPipes.has(pipe)) pipe++;
+    this.#busyPipes.add(pipe);
+    const launch = (output: number): ChildProcess =>
+      spawn(program, args, { cwd: root, env, detached: true, stdio: ["ignore", output, output] });
+    await command.start(launch, join(outputs, `pipe-${process.pid}-${pipe}`), () => this.#busyPipes.delete(pipe));
+    if (command.group !== undefined) this.#groups.set(command.group, args.at(-1) ?? "");
+    const result = await this.#collect(command, options.number, options);
+    // The group of a command that was ended may not have been reaped yet.
+    const mayGoOn = result.ending.kind === "exited" || result.ending.kind === "running";
+    if (mayGoOn) this.commandJobs.keep(options.number, args.at(-1) ?? "", command, startedAt);
+    return result;
+  }
+
+  /** The numbers of the calls whose commands can be waited for. */
+  get unfinished(): number[] {
+    return [...this.#unfinished.keys()];
+  }
+
+  /** Goes on waiting for the command of the call `started`, or ends it. Gives nothing if there is none. */
+  wait(started: number, options: CommandOptions, end: boolean): Promise<CommandResult> | undefined {
+    const command = this.#unfinished.get(started);
+    if (end) command?.end("ended");
+    return command && this.#collect(command, started, options);
+  }
+
+  async #collect(command: Command, started: number, options: CommandOptions): Promise<CommandResult> {
+    this.#unfinished.delete(started);
+    command.tail.reportTo(this.onTail);
+    const result = await command.collect(options).finally(() => command.tail.reportTo(undefined));
+    if (result.ending.kind === "running") this.#unfinished.set(started, command);
+    this.#forgetEmptyGroups();
+    return result;
   }
 
   /** The process groups that still have a member, with their commands. */
@@ -72,35 +68,8 @@ export class Shell {
     return this.#groups;
   }
 
-  killAll(): void {
-    for (const group of this.#groups.keys()) signalGroup(group, "SIGKILL");
-  }
-
   /** The id of an empty group can be reused by an unrelated process. */
   #forgetEmptyGroups(): void {
     for (const known of this.#groups.keys()) if (!signalGroup(known, 0)) this.#groups.delete(known);
-  }
-
-  async #watch(child: ChildProcess, { signal, timeoutMs }: CommandOptions): Promise<CommandEnding> {
-    const group = child.pid;
-    if (group === undefined) throw (await once(child, "error"))[0];
-    this.#groups.set(group, child.spawnargs.at(-1) ?? "");
-
-    let interruption: CommandEnding | undefined;
-    const timers: NodeJS.Timeout[] = [];
-    const end = (kind: "timed-out" | "cancelled"): void => {
-      interruption ??= { kind };
-      signalGroup(group, "SIGTERM");
-      timers.push(setTimeout(() => signalGroup(group, "SIGKILL"), graceMs));
-    };
-    if (timeoutMs !== undefined) timers.push(setTimeout(() => end("timed-out"), timeoutMs));
-    const stopListening = onAbort(signal, () => end("cancelled"));
-    const [code, killer] = (await once(child, "exit")) as [number, null] | [null, NodeJS.Signals];
-    stopListening();
-    timers.forEach(clearTimeout);
-
-    if (interruption) signalGroup(group, "SIGKILL");
-    this.#forgetEmptyGroups();
-    return interruption ?? { kind: "exited", code: killer ? 128 + constants.signals[killer] : code, signal: killer };
   }
 }

@@ -1,9 +1,8 @@
 import { entryAt, writeWithFolders } from "../../base/files.ts";
 import { onlyArgument, parseFlags, parseRange, rangeFlags, refusal, wrongCall } from "../arguments.ts";
-import { fitting } from "../output/fold.ts";
 import { grep, showMatch } from "../output/grep.ts";
 import { LineFile } from "../output/line-file.ts";
-import { type PageView, page, pageBytes } from "../output/page.ts";
+import { fitting, type PageView, page, pageBytes } from "../output/page.ts";
 import { outputNumber, storedOutput } from "../output/store.ts";
 import type { Verb } from "../verb.ts";
 

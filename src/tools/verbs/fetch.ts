@@ -1,13 +1,15 @@
 import type { IncomingMessage } from "node:http";
-import { pipeline } from "node:stream";
 import { MIMEType } from "node:util";
-import { codeOf, messageOf } from "../../base/errors.ts";
+import { codeOf, exitCodes, messageOf, ProfferError } from "../../base/errors.ts";
 import { imageTypeOf, maxImageBytes } from "../../base/images.ts";
 import { byteSize, oneLine } from "../../base/text.ts";
 
 import { exchange } from "../../model/http.ts";
+import { bodyOf } from "../../model/http-body.ts";
+import type { Guard } from "../../permissions/paths.ts";
 import { onlyArgument, refusal, wrongCall } from "../arguments.ts";
 import { storedPage } from "../output/page.ts";
+import { checkHost, NeedsApproval } from "../permissions.ts";
 import type { Verb } from "../verb.ts";
 
 const limits = { bytes: 5 * 1024 * 1024, seconds: 30, redirects: 10 };
@@ -23,26 +25,14 @@ function webAddress(text: string, base?: URL): URL {
   throw wrongCall(`"${oneLine(text, 200)}" is not a URL that starts with http:// or https://.`);
 }
 
-async function get(url: URL, signal: AbortSignal, hops = 0): Promise<[IncomingMessage, URL]> {
+async function get(url: URL, signal: AbortSignal, guard?: Guard, hops = 0): Promise<[IncomingMessage, URL]> {
+  checkHost(url, guard);
   const response = await exchange(url, { method: "GET", headers, signal });
   const { location } = response.headers;
   if (!location || !String(response.statusCode).startsWith("3")) return [response, url];
   response.destroy();
   if (hops === limits.redirects) throw new Error(`it redirects more than ${limits.redirects} times`);
-  return get(webAddress(location, url), signal, hops + 1);
-}
-
-async function bodyOf(response: IncomingMessage): Promise<Buffer> {
-  const zipped = response.headers["content-encoding"] === "gzip";
-  const stream = zipped ? pipeline(response, (await import("node:zlib")).createGunzip(), () => {}) : response;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > limits.bytes) throw new Error(`it is over the limit of ${byteSize(limits.bytes)}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  return get(webAddress(location, url), signal, guard, hops + 1);
 }
 
 function decode(bytes: Buffer, contentType: string): string {
@@ -75,12 +65,14 @@ export const fetchVerb: Verb = {
   usage: "fetch URL",
   about: "a web page as text",
   effect: "reads",
-  async run(args, { signal, outputs, number, unpaged }) {
+  async run(args, { signal, outputs, number, unpaged, guard }) {
     const asked = webAddress(onlyArgument(args, "URL").trim());
     const deadline = AbortSignal.timeout(limits.seconds * 1000);
-    const { response, url, bytes } = await get(asked, AbortSignal.any([signal, deadline]))
-      .then(async ([response, url]) => ({ response, url, bytes: await bodyOf(response) }))
+    const { response, url, bytes } = await get(asked, AbortSignal.any([signal, deadline]), guard)
+      .then(async ([response, url]) => ({ response, url, bytes: await bodyOf(response, limits.bytes) }))
       .catch((error) => {
+        if (error instanceof NeedsApproval || (error instanceof ProfferError && error.exitCode === exitCodes.refused))
+          throw error;
         const reason = deadline.aborted
           ? `no whole answer within ${limits.seconds} s`
           : messageOf(error) || codeOf(error);

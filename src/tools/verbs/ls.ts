@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { ifPresent } from "../../base/files.ts";
 import { byteSize } from "../../base/text.ts";
 import { onlyArgument, parseFlags } from "../arguments.ts";
-import { fitting } from "../output/fold.ts";
-import { pageBytes } from "../output/page.ts";
+import { fitting, pageBytes } from "../output/page.ts";
 import { readablePath } from "../paths.ts";
 import type { Verb } from "../verb.ts";
 

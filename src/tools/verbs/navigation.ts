@@ -32,10 +32,19 @@ const outline = verb("outline PATH", "a file's definitions, or a folder's ranked
   return { verb: "outline", path: relative(context.root, path) };
 });
 
-const semanticSearch = verb("semantic-search TEXT", "find code by describing it", (words) => ({
-  verb: "semantic-search",
-  text: checkedText(words.join(" "), "TEXT"),
-}));
+const semanticSearch: Verb = {
+  name: "semantic-search",
+  usage: "semantic-search TEXT [--in FOLDER]",
+  about: "find code or docs by description",
+  ...indexed,
+  run(args, context) {
+    const { values, positionals } = parseFlags(args, { ...formatFlags, in: { type: "string" } });
+    const text = checkedText(positionals.join(" "), "TEXT");
+    const path = values.in === undefined ? context.root : readablePath(values.in, context).path;
+    if (!isWithin(path, context.root)) throw refusal(`${values.in} is outside the repository.`, "Use search.");
+    return navigate({ verb: "semantic-search", text, within: relative(context.root, path) }, values, context);
+  },
+};
 
 const path: Verb = {
   name: "path",

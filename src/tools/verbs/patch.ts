@@ -3,6 +3,7 @@ import { onlyArgument, refusal, wrongCall } from "../arguments.ts";
 import { bom, type Changes, type Content, contentAt } from "../edits/content.ts";
 import { type FileDiff, parseDiff } from "../edits/diff.ts";
 import { applyHunks } from "../edits/hunks.ts";
+import { describeLanding } from "../edits/landing.ts";
 import { saveEdit } from "../edits/save.ts";
 import { editablePath, namedPath, type Places } from "../paths.ts";
 import type { Verb } from "../verb.ts";
@@ -12,6 +13,7 @@ export const patch: Verb = {
   usage: "patch DIFF",
   about: "a unified diff over any files; all or nothing",
   effect: "edits",
+  listed: true,
   run(args, context) {
     const changes: Changes = new Map();
     const report = parseDiff(onlyArgument(args, "DIFF")).map((diff) => addFileDiff(diff, changes, context));
@@ -38,7 +40,7 @@ function addFileDiff(diff: FileDiff, changes: Changes, places: Places): string {
   if (to !== null && to !== from && current(to)) {
     throw refusal(`${to} already exists; nothing was changed.`, "Patch it as it is, or overwrite it with write.");
   }
-  const bytes = applyHunks(name, before.bytes, hunks);
+  const { bytes, landed } = applyHunks(name, before.bytes, hunks);
   if (to === null && hunks.length > 0 && bytes !== "" && bytes !== bom) {
     throw refusal(`${name} holds more than the diff deletes; nothing was changed.`, "Read the file again.");
   }
@@ -52,7 +54,8 @@ function addFileDiff(diff: FileDiff, changes: Changes, places: Places): string {
   if (to === null) return `Deleted ${name}.`;
   changes.set(editablePath(to, places), { bytes, mode: modeFor(before.mode, executable) });
   if (from === null) return `Created ${to}.`;
-  return from === to ? `Patched ${to}.` : `${move === "copy" ? "Copied" : "Renamed"} ${from} to ${to}.`;
+  const where = landed.length > 0 ? `, at ${describeLanding(to, bytes, landed)}` : "";
+  return from === to ? `Patched ${to}${where}.` : `${move === "copy" ? "Copied" : "Renamed"} ${from} to ${to}.`;
 }
 
 /** Git tracks only the executable bit. It is set for everyone who can read the file, and the other bits are kept. */

@@ -1,6 +1,7 @@
 import { count, someOf } from "../../base/text.ts";
 import { refusal, wrongCall } from "../arguments.ts";
 import { type Bytes, checkEncoding, contentAt, encode } from "../edits/content.ts";
+import { describeLanding, type Landed } from "../edits/landing.ts";
 import { nearestText } from "../edits/nearest.ts";
 import { saveEdit } from "../edits/save.ts";
 import { editablePath } from "../paths.ts";
@@ -12,45 +13,80 @@ interface Occurrence {
   line: number;
 }
 
+interface Edited {
+  bytes: Bytes;
+  landed: Landed[];
+}
+
+interface Pair {
+  name: string;
+  old: Bytes;
+  replacement: Bytes;
+  all: boolean;
+  /** How a message begins that is about this OLD. */
+  label: string;
+}
+
 export const replace: Verb = {
   name: "replace",
-  usage: "replace FILE OLD NEW [--all]",
-  about: "OLD is literal and must be unique",
+  usage: "replace FILE OLD NEW [OLD NEW…] [--all]",
+  about: "each OLD is literal and must be unique",
+  details: "The pairs are applied in order, and all or none. With --all, every occurrence is replaced.",
   effect: "edits",
-  run(args, context) {
-    const [name, oldText, newText, flag, ...extra] = args;
-    const all = flag === "--all";
-    if (!name || oldText === undefined || newText === undefined || extra.length > 0 || (flag !== undefined && !all)) {
-      throw wrongCall("Expected FILE, OLD and NEW, and after them at most --all.");
+  listed: true,
+  run([name, ...texts], context) {
+    const all = texts.length % 2 === 1 && texts.at(-1) === "--all";
+    if (all) texts.pop();
+    if (!name || texts.length === 0 || texts.length % 2 === 1 || texts[2] === "--all") {
+      throw wrongCall("Expected FILE, pairs of OLD and NEW, and after them at most --all.");
     }
-    if (oldText === "") throw wrongCall("OLD is empty.", "To create a file, use write.");
-    if (oldText === newText) throw wrongCall("OLD and NEW are the same.");
     const path = editablePath(name, context);
     const content = contentAt(path, name);
     if (!content) throw refusal(`${name} does not exist.`, "To create it, use write.");
 
-    const file = content.bytes;
-    const [old, replacement] = [encode(oldText), encode(newText)];
-    checkEncoding(name, file, replacement);
-    const spans = find(file, old, all ? old.length : 1);
-    const lines = `line${spans.length > 1 ? "s" : ""} ${someOf(spans.map(({ line }) => `${line}`))}`;
-    if (spans.length === 0) throw refusal(`OLD was not found in ${name}.`, nearestText(file, old));
-    if (spans.length > 1 && !all) {
-      const hint = "Add the text around it to make it unique, or pass --all.";
-      throw refusal(`OLD occurs ${spans.length} times in ${name}, at ${lines}.`, hint);
+    let edited: Edited = { bytes: content.bytes, landed: [] };
+    for (let at = 0; at < texts.length; at += 2) {
+      const [old = "", replacement = ""] = texts.slice(at, at + 2).map(encode);
+      const label = texts.length > 2 ? `Nothing was changed: OLD ${at / 2 + 1}` : "OLD";
+      edited = replaceIn(edited, { name, old, replacement, all, label });
     }
-
-    const literal = `${old}${replacement}`.includes("\r") || !file.includes("\r\n");
-    const parts = spans.map(
-      (span, index) =>
-        file.slice(spans[index - 1]?.end ?? 0, span.start) +
-        (literal ? replacement : withLineEnds(replacement, file, span)),
-    );
-    const bytes = parts.join("") + file.slice(spans.at(-1)?.end);
-    const report = `Replaced ${count(spans.length, "occurrence")} in ${name}, at ${lines}.`;
+    const { bytes, landed } = edited;
+    const report = `Replaced ${count(landed.length, "occurrence")} in ${name}, at ${describeLanding(name, bytes, landed)}.`;
     return saveEdit(new Map([[path, { ...content, bytes }]]), context, report);
   },
 };
+
+const lineFeedsIn = (text: Bytes): number => text.split("\n").length - 1;
+
+function replaceIn({ bytes: file, landed }: Edited, { name, old, replacement, all, label }: Pair): Edited {
+  if (old === "") throw wrongCall(`${label} is empty.`, "To create a file, use write.");
+  if (old === replacement) throw wrongCall(`${label} and NEW are the same.`);
+  checkEncoding(name, file, replacement);
+  const spans = find(file, old, all ? old.length : 1);
+  if (spans.length === 0) throw refusal(`${label} was not found in ${name}.`, nearestText(file, old));
+  if (spans.length > 1 && !all) {
+    const lines = someOf(spans.map(({ line }) => `${line}`));
+    const hint = "Add the text around it to make it unique, or pass --all.";
+    throw refusal(`${label} occurs ${spans.length} times in ${name}, at lines ${lines}.`, hint);
+  }
+
+  const literal = `${old}${replacement}`.includes("\r") || !file.includes("\r\n");
+  const parts = spans.map(
+    (span, index) =>
+      file.slice(spans[index - 1]?.end ?? 0, span.start) +
+      (literal ? replacement : withLineEnds(replacement, file, span)),
+  );
+  const growth = lineFeedsIn(replacement) - lineFeedsIn(old);
+  const length = lineFeedsIn(replacement.replace(/\n$/, ""));
+  const moved = (line: number): number =>
+    growth === 0 ? line : line + growth * spans.filter((span) => span.line < line).length;
+  const now = spans.map(({ line }, index) => ({ first: line + index * growth, last: line + index * growth + length }));
+  const earlier = landed.map(({ first, last }) => ({ first: moved(first), last: moved(last) }));
+  return {
+    bytes: parts.join("") + file.slice(spans.at(-1)?.end),
+    landed: [...earlier, ...now].sort((a, b) => a.first - b.first),
+  };
+}
 
 /** Finds occurrences of `old` at least `step` apart. Unless it has a carriage return, its `\n` also matches `\r\n`. */
 function find(file: Bytes, old: Bytes, step: number): Occurrence[] {

@@ -11,6 +11,7 @@ export const write: Verb = {
   usage: "write FILE TEXT",
   about: "create or overwrite",
   effect: "edits",
+  listed: true,
   async run(args, context) {
     const [name, text] = args;
     if (name === undefined || text === undefined || args.length > 2) throw wrongCall("Expected FILE and one TEXT.");

@@ -7,7 +7,7 @@ import { bash, call, calls, done, dummyKey, refuse, say, until, world } from "..
 
 const liveRuns = (w) => readdirSync(join(w.data, "workspace/runs"));
 const fileIn = (w, ref, path) => w.git("show", `${ref}:${path}`);
-const never = { text: "…", hang: true };
+const never = { respond() {} };
 
 test("a run with AGENTS.md, a skill and a trusted extension delegates three edits at once and delivers one proposal", async () => {
   const lines = (...words) => `${words.join("\n.\n.\n.\n")}\n`;

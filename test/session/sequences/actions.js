@@ -6,7 +6,7 @@
 // The checks that hold after every step are in checks.js.
 import { until } from "../../support/world.js";
 import { checkRunId, checkWhatAgentSaw, expectSame } from "./checks.js";
-import { edited, filesFrom, names, same } from "./files.js";
+import { edited, filesFrom, merge, names, same } from "./files.js";
 
 const checks = {
   always: { command: "true", passes: () => true },
@@ -53,15 +53,51 @@ async function serve(context, args = [], options = {}) {
   if (status.proposal_ref?.endsWith(status.run_id)) model.save();
 }
 
+/**
+ * What a prompt's edits lead to. Those that start with `+` are a background subagent's, and with the word `wait` its
+ * parent waits for it. A file in which the two conflict stays the parent's.
+ */
+function planEdits({ model, number }, words) {
+  const own = edited(
+    model.agent,
+    words.filter((word) => /^\w[\d-]$/.test(word)),
+    `agent${number}`,
+  );
+  const delegated = words.flatMap((word) => (word.startsWith("+") ? word.slice(1) : []));
+  if (delegated.length === 0) return { own, files: own, conflicts: [] };
+  const subagent = { files: edited(model.agent, delegated, `subagent${number}`), waits: words.includes("wait") };
+  return { own, subagent, ...merge(model.agent, subagent.files, own) };
+}
+
+/** A subagent whose changes conflict leaves a proposal with all of its files. Dropping that changes nothing else. */
+async function dropSubagentsProposal({ model, product }, { subagent, conflicts }) {
+  if (conflicts.length === 0) return;
+  const [id, { after } = {}] = Object.entries(product.proposals()).find(([id]) => id.startsWith("child-")) ?? [];
+  const differs = (name) => !same(subagent.files[name], model.baseline[name]);
+  expectSame(
+    "the subagent's proposal",
+    after ?? {},
+    filesFrom((name) => differs(name) && subagent.files[name]),
+  );
+  if (id) await product.command(["proposals", "drop", id]);
+}
+
+const drawDelegation = (model, random) => [
+  ...drawAgentEdits(model, random),
+  ...drawAgentEdits(model, random).map((edit) => `+${edit}`),
+];
+
 /** Sends a prompt to the served session, or runs `-p` if there is none. */
 async function prompt(context, edits, verdict) {
   const { model, product, number } = context;
   if (model.live) model.catchUp();
   else model.snapshot();
   const text = `Prompt ${number}.`;
-  const files = edited(model.agent, edits, `agent${number}`);
+  const plan = planEdits(context, edits);
+  const { own, files, subagent } = plan;
   const answer = { subject: `Answer ${number} of the model`, body: `Details ${number}.`, verdict };
-  const seen = product.script(text, model.agent, files, `Title: ${answer.subject}\nStatus: ${verdict}\n${answer.body}`);
+  const report = `Title: ${answer.subject}\nStatus: ${verdict}\n${answer.body}`;
+  const seen = product.script(text, model.agent, own, report, subagent);
   const result = model.live
     ? await product.request("send", { text, wait: true })
     : await product.promptOnce(text, ["--model", model.modelName]);
@@ -73,6 +109,8 @@ async function prompt(context, edits, verdict) {
   model.prompt(text, files, answer);
   model.save();
   expectSame("the result's ref", result.proposal_ref, model.standing ? `refs/proffer/agent/${result.run_id}` : null);
+  await dropSubagentsProposal(context, plan);
+  if (subagent) return plan.conflicts.length > 0 ? "with conflicts" : "merged";
   return model.live ? "served" : "with -p";
 }
 
@@ -81,15 +119,24 @@ async function startPrompt(context, edits) {
   const { model, product, number } = context;
   model.catchUp();
   const text = `Prompt ${number}.`;
-  const files = edited(model.agent, edits, `agent${number}`);
-  const seen = product.script(text, model.agent, files);
+  const plan = planEdits(context, edits);
+  const { own, files, subagent } = plan;
+  const seen = product.script(text, model.agent, own, undefined, subagent);
   const result = product.request("send", { text, wait: true });
   result.catch(() => {});
-  await until(() => seen.files);
+  await until(() => seen.files && (!subagent || seen.subagentHasEdited));
   checkWhatAgentSaw(model, text, seen);
   checkRunId(context, (await product.request("status")).run_id);
   model.prompt(text, files);
-  return { result };
+  return { result, plan };
+}
+
+async function interrupt(context, edits) {
+  const { result, plan } = await startPrompt(context, edits);
+  await context.product.request("interrupt");
+  expectSame("the exit code", (await result).exit_code, 130);
+  context.model.save();
+  await dropSubagentsProposal(context, plan);
 }
 
 /** Whether the user has changed a file of the pending proposal in a way of their own. */
@@ -114,17 +161,13 @@ export const actions = {
     run: (context, edits) => prompt(context, edits, context.number % 4 === 0 ? "partial" : "done"),
   },
   question: { weight: 6, run: (context) => prompt(context, [], "blocked") },
-  interruptedPrompt: {
-    weight: 2,
-    when: isLive,
-    draw: drawAgentEdits,
-    async run(context, edits) {
-      const { result } = await startPrompt(context, edits);
-      await context.product.request("interrupt");
-      expectSame("the exit code", (await result).exit_code, 130);
-      context.model.save();
-    },
+  interruptedPrompt: { weight: 2, when: isLive, draw: drawAgentEdits, run: interrupt },
+  backgroundDelegation: {
+    weight: 6,
+    draw: (model, random) => [...drawDelegation(model, random), ...random.of([[], ["wait"]])],
+    run: (context, words) => prompt(context, words, "done"),
   },
+  interruptedDelegation: { weight: 2, when: isLive, draw: drawDelegation, run: interrupt },
   killedPrompt: {
     weight: 3,
     when: isLive,

@@ -7,6 +7,7 @@ import { createWorld, until } from "../../support/world.js";
 import { changedNames, firstFiles, textOf, valuesOf } from "./files.js";
 
 const waitMs = 60_000;
+const never = { hang: true, events: () => [] };
 
 /** Gathers files from pairs of a name and a line. */
 function filesOfLines(lines) {
@@ -88,22 +89,32 @@ export class Product {
 
   /**
    * Has the scripted model read all files, turn `from` into `to`, and then give `answer`, or hang if there is none.
-   * The object that it returns gains the first `request` and the `files` that the agent saw.
+   * With `subagent`, it first starts one in the background, which turns `from` into its own `files`, and it `waits` or not.
+   * The object that it returns gains the first `request`, the `files` that the agent saw, and `subagentHasEdited`.
    */
-  script(text, from, to, answer) {
-    const edits = changedNames(from, to).map((name) =>
-      to[name] ? ["write", name, textOf(name, to[name])] : ["bash-smart", "--", `rm ${name}`],
-    );
+  script(text, from, to, answer, subagent) {
+    const editsFor = (files) =>
+      changedNames(from, files).map((name) =>
+        files[name] ? ["write", name, textOf(name, files[name])] : ["bash-smart", "--", `rm ${name}`],
+      );
+    const edits = editsFor(to);
+    if (subagent) edits.unshift(["delegate", "--background", "Subtask"]);
+    if (subagent?.waits) edits.push(["wait"]);
     const look = ["bash-smart", "--", `grep -r --exclude-dir=.git '' . # ${text}`];
     const seen = {};
     this.world.gateway.script = (request) => {
+      if (request.said[0] === "Subtask") {
+        if (request.results.length === 0) return calls(["ls"], ...editsFor(subagent.files));
+        seen.subagentHasEdited = true;
+        return answer ? say("Edited.") : never;
+      }
       if (!seen.request) {
         seen.request = request;
         return calls(look, ...edits);
       }
       const output = request.results.at(-1 - edits.length);
       seen.files ??= filesOfLines([...output.matchAll(/^\.\/(.*?):(.*)/gm)].map((match) => match.slice(1)));
-      return answer ? say(answer) : { hang: true };
+      return answer ? say(answer) : never;
     };
     return seen;
   }

@@ -70,11 +70,11 @@ test("colours and progress bars come out as plain final text", async () => {
 
 test("long output is folded to its start, its errors, its end and the call that shows the rest", async () => {
   const t = await tools();
-  const text = await t.bash("seq 2499; echo 'TypeError: lost'; seq 2501 5000");
-  expect(text).toMatch(/^exit code 0\n1\n2\n.*\n2500\tTypeError: lost\n.*\n4999\n5000$/s);
+  const text = await t.bash("seq 2499; echo 'TypeError: lost'; seq 2501 5000; false");
+  expect(text).toMatch(/^exit code 1\n1\n2\n.*\n2500\tTypeError: lost\n.*\n4999\n5000$/s);
   const call = suggestedCall(text, "in all\\)");
-  expect(call).toEqual(["expand", "agent-output-1", "--lines", "31:4940"]);
-  expect(await t.text(...call)).toMatch(/^31\t31\n32\t32\n/);
+  expect(call).toEqual(["expand", "agent-output-1", "--lines", "61:4880"]);
+  expect(await t.text(...call)).toMatch(/^61\t61\n62\t62\n/);
 });
 
 test("200 MB of random bytes give a short result and a capped file, in flat memory", async () => {
@@ -115,4 +115,83 @@ test.for([
   skip(!has(program), `${program} is not installed`);
   const t = await tools();
   expect(await t.bash(command)).toBe("exit code 0\nok");
+});
+
+test("output is folded by its bytes, and only failed output is searched for errors", async () => {
+  const source = "throw new Error('a line of source code');\n";
+  const t = await tools({ f: source.repeat(1000) });
+  expect(await t.bash("sed -n 1,310p f")).toBe(`exit code 0\n${source.repeat(310).trimEnd()}`);
+  const long = await t.bash("cat f");
+  expect([long.includes("[folded "), long.includes("look like errors")]).toEqual([true, false]);
+});
+
+test.for([
+  ["(echo a; exit 3) | tail -1", "exit code 0\n[a command before a pipe failed: 3 | 0]\na"],
+  ["false | cat | cat; echo next", "exit code 0\n[a command before a pipe failed: 1 | 0 | 0]\nnext"],
+  ["set -eu; false | cat && echo ran", "exit code 0\n[a command before a pipe failed: 1 | 0]\nran"],
+  ["yes | head -1 && echo ran", "exit code 0\ny\nran"],
+  ["true | false; echo $?; exit 4", "exit code 4\n1"],
+  ['echo "[$BASH_ENV]" | cat', "exit code 0\n[]"],
+])("a failure before a pipe shows, and `%s` does what it does in any bash", async ([command, expected]) => {
+  expect(await (await tools()).bash(command)).toBe(expected);
+});
+
+test("an operator among several words works, and a redirection is said to be text", async () => {
+  const t = await tools({ f: "a > b|c\n" });
+  expect(await t.text("bash-smart", "--", "echo", "x", "&&", "false")).toBe("exit code 1\nx");
+  expect(await t.text("bash-smart", "cut", "-d", "|", "-f2", "f", "|", "tr", "c", "d")).toBe("exit code 0\nd");
+  expect(await t.text("bash-smart", "grep", ">", "f")).toMatch(
+    /^exit code 0\n\[> was passed as plain text.*\na > b\|c$/,
+  );
+});
+
+test("a command without a limit moves to the background, where it can be waited for or ended", async () => {
+  const t = await tools({}, { commandTimeoutSecs: 1 });
+  const blocked = "echo before; until [ -e go ]; do sleep 0.02; done; echo after; exit 3";
+  const first = await t.bash(blocked);
+  expect(first).toMatch(/^still running after 1 s, in the background\. Go on with: wait 1 /);
+  expect(await t.text("bash-smart", "--timeout", "60", "echo meanwhile")).toBe("exit code 0\nmeanwhile");
+  const second = await t.text("wait", "1", "--timeout", "0.1");
+  t.write("go", "");
+  const last = await t.text("wait", "--timeout", "60");
+  expect(last).toMatch(/^exit code 3\n/);
+  expect([first, second, last].flatMap((text) => text.split("\n").slice(1))).toEqual(["before", "after"]);
+  expect(await t.call("wait", "1")).toEqual({ failed: true, text: expect.stringContaining("no such job") });
+
+  const job = /wait (\d+)/.exec(await t.bash(t.job))[1];
+  expect(t.jobRuns()).toBe(true);
+  expect(await t.text("wait", job, "--end")).toBe("the command was ended");
+  expect(t.jobRuns()).toBe(false);
+  expect(await t.text("bash-smart", "--timeout", "60", "sleep 1.2")).toBe("exit code 0");
+  const check = await t.tool.shell("sleep 1.2", { number: 99, signal: new AbortController().signal });
+  expect(check.exitCode).toBe(0);
+});
+
+test("rows of dots are left out, and a failure stays although a later command has passed", async () => {
+  const suite = `const { test } = require("node:test");
+    for (let at = 0; at < 200; at++) test("fine " + at, () => {});
+    test("broken", () => { throw new Error("the cause"); });`;
+  const dots = `${`${".".repeat(72)} [ 50%]\n`.repeat(3)}216 passed in 0.1s\n`;
+  const t = await tools({ "a.test.js": suite, "dots.txt": dots });
+  expect(await t.bash("cat dots.txt")).toMatch(
+    /^exit code 0\n\[3 lines of passing tests left out.*\n216 passed in 0.1s$/,
+  );
+  expect(await t.bash("node --test --test-reporter=tap a.test.js; seq 3000")).toContain("the cause");
+});
+
+test("a real test runner's passes are left out, and its first failure is whole", async () => {
+  const suite = `const { test } = require("node:test");
+    for (let at = 0; at < 200; at++) test("fine " + at, () => {});
+    for (const name of ["first", "second", "third"]) test(name, () => {
+      throw new Error(Array.from({ length: 150 }, (_, row) => name + " detail " + row).join("\\n"));
+    });`;
+  const t = await tools({ "a.test.js": suite });
+  for (const reporter of ["tap", "spec"]) {
+    const text = await t.bash(`node --test --test-reporter=${reporter} a.test.js`);
+    expect(text.match(/first detail \d+/g).length, reporter).toBeGreaterThanOrEqual(150);
+    expect(text).toMatch(/^exit code 1\n\[200 lines of passing tests left out: expand agent-output-\d\]/);
+    expect(text).toContain("third");
+    expect(text).not.toContain("fine 7");
+  }
+  expect(await t.text("expand", "agent-output-1", "--grep", "- fine 7$")).toContain("ok 8 - fine 7");
 });

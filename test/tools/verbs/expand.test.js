@@ -3,7 +3,7 @@ import { suggestedCall, tools } from "../harness.js";
 
 test("it shows any lines of a folded output, also after the tool process was restarted", async () => {
   const t = await tools();
-  await t.bash("seq 1000");
+  await t.bash("seq 10000");
   await t.tool.stop();
   expect(await t.text("expand", "agent-output-1", "--lines", "500:501")).toBe("500\t500\n501\t501");
 });

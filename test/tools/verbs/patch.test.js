@@ -22,7 +22,10 @@ test.each([
   ["a mail signature is not a change", "a\n", "@@ -1 +1 @@\n-a\n+b\n-- \n2.39.0\n", "b\n"],
 ])("%s", async (_, before, hunks, after) => {
   const t = await tools({ f: latin1(before) });
-  expect(await t.call("patch", header + hunks)).toEqual({ failed: false, text: "Patched f." });
+  expect(await t.call("patch", header + hunks)).toEqual({
+    failed: false,
+    text: expect.stringMatching(/^Patched f, at lines? [\d, -]+( and \d+ more)?\.$/),
+  });
   expect(t.read("f", "latin1")).toBe(after);
 });
 
@@ -114,7 +117,10 @@ test("git's diff of any edits to any text gives the exact bytes, whatever its co
     const diff = t.git("diff", `-U${context}`);
     t.write("f", before);
     const result = await t.call("patch", miscount ? diff.replace(/^@@ -(\d+).*/gm, "@@ -$1,99 +1,7 @@") : diff);
-    expect(result).toEqual({ failed: false, text: "Patched f." });
+    expect(result).toEqual({
+      failed: false,
+      text: expect.stringMatching(/^Patched f, at lines? [\d, -]+( and \d+ more)?\.$/),
+    });
     expect(t.read("f")).toBe(after);
   });
   await fc.assert(property, { seed: 20_240_607, numRuns: 300 });

@@ -41,3 +41,18 @@ test.each([
   expect(await t.call("replace", "f", ...args)).toEqual({ failed: true, text: expect.stringMatching(message) });
   expect(t.read("f", "latin1")).toBe(before);
 });
+
+test("several pairs are applied all or none, and the result says where each landed", async () => {
+  const code = "def a():\n    return 1\n\ndef b():\n    return 2\n";
+  const t = await tools({ "f.py": code });
+  expect(await t.text("replace", "f.py", "return 2", "return 4", "absent", "x")).toMatch(
+    /^Nothing was changed: OLD 2 was not found/,
+  );
+  expect(t.read("f.py")).toBe(code);
+  expect(await t.text("replace", "f.py", "return 2", "return 4", "return 1", "x = 3\n    return x")).toBe(
+    "Replaced 2 occurrences in f.py, at lines 2-3 in a, 6 in b.",
+  );
+  expect(await t.text("patch", "--- a/f.py\n+++ b/f.py\n@@\n def b():\n+    y = 1\n+    y = 2\n     return 4\n")).toBe(
+    "Patched f.py, at lines 6-7 in b.",
+  );
+});

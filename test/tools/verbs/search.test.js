@@ -11,19 +11,19 @@ test("it searches dot-files, but not .git or ignored files, whatever lies above 
     "src/x.log": "foo",
     "../.gitignore": "*",
   });
-  expect(await t.text("search", "foo")).toBe(".github/ci.yml:1:foo\nsrc/b.py:1:food");
-  expect(await t.text("search", "foo", "src")).toBe("src/b.py:1:food");
+  expect(await t.text("search", "foo")).toBe("== .github/ci.yml\n1:foo\n== src/b.py\n1:food");
+  expect(await t.text("search", "foo", "src")).toBe("== src/b.py\n1:food");
   expect(await t.text("search", "-g", "*", "foo")).not.toContain(".git/");
 });
 
 test("it takes ripgrep's -i -F -w -g -t -C -l and -e", async () => {
   const t = await tools(files);
   expect(await t.text("search", "-iwl", "foo")).toBe(".github/ci.yml\na.js");
-  expect(await t.text("search", "-F", "Foo(", "-C1", "a.js")).toBe("a.js-1-one\na.js:2:Foo(x)\na.js-3---flag");
-  expect(await t.text("search", "foo", "-t", "py")).toBe("src/b.py:1:food");
-  expect(await t.text("search", "foo", "-g", "!*.py")).toBe(".github/ci.yml:1:foo");
-  expect(await t.text("search", "-e", "--flag", "-e", "one", "a.js")).toBe("a.js:1:one\na.js:3:--flag");
-  expect(await t.text("search", "--", "--flag")).toBe("a.js:3:--flag");
+  expect(await t.text("search", "-F", "Foo(", "-C1", "a.js")).toBe("== a.js\n1-one\n2:Foo(x)\n3---flag");
+  expect(await t.text("search", "foo", "-t", "py")).toBe("== src/b.py\n1:food");
+  expect(await t.text("search", "foo", "-g", "!*.py")).toBe("== .github/ci.yml\n1:foo");
+  expect(await t.text("search", "-e", "--flag", "-e", "one", "a.js")).toBe("== a.js\n1:one\n3:--flag");
+  expect(await t.text("search", "--", "--flag")).toBe("== a.js\n3:--flag");
 });
 
 test("no match is an ordinary result; a bad pattern, path or flag is a failure", async () => {
@@ -36,7 +36,15 @@ test("no match is an ordinary result; a bad pattern, path or flag is a failure",
 });
 
 test("many matches come a page at a time", async () => {
-  const t = await tools({ f: numberedLines(500) });
+  const t = await tools({ f: numberedLines(1500) });
   const next = suggestedCall(await t.text("search", "line"), "next page");
-  expect(await t.text(...next)).toMatch(/^401\tf:401:line 401\n.*line 500$/s);
+  expect(await t.text(...next)).toMatch(/^\d+\t\d+:line \d+\n.*line 1500$/s);
+});
+
+test("hits come under their definition and its lines, except for a program", async () => {
+  const t = await tools({ "a.py": "import x\nclass A:\n    def m(self):\n        x()\n        x()\n\nx()\n" });
+  expect(await t.text("search", "-w", "x")).toBe(
+    "== a.py\n1:import x\n@ A.m 3-5\n4:        x()\n5:        x()\n@ (top level)\n7:x()",
+  );
+  expect((await t.callWith({ forProgram: true }, "search", "import")).text).toBe("a.py:1:import x");
 });

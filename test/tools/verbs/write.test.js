@@ -26,3 +26,18 @@ test("a wrong call writes nothing", async () => {
   }
   expect(t.names()).toEqual(["src"]);
 });
+
+test("a placeholder that stands for deleted code gets a warning, and ordinary text does not", async () => {
+  const code = Array.from({ length: 100 }, (_, at) => `function f${at}() {}\n`).join("");
+  const t = await tools();
+  const warnsOf = async (line) => {
+    t.write("a.js", code);
+    return (await t.text("write", "a.js", `function f0() {}\n${line}\n`)).includes("\nWarning: a.js shrank");
+  };
+  for (const line of ["… rest unchanged …", "// ... existing code ...", "/* the rest of the file stays the same */"]) {
+    expect(await warnsOf(line), line).toBe(true);
+  }
+  for (const line of ["f({\n...rest,\n});", "// The other functions moved to b.js.", "// Loading..."]) {
+    expect(await warnsOf(line), line).toBe(false);
+  }
+});
