@@ -1,4 +1,4 @@
-// Checks that imports point down the layers of docs/architecture.md, that they form no circle, and that only front
+// Checks that imports point down the layers of docs/internals/architecture.md, that they form no circle, and that only front
 // ends touch the process.
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";

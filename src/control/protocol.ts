@@ -1,4 +1,4 @@
-/** What a host and its clients say to each other. docs/control.md describes it, and it changes only by addition. */
+/** What a host and its clients say to each other. docs/reference/control.md describes it, and it changes only by addition. */
 import type { Usage } from "../model/messages.ts";
 import type { RunEvent, RunResult } from "../session/events.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";

@@ -19,7 +19,7 @@ import { streamed } from "./stream.ts";
 
 export { ProfferError };
 
-const misuse = (message: string): ProfferError => new ProfferError("usage", message, "See docs/library.md.");
+const misuse = (message: string): ProfferError => new ProfferError("usage", message, "See docs/reference/library.md.");
 const rethrow = (cause: unknown): Promise<never> => Promise.reject(toProfferError(cause));
 
 function textOf(name: string, value: unknown): string {

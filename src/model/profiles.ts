@@ -7,7 +7,7 @@ export type Api = (typeof apis)[number];
 export const authStyles = ["bearer", "x-api-key", "api-key", "both", "none"] as const;
 export type AuthStyle = (typeof authStyles)[number];
 
-/** Where a vendor differs from OpenAI. docs/providers.md has the same as a table. */
+/** Where a vendor differs from OpenAI. docs/reference/providers.md has the same as a table. */
 export interface Quirks {
   /** The levels of `--thinking` that its models know, where these are not all. */
   efforts?: readonly string[];

@@ -81,7 +81,8 @@ export function denialIn(output: string, confinement: Confinement, checkout: str
   if (policy.network && offline.test(output)) {
     return {
       note: "Only the allowed hosts can be reached, and only through the proxy in $HTTPS_PROXY.",
-      advice: "A command may have tried the network without the proxy. See docs/network.md for the programs that do.",
+      advice:
+        "A command may have tried the network without the proxy. See docs/guides/network.md for the programs that do.",
     };
   }
   const port = policy.network && closedPortIn(output, policy.network.gate.loopback);

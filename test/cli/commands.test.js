@@ -37,7 +37,7 @@ function referencePage() {
   });
   return `# Reference
 
-Generated from the tables in the source by \`npx vitest run test/cli -u\`. Exit codes are in [scripting](scripting.md).
+Generated from the tables in the source by \`npx vitest run test/cli -u\`. Exit codes are in [scripting](../guides/scripting.md).
 
 ## Commands
 
@@ -54,7 +54,7 @@ ${rows.join("\n")}
 }
 
 test("the reference page says what the tables say", async () => {
-  await expect(referencePage()).toMatchFileSnapshot("../../docs/reference.md");
+  await expect(referencePage()).toMatchFileSnapshot("../../docs/reference/commands.md");
 });
 
 test("help names every command, and `-p --help` explains gateways", async () => {

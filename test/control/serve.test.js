@@ -16,7 +16,7 @@ test("the shell script of the docs drives two prompts, an interrupt and a quit, 
     const name = said.at(-1).includes("Document") ? "c.txt" : "b.txt";
     return results.at(-1)?.includes(name) ? done(`Write ${name}`) : call("write", name, name);
   };
-  const [, script] = /```sh\n(#!.*?)```/s.exec(fs.readFileSync(join(projectRoot, "docs/control.md"), "utf8"));
+  const [, script] = /```sh\n(#!.*?)```/s.exec(fs.readFileSync(join(projectRoot, "docs/reference/control.md"), "utf8"));
   fs.mkdirSync(join(w.dir, "bin"));
   fs.symlinkSync(w.bin, join(w.dir, "bin", "proffer"));
   const env = { ...w.env, PATH: `${join(w.dir, "bin")}:${dirname(process.execPath)}:${w.env.PATH}`, TMPDIR: w.dir };

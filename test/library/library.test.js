@@ -35,7 +35,7 @@ test.skipIf(!canUnpack)("the docs' example compiles against the packed tarball a
     fs.cpSync(join(projectRoot, name), join(w.dir, "source", name), { recursive: true });
   const tarball = w.exec("npm", ["pack", "--silent", "--offline", "./source"], { cwd: w.dir }).trim();
   w.exec("tar", ["xzf", join(w.dir, tarball), "--strip-components=1", "-C", installed]);
-  const [, example] = /```ts\n(.*?)```/s.exec(fs.readFileSync(join(projectRoot, "docs/library.md"), "utf8"));
+  const [, example] = /```ts\n(.*?)```/s.exec(fs.readFileSync(join(projectRoot, "docs/reference/library.md"), "utf8"));
   const compilerOptions = { strict: true, module: "nodenext", target: "es2022", types: [] };
   w.write({
     [join(app, "tsconfig.json")]: JSON.stringify({ compilerOptions }),

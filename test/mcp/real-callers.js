@@ -1,4 +1,4 @@
-// Has the real Claude Code and Codex hand proffer a task, set up as docs/other-agents.md says. Their models are scripted.
+// Has the real Claude Code and Codex hand proffer a task, set up as docs/guides/other-agents.md says. Their models are scripted.
 // It needs `claude` and `codex` on PATH. Run it with no network but loopback, and with TMPDIR outside /tmp.
 import { strict as assert } from "node:assert";
 import { execFile } from "node:child_process";
@@ -10,7 +10,7 @@ import { text } from "node:stream/consumers";
 import { call, done, streamOf } from "../support/replies.js";
 import { createWorld, dummyKey, projectRoot } from "../support/world.js";
 
-const page = readFileSync(join(projectRoot, "docs/other-agents.md"), "utf8");
+const page = readFileSync(join(projectRoot, "docs/guides/other-agents.md"), "utf8");
 const snippet = (start) =>
   [...page.matchAll(/```\w+\n(.*?)```/gs)].find(([, code]) => code.startsWith(start))[1].trim();
 

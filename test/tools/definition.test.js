@@ -35,7 +35,7 @@ test.each([
 });
 
 test("the reference page lists the verbs of the table (update it with vitest -u)", async () => {
-  const path = new URL("../../docs/tool.md", import.meta.url).pathname;
+  const path = new URL("../../docs/reference/tool.md", import.meta.url).pathname;
   const rows = [...verbsFor("full"), ...hostVerbs].map(
     ({ usage, about }) => `| \`${usage.replaceAll("|", "\\|")}\` | ${about} |\n`,
   );

@@ -191,8 +191,8 @@ test("a command that cannot be carried out says why, and nothing goes to the mod
   expect(await sessionsOf(w)).toEqual([]);
 });
 
-test("docs/ui.md names every command and every action", () => {
-  const page = readFileSync(join(projectRoot, "docs/ui.md"), "utf8");
+test("docs/guides/ui.md names every command and every action", () => {
+  const page = readFileSync(join(projectRoot, "docs/guides/ui.md"), "utf8");
   const names = [
     ...slashCommands.map(({ name }) => `\`/${name}`),
     ...Object.keys(actions).map((name) => `\`${name}\``),

@@ -1,4 +1,4 @@
-/** Reads a syntax tree with its language's query. docs/navigation.md lists the captures. */
+/** Reads a syntax tree with its language's query. docs/reference/navigation.md lists the captures. */
 import type { Node, Query } from "web-tree-sitter";
 import { isCallable, type Kind, kinds } from "../facts.ts";
 import type { Language } from "../languages.ts";

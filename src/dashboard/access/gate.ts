@@ -1,4 +1,4 @@
-/** Decides who gets in. docs/dashboard.md explains each check, and what none of them covers. */
+/** Decides who gets in. docs/guides/dashboard.md explains each check, and what none of them covers. */
 import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler, Context as Request } from "hono";
 import { getCookie, setCookie } from "hono/cookie";

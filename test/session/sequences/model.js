@@ -1,4 +1,4 @@
-// What a session must hold after each action, from the rules in docs/sessions.md. It knows nothing of git or proffer.
+// What a session must hold after each action, from the rules in docs/guides/sessions.md. It knows nothing of git or proffer.
 import { changedNames, filesFrom, firstFiles, merge, same } from "./files.js";
 
 /** A proposal that nothing of the present work comes from any more. */
