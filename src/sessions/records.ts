@@ -1,4 +1,4 @@
-/** The format of a session: one record a line, each naming its parent. docs/guides/sessions.md describes it. */
+/** The format of a session: one record a line, each naming its parent. docs/reference/formats.md describes it. */
 import * as z from "zod";
 import { messageSchema, usageSchema } from "../model/messages.ts";
 
