@@ -6,7 +6,9 @@ import { dashboardCommands } from "./commands/dashboard.ts";
 import { dropCommand } from "./commands/drop.ts";
 import { execCommand } from "./commands/exec.ts";
 import { listingCommands } from "./commands/listing.ts";
+import { memoryCommands } from "./commands/memory.ts";
 import { navigationCommands } from "./commands/navigation.ts";
+import { packageCommands } from "./commands/packages.ts";
 import { prCommand } from "./commands/pr.ts";
 import { protocolCommands } from "./commands/protocols.ts";
 import { resolveCommand, reviewCommand } from "./commands/resolve-and-review.ts";
@@ -39,4 +41,6 @@ export const commands: readonly Command[] = [
   ...setUpCommands,
   completionCommand(() => commands),
   ...customisingCommands,
+  ...memoryCommands,
+  ...packageCommands,
 ];
