@@ -2,7 +2,8 @@
 import { parseArgs } from "node:util";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { allSettings, flagName, type Setting, settingsTable, toggle } from "../settings/table.ts";
+import { type Setting, toggle } from "../settings/kinds.ts";
+import { allSettings, flagName, settingsTable } from "../settings/table.ts";
 import { type Command, type Flag, type Invocation, spellingsOf } from "./command.ts";
 import { isWithinOneEdit } from "./misspelling.ts";
 

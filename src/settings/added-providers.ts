@@ -3,9 +3,9 @@ import { extensionKeys, obtainedSecrets } from "../base/secrets.ts";
 import type { Context } from "./context.ts";
 import { findFolders } from "./folders.ts";
 import { providerKeys } from "./gateways.ts";
+import type { Provider } from "./kinds.ts";
 import { providerNamed } from "./providers.ts";
 import { loadSettings } from "./settings.ts";
-import type { Provider } from "./table.ts";
 
 /** The context with the `added` providers. It throws if the provider that it names is still unknown. */
 export function withProviders(context: Context, added: Record<string, Provider>): Context {

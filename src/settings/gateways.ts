@@ -7,9 +7,9 @@ import { apiNamedBy, type Gateway, withoutQuery } from "../model/gateway.ts";
 import { keyCommand } from "../model/key-command.ts";
 import { type Api, isHosted, type ProfileName, profileNames, profiles } from "../model/profiles.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
+import type { Provider } from "./kinds.ts";
 import { awsRegion, builtInNamed, endpointOf, providerNamed, vendorAt } from "./providers.ts";
 import type { Settings } from "./settings.ts";
-import type { Provider } from "./table.ts";
 import { searchKeyVariable } from "./web-search.ts";
 
 const localEndpoint = "http://127.0.0.1:8317";

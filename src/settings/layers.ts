@@ -6,7 +6,8 @@ import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { badFile } from "./bounded-files.ts";
 import { parseJsonFile } from "./json-file.ts";
-import { allSettings, flagName, type Layer, type Setting, type SettingName } from "./table.ts";
+import type { Setting } from "./kinds.ts";
+import { allSettings, flagName, type Layer, type SettingName } from "./table.ts";
 
 const byName = new Map<string, Setting>(allSettings);
 

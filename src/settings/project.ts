@@ -6,8 +6,9 @@ import { withinOwn } from "./allowed-hosts.ts";
 import { bytesWithin } from "./bounded-files.ts";
 import type { Folders } from "./folders.ts";
 import { parseJsonFile } from "./json-file.ts";
+import type { Setting } from "./kinds.ts";
 import { objectLayer } from "./layers.ts";
-import { type Layer, type Setting, type SettingName, settingsTable } from "./table.ts";
+import { type Layer, type SettingName, settingsTable } from "./table.ts";
 import { hasProjectFolder, ignoredNotice, projectFolder, readContent, type Standing, standingOf } from "./trust.ts";
 
 const limits: readonly SettingName[] = ["maxTurns", "maxTokens", "maxCost", "deadlineSecs"];

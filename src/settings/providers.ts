@@ -3,7 +3,7 @@ import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { type ProfileName, profileNames, profiles } from "../model/profiles.ts";
-import type { Provider } from "./table.ts";
+import type { Provider } from "./kinds.ts";
 
 export const builtInNamed = (name: string): ProfileName | undefined => profileNames.find((one) => one === name);
 

@@ -3,11 +3,12 @@ import { join } from "node:path";
 import type { Env } from "../base/programs.ts";
 import { networkSettings } from "./allowed-hosts.ts";
 import type { Folders } from "./folders.ts";
+import type { Provider } from "./kinds.ts";
 import { fileLayer, variableLayer } from "./layers.ts";
 import { approvalOf, type FoundRules, findRules } from "./permission-rules.ts";
 import { projectLayer } from "./project.ts";
 import { builtInNamed, providerNamed } from "./providers.ts";
-import type { Layer, Provider } from "./table.ts";
+import type { Layer } from "./table.ts";
 import { checkoutAround, projectFolder } from "./trust.ts";
 import { searchNotices } from "./web-search.ts";
 

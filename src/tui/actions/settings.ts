@@ -1,6 +1,8 @@
 /** How a changed setting reaches the settings file, the screen and the session. */
+
+import type { Setting } from "../../settings/kinds.ts";
 import { objectLayer } from "../../settings/layers.ts";
-import { type Layer, type Setting, type SettingName, settingsTable } from "../../settings/table.ts";
+import { type Layer, type SettingName, settingsTable } from "../../settings/table.ts";
 import type { CommandContext } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 import { showSwitch } from "./sessions.ts";

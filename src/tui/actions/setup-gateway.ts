@@ -2,9 +2,10 @@
 import { type Gateway, withoutQuery } from "../../model/gateway.ts";
 import { type Api, isHosted, type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
 import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
+import type { Provider } from "../../settings/kinds.ts";
 import { providerInUse } from "../../settings/model-names.ts";
 import { endpointOf, providerNamed, vendorAt } from "../../settings/providers.ts";
-import type { Layer, Provider } from "../../settings/table.ts";
+import type { Layer } from "../../settings/table.ts";
 import type { CommandContext } from "../command-context.ts";
 import { askUntilValid } from "../dialogs.ts";
 import { tell } from "../transcript.ts";

@@ -2,7 +2,8 @@
 import { ProfferError } from "../../../base/errors.ts";
 import type { OtherAgent } from "../../../other-agents/agent.ts";
 import type { Context } from "../../../settings/context.ts";
-import { flagName, type Setting, type SettingName, settingsTable } from "../../../settings/table.ts";
+import type { Setting } from "../../../settings/kinds.ts";
+import { flagName, type SettingName, settingsTable } from "../../../settings/table.ts";
 
 const ownGateway = "it talks to its model by itself";
 const ownTools = "it has tools of its own";
