@@ -1,12 +1,7 @@
 /** Runs extensions in the host process and contains their errors, so that none can lose the proposal. */
 import { join } from "node:path";
-import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
 import { firstBytes, oneLine } from "../base/text.ts";
-import type { Provider } from "../settings/kinds.ts";
-import { builtInNamed } from "../settings/providers.ts";
-import { settingsTable } from "../settings/table.ts";
-import type { VerbSummary } from "../tools/host-verbs.ts";
 import { maxResultBytes } from "../tools/protocol.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
 import type { RunExtensions } from "./chosen-extensions.ts";
@@ -16,11 +11,11 @@ import type {
   CompactionAdvice,
   ExtensionApi,
   ExtensionEvent,
-  VerbContext,
   VerbResult,
 } from "./extension-api.ts";
 import { catchStrayErrors, Guard, withTimeLimit } from "./extension-guard.ts";
 import { openExtensions } from "./open-extensions.ts";
+import { callable, checked, limitsMs, noRegistrations, registrar } from "./registrations.ts";
 import { type ExtensionBundle, entriesOf, importFrom, stage } from "./staging.ts";
 
 interface ExtensionHost extends Omit<RunExtensions, "choose"> {
@@ -30,58 +25,6 @@ interface ExtensionHost extends Omit<RunExtensions, "choose"> {
   taken: readonly string[];
   notify(message: string): void;
 }
-
-interface Registrations {
-  verbs: Array<VerbSummary & { run(args: string[], context: VerbContext): Promise<VerbResult> }>;
-  commands: Array<{ name: string; about: string; run(typed: string, context: Asking): Promise<unknown> }>;
-  gates: Array<(args: readonly string[], context: Asking) => Promise<string | undefined>>;
-  listeners: Array<(event: ExtensionEvent) => Promise<unknown> | undefined>;
-  /** These three give undefined if they fail. */
-  resultChanges: Array<
-    (args: readonly string[], result: VerbResult, context: Asking) => Promise<VerbResult | undefined>
-  >;
-  promptHooks: Array<(prompt: string, context: Asking) => Promise<string | undefined>>;
-  compactionHooks: Array<(compaction: Compaction, context: Asking) => Promise<CompactionAdvice | undefined>>;
-  providers: Array<[name: string, provider: Provider]>;
-}
-
-const limitsMs = { loading: 10_000, listening: 5000, closing: 5000, hook: 30_000, compaction: 120_000 };
-const usualPatienceSecs = 600;
-const maxAddedBytes = 64 * 1024;
-
-const name = z.string().regex(/^[a-z][\w-]{0,63}$/i, "must be one word that starts with a letter");
-const line = z.string().transform((text) => oneLine(text, 500));
-const callable = z.custom<(...args: unknown[]) => unknown>((run) => typeof run === "function", "must be a function");
-const addition = z.object({ name, usage: line.optional(), about: line, run: callable });
-const verbResult = z.union([
-  z.string().transform((text) => ({ text, failed: false })),
-  z.object({ text: z.string(), failed: z.boolean().default(false) }),
-]);
-
-const changedResult = z.union([z.string(), z.object({ text: z.string(), failed: z.boolean().optional() })]).nullish();
-const addedText = z
-  .string()
-  .refine((text) => Buffer.byteLength(text) <= maxAddedBytes, "must be at most 64 KB")
-  .transform((text) => text.trim().toWellFormed() || undefined)
-  .nullish();
-const advice = z.strictObject({ instructions: addedText, summary: addedText }).nullish();
-
-function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const { data, error } = schema.safeParse(value);
-  if (error) throw new Error(`${[what, ...(error.issues[0]?.path ?? [])].join(" ")}: ${error.issues[0]?.message}`);
-  return data;
-}
-
-const noRegistrations = (): Registrations => ({
-  verbs: [],
-  commands: [],
-  gates: [],
-  listeners: [],
-  resultChanges: [],
-  promptHooks: [],
-  compactionHooks: [],
-  providers: [],
-});
 
 export class Extensions {
   /** The files that loaded. */
@@ -203,90 +146,16 @@ export class Extensions {
     const path = join(folder, entry);
     const label = entry.replace("extensions/", "");
     const guard = new Guard({ folder, copy, path }, (message) => this.#notify(message));
-    const patienceMs = (host.patienceSecs ?? usualPatienceSecs) * 1000;
-    const hookMs = Math.min(patienceMs, limitsMs.hook);
 
     const own = noRegistrations();
     const api: ExtensionApi = {
       checkout: host.checkout,
       notify: (message) => this.#notify(oneLine(String(message), 2000)),
-      verb(given) {
-        const { name, usage = name, about } = checked(addition, given, "the verb's");
-        if ([...host.taken, ...[...added.verbs, ...own.verbs].map((verb) => verb.name)].includes(name)) {
-          throw new Error(`there is a verb ${name} already`);
-        }
-        const run = (args: string[], context: VerbContext): Promise<VerbResult> =>
-          guard.within(patienceMs, context, async (timed) =>
-            checked(verbResult, await given.run(args, timed), `the result of ${name}`),
-          );
-        own.verbs.push({ name, usage, about, run });
-      },
-      command(given) {
-        const { name, about } = checked(addition, given, "the command's");
-        own.commands.push({
-          name,
-          about,
-          run: (typed, context) => guard.within(patienceMs, context, (timed) => given.run(typed, timed)),
-        });
-      },
-      gate(gate) {
-        checked(callable, gate, "the gate");
-        own.gates.push(async (args, context) => {
-          const reason = await guard.within(patienceMs, context, (timed) => gate(args, timed));
-          return reason ? `Refused by the extension ${label}: ${reason}` : undefined;
-        });
-      },
-      changeResult(change) {
-        checked(callable, change, "the argument of changeResult");
-        const optional = guard.optional("changeResult", hookMs);
-        own.resultChanges.push((args, result, context) =>
-          optional(context, async (timed) => {
-            const { failed } = result;
-            const given = checked(changedResult, await change(args, result, timed), "the changed result");
-            if (typeof given === "string") return { text: given, failed };
-            return given ? { text: given.text, failed: given.failed ?? failed } : undefined;
-          }),
-        );
-      },
-      beforePrompt(add) {
-        checked(callable, add, "the argument of beforePrompt");
-        const optional = guard.optional("beforePrompt", hookMs);
-        own.promptHooks.push((prompt, context) =>
-          optional(
-            context,
-            async (timed) => checked(addedText, await add(prompt, timed), "the added text") ?? undefined,
-          ),
-        );
-      },
-      beforeCompaction(advise) {
-        checked(callable, advise, "the argument of beforeCompaction");
-        const optional = guard.optional("beforeCompaction", Math.min(patienceMs, limitsMs.compaction));
-        own.compactionHooks.push((compaction, context) =>
-          optional(context, async (timed) => {
-            const given = checked(advice, await advise(compaction, timed), "the result of beforeCompaction");
-            return { instructions: given?.instructions ?? undefined, summary: given?.summary ?? undefined };
-          }),
-        );
-      },
-      provider(given, provider) {
-        checked(name, given, "the provider's name");
-        if (builtInNamed(given) || [...added.providers, ...own.providers].some(([other]) => other === given)) {
-          throw new Error(`there is a provider ${given} already`);
-        }
-        own.providers.push(
-          ...Object.entries(checked(settingsTable.providers.schema, { [given]: provider }, "the provider")),
-        );
-      },
+      ...registrar(own, { ...host, added, guard, label }),
       status: (text) => this.#setStatus(label, oneLine(String(text ?? ""), 200)),
       onClose: (cleanUp) => {
         checked(callable, cleanUp, "the argument of onClose");
         this.#cleanUps.push(() => guard.run(() => withTimeLimit(limitsMs.closing, (async () => cleanUp())())));
-      },
-      on(type, listener) {
-        checked(callable, listener, "the listener");
-        own.listeners.push((event) =>
-          event.type === type ? guard.run(() => listener(structuredClone(event))).catch(() => {}) : undefined,
-        );
       },
     };
     const start = async (): Promise<unknown> =>
