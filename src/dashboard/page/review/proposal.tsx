@@ -8,116 +8,32 @@ import {
   ListChecks,
   MessageSquarePlus,
   MessagesSquare,
-  Send,
   Trash2,
   Undo2,
 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useLocation, useSearchParams } from "wouter";
-import type { Review, ReviewedFile } from "../../../operations/review.ts";
+import type { ReviewedFile } from "../../../operations/review.ts";
 import { newComment } from "../../../session/review/comments.ts";
 import type { Step, StepOutcome } from "../../review/steps.ts";
-import type { ReviewStanding } from "../../routes/review.ts";
 import { plural } from "../lib/format.ts";
 import { projectPath, reviewPath, sessionPath } from "../lib/paths.ts";
 import { useShortcuts } from "../lib/shortcuts.ts";
-import {
-  Ago,
-  Badge,
-  Button,
-  DiffStat,
-  Empty,
-  LinkButton,
-  Menu,
-  Notice,
-  Page,
-  Select,
-  Tabs,
-  toast,
-  WithCode,
-} from "../ui/index.ts";
+import { Button, Empty, LinkButton, Menu, Page, Tabs, toast } from "../ui/index.ts";
 import { Attempts } from "./attempts.tsx";
 import { SendDialog } from "./comments.tsx";
 import { isWritten, useDrafts } from "./drafts.ts";
 import { Files } from "./files.tsx";
+import { Facts, Outcome, type ProposalProps, Scope } from "./heading.tsx";
 import { usePicks } from "./picks.ts";
-import { isAtWork, StandingBadge, StandingNotice } from "./standing.tsx";
+import { isAtWork, StandingNotice } from "./standing.tsx";
 import { StepDialog } from "./step-dialog.tsx";
 import { Summary } from "./summary.tsx";
-
-interface Props {
-  project: string;
-  review: Review;
-  /** The commit that the files are compared with. It is empty for the whole proposal. */
-  since: string;
-  standing: ReviewStanding | undefined;
-  showNewest(since?: string): void;
-  onChanged(): Promise<void>;
-}
+import { Tray } from "./tray.tsx";
 
 const noFiles: ReviewedFile[] = [];
 
-function Scope({ project, review, since, standing }: Props): ReactNode {
-  const [, navigate] = useLocation();
-  const choices = new Map<string, string>([
-    ...review.earlier
-      .map(({ commit, prompt }, at) => [commit, `Since version ${at + 1}: ${prompt}`] as const)
-      .reverse(),
-    ...(standing?.attempts ?? []).flatMap(({ run_id, commit }, at) =>
-      run_id === review.run_id ? [] : [[commit, `Compared with attempt ${at + 1}`] as const],
-    ),
-  ]);
-  if (since && !choices.has(since)) choices.set(since, `Since ${since.slice(0, 12)}`);
-  if (choices.size === 0) return <strong className="desktop-only">All changes</strong>;
-  return (
-    <Select
-      aria-label="Which changes to show"
-      value={since}
-      onChange={({ target: { value } }) => navigate(reviewPath(project, review.run_id) + (value && `?since=${value}`))}
-    >
-      {[["", "All changes"], ...choices].map(([commit, label]) => (
-        <option key={commit} value={commit}>
-          {label}
-        </option>
-      ))}
-    </Select>
-  );
-}
-
-function Facts({ review, standing }: Props): ReactNode {
-  const own = standing?.commit === review.commit ? standing : undefined;
-  return (
-    <>
-      {own && <StandingBadge state={own.state} rejected={own.rejected} />}
-      {own?.verdict && own.verdict !== "done" && <Badge tone="warning">The agent says: {own.verdict}</Badge>}
-      {own && (
-        <span>
-          {plural(own.size.files, "file")} <DiffStat added={own.size.added} removed={own.size.removed} />
-        </span>
-      )}
-      <span>
-        <code>{review.commit.slice(0, 12)}</code>
-      </span>
-      {review.author && <span>{review.author}</span>}
-      {own && <Ago time={own.created_at} />}
-    </>
-  );
-}
-
-function Outcome({ outcome: { text, notices, url } }: { outcome: StepOutcome }): ReactNode {
-  return (
-    <Notice tone="success" title={text}>
-      <WithCode text={notices.join(" ")} />{" "}
-      {url?.match(/^https?:/) && (
-        <a href={url} target="_blank" rel="noreferrer">
-          Go to the pull request
-        </a>
-      )}
-    </Notice>
-  );
-}
-
-export function Proposal(props: Props): ReactNode {
+export function Proposal(props: ProposalProps): ReactNode {
   const { project, review, since, standing, showNewest, onChanged } = props;
   const path = reviewPath(project, review.run_id);
   const api = `/api${path}`;
@@ -126,7 +42,8 @@ export function Proposal(props: Props): ReactNode {
   const files = review.files ?? noFiles;
   const drafts = useDrafts(review.session_id ?? review.run_id);
   const written = drafts.all.filter(isWritten);
-  const { picking, setPicking, pick, part } = usePicks(files);
+  const picks = usePicks(files);
+  const { picking, setPicking, pick, part } = picks;
   const [asked, setAsked] = useState<Step | "send">();
   const [outcome, setOutcome] = useState<StepOutcome>();
   const [wasCommented, setCommented] = useState(false);
@@ -270,35 +187,7 @@ export function Proposal(props: Props): ReactNode {
             />
           </>
         )}
-        {(written.length > 0 || picking) && (
-          <div className="review-tray">
-            {written.length > 0 && (
-              <div className="row">
-                <span>{plural(written.length, "comment")}</span>
-                <Button variant={picking ? undefined : "primary"} icon={Send} onClick={() => setAsked("send")}>
-                  Send to the agent
-                </Button>
-              </div>
-            )}
-            {picking && (
-              <div className="row">
-                <span role="status">{part ?? "Untick what to leave out."}</span>
-                <Button
-                  variant="ghost"
-                  onClick={() =>
-                    picking.take(
-                      files.flatMap(({ picks }) => picks),
-                      !!pick,
-                    )
-                  }
-                >
-                  {pick ? "All" : "None"}
-                </Button>
-                {apply}
-              </div>
-            )}
-          </div>
-        )}
+        <Tray {...{ files, picks, apply }} comments={written.length} onSend={() => setAsked("send")} />
       </div>
       {asked === "send" && <SendDialog {...{ api, onSent }} comments={written} onClose={() => setAsked(undefined)} />}
       {asked && asked !== "send" && standing && (
