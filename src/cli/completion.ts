@@ -69,7 +69,7 @@ export function completionCommand(commands: () => readonly Command[]): Command {
     name: "completion",
     words: "[SHELL]",
     about: "print the completion script for bash (the default) or zsh",
-    more: 'Load it from your shell\'s start-up file, in zsh after compinit: eval "$(proffer completion zsh)"',
+    more: 'Add this to your shell\'s start-up file (in zsh, after compinit): eval "$(proffer completion zsh)"',
     raw: true,
     async run(invocation) {
       const [shell = "bash", ...words] = invocation.words;

@@ -17,17 +17,17 @@ function referencePage() {
     );
     const about = `${command.about[0].toUpperCase()}${command.about.slice(1)}.`;
     const more = command.more?.endsWith(navigationFlags)
-      ? `It takes the [flags of navigation](navigation.md)${command.name === "read" ? " with `--symbol NAME`" : ""}.`
+      ? `It accepts the [navigation flags](navigation.md#flags-and-json-output)${command.name === "read" ? " with `--symbol NAME`" : ""}.`
       : command.more?.includes("\n")
         ? `\`\`\`\n${command.more}\n\`\`\``
         : command.more;
     const lacks = allSettings
       .filter(([name, { flag }]) => flag !== undefined && !command.settings?.includes(name))
       .map(([name]) => code(`--${flagName(name)}`));
-    const but = lacks.length > 0 ? `, but not ${lacks.join(", ")}` : "";
+    const but = lacks.length > 0 ? `, except ${lacks.join(", ")}` : "";
     const parts = [
       `### ${code(usageOf(command))}`,
-      takesRunFlags ? `${about} It takes the flags of the [settings](#settings)${but}.` : about,
+      takesRunFlags ? `${about} It accepts the flags in the [settings table](#settings)${but}.` : about,
     ];
     return [...parts, flags.join("\n"), more].filter(Boolean).join("\n\n");
   };
@@ -37,7 +37,12 @@ function referencePage() {
   });
   return `# Reference
 
-Generated from the tables in the source by \`npx vitest run test/cli -u\`. Exit codes are in [scripting](../guides/scripting.md).
+This page lists every command, flag, environment variable and setting. \`proffer COMMAND --help\` prints the same text for
+one command. A name in square brackets after a flag is the environment variable that also sets it. The
+[glossary](../internals/architecture.md#glossary) explains proffer's terms, and [scripting](../guides/scripting.md) lists the
+exit codes.
+
+<!-- Generated from the tables in the source by \`npx vitest run test/cli -u\`. -->
 
 ## Commands
 
@@ -45,7 +50,7 @@ ${commands.map(section).join("\n\n")}
 
 ## Settings
 
-Defaults are in parentheses. [Settings](settings.md) explains files and precedence.
+[Settings](settings.md) explains where the settings files are, and which source overrides which.
 
 | Setting | Flag | Variable | Effect |
 |---|---|---|---|

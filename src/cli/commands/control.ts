@@ -17,7 +17,7 @@ const hostFlags = {
   settings: runFlags.settings.filter((name) => !headlessOnly.includes(name)),
   flags: {
     ...runFlags.flags,
-    "idle-timeout-secs": { about: "quit when no prompt has run for this long (never)", value: "N" },
+    "idle-timeout-secs": { about: "quit when no prompt has run for this many seconds (default: never)", value: "N" },
   },
 } satisfies Partial<Command>;
 
@@ -63,13 +63,13 @@ function remoteCommand(command: Omit<Command, "run">, act: Act): Command {
   };
 }
 
-const questionsFlag = { questions: { about: "make questions wait for `agent answer` while this runs" } };
+const questionsFlag = { questions: { about: "while this command runs, let questions wait for `agent answer` instead of answering no" } };
 
 export const controlCommands: Command[] = [
   {
     name: "agent serve",
     words: "[TASK] [@FILE…]",
-    about: "host one session on a Unix socket, for the commands below",
+    about: "keep one session open on a Unix socket, for `agent send` and related commands",
     ...hostFlags,
     more: "It prints `session: ID` on stderr once it listens. Each finished prompt updates the proposal.",
     run(invocation) {
@@ -87,10 +87,10 @@ export const controlCommands: Command[] = [
       words: "ID TEXT…",
       about: "queue a prompt in a served session; `-` reads it from stdin",
       flags: {
-        wait: { about: "show its events until it is done, and exit as a run would" },
-        steer: { about: "give it to the model during the running prompt; also reaches a -p run or the UI" },
+        wait: { about: "show the prompt's events until it ends, and exit with the code that -p would give" },
+        steer: { about: "give the text to the model during the running prompt; also works with a -p run or the UI" },
         ...questionsFlag,
-        source: { about: "who it is from (remote)", value: "LABEL" },
+        source: { about: "a label for the sender (default: remote)", value: "LABEL" },
       },
     },
     async (remote, client, json, invocation) => {
@@ -112,7 +112,7 @@ export const controlCommands: Command[] = [
     {
       name: "agent attach",
       about: "watch a running session until it closes",
-      flags: { "since-start": { about: "first replay all that its host has said" }, ...questionsFlag },
+      flags: { "since-start": { about: "first replay all events since the session's process started" }, ...questionsFlag },
     },
     (remote, client, json, { flags }) =>
       remote.attach(client, json, { since_start: !!flags["since-start"], questions: !!flags.questions }),
@@ -150,7 +150,7 @@ export const controlCommands: Command[] = [
   ),
   {
     name: "agent rpc",
-    about: "host one session, with the control protocol on stdin and stdout",
+    about: "keep one session open, with the control protocol on stdin and stdout",
     ...hostFlags,
     async run(invocation) {
       return (await import("../../control/serve.ts")).rpc(serveOptionsOf(this, invocation));

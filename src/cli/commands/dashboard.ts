@@ -17,11 +17,11 @@ export const dashboardCommands: Command[] = [
     name: "dashboard",
     about: "show every session and proposal in a browser",
     flags: {
-      port: { about: "listen on this port; 0 is any free one (the port of last time)", value: "N" },
-      host: { about: "also listen on this name or address, for a phone", value: "HOST" },
-      "no-open": { about: "only print the address" },
+      port: { about: "listen on this port, or on any free port if N is 0 (default: the port used last time)", value: "N" },
+      host: { about: "also listen on this name or address, so that a phone can connect", value: "HOST" },
+      "no-open": { about: "print the address without opening a browser" },
     },
-    more: "Whoever has the printed address can run commands as you. Sessions go on when the dashboard stops.",
+    more: "Anyone who has the printed address can run commands as you. Sessions keep running when the dashboard stops.",
     async run(invocation) {
       refuseNesting(invocation);
       const typed = textFlag(invocation, "port")?.trim();
@@ -64,7 +64,7 @@ export const dashboardCommands: Command[] = [
   {
     name: "dashboard revoke",
     words: "[ID]",
-    about: "sign a device out of the dashboard, at once",
+    about: "sign a device out of the dashboard immediately",
     flags: { all: { about: "sign every device out" } },
     async run(invocation) {
       const [id] = invocation.words;

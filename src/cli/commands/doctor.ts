@@ -54,9 +54,9 @@ export const doctorCommand: Command = {
   about: "check the sandbox, git, the gateway and disk use",
   settings: ["model", "endpoint", "api", "provider", "thinking", "noSandbox", "allowHosts"],
   flags: {
-    live: { about: "also spend a few hundred tokens to prove a tool call, a replay and a resume" },
+    live: { about: "also spend a few hundred tokens to test a tool call, a follow-up request and a resumed session" },
     full: {
-      about: "instead, run a scripted task, the sandbox probes, apply and a rescue, and print a report to paste",
+      about: "instead, test a scripted task, the sandbox, apply and crash recovery, and print a report that you can share",
     },
     ...jsonFlag,
   },

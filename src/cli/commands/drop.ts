@@ -8,7 +8,7 @@ export const dropCommand: Command = {
   name: "proposals drop",
   words: "[REF…]",
   about: "delete proposals",
-  flags: { applied: { about: "all that are applied" }, ...jsonFlag },
+  flags: { applied: { about: "delete all proposals that have been applied" }, ...jsonFlag },
   more: refHelp,
   async run({ words, flags, cwd, env, context }) {
     if (words.includes("last")) await mentionUnsaved(context);

@@ -31,22 +31,23 @@ function refuseOtherEncodings(words: readonly string[]): void {
 export const execCommand: Command = {
   name: "exec",
   words: "-- CMD…",
-  about: "run any command in the worktree, confined and with no model, and propose what it changed",
+  about: "run any command in a sandboxed worktree, without a model, and save its changes as a proposal",
   settings,
   flags: {
     message: {
-      about: "the proposal's message; each further one adds a paragraph",
+      about: "the proposal's commit message; repeat the flag to add paragraphs",
       value: "TEXT",
       short: "m",
       repeats: true,
     },
     ...runFlags.flags,
     // These two settings work differently without a model.
-    "deadline-secs": { about: "end the command after this long [PROFFER_DEADLINE_SECS]", value: "N" },
+    "deadline-secs": { about: "end the command after this many seconds [PROFFER_DEADLINE_SECS]", value: "N" },
     verify: { about: "run CMD after the command has succeeded; if it fails, the exit code is 6", value: "CMD" },
   },
-  more: `The command gets your terminal, stdin and stdout, and no shell. Proffer reports on stderr; with --json the command's
-output goes there. If the command fails, its changes are still proposed, as partial, and the exit code is 3.`,
+  more: `The command runs without a shell, and uses your terminal, stdin and stdout. proffer prints its own report on stderr.
+With --json, the command's output goes to stderr. If the command fails, its changes are still saved as a partial
+proposal, and the exit code is 3.`,
   async run(invocation) {
     const { words } = invocation;
     refuseOtherEncodings(words);

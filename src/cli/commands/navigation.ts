@@ -38,11 +38,27 @@ function navigationHelp({ name, usage, details }: Verb): string {
   return symbol + (symbol || /NAME|--from/.test(usage) ? nameHelp : "") + navigationFlags;
 }
 
+/** A verb's own description is kept short for the model, and depends on the verbs around it. These stand alone. */
+const descriptions: Record<string, string> = {
+  read: "print files, line ranges or definitions",
+  search: "search with ripgrep; takes its flags -i -F -w -g -t -A -B -C -l -e",
+  outline: "list a file's definitions, or a folder's most used files and names",
+  "search-symbols": "find definitions by part of their name",
+  "semantic-search": "find code or documents that match a description",
+  brief: "summarise a definition: its code, callers, callees and tests",
+  "who-calls": "list the callers of a function or method",
+  callees: "list what a function or method calls",
+  "find-usages": "list all references to a definition",
+  impact: "list the code and tests that a change to a definition can affect",
+  path: "find the shortest chain of calls from A to B",
+  fetch: "print a web page as text",
+};
+
 function commandFor(verb: Verb): Command {
   return {
     name: verb.name,
     words: verb.usage.slice(verb.name.length + 1),
-    about: verb.about.replace(/[.;] .*/, ""),
+    about: descriptions[verb.name] ?? verb.about,
     more: verb.usesIndex ? navigationHelp(verb) : undefined,
     raw: true,
     async run({ words, context }) {
@@ -72,7 +88,7 @@ const index: Command = {
   flags: {
     "agent-worktree": { about: "also prepare a worktree for the next run" },
     semantic: { about: "add embeddings; the first time, this downloads a model and installs its runtime with npm" },
-    "model-folder": { about: "take all-MiniLM-L6-v2 from this folder; implies --semantic", value: "DIR" },
+    "model-folder": { about: "load the embedding model all-MiniLM-L6-v2 from this folder; implies --semantic", value: "DIR" },
     ...jsonFlag,
   },
   async run(invocation) {

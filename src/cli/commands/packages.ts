@@ -31,19 +31,19 @@ async function install(sources: readonly string[], invocation: Invocation): Prom
 
 export const packageCommands: Command[] = [
   { name: "packages", about: "list the installed packages", flags: jsonFlag, run: listPackages },
-  { name: "packages list", about: "the same", flags: jsonFlag, run: listPackages },
+  { name: "packages list", about: "the same as `proffer packages`", flags: jsonFlag, run: listPackages },
   {
     name: "packages add",
     words: "SOURCE…",
     about: "install extensions, skills, prompts, agents and themes from npm or git",
     flags: jsonFlag,
-    more: "SOURCE is npm:NAME[@VERSION], a git URL or git:PATH. The last two may end in #REF.\nA package's extensions run on your machine, unconfined.",
+    more: "SOURCE is npm:NAME[@VERSION], a git URL or git:PATH. The last two may end in #REF.\nA package's extensions run outside the sandbox.",
     run: (invocation) => install(invocation.words, invocation),
   },
   {
     name: "packages update",
     words: "[NAME…]",
-    about: "install packages again from their sources; all if none is named",
+    about: "reinstall the named packages from their sources, or all packages if none is named",
     flags: jsonFlag,
     async run(invocation) {
       const { packageNamed } = await import("../../customising/packages.ts");

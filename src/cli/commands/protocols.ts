@@ -14,7 +14,7 @@ const settings: SettingName[] = [
 export const protocolCommands: Command[] = [
   {
     name: "agent stdio",
-    about: "be an editor's agent, over the Agent Client Protocol",
+    about: "act as an editor's agent, over the Agent Client Protocol",
     settings,
     more: "It edits the editor's folder directly and asks before each call. --max-turns 0 means no cap.",
     async run(invocation) {
@@ -28,7 +28,7 @@ export const protocolCommands: Command[] = [
   },
   {
     name: "mcp",
-    about: "take tasks, and show and apply their proposals, over the Model Context Protocol",
+    about: "run an MCP server through which another agent can start tasks and apply their proposals",
     settings: [...settings, "with", "verify", "noLend"],
     async run(invocation) {
       // A bad flag is rejected now. Settings are read for each task, so that errors in them reach the caller.

@@ -23,10 +23,10 @@ function splitTarget(words: readonly string[]): [target: string | undefined, tas
 export const resolveCommand: Command = {
   name: "resolve",
   words: "[REF] [TASK]",
-  about: "resolve a proposal's conflicts, or without REF those of your stopped merge, rebase or cherry-pick",
+  about: "resolve a proposal's conflicts or, without REF, the conflicts in your merge, rebase or cherry-pick",
   flags: runFlags.flags,
   settings: settingsBut("readOnly"),
-  more: "It delivers a new proposal. Your index and your operation stay as they are. A TASK without a REF goes in quotes.",
+  more: "The result is a new proposal. Your index and your git operation are not changed. Quote TASK if you give no REF.",
   run: asRun(async (invocation) => {
     const [ref, task] = splitTarget(invocation.words);
     const { resolveConflicts } = await import("../../session/resolve/resolve.ts");
@@ -41,7 +41,7 @@ export const reviewCommand: Command = {
   words: "[REV|REF] [TASK]",
   about: "review the uncommitted work, the branch against REV, or a proposal, and list the findings",
   settings: settingsBut("verify", "noVerify", "review", "attempts", "apply", "pr", "diff", "base", "noRun", "readOnly"),
-  more: "It is a read-only run. TASK says what to look at most, and goes in quotes.",
+  more: "The review is a read-only run. TASK, in quotes, says what to focus on.",
   run: asRun(async (invocation) => {
     const [target, task] = splitTarget(invocation.words);
     const { review } = await import("../../session/review/review.ts");

@@ -9,14 +9,14 @@ import { type Command, type Invocation, textFlag } from "../command.ts";
 export const runFlags = {
   settings: allSettings.flatMap(([name, { flag }]) => (flag === undefined ? [] : name)),
   flags: {
-    continue: { about: "go on with this project's latest session", short: "c" },
+    continue: { about: "continue this project's latest session", short: "c" },
     resume: {
-      about: "go on with that session; without ID, the UI lets you pick one",
+      about: "continue this session; without ID, the UI lets you pick one",
       value: "ID",
       short: "r",
       mayBeBare: true,
     },
-    fork: { about: "go on with that session's history and files in a new one", value: "ID" },
+    fork: { about: "start a new session from this session's history and files", value: "ID" },
   },
 } satisfies Partial<Command>;
 
@@ -49,12 +49,13 @@ const needs: Partial<Record<ProfileName, string>> = {
   vertex: "GOOGLE_CLOUD_PROJECT, and `gcloud auth application-default login`",
 };
 
-const gatewayHelp = `Piped input is appended to the task; \`-p -\` waits for it. @FILE attaches a text file or an image.
+const gatewayHelp = `Piped input is appended to the task; \`-p -\` waits for that input. @FILE attaches a text file or an image.
 
 Setting up a gateway: pass --provider NAME --model M, or set PROFFER_PROVIDER and PROFFER_MODEL. Each provider needs:
 ${profileNames.map((name) => `  ${name.padEnd(12)}${needs[name] ?? profiles[name].keyVariables[0]}`).join("\n")}
-For any other: export PROFFER_ENDPOINT=… PROFFER_API_KEY=… PROFFER_MODEL=…, and PROFFER_API=openai for Chat Completions.
-\`proffer models\` lists what it offers, and \`proffer workspace doctor\` checks everything.`;
+For another gateway, export PROFFER_ENDPOINT=… PROFFER_API_KEY=… PROFFER_MODEL=….
+Add PROFFER_API=openai if it speaks OpenAI's Chat Completions.
+\`proffer models\` lists the gateway's models, and \`proffer workspace doctor\` checks everything.`;
 
 export const headlessCommand: Command = {
   name: "-p",
@@ -63,8 +64,8 @@ export const headlessCommand: Command = {
   settings: runFlags.settings,
   flags: {
     ...runFlags.flags,
-    "from-issue": { about: "work on that issue of the forge; TASK is then optional", value: "N" },
-    "from-pr": { about: "work on that pull request's open comments and failed checks, from its head", value: "N" },
+    "from-issue": { about: "work on this GitHub or GitLab issue; TASK is then optional", value: "N" },
+    "from-pr": { about: "address this pull request's open comments and failed checks, starting from its latest commit", value: "N" },
   },
   more: gatewayHelp,
   async run(invocation) {

@@ -51,7 +51,7 @@ export const sessionCommands: Command[] = [
     name: "sessions",
     aliases: ["sessions list"],
     about: "list this project's sessions, the latest first",
-    flags: { "all-projects": { about: "those of every project" }, ...jsonFlag },
+    flags: { "all-projects": { about: "list the sessions of every project" }, ...jsonFlag },
     more: "`proffer sessions show ID` prints one. There are also `sessions tail`, `sessions path` and `sessions export`.",
     async run({ flags, context }) {
       const loaded = context();
@@ -80,8 +80,8 @@ export const sessionCommands: Command[] = [
     name: "sessions show",
     words: "ID",
     about: "print a session's transcript",
-    flags: { full: { about: "with whole calls, results and thinking" }, ...jsonFlag },
-    more: "ID is the id of a session, of one of its runs or of a subagent, a unique prefix of one, or proffer://sessions/<id>.",
+    flags: { full: { about: "include tool calls, results and thinking in full" }, ...jsonFlag },
+    more: "ID is the id of a session, run or subagent, a unique prefix of such an id, or proffer://sessions/<id>.",
     async run(invocation) {
       const info = named(invocation);
       const records = await readRecords(info.path);
@@ -94,9 +94,9 @@ export const sessionCommands: Command[] = [
     words: "ID",
     about: "print the end of a session",
     flags: {
-      follow: { about: "keep printing as it grows", short: "f" },
-      lines: { about: "how many lines (40)", value: "N", short: "n" },
-      json: { about: "print the records, one a line" },
+      follow: { about: "keep printing as the session grows", short: "f" },
+      lines: { about: "the number of lines to print (default: 40)", value: "N", short: "n" },
+      json: { about: "print the stored records as JSON, one per line" },
     },
     run: tail,
   },
@@ -109,7 +109,7 @@ export const sessionCommands: Command[] = [
   {
     name: "sessions export",
     words: "ID [FILE]",
-    about: "write transcript and diff as one HTML page, to FILE or else to stdout",
+    about: "write a session's transcript and diff as one HTML page, to FILE or to stdout",
     async run(invocation) {
       const page = await exportSession(named(invocation), invocation.context());
       const [, file = "-"] = invocation.words;

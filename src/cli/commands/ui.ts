@@ -20,7 +20,7 @@ function startOf(invocation: Invocation): FirstInput["origin"] {
 export const uiCommand: Command = {
   name: "agent",
   words: "[TASK] [@FILE…]",
-  about: "work with the agent in a full-screen UI (so does bare `proffer`)",
+  about: "work with the agent in a full-screen UI (the same as plain `proffer`)",
   flags: runFlags.flags,
   settings: runFlags.settings.filter((name) => !["json", "attempts"].includes(name)),
   more: "/help in the UI lists its commands and keys.",

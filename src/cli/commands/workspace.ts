@@ -12,7 +12,7 @@ export const workspaceCommands: Command[] = [
   doctorCommand,
   {
     name: "workspace setup",
-    about: "build the launcher if needed, and prepare a worktree ahead of time",
+    about: "build the sandbox launcher if needed, and prepare a worktree ahead of time",
     settings: ["noSandbox"],
     flags: jsonFlag,
     async run({ flags, context }) {
@@ -26,7 +26,7 @@ export const workspaceCommands: Command[] = [
   },
   {
     name: "workspace list",
-    about: "list live, dead, kept and pooled worktrees",
+    about: "list worktrees: in use (live), left by a crash (dead), kept, or ready for reuse (pooled)",
     flags: jsonFlag,
     async run({ flags, context }) {
       const worktrees = await listWorktrees(context());
@@ -37,7 +37,7 @@ export const workspaceCommands: Command[] = [
   },
   {
     name: "workspace gc",
-    about: "save the changes of dead runs as proposals, then remove unused worktrees",
+    about: "save the changes of crashed or killed runs as proposals, then remove unused worktrees",
     flags: jsonFlag,
     async run({ flags, context }) {
       const collected = { ...(await collectGarbage(context())), pruned_sessions: await pruneSessions(context()) };
