@@ -24,13 +24,23 @@ import {
 export const mostAttempts = 16;
 
 export const settingsTable = {
-  model: { ...word, flag: "M", variable: "PROFFER_MODEL", about: "the model's name, which is sent to the gateway unchanged" },
+  model: {
+    ...word,
+    flag: "M",
+    variable: "PROFFER_MODEL",
+    about: "the model's name, which is sent to the gateway unchanged",
+  },
   with: {
     ...word,
     flag: "AGENT",
     about: "have another agent do the work: claude, codex, gemini, opencode or a command that speaks ACP",
   },
-  endpoint: { ...url, flag: "URL", variable: "PROFFER_ENDPOINT", about: "the URL of the gateway that serves the model (default: http://127.0.0.1:8317)" },
+  endpoint: {
+    ...url,
+    flag: "URL",
+    variable: "PROFFER_ENDPOINT",
+    about: "the URL of the gateway that serves the model (default: http://127.0.0.1:8317)",
+  },
   api: {
     ...choice(apis),
     flag: "API",
@@ -43,17 +53,32 @@ export const settingsTable = {
     variable: "PROFFER_PROVIDER",
     about: "use this built-in provider, or this entry of the `providers` setting",
   },
-  fallback: { ...words, flag: "A,B", about: "switch to these providers or models, in order, when the current one is exhausted" },
+  fallback: {
+    ...words,
+    flag: "A,B",
+    about: "switch to these providers or models, in order, when the current one is exhausted",
+  },
   providers: { ...providers, about: "your own gateways, each under a name that --provider can select" },
-  thinking: { ...choice(thinkingLevels), flag: "LEVEL", about: `how much the model reasons: ${thinkingLevels.join(", ")} (default: left to the gateway)` },
+  thinking: {
+    ...choice(thinkingLevels),
+    flag: "LEVEL",
+    about: `how much the model reasons: ${thinkingLevels.join(", ")} (default: left to the gateway)`,
+  },
   contextWindow: {
     ...number(1000),
     flag: "N",
     variable: "PROFFER_CONTEXT_WINDOW",
     about: "the model's context window in tokens (default: what the gateway reports, or else 128,000)",
   },
-  maxOutputTokens: { ...number(1), about: "the longest reply to request from Anthropic's Messages API, in tokens (default: 32,000)" },
-  maxRetries: { ...number(0), variable: "PROFFER_MAX_RETRIES", about: "how many times to retry a failed request (default: 6)" },
+  maxOutputTokens: {
+    ...number(1),
+    about: "the longest reply to request from Anthropic's Messages API, in tokens (default: 32,000)",
+  },
+  maxRetries: {
+    ...number(0),
+    variable: "PROFFER_MAX_RETRIES",
+    about: "how many times to retry a failed request (default: 6)",
+  },
   stallTimeoutSecs: {
     ...number(1),
     flag: "N",
@@ -61,7 +86,11 @@ export const settingsTable = {
     about: "retry a request that sends no data for this many seconds (default: 300)",
   },
   maxTurns: { ...number(1), flag: "N", about: "stop after N turns; the model gets one more turn to write its report" },
-  maxTokens: { ...number(1), flag: "N", about: "stop once the run has used N tokens; the model gets one more turn to write its report" },
+  maxTokens: {
+    ...number(1),
+    flag: "N",
+    about: "stop once the run has used N tokens; the model gets one more turn to write its report",
+  },
   maxCost: {
     schema: z.number().positive(),
     expects: "an amount of US dollars above 0, such as 2.50",
@@ -84,7 +113,11 @@ export const settingsTable = {
   appendSystemPrompt: { ...word, flag: "T", about: "append this text to the system prompt" },
   noOrientation: { ...toggle, flag: "", about: "do not describe the repository in the first message" },
   noOtherAgents: { ...toggle, flag: "", about: "ignore the instructions and configuration of Claude Code and Codex" },
-  verbs: { ...words, flag: "A,B", about: "give the model and its subagents only these verbs (tool operations, such as read or search)" },
+  verbs: {
+    ...words,
+    flag: "A,B",
+    about: "give the model and its subagents only these verbs (tool operations, such as read or search)",
+  },
   extension: {
     ...words,
     expects: "a list of files",
@@ -96,8 +129,15 @@ export const settingsTable = {
   },
   noExtensions: { ...toggle, flag: "", about: "load only the extensions that -e names" },
   webSearch: { ...webSearch, about: "the search service that `web-search` uses: SearXNG or Brave" },
-  memory: { ...toggle, about: "true lets the model save notes with `remember` in headless runs too; false disables notes" },
-  verify: { ...word, flag: "CMD", about: "run CMD when the model is done; if it fails, send the output back to the model, up to 3 times" },
+  memory: {
+    ...toggle,
+    about: "true lets the model save notes with `remember` in headless runs too; false disables notes",
+  },
+  verify: {
+    ...word,
+    flag: "CMD",
+    about: "run CMD when the model is done; if it fails, send the output back to the model, up to 3 times",
+  },
   noVerify: { ...toggle, flag: "", about: "do not run the --verify command stored in the session or the settings" },
   review: {
     ...toggle,
@@ -112,7 +152,11 @@ export const settingsTable = {
     about: "with -p: run the task N times in parallel and keep the best result",
   },
   apply: { ...toggle, flag: "", about: "apply the proposal if the run succeeds" },
-  pr: { ...toggle, flag: "", about: "publish the proposal as a pull request, which is a draft if the run does not fully succeed" },
+  pr: {
+    ...toggle,
+    flag: "",
+    about: "publish the proposal as a pull request, which is a draft if the run does not fully succeed",
+  },
   diff: { ...toggle, flag: "", about: "print the patch after the summary of changed files" },
   json: { ...toggle, flag: "", about: "write events as lines of JSON" },
   base: { ...word, flag: "REV", about: "start from this commit, without uncommitted work" },
@@ -120,14 +164,19 @@ export const settingsTable = {
   setup: { ...word, about: "a command to run in the sandbox before the first turn" },
   services: { ...services, about: "servers to keep running in the sandbox, for the model's commands and for --verify" },
   mcpServers: { ...mcpServers, about: "MCP servers whose tools the model can call" },
-  sandbox: { ...choice(["auto", ...tierNames]), variable: "PROFFER_SANDBOX", about: "the sandbox tier to use; `auto` selects the best one available" },
+  sandbox: {
+    ...choice(["auto", ...tierNames]),
+    variable: "PROFFER_SANDBOX",
+    about: "the sandbox tier to use; `auto` selects the best one available",
+  },
   noSandbox: { ...toggle, flag: "", variable: "PROFFER_NO_SANDBOX", about: "run without the sandbox" },
   noNetwork: { ...toggle, flag: "", about: "block network access for tools and commands" },
   allowHosts: {
     ...hosts,
     flag: "HOST[:PORT]",
     repeats: true,
-    about: "block network access except to this host, `*.DOMAIN`, or `registries` (the package registries); may be repeated",
+    about:
+      "block network access except to this host, `*.DOMAIN`, or `registries` (the package registries); may be repeated",
   },
   noRun: { ...toggle, flag: "", about: "do not let the model run shell commands" },
   readOnly: { ...toggle, flag: "", about: "do not let the model run shell commands or edit files" },
@@ -137,11 +186,32 @@ export const settingsTable = {
     flag: "WHAT",
     about: "ask before `edits`, `commands` or `all` calls; if nobody can answer, the call is denied",
   },
-  maxMemoryMb: { ...number(1), flag: "N", about: "kill the run's commands when together they use more than N MB of memory" },
-  maxProcesses: { ...number(1), flag: "N", about: "kill the run's commands when together they have more than N processes" },
-  maxDiskMb: { ...number(1), flag: "N", about: "kill the run's commands when together they have added more than N MB to the disk" },
-  noLend: { ...toggle, flag: "", about: "do not make ignored folders, such as node_modules, available in the worktree" },
-  skipSelfcheck: { ...toggle, flag: "", variable: "PROFFER_SKIP_SELFCHECK", about: "do not test the sandbox at the start of the run" },
+  maxMemoryMb: {
+    ...number(1),
+    flag: "N",
+    about: "kill the run's commands when together they use more than N MB of memory",
+  },
+  maxProcesses: {
+    ...number(1),
+    flag: "N",
+    about: "kill the run's commands when together they have more than N processes",
+  },
+  maxDiskMb: {
+    ...number(1),
+    flag: "N",
+    about: "kill the run's commands when together they have added more than N MB to the disk",
+  },
+  noLend: {
+    ...toggle,
+    flag: "",
+    about: "do not make ignored folders, such as node_modules, available in the worktree",
+  },
+  skipSelfcheck: {
+    ...toggle,
+    flag: "",
+    variable: "PROFFER_SKIP_SELFCHECK",
+    about: "do not test the sandbox at the start of the run",
+  },
   passEnv: { ...words, about: "environment variables to pass to commands even though they look like credentials" },
   writable: {
     ...words,
@@ -150,8 +220,14 @@ export const settingsTable = {
     about: "extra files and folders outside the worktree that commands may change",
   },
   noSession: { ...toggle, flag: "", about: "do not store the session" },
-  sessionDays: { ...number(1), about: "`workspace gc` removes sessions that have been unused for this many days (default: never)" },
-  dashboardIdleSecs: { ...number(1), about: "end a session that the dashboard started after this many idle seconds (default: 600)" },
+  sessionDays: {
+    ...number(1),
+    about: "`workspace gc` removes sessions that have been unused for this many days (default: never)",
+  },
+  dashboardIdleSecs: {
+    ...number(1),
+    about: "end a session that the dashboard started after this many idle seconds (default: 600)",
+  },
   language: { ...word, about: "the language of the model's answers (default: the language of the task)" },
   dataFolder: {
     ...word,
@@ -159,7 +235,10 @@ export const settingsTable = {
     expects: "a path that starts with / or ~/",
     about: "where sessions and worktrees are kept",
   },
-  quotaMb: { ...number(1), about: "the disk space in MB that pooled worktrees, caches, indexes and logs may use (default: 10,000)" },
+  quotaMb: {
+    ...number(1),
+    about: "the disk space in MB that pooled worktrees, caches, indexes and logs may use (default: 10,000)",
+  },
   worktreeBackend: {
     ...choice(["auto", "copy"]),
     about: "`auto` uses file clones or an overlay where it can; `copy` always copies files",
@@ -176,7 +255,11 @@ export const settingsTable = {
     about: "how the UI notifies you: auto (default), bell, osc9, osc777, osc99 or off",
   },
   keys: { ...keys, about: "the UI's key bindings" },
-  log: { ...choice(logLevels), variable: "PROFFER_LOG", about: "the level of the log in the data folder (default: silent)" },
+  log: {
+    ...choice(logLevels),
+    variable: "PROFFER_LOG",
+    about: "the level of the log in the data folder (default: silent)",
+  },
 } satisfies Record<string, Setting>;
 
 export type SettingName = keyof typeof settingsTable;

@@ -63,7 +63,9 @@ function remoteCommand(command: Omit<Command, "run">, act: Act): Command {
   };
 }
 
-const questionsFlag = { questions: { about: "while this command runs, let questions wait for `agent answer` instead of answering no" } };
+const questionsFlag = {
+  questions: { about: "while this command runs, let questions wait for `agent answer` instead of answering no" },
+};
 
 export const controlCommands: Command[] = [
   {
@@ -112,7 +114,10 @@ export const controlCommands: Command[] = [
     {
       name: "agent attach",
       about: "watch a running session until it closes",
-      flags: { "since-start": { about: "first replay all events since the session's process started" }, ...questionsFlag },
+      flags: {
+        "since-start": { about: "first replay all events since the session's process started" },
+        ...questionsFlag,
+      },
     },
     (remote, client, json, { flags }) =>
       remote.attach(client, json, { since_start: !!flags["since-start"], questions: !!flags.questions }),

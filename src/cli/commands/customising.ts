@@ -11,7 +11,10 @@ export const customisingCommands: Command[] = [
   {
     name: "trust",
     about: "trust this checkout's .proffer/, MCP servers and agents until they change",
-    flags: { check: { about: "only show what needs trust, and exit 1 unless it is trusted" }, revoke: { about: "stop trusting this checkout" } },
+    flags: {
+      check: { about: "only show what needs trust, and exit 1 unless it is trusted" },
+      revoke: { about: "stop trusting this checkout" },
+    },
     more: "A trusted checkout's extensions run outside the sandbox, and its settings can send your key to another gateway.",
     run: async (invocation) => (await import("./trust.ts")).trust(invocation),
   },

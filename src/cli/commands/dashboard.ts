@@ -17,7 +17,10 @@ export const dashboardCommands: Command[] = [
     name: "dashboard",
     about: "show every session and proposal in a browser",
     flags: {
-      port: { about: "listen on this port, or on any free port if N is 0 (default: the port used last time)", value: "N" },
+      port: {
+        about: "listen on this port, or on any free port if N is 0 (default: the port used last time)",
+        value: "N",
+      },
       host: { about: "also listen on this name or address, so that a phone can connect", value: "HOST" },
       "no-open": { about: "print the address without opening a browser" },
     },

@@ -56,7 +56,8 @@ export const doctorCommand: Command = {
   flags: {
     live: { about: "also spend a few hundred tokens to test a tool call, a follow-up request and a resumed session" },
     full: {
-      about: "instead, test a scripted task, the sandbox, apply and crash recovery, and print a report that you can share",
+      about:
+        "instead, test a scripted task, the sandbox, apply and crash recovery, and print a report that you can share",
     },
     ...jsonFlag,
   },

@@ -88,7 +88,10 @@ const index: Command = {
   flags: {
     "agent-worktree": { about: "also prepare a worktree for the next run" },
     semantic: { about: "add embeddings; the first time, this downloads a model and installs its runtime with npm" },
-    "model-folder": { about: "load the embedding model all-MiniLM-L6-v2 from this folder; implies --semantic", value: "DIR" },
+    "model-folder": {
+      about: "load the embedding model all-MiniLM-L6-v2 from this folder; implies --semantic",
+      value: "DIR",
+    },
     ...jsonFlag,
   },
   async run(invocation) {

@@ -65,7 +65,10 @@ export const headlessCommand: Command = {
   flags: {
     ...runFlags.flags,
     "from-issue": { about: "work on this GitHub or GitLab issue; TASK is then optional", value: "N" },
-    "from-pr": { about: "address this pull request's open comments and failed checks, starting from its latest commit", value: "N" },
+    "from-pr": {
+      about: "address this pull request's open comments and failed checks, starting from its latest commit",
+      value: "N",
+    },
   },
   more: gatewayHelp,
   async run(invocation) {
