@@ -1,38 +1,47 @@
 // How each agent is installed and started, and an instant gateway that has it run shell commands.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { folder, installOnce, newerNode } from "../support/pinned.js";
 import { streamOf } from "../support/replies.js";
 import { dummyKey, projectRoot } from "../support/world.js";
 
-export const folder = process.env.PROFFER_PEERS_FOLDER ?? join(homedir(), ".cache", "proffer-peers");
+/** Each agent has a prefix of its own, so that its size can be measured. */
+export const prefixOf = (name) => join(folder, "bench", name);
+const commandOf = (name) => join(prefixOf(name), "node_modules/.bin", name);
 const task = "Run the commands";
 
 export const contestants = {
   proffer: {
     tool: (command) => ["proffer", { args: ["bash-smart", "--", command] }],
-    start: (world, url) => [
-      join(folder, "proffer/node_modules/.bin/proffer"),
-      ["-p", task],
-      { ...world.env, PROFFER_ENDPOINT: url },
-    ],
+    start: (world, url) => [commandOf("proffer"), ["-p", task], { ...world.env, PROFFER_ENDPOINT: url }],
   },
   pi: {
-    package: "@mariozechner/pi-coding-agent",
+    package: "@earendil-works/pi-coding-agent",
     tool: (command) => ["bash", { command }],
     start({ home, env, write }, baseUrl) {
       write({ [`${home}/.pi/agent/models.json`]: JSON.stringify({ providers: { anthropic: { baseUrl } } }) });
       const args = ["--offline", "--provider", "anthropic", "--model", "claude-sonnet-4-5", "-p", task];
-      return [
-        join(folder, "pi/node_modules/.bin/pi"),
-        args,
-        { PATH: env.PATH, HOME: home, ANTHROPIC_API_KEY: dummyKey },
-      ];
+      // pi needs Node 22, which is installed apart from it if this Node is older.
+      const PATH = `${join(prefixOf("node"), "node_modules/.bin")}:${env.PATH}`;
+      return [commandOf("pi"), args, { PATH, HOME: home, ANTHROPIC_API_KEY: dummyKey }];
     },
+  },
+  claude: {
+    package: "@anthropic-ai/claude-code",
+    tool: (command) => ["Bash", { command }],
+    start: ({ home, env }, url) => [
+      commandOf("claude"),
+      ["-p", task, "--dangerously-skip-permissions"],
+      {
+        ...{ PATH: env.PATH, HOME: home, ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: dummyKey },
+        // Without IS_SANDBOX, it refuses to skip permissions as root, which is who runs in the network namespace.
+        ...{ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", IS_SANDBOX: "1" },
+      },
+    ],
   },
   codex: {
     package: "@openai/codex",
@@ -52,25 +61,23 @@ env_key = "SCRIPTED_KEY"
 `,
       });
       const args = ["exec", "-s", "workspace-write", task];
-      return [
-        join(folder, "codex/node_modules/.bin/codex"),
-        args,
-        { PATH: env.PATH, HOME: home, SCRIPTED_KEY: dummyKey },
-      ];
+      return [commandOf("codex"), args, { PATH: env.PATH, HOME: home, SCRIPTED_KEY: dummyKey }];
     },
   },
 };
 
-/** Installs the peers once, and this build of proffer each time, outside the project. */
+/** Installs the latest release of each peer, and this build of proffer, outside the project. */
 export function install() {
   const npm = (...args) => execFileSync("npm", [...args, "--silent"], { cwd: projectRoot, encoding: "utf8" }).trim();
   for (const [name, contestant] of Object.entries(contestants)) {
-    if (contestant.package && !existsSync(join(folder, name, "node_modules")))
-      npm("install", "--prefix", join(folder, name), contestant.package);
+    if (!contestant.package) continue;
+    const latest = `${contestant.package}@${npm("view", contestant.package, "version")}`;
+    installOnce(prefixOf(name), [latest]);
   }
+  rmSync(prefixOf("proffer"), { recursive: true, force: true });
+  if (newerNode.length > 0) installOnce(prefixOf("node"), newerNode);
   const tarball = npm("pack", "--ignore-scripts", "--pack-destination", folder).split("\n").at(-1);
-  execFileSync("rm", ["-rf", join(folder, "proffer")]);
-  npm("install", "--prefix", join(folder, "proffer"), join(folder, tarball));
+  npm("install", "--prefix", prefixOf("proffer"), join(folder, tarball));
 }
 
 function responsesStream(call, id) {

@@ -81,7 +81,7 @@ const benchmarks = {
       console.log("50,000 files, medians of 5");
       const row = await besideGit(w, 5);
       row("warm, until the first request", "request", "status");
-      row("warm, until a tool has run", "tool", "add", 0.25);
+      row("warm, until a tool has run", "tool", "status", 4);
       row("first run, until a tool has run", "first", "add", 1.2);
       row("last answer to exit", "exit", "status", 3);
     }),

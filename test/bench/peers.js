@@ -1,30 +1,21 @@
-// proffer, with sandbox and self-check, beside pi and Codex: the same 21-turn task, interleaved. Linux only.
+// proffer, with sandbox and self-check, beside pi, Claude Code and Codex: the same 21-turn task, interleaved. Linux only.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { offline } from "../support/offline.js";
+import { folder } from "../support/pinned.js";
 import { createWorld } from "../support/world.js";
-import { contestants, folder, install, instantGateway } from "./contestants.js";
+import { contestants, install, instantGateway, prefixOf } from "./contestants.js";
 import { bareNodeMs, diskMiB, expectStatus, median, peakMiB, row } from "./measure.js";
 
 if (process.argv[2] !== "--offline") {
   install();
-  // The peers get a network with nothing but loopback.
-  const inside = [
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "sh",
-    process.execPath,
-    import.meta.filename,
-    "--offline",
-  ];
-  process.exit(
-    spawnSync("unshare", [process.getuid() === 0 ? "-n" : "-rn", ...inside], { stdio: "inherit" }).status ?? 1,
-  );
+  const [program, args, options] = offline(import.meta.filename, ["--offline"], { PROFFER_PEERS_FOLDER: folder });
+  process.exit(spawnSync(program, args, { ...options, stdio: "inherit" }).status ?? 1);
 }
 
-const rounds = 9;
+const rounds = 15;
 const commands = Array.from(
   { length: 20 },
   (_, turn) => `echo turn ${turn} >> out.txt; echo printed $((${turn} + 1000))`,
@@ -78,7 +69,7 @@ try {
     const peaks = [];
     for (let round = 0; round < 3; round++)
       peaks.push((await runOnce(name, worlds[name], commands, { memory: true })).peak);
-    const manifest = join(folder, name, "node_modules", contestants[name].package ?? name, "package.json");
+    const manifest = join(prefixOf(name), "node_modules", contestants[name].package ?? name, "package.json");
     const { version } = JSON.parse(readFileSync(manifest, "utf8"));
     const numbers = {
       first: of("first"),
@@ -86,7 +77,7 @@ try {
       total: of("total"),
       peak: median(peaks),
       prompt: of("prompt"),
-      disk: diskMiB(join(folder, name)),
+      disk: diskMiB(prefixOf(name)),
     };
     figures[name] = {
       version,
@@ -96,14 +87,18 @@ try {
   console.log(`Medians of ${rounds}; ms, MiB and bytes. \`node -e 0\` took ${median(bare).toFixed(1)} ms.`);
   console.table(figures);
 
-  const { proffer, pi, codex } = figures;
-  const ratio = (one, other) => `${(one / other).toFixed(2)}×`;
-  row("start to first request, of Codex", ratio(proffer.first, codex.first), "1.0×");
-  row("start to first request, of node -e 0", ratio(proffer.first, median(bare)), "9×");
-  row("a shell turn, of pi", ratio(proffer.turn, pi.turn), "0.7×");
-  row("a shell turn, of node -e 0", ratio(proffer.turn, median(bare)), "0.5×");
-  row("21 turns and the proposal, of pi", ratio(proffer.total, pi.total), "0.4×");
-  row("peak memory, of the leaner peer", ratio(proffer.peak, Math.min(pi.peak, codex.peak)), "0.8×");
+  const { proffer, ...peers } = figures;
+  const besideBest = (label, field, target) => {
+    const [name, best] = Object.entries(peers).sort(([, one], [, other]) => one[field] - other[field])[0];
+    row(`${label}, of the best peer (${name})`, `${(proffer[field] / best[field]).toFixed(2)}×`, target);
+  };
+  besideBest("start to first request", "first", "0.85×");
+  besideBest("a shell turn", "turn");
+  besideBest("21 turns and the proposal", "total", "0.45×");
+  besideBest("peak memory", "peak", "0.8×");
+  besideBest("prompt and schema", "prompt");
+  besideBest("installed size", "disk");
+  row("installed size, MiB", proffer.disk, "60");
   const flood = await runOnce("proffer", worlds.proffer, ["head -c 200000000 /dev/urandom", ...commands], {
     memory: true,
   });

@@ -1,8 +1,8 @@
 // Checks that `npm run eval` runs the real pi beside proffer, and counts both alike.
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { folder } from "../bench/contestants.js";
 import { runOffline } from "../support/offline.js";
+import { folder } from "../support/pinned.js";
 import { install } from "./peers.js";
 
 beforeAll(() => {
