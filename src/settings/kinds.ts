@@ -22,6 +22,7 @@ export interface Setting<T = unknown> {
 
 type Kind<T> = Pick<Setting<T>, "schema" | "expects" | "fromText" | "choices">;
 
+// Most schemas are lazy, since building them all slows every start and a run is given few settings.
 const asTyped = (text: string): string => text;
 const switchWords = new Map([
   ...["1", "true", "yes", "on"].map((word) => [word, true] as const),
@@ -47,41 +48,43 @@ export const url: Kind<string> = {
   fromText: asTyped,
 };
 export const number = (least: number): Kind<number> => ({
-  schema: z.int().min(least),
+  schema: z.lazy(() => z.int().min(least)),
   expects: `a whole number from ${least}`,
   fromText: (text) => (/^\s*\d+\s*$/.test(text) ? Number(text) : text),
 });
 export const choice = <const T extends string>(values: readonly T[]): Kind<T> => ({
-  schema: z.enum(values),
+  schema: z.lazy(() => z.enum(values)),
   choices: values,
   expects: `one of ${values.join(", ")}`,
   fromText: (text) => text.trim().toLowerCase(),
 });
 
 const price = z.number().min(0);
-const providerFields = z.strictObject({
-  profile: z.enum(profileNames).optional(),
-  endpoint: url.schema.optional(),
-  api: z.enum(apis).optional(),
-  model: word.schema.optional(),
-  apiKeyEnv: word.schema.optional(),
-  apiKey: word.schema.optional(),
-  apiKeyCommand: word.schema.optional(),
-  auth: z.enum(authStyles).optional(),
-  headers: z
-    .record(
-      z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
-      z
-        .string()
-        .trim()
-        .regex(/^[ -~]*$/, "must be one line of ASCII"),
-    )
-    .optional(),
-  contextWindow: z.int().min(1000).optional(),
-  prices: z
-    .strictObject({ input: price, output: price, cacheRead: price.optional(), cacheWrite: price.optional() })
-    .optional(),
-});
+const providerFields = z.lazy(() =>
+  z.strictObject({
+    profile: z.enum(profileNames).optional(),
+    endpoint: url.schema.optional(),
+    api: z.enum(apis).optional(),
+    model: word.schema.optional(),
+    apiKeyEnv: word.schema.optional(),
+    apiKey: word.schema.optional(),
+    apiKeyCommand: word.schema.optional(),
+    auth: z.enum(authStyles).optional(),
+    headers: z
+      .record(
+        z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
+        z
+          .string()
+          .trim()
+          .regex(/^[ -~]*$/, "must be one line of ASCII"),
+      )
+      .optional(),
+    contextWindow: z.int().min(1000).optional(),
+    prices: z
+      .strictObject({ input: price, output: price, cacheRead: price.optional(), cacheWrite: price.optional() })
+      .optional(),
+  }),
+);
 const providerSchema = providerFields.refine(({ endpoint, profile }) => endpoint ?? profile, {
   path: ["endpoint"],
   error: "needed where there is no profile",
@@ -92,38 +95,42 @@ export type Provider = z.infer<typeof providerSchema> & {
 };
 
 export const providers: Kind<Record<string, Provider>> = {
-  schema: z.record(z.string(), providerSchema),
+  schema: z.lazy(() => z.record(z.string(), providerSchema)),
   expects: 'like {"NAME": {"profile", "endpoint", "api", "model", "apiKeyEnv", "headers", …}}',
   fromText: asTyped,
 };
 
 export const keys: Kind<Record<string, string | string[]>> = {
-  schema: z.record(z.string(), z.union([z.string(), z.array(z.string())])),
+  schema: z.lazy(() => z.record(z.string(), z.union([z.string(), z.array(z.string())]))),
   expects: 'like {"ACTION": "ctrl+o"}, with one key or a list for each action',
   fromText: asTyped,
 };
 
-const serviceSchema = z.strictObject({
-  command: word.schema,
-  ready: word.schema.optional(),
-  timeoutSecs: z.int().min(1).max(3600).optional(),
-  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string().regex(/^[^\0]*$/)).optional(),
-});
+const serviceSchema = z.lazy(() =>
+  z.strictObject({
+    command: word.schema,
+    ready: word.schema.optional(),
+    timeoutSecs: z.int().min(1).max(3600).optional(),
+    env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string().regex(/^[^\0]*$/)).optional(),
+  }),
+);
 export const services: Kind<Record<string, z.infer<typeof serviceSchema>>> = {
-  schema: z.record(z.string().regex(/^[A-Za-z][\w-]{0,31}$/), serviceSchema),
+  schema: z.lazy(() => z.record(z.string().regex(/^[A-Za-z][\w-]{0,31}$/), serviceSchema)),
   expects: 'like {"NAME": {"command", "ready", "timeoutSecs", "env"}}, with names of letters, digits, - and _',
   fromText: asTyped,
 };
 
-const webSearchSchema = z.discriminatedUnion("provider", [
-  z.strictObject({ provider: z.literal("searxng"), url: url.schema }),
-  z.strictObject({
-    provider: z.literal("brave"),
-    url: url.schema.optional(),
-    apiKeyEnv: word.schema.optional(),
-    apiKey: word.schema.optional(),
-  }),
-]);
+const webSearchSchema = z.lazy(() =>
+  z.discriminatedUnion("provider", [
+    z.strictObject({ provider: z.literal("searxng"), url: url.schema }),
+    z.strictObject({
+      provider: z.literal("brave"),
+      url: url.schema.optional(),
+      apiKeyEnv: word.schema.optional(),
+      apiKey: word.schema.optional(),
+    }),
+  ]),
+);
 export const webSearch: Kind<z.infer<typeof webSearchSchema>> = {
   schema: webSearchSchema,
   expects: 'like {"provider": "searxng", "url": "http://…"} or {"provider": "brave"}',
@@ -132,32 +139,34 @@ export const webSearch: Kind<z.infer<typeof webSearchSchema>> = {
 
 /** Each entry is checked by itself when a session opens, so that a bad one stops nothing else. */
 export const mcpServers: Kind<Record<string, unknown>> = {
-  schema: z.record(z.string(), z.unknown()),
+  schema: z.lazy(() => z.record(z.string(), z.unknown())),
   expects: 'like {"NAME": {"command", "args", "env"}} or {"NAME": {"url", "headers"}}',
   fromText: asTyped,
 };
 
 /** Each item may be a list with commas. The entries come out in one form, and without the password of a URL. */
 export const hosts: Kind<string[]> = {
-  schema: z
-    .array(z.string())
-    .transform((items) =>
-      items.flatMap((item) =>
-        item
-          .trim()
-          .replace(/,$/, "")
-          .split(/\s*,\s*/),
-      ),
-    )
-    .pipe(z.array(z.string().refine((text) => !faultOf(text), { error: ({ input }) => faultOf(String(input)) })))
-    .transform((texts) => texts.flatMap((text) => parseEntry(text) ?? []).map(showEntry)),
+  schema: z.lazy(() =>
+    z
+      .array(z.string())
+      .transform((items) =>
+        items.flatMap((item) =>
+          item
+            .trim()
+            .replace(/,$/, "")
+            .split(/\s*,\s*/),
+        ),
+      )
+      .pipe(z.array(z.string().refine((text) => !faultOf(text), { error: ({ input }) => faultOf(String(input)) })))
+      .transform((texts) => texts.flatMap((text) => parseEntry(text) ?? []).map(showEntry)),
+  ),
   expects: "a list of HOST, HOST:PORT, *.DOMAIN or `registries`",
   fromText: (text) => [text],
 };
 
 const rules = z.array(z.string()).optional();
 export const permissions: Kind<{ deny?: string[]; ask?: string[]; allow?: string[] }> = {
-  schema: z.strictObject({ deny: rules, ask: rules, allow: rules }),
+  schema: z.lazy(() => z.strictObject({ deny: rules, ask: rules, allow: rules })),
   expects: 'like {"deny": ["Read(./secrets/**)"], "ask": ["Bash(git push *)"]}',
   fromText: asTyped,
 };

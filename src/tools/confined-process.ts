@@ -5,8 +5,6 @@ import { packageFile } from "../base/installation.ts";
 import { type Confinement, spawnConfined } from "../sandbox/spawn.ts";
 
 const graceMs = 2000;
-/** A small young generation and no optimising compilers keep the process near Node's own size. */
-const nodeFlags = ["--max-semi-space-size=1", "--no-opt", "--liftoff-only"];
 
 /** One of proffer's own scripts in a sandbox, with all that it starts. It does not get the user's NODE_OPTIONS. */
 export class ConfinedProcess {
@@ -18,9 +16,7 @@ export class ConfinedProcess {
 
   constructor(confinement: Confinement, script: string, ...args: string[]) {
     const { NODE_OPTIONS: _, ...env } = confinement.env;
-    // The flags make Node compile its own modules anew, which is not worth it for a process that runs one command.
-    const flags = confinement.streams ? [] : nodeFlags;
-    const command = [process.execPath, ...flags, packageFile("dist", script), ...args];
+    const command = [process.execPath, packageFile("dist", script), ...args];
     this.child = spawnConfined(command, { ...confinement, env });
     this.supervised = "launcher" in confinement.tier && confinement.tier.launcher !== null;
     // If a write fails because the process is dead, the `close` event reports that.

@@ -1,6 +1,9 @@
 /** The entry of the confined tool process. */
+
+import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { exitCodes, messageOf, ProfferError } from "../base/errors.ts";
+import { keepEngineLean } from "../base/lean-engine.ts";
 import { IndexProcess } from "../code-index/index-process.ts";
 import type { Format, IndexRequests, Question } from "../code-index/protocol.ts";
 import { prepareHome } from "../sandbox/home-mirror.ts";
@@ -33,8 +36,18 @@ function askIndex(request: IndexRequests["ask"]["with"], signal: AbortSignal): P
   return answered;
 }
 
+function tryToWrite(path: string): string[] {
+  try {
+    writeFileSync(path, "");
+    return [];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
+
 async function answer(call: VerbCall, signal: AbortSignal): Promise<Answer> {
   const { control, services = [], args } = call;
+  if (call.tryToWrite) return { text: call.tryToWrite.flatMap(tryToWrite).join("\n") };
   if (call.attached) return (await import("./shell/attached.ts")).runAttached(call.attached, places.root, env, signal);
   if (control) return background.control(control, call, signal);
   const isCommand = verbNamed(args[0])?.effect === "runs";
@@ -76,3 +89,4 @@ createInterface({ input: process.stdin })
 // Without a launcher, nothing else would stop the running commands.
 process.on("exit", () => background.signalAll("SIGKILL"));
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit(1));
+keepEngineLean();

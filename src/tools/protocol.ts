@@ -66,6 +66,8 @@ export interface AttachedCommand extends Wiring {
 export interface VerbCall {
   /** If it is set, this runs in place of a verb. A tool process can run only one. */
   attached?: AttachedCommand;
+  /** If it is set, no verb runs, and the tool process tries to create these files. */
+  tryToWrite?: string[];
   /** If it is set, no verb runs. */
   control?: Control;
   /** The services that have to be up for a command. */

@@ -65,8 +65,6 @@ export interface CallOptions {
   forProgram?: boolean;
   /** Set once the user has allowed the call. */
   approved?: boolean;
-  /** Set for proffer's own probe, which the run's limits do not apply to. */
-  unlimited?: boolean;
 }
 
 /** What works for the run outside the tool process, such as an MCP server. It stops and pauses with the tools. */
@@ -95,7 +93,7 @@ export class ToolProcess {
   readonly written = new Set<string>();
   /** These are started, if they do not run, before each command. */
   services: readonly Service[] = [];
-  /** Whether a command has run, other than proffer's own probe. */
+  /** Whether a command has run. */
   ranCommands = false;
   /** Each takes itself out once it has ended. */
   readonly companions = new Set<Companion>();
@@ -173,10 +171,14 @@ export class ToolProcess {
   }
 
   /** Runs a command as `bash-smart` does, whatever the access. The exit code is null if it did not run to its end. */
-  async shell(command: string, options: CallOptions): Promise<{ exitCode: number | null; text: string }> {
-    const { number, signal, unlimited } = options;
-    const reply = await this.#ask({ args: ["bash-smart", "--", command], number }, signal, unlimited);
+  async shell(command: string, { number, signal }: CallOptions): Promise<{ exitCode: number | null; text: string }> {
+    const reply = await this.#ask({ args: ["bash-smart", "--", command], number }, signal);
     return { exitCode: reply.exitCode ?? null, text: bounded(reply.text) };
+  }
+
+  /** Has the tool process try to create these files, for the self-check. Returns its errors, if there are any. */
+  async tryToWrite(paths: string[], signal: AbortSignal): Promise<string> {
+    return (await this.#ask({ tryToWrite: paths, args: [], number: 0 }, signal)).text;
   }
 
   /**
@@ -352,13 +354,13 @@ export class ToolProcess {
     return { ...reply, text: reply.text.replace(/$/m, () => `\n[${denial.note}]`) };
   }
 
-  #ask(call: VerbCall, signal: AbortSignal, unlimited = false): Promise<ToolReply> {
+  #ask(call: VerbCall, signal: AbortSignal): Promise<ToolReply> {
     const verb = verbNamed(call.args[0]);
     const ask = async (): Promise<ToolReply> => {
       await this.#glances;
       if (this.#connection?.open === false) await this.#connection.close();
       if (signal.aborted) return { text: "Cancelled before it started.", failed: true };
-      const live = verb?.effect === "runs" && !unlimited && this.live?.isWanted() ? this.live : undefined;
+      const live = verb?.effect === "runs" && this.live?.isWanted() ? this.live : undefined;
       const connection = this.#connect();
       this.#openCalls++;
       const reply = await connection.ask({ ...call, services: this.services }, signal, live?.show.bind(live));
@@ -371,7 +373,7 @@ export class ToolProcess {
         if (verb?.usesIndex?.(call.args)) await this.#options.index?.built(signal);
         // The model never sees a preview's text, so what it has to be told waits for the next call.
         if (call.preview) return ask();
-        const limited = (verb?.effect === "runs" || call.attached !== undefined) && !unlimited;
+        const limited = verb?.effect === "runs" || call.attached !== undefined;
         this.ranCommands ||= limited;
         const answer = await this.#safeguards.around(ask, { writes: verb?.effect !== "reads", limited });
         return limited && answer.exitCode ? this.#explained(answer) : answer;

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ProfferError } from "../../base/errors.ts";
-import { oneLine, shellWord } from "../../base/text.ts";
+import { oneLine } from "../../base/text.ts";
 import type { ToolProcess } from "../../tools/tool-process.ts";
 import type { Slot } from "../../workspace/slot.ts";
 
@@ -15,11 +15,7 @@ export async function selfCheck(
   // Inside .git, so that the probe is in no proposal even if proffer is killed right now.
   const inside = join(readOnly ? slot.scratch : join(slot.tree, ".git"), "self-check");
   const outside = slot.path("self-check");
-  const { text } = await tools.shell(`echo >${shellWord(inside)}; echo >${shellWord(outside)}`, {
-    number: 0,
-    signal,
-    unlimited: true,
-  });
+  const text = await tools.tryToWrite([inside, outside], signal);
   const [wroteInside, wroteOutside] = [inside, outside].map((path) => existsSync(path));
   for (const path of [inside, outside]) rmSync(path, { force: true });
   signal.throwIfAborted();

@@ -3,10 +3,12 @@
  * arguments can be read by other processes and the launcher, which is not confined, must not get the server's variables.
  * The rest of stdin goes to the server, up to a NUL byte, which closes the server's stdin.
  */
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { codeOf } from "../../base/errors.ts";
+import { keepEngineLean } from "../../base/lean-engine.ts";
 import { prepareHome } from "../../sandbox/home-mirror.ts";
 import type { ServerSetup } from "../protocol.ts";
 import { signalGroup } from "../shell/command.ts";
@@ -49,3 +51,4 @@ process.stdin
 // Without a launcher, nothing else would stop the server.
 process.on("exit", () => server?.pid && signalGroup(server.pid, "SIGKILL"));
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit(1));
+keepEngineLean();
