@@ -120,7 +120,8 @@ export function serviceSockets(env: Env): string[] {
   const runtime = env.XDG_RUNTIME_DIR;
   return existing([
     env.SSH_AUTH_SOCK,
-    ...["docker.sock", "containerd", "podman", "dbus", "systemd/private"].map((name) => join("/run", name)),
+    // Through the sockets in /run/WSL, WSL2 starts Windows programs, which no Linux sandbox confines.
+    ...["docker.sock", "containerd", "podman", "dbus", "systemd/private", "WSL"].map((name) => join("/run", name)),
     ...(runtime ? inRuntimeFolder.map((name) => join(runtime, name)) : []),
   ]);
 }

@@ -139,6 +139,17 @@ describe("the view of the namespace tier", () => {
     expect((await runCommands(w, { run: "greet", write: `touch ${w.dir}/kit/x` }, { env })).worked).toEqual(["run"]);
   });
 
+  test("a Node in /tmp keeps the files beside it in sight, even if PATH does not lead there", async () => {
+    const w = await world();
+    const node = join(w.dir, "kit/bin/node");
+    w.write({ [join(w.dir, "kit/lib/beside")]: "" });
+    fs.cpSync(process.execPath, node);
+    // The copy has to run even if this Node was linked against shared libraries.
+    const env = { ...w.env, LD_LIBRARY_PATH: join(process.execPath, "../../lib") };
+    const args = [w.bin, "exec", "--", "ls", join(w.dir, "kit/lib")];
+    expect(w.exec(node, args, { env })).toBe("beside\n");
+  });
+
   test("history and search work in a linked worktree of a clone that borrows its objects", async () => {
     const w = await world();
     w.sh("git clone -q --shared . ../clone && git -C ../clone worktree add -q ../linked");

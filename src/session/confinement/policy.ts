@@ -85,7 +85,9 @@ export function confinementFor(context: Context, tier: Tier, layout: Layout): Om
   const hidden = [...new Set([...hiddenFromTools(context, data, tier), ...layout.denied])];
   const borrowed = repository ? objectFolders(repository).filter((path) => !isWithin(path, repository.commonDir)) : [];
   // A launcher that was compiled on this machine is in `bin`, and `proffer exec` runs it inside the sandbox too.
-  const kept = [...existing([folders.home, join(data, "index"), join(data, "bin")]), ...borrowed, ...pathsNamedIn(env)];
+  const own = [folders.home, join(data, "index"), join(data, "bin")];
+  // Node's own folder counts as if it were on PATH, since some builds of Node need the libraries beside it.
+  const kept = [...existing(own), ...borrowed, ...pathsNamedIn({ ...env, nodeFolder: dirname(process.execPath) })];
   const policy = {
     writable: [...(settings.readOnly ? [] : [files]), scratch, ...layout.writable, ...home.writable],
     needed: existing([layout.own, repository?.root ?? files, repository?.commonDir, installation(), process.execPath]),
