@@ -2,6 +2,7 @@
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { ProfferError } from "../base/errors.ts";
+import { attempt } from "../base/files.ts";
 import { imageTypeOf, maxImageBytes } from "../base/images.ts";
 import { byteSize } from "../base/text.ts";
 import type { UserContent } from "../model/messages.ts";
@@ -13,11 +14,7 @@ function refusal(message: string): ProfferError {
 
 /** The tools take paths. A fragment, such as a range of lines, is kept. */
 function nameOf(uri: string): string {
-  try {
-    return fileURLToPath(uri) + new URL(uri).hash;
-  } catch {
-    return uri;
-  }
+  return attempt(() => fileURLToPath(uri) + new URL(uri).hash) ?? uri;
 }
 
 function imageOf(data: string): UserContent {

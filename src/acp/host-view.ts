@@ -5,7 +5,7 @@ import type {
   ToolCallContent,
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import { onAbort } from "../base/concurrency.ts";
+import { unlessAborted } from "../base/concurrency.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine } from "../base/text.ts";
 import type { Call, Message } from "../model/messages.ts";
@@ -125,14 +125,9 @@ export class HostView {
 
   /** Gives the id of the option that was picked, and nothing after an error, a broken answer or a cancellation. */
   #ask(toolCall: ToolCallUpdate, options: PermissionOption[], signal: AbortSignal): Promise<string | undefined> {
-    return new Promise((resolve) => {
-      const stopListening = onAbort(signal, () => resolve(undefined));
-      this.host
-        .request("session/request_permission", { sessionId: this.sessionId, toolCall, options })
-        .then(({ outcome }) => (outcome.outcome === "selected" ? outcome.optionId : undefined))
-        .catch(() => undefined)
-        .then(resolve)
-        .finally(stopListening);
-    });
+    const asked = this.host.request("session/request_permission", { sessionId: this.sessionId, toolCall, options });
+    return unlessAborted(signal, asked)
+      .then(({ outcome }) => (outcome.outcome === "selected" ? outcome.optionId : undefined))
+      .catch(() => undefined);
   }
 }

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 /** Like `Promise.all`, but waits for every step before it rejects, so that cleanup cannot race with any of them. */
 export async function together<const T extends readonly unknown[]>(
   steps: T,
@@ -43,4 +45,15 @@ export function withTimeout(signal: AbortSignal, ms: number): AbortSignal {
     Math.min(ms, 2 ** 31 - 1),
   ).unref();
   return AbortSignal.any([signal, timeout.signal]);
+}
+
+/** Waits for `ms`, or until `signal` aborts. It never rejects. */
+export const pause = (ms: number, signal: AbortSignal): Promise<void> =>
+  sleep(ms, undefined, { signal }).catch(() => {});
+
+/** Settles as `work` does, but rejects with the signal's reason as soon as that aborts. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(onAbort(signal, () => reject(signal.reason)));
+  });
 }

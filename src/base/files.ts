@@ -59,13 +59,7 @@ export function entriesIn(folder: string): string[] {
 
 /** Returns the real paths of the paths that exist, without duplicates. */
 export function existing(paths: ReadonlyArray<string | undefined>): string[] {
-  const real = paths.flatMap((path) => {
-    try {
-      return path ? [realpathSync.native(path)] : [];
-    } catch {
-      return [];
-    }
-  });
+  const real = paths.flatMap((path) => (path && attempt(() => realpathSync.native(path))) || []);
   return [...new Set(real)];
 }
 
@@ -116,3 +110,6 @@ function unlockFolders(path: Buffer): void {
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
+
+/** Expands a leading `~/`. */
+export const withHome = (path: string, home: string): string => path.replace(/^~(?=\/)/, () => home);

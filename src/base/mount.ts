@@ -2,14 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { uptime } from "node:os";
 import { basename } from "node:path";
+import { attempt } from "./files.ts";
 
-function orEmpty(read: () => string | number): string {
-  try {
-    return String(read()).trim();
-  } catch {
-    return "";
-  }
-}
+const orEmpty = (read: () => string | number): string => String(attempt(read) ?? "").trim();
 
 let bootId: string | undefined;
 

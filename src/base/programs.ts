@@ -62,3 +62,12 @@ export function runProgram(program: string, args: readonly string[], options: Pr
     child.on("close", (status) => resolve({ status, stdout: Buffer.concat(chunks), stderr: stderr.trim() }));
   });
 }
+
+/** Signals a process group, and returns whether it still has a member. */
+export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(-group, signal);
+  } catch {
+    return false;
+  }
+}

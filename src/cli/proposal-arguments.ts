@@ -1,12 +1,12 @@
 /** What the commands that take a proposal have in common. */
 import { count } from "../base/text.ts";
 import { countUnsaved } from "../operations/gc.ts";
-import { remark } from "../terminal/print.ts";
+import { printNote, remark } from "../terminal/print.ts";
 import type { Invocation } from "./command.ts";
 
 export const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`: this checkout's newest proposal.";
 
-export const notify = (message: string): void => remark(`note: ${message}`, "yellow");
+export const notify = printNote;
 
 /** The work of a killed run is in no proposal yet, so `last` may be an older one. */
 export async function mentionUnsaved(context: Invocation["context"]): Promise<void> {

@@ -1,6 +1,6 @@
 /** Reads the notes that Claude Code keeps for a project. proffer never changes them. */
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { namesIn } from "../base/files.ts";
+import { namesIn, withHome } from "../base/files.ts";
 import { firstBytes } from "../base/text.ts";
 import { textWithin } from "../settings/bounded-files.ts";
 import type { Findings } from "./findings.ts";
@@ -19,7 +19,7 @@ function folderOf({ root, commonDir }: Project, home: string, { claude, claudeSe
   const chosen = claudeSettings.findLast(
     ({ isOwn, values }) => isOwn && typeof values.autoMemoryDirectory === "string",
   );
-  const path = String(chosen?.values.autoMemoryDirectory).replace(/^~(?=\/)/, () => home);
+  const path = withHome(String(chosen?.values.autoMemoryDirectory), home);
   if (isAbsolute(path)) return path;
   const projects = join(claude.folder, "projects");
   // All worktrees share the notes of the main one.

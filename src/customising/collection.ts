@@ -5,7 +5,7 @@ import type { Env } from "../base/programs.ts";
 import { someOf } from "../base/text.ts";
 import { ruleAgainstReading } from "../permissions/paths.ts";
 import { deniedReason, type Rule } from "../permissions/rules.ts";
-import { decodeText, treeWithin } from "../settings/bounded-files.ts";
+import { decodeText, orNotice, treeWithin } from "../settings/bounded-files.ts";
 import { ensureDataFolder, type Folders } from "../settings/folders.ts";
 import type { Layer } from "../settings/table.ts";
 import {
@@ -28,7 +28,7 @@ import { type Finding, Findings } from "./findings.ts";
 import { InstructionFiles } from "./instructions.ts";
 import { findOtherAgents, managedClaudeFolder, nameWhatDoesNotRun } from "./other-agents.ts";
 import { type Skill, skillText } from "./skills.ts";
-import { type CustomisationSource, orNotice, ownSources, projectSource } from "./sources.ts";
+import { type CustomisationSource, ownSources, projectSource } from "./sources.ts";
 import { type ExtensionBundle, entriesOf } from "./staging.ts";
 import { foldersDownTo } from "./touched-paths.ts";
 

@@ -1,7 +1,7 @@
 /** Runs one extension's code, and turns a throw or a hang into a notice that names its file and line. */
 import { AsyncLocalStorage } from "node:async_hooks";
 import { pathToFileURL } from "node:url";
-import { onAbort } from "../base/concurrency.ts";
+import { unlessAborted } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Asking } from "./extension-api.ts";
@@ -25,14 +25,6 @@ class GivenUp extends Error {
   constructor(ms: number) {
     super(`it was still running after ${ms / 1000} s, and was given up`);
   }
-}
-
-/** Rejects as soon as `signal` aborts, so an extension that ignores the signal cannot block the run. */
-function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const stopListening = onAbort(signal, () => reject(signal.reason));
-    work.then(resolve, reject).finally(stopListening);
-  });
 }
 
 /** Rejects after `ms`. Unlike `AbortSignal.timeout`, its timer keeps the process alive if `work` never settles. */

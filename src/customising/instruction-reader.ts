@@ -1,7 +1,7 @@
 /** Reads one instruction file and the files that it imports, and refuses those that must not reach the model. */
 import { existsSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, relative, resolve } from "node:path";
-import { attempt, isWithin } from "../base/files.ts";
+import { attempt, isWithin, withHome } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { byteSize } from "../base/text.ts";
 import { Git } from "../git/git.ts";
@@ -152,12 +152,7 @@ export class InstructionReader {
   #resolve(name: string, importer: string, realImporter: string): string[] {
     const { folders, findings } = this.options;
     const paths = [name, name.replace(/[.,;:!?)*_"']{1,5}$/, "")].flatMap((one) =>
-      [importer, realImporter].map((from) =>
-        resolve(
-          dirname(from),
-          one.replace(/^~(?=\/)/, () => folders.home),
-        ),
-      ),
+      [importer, realImporter].map((from) => resolve(dirname(from), withHome(one, folders.home))),
     );
     const found = paths.find((path) => statOf(path)?.isFile());
     const meant = paths.find((path) => path.endsWith(".md"));

@@ -1,16 +1,14 @@
-/** Stores notes across sessions. Each note is a separate file, so concurrent runs cannot overwrite each other's. */
-import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { ProfferError } from "../base/errors.ts";
-import { namesIn, writeAtomically } from "../base/files.ts";
+import { attempt, namesIn, writeAtomically } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { newId } from "../base/ids.ts";
 import { oneLine, parseJson } from "../base/text.ts";
 import type { Repository } from "../git/repository.ts";
 import { badFile } from "../settings/bounded-files.ts";
 import { ensureDataFolder, type Folders } from "../settings/folders.ts";
-import { orNotice } from "./sources.ts";
 
 export type Scope = "user" | "project";
 
@@ -49,9 +47,7 @@ export class Memory {
     private readonly folders: Folders,
     project?: Pick<Repository, "project" | "commonDir">,
   ) {
-    const key =
-      project &&
-      `${project.project.slice(0, 60)}-${createHash("sha256").update(project.commonDir).digest("hex").slice(0, 8)}`;
+    const key = project && `${project.project.slice(0, 60)}-${sha256(project.commonDir).slice(0, 8)}`;
     this.#folders = { user: join(folders.data, "memory", "user"), project: key && join(folders.data, "memory", key) };
   }
 
@@ -62,8 +58,7 @@ export class Memory {
       if (!folder) return [];
       return namesIn(folder).flatMap((name) => {
         const note =
-          name.endsWith(".json") &&
-          orNotice([], () => stored.parse(JSON.parse(readFileSync(join(folder, name), "utf8"))));
+          name.endsWith(".json") && attempt(() => stored.parse(JSON.parse(readFileSync(join(folder, name), "utf8"))));
         return note ? { id: basename(name, ".json"), scope, text: note.text } : [];
       });
     });

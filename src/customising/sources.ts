@@ -1,9 +1,8 @@
 /** Finds skills, templates, agents, extensions and themes. The project overrides the user, who overrides packages. */
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf } from "../base/errors.ts";
 import { namesIn } from "../base/files.ts";
-import { type Boundary, realPathWithin } from "../settings/bounded-files.ts";
+import { type Boundary, orNotice, realPathWithin } from "../settings/bounded-files.ts";
 import type { Folders } from "../settings/folders.ts";
 import { hasProjectFolder, projectFolder } from "../settings/trust.ts";
 import { installedPackages } from "./installed.ts";
@@ -31,16 +30,6 @@ export function projectSource(root: string, folders: Folders): CustomisationSour
   return hasProjectFolder(root, folders)
     ? [{ kind: "project", folder: join(root, projectFolder), boundary: root }]
     : [];
-}
-
-/** Runs `action` and turns an error into a notice, so that one bad file never stops a run. */
-export function orNotice<T>(notices: string[], action: () => T): T | undefined {
-  try {
-    return action();
-  } catch (error) {
-    notices.push(`Not read: ${messageOf(error)}`);
-    return undefined;
-  }
 }
 
 /** The paths in a folder, without hidden ones. */

@@ -1,15 +1,10 @@
-/**
- * Extensions run from a copy that is named by a hash of its content. This way, a project's extensions are exactly the
- * bytes that were trusted and cannot import the repository's other files, a reload bypasses Node's module cache, and
- * TypeScript types are stripped only once.
- */
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../base/errors.ts";
 import { namesIn, removeTree } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { mountIdOf } from "../base/mount.ts";
 import { parseJsonFile } from "../settings/json-file.ts";
 import { type Content, digestOf } from "../settings/trust.ts";
@@ -66,7 +61,7 @@ async function writeCopy({ folder, content, modules }: ExtensionBundle, to: stri
 
 /** Copies the bundle if needed and returns the copy's folder. Earlier copies of the same bundle are removed. */
 export async function stage(bundle: ExtensionBundle, data: string): Promise<string> {
-  const short = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 24);
+  const short = (text: string): string => sha256(text).slice(0, 24);
   const copies = join(data, "extension-copies", short([bundle.folder, ...(bundle.entries ?? [])].join("\0")));
   mkdirSync(copies, { recursive: true, mode: 0o700 });
   // A copy is not synced, so one from before a reboot is not used.

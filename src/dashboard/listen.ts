@@ -12,7 +12,7 @@ import { Lock } from "../base/lock.ts";
 import { count, oneLine } from "../base/text.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
-import { print, remark } from "../terminal/print.ts";
+import { print, printNote, remark } from "../terminal/print.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
 import { codeMinutes, Devices } from "./access/devices.ts";
 import { openInBrowser } from "./access/opener.ts";
@@ -64,7 +64,7 @@ function lockPort(port: number, devices: Devices, { env }: Context): Promise<Loc
 /** Whatever has the port may have given its own page to the browsers that were signed in there, and taken their keys. */
 async function giveUpPort(port: number, devices: Devices): Promise<void> {
   const revoked = await devices.revokeWhere((device) => device.port === port);
-  if (revoked > 0) remark(`note: Another program has port ${port}. Signed out: ${count(revoked, "device")}.`, "yellow");
+  if (revoked > 0) printNote(`Another program has port ${port}. Signed out: ${count(revoked, "device")}.`);
 }
 
 async function showRunning(

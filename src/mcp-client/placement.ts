@@ -1,8 +1,7 @@
-/** Where a stdio server runs, and with which variables. */
-import { createHash } from "node:crypto";
 import { mkdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { attempt, existing, isWithin } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { replacer } from "../lending/repoint.ts";
 import { holdsCredential } from "../sandbox/credentials.ts";
 import { insideRunVariable } from "../sandbox/environment.ts";
@@ -37,7 +36,7 @@ export interface Placement {
 /** Two overlays cannot share an upper layer, so what a server writes under HOME goes to a layer of its own. */
 function withOwnLayer(mount: Mount, name: string): Mount {
   if (mount.kind !== "overlay") return mount;
-  const source = join(mount.source, `server-${createHash("sha256").update(name).digest("hex").slice(0, 16)}`);
+  const source = join(mount.source, `server-${sha256(name).slice(0, 16)}`);
   mkdirSync(source, { recursive: true });
   return { ...mount, source };
 }

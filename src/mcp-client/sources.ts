@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { parseJson } from "../base/text.ts";
-import { badFile, bytesWithin } from "../settings/bounded-files.ts";
+import { badFile, bytesWithin, orNotice } from "../settings/bounded-files.ts";
 import type { Context } from "../settings/context.ts";
 import { parseJsonFile } from "../settings/json-file.ts";
 import { claudeFolder, codexFolder } from "../settings/other-agents-folders.ts";
@@ -52,13 +52,7 @@ function claudeState(path: string): Record<string, unknown> {
 /** In falling precedence. A file that cannot be read is named in `notices`. */
 export async function sourcesOf(context: Context, root: string, notices: string[]): Promise<Source[]> {
   const { env, folders, settings, hostServers = {} } = context;
-  const orNotice = <T>(read: () => T): T | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      return void notices.push(`Not read: ${messageOf(error)}`);
-    }
-  };
+
   const { standing, content, unreadable } = trustedSetUp(root, folders);
   const names = { own: join(projectFolder, "settings.json"), shared: ".mcp.json", codex: ".codex/config.toml" };
   for (const name of settings.noOtherAgents ? [] : [names.shared, names.codex]) {
@@ -67,7 +61,7 @@ export async function sourcesOf(context: Context, root: string, notices: string[
   const variables = { ...env, PWD: context.cwd, CLAUDE_PROJECT_DIR: root };
   const inProject = (name: string, read: (path: string, bytes: Buffer) => Source["entries"]): Source => {
     const [place, bytes] = [join(root, name), content.get(name)];
-    return { place, standing, variables, entries: (bytes && orNotice(() => read(place, bytes))) ?? {} };
+    return { place, standing, variables, entries: (bytes && orNotice(notices, () => read(place, bytes))) ?? {} };
   };
   const own: Source[] = [
     { place: "the editor", entries: hostServers },
@@ -82,11 +76,16 @@ export async function sourcesOf(context: Context, root: string, notices: string[
   }
 
   const statePath = join(env.CLAUDE_CONFIG_DIR || folders.home, ".claude.json");
-  const state = orNotice(() => claudeState(statePath));
+  const state = orNotice(notices, () => claudeState(statePath));
   const local = Object(Object(state?.projects)[root]);
   const turnedOff = listIn(local.disabledMcpServers);
   const inState = (holder: unknown): Source => {
-    return { place: statePath, variables, turnedOff, entries: orNotice(() => entriesIn(statePath, holder)) ?? {} };
+    return {
+      place: statePath,
+      variables,
+      turnedOff,
+      entries: orNotice(notices, () => entriesIn(statePath, holder)) ?? {},
+    };
   };
   const shared = inProject(names.shared, sharedEntries);
   if (Object.keys(shared.entries).length > 0) {
@@ -95,7 +94,7 @@ export async function sourcesOf(context: Context, root: string, notices: string[
       ...["settings.json", "settings.local.json"].map((name) => [join(root, ".claude", name), root] as const),
     ] as const;
     const holders = files.map(([path, boundary]) =>
-      orNotice(() => {
+      orNotice(notices, () => {
         const bytes = bytesWithin(path, boundary);
         return bytes?.includes("disabledMcpjsonServers") ? parseJsonFile(path, bytes).values : {};
       }),
@@ -125,7 +124,7 @@ export async function sourcesOf(context: Context, root: string, notices: string[
     inState(state),
     await ofCodex(
       codexPath,
-      orNotice(() => bytesWithin(codexPath, undefined)),
+      orNotice(notices, () => bytesWithin(codexPath, undefined)),
     ),
   ];
 }

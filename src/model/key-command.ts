@@ -1,6 +1,7 @@
 /** A provider's `apiKeyCommand`: it runs on the host, once for the process, and again when its key is refused. */
 import { spawn } from "node:child_process";
 import type { Env } from "../base/programs.ts";
+import { signalGroup } from "../base/programs.ts";
 import { obtainedSecrets } from "../base/secrets.ts";
 import { GatewayError } from "./faults.ts";
 import type { Credentials } from "./gateway.ts";
@@ -13,13 +14,7 @@ function run(command: string, cwd: string | undefined, env: Env): Promise<string
   return new Promise((resolve, reject) => {
     const child = spawn("/bin/sh", ["-c", command], { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
     let [output, complaint] = ["", ""];
-    const kill = (): void => {
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        // It has ended already.
-      }
-    };
+    const kill = (): void => void (child.pid && signalGroup(child.pid, "SIGKILL"));
     const fail = (problem: string): void =>
       reject(new GatewayError("denied", `its apiKeyCommand ${problem}${complaint.trim() && `: ${complaint.trim()}`}`));
     const stop = (problem: string): void => {

@@ -6,7 +6,7 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { onAbort } from "../base/concurrency.ts";
+import { unlessAborted } from "../base/concurrency.ts";
 import { parseJson } from "../base/text.ts";
 import { fields } from "./assembly.ts";
 import { GatewayError, replyError } from "./faults.ts";
@@ -41,7 +41,7 @@ async function authorised(gateway: Gateway, url: URL, { body, signal }: Payload)
   const credentials = apiKey || auth === "none" ? undefined : gateway.credentials;
   for (let isFirst = true; ; isFirst = false) {
     const secret = credentials
-      ? await untilAborted(credentials.obtain({ url, method, headers, body }), signal)
+      ? await unlessAborted(signal, credentials.obtain({ url, method, headers, body }))
       : apiKey;
     const authHeaders = typeof secret === "string" ? keyHeaders(secret, auth) : secret;
     const response = await exchange(url, { method, body, signal, headers: { ...authHeaders, ...headers } });
@@ -49,12 +49,6 @@ async function authorised(gateway: Gateway, url: URL, { body, signal }: Payload)
     response.resume();
     credentials.forget(secret);
   }
-}
-
-function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    work.then(resolve, reject).finally(onAbort(signal, () => reject(signal.reason)));
-  });
 }
 
 /** Redirects are followed only within the endpoint's origin. */
@@ -105,7 +99,7 @@ export async function askJson(gateway: Gateway, address: string, signal: AbortSi
 /** Obtains the credentials that a request would carry, and sends nothing to the gateway. */
 export async function checkCredentials({ credentials, endpoint }: Gateway, signal: AbortSignal): Promise<void> {
   if (credentials)
-    await untilAborted(credentials.obtain({ url: new URL(endpoint), method: "GET", headers: {} }), signal);
+    await unlessAborted(signal, credentials.obtain({ url: new URL(endpoint), method: "GET", headers: {} }));
 }
 
 /** Vertex takes a request of the Messages API with the model in the path and the version in the body. */

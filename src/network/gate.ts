@@ -4,7 +4,7 @@ import { isIP, type LookupFunction } from "node:net";
 import { networkInterfaces } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getProxyForUrl } from "proxy-from-env";
-import { onAbort } from "../base/concurrency.ts";
+import { unlessAborted } from "../base/concurrency.ts";
 import { attempt } from "../base/files.ts";
 import { shellWord } from "../base/text.ts";
 import { mayConnect, pinnedLookup } from "./addresses.ts";
@@ -119,12 +119,7 @@ export class Gate {
   async lookupFor(url: URL, signal: AbortSignal): Promise<LookupFunction | undefined> {
     const target = parseTarget(url.origin);
     if (!target) throw new Error(`${url.host} is not a host`);
-    const route = await new Promise<Route>((resolve, reject) => {
-      const stopListening = onAbort(signal, () => reject(signal.reason));
-      this.route(target, url.protocol === "https:" ? "https" : "http")
-        .then(resolve, reject)
-        .finally(stopListening);
-    });
+    const route = await unlessAborted(signal, this.route(target, url.protocol === "https:" ? "https" : "http"));
     return "addresses" in route ? pinnedLookup(route.addresses) : undefined;
   }
 

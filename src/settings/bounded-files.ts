@@ -1,7 +1,7 @@
 /** Reads settings and customisation files. The host has no sandbox, so links in a repository must stay inside it. */
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
-import { ProfferError } from "../base/errors.ts";
+import { messageOf, ProfferError } from "../base/errors.ts";
 import { ifPresent, isWithin, namesIn } from "../base/files.ts";
 import { byteSize } from "../base/text.ts";
 
@@ -102,4 +102,14 @@ export function filesBelow(
   if (existsSync(folder)) visit(folder);
   if (entries > maxEntries) refuse(folder, badFile(folder, `only its first ${maxEntries} entries are read`));
   return found;
+}
+
+/** Runs `action` and turns an error into a notice, so that one bad file never stops a run. */
+export function orNotice<T>(notices: string[], action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    notices.push(`Not read: ${messageOf(error)}`);
+    return undefined;
+  }
 }

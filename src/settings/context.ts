@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { attempt } from "../base/files.ts";
+import { attempt, withHome } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { Model } from "../model/model.ts";
 import type { Gate } from "../network/gate.ts";
@@ -31,7 +31,7 @@ export interface Context {
 export function loadContext(given: Layer, cwd: string, env: Env): Context {
   const usual = findFolders(env);
   const settings = loadSettings(given, env, usual, cwd);
-  const data = settings.dataFolder?.replace(/^~/, () => usual.home);
+  const data = settings.dataFolder && withHome(settings.dataFolder, usual.home);
   return {
     cwd,
     env,

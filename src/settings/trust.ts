@@ -7,6 +7,7 @@ import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { bytesOf, ifPresent, namesIn, writeAtomically } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { bytesWithin, filesBelow, treeWithin } from "./bounded-files.ts";
 import type { Folders } from "./folders.ts";
 import { parseJsonFile } from "./json-file.ts";
@@ -45,7 +46,7 @@ export function readContent(root: string): Content {
 /** What a record of trust is about: `.proffer/`, the set-up, or the agents of one subfolder. */
 export type Subject = "folder" | "set-up" | { subfolder: string };
 
-const keyOf = (path: string): string => createHash("sha256").update(path).digest("hex").slice(0, 32);
+const keyOf = (path: string): string => sha256(path).slice(0, 32);
 
 function recordPath(root: string, { config }: Folders, subject: Subject): string {
   const part = subject === "folder" ? "" : `.${subject === "set-up" ? subject : keyOf(subject.subfolder)}`;

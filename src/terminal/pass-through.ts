@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { CommandIo, Link } from "../session/engines/command-worker.ts";
 import type { Wiring } from "../tools/protocol.ts";
 import { JobControl } from "./job-control.ts";
-import { remark, stderr, stdout } from "./print.ts";
+import { printNote, stderr, stdout } from "./print.ts";
 import { UserTerminal } from "./user-terminal.ts";
 
 const tailBytes = 4000;
@@ -56,7 +56,7 @@ export class PassThrough implements CommandIo {
     const terminal = link.hasRelay ? UserTerminal.find() : undefined;
     [this.#link, this.#terminal] = [link, terminal];
     if (!link.hasRelay && isatty(0) && isatty(output.fd))
-      remark("note: The command gets no terminal here, so a full-screen program will not work.", "yellow");
+      printNote("The command gets no terminal here, so a full-screen program will not work.");
 
     const [input, out, errors] = [0, output.fd, stderr.fd].map((fd) => (terminal && isatty(fd) ? "t" : "p"));
     // One pipe for both keeps their order.

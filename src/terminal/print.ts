@@ -51,3 +51,5 @@ export function printTable(rows: ReadonlyArray<readonly string[]>): void {
         .trimEnd(),
     );
 }
+
+export const printNote = (message: string): void => remark(`note: ${message}`, "yellow");

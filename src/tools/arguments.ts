@@ -28,8 +28,13 @@ export function parseFlags<const T extends NonNullable<ParseArgsConfig["options"
   args: string[],
   options: T,
 ): ReturnType<typeof parseArgs<{ options: T; allowPositionals: true }>> {
+  return asWrongCall(() => parseArgs({ args: withValuesAttached(args, options), options, allowPositionals: true }));
+}
+
+/** Runs a parser, and turns its error into that of a malformed call. */
+export function asWrongCall<T>(parse: () => T): T {
   try {
-    return parseArgs({ args: withValuesAttached(args, options), options, allowPositionals: true });
+    return parse();
   } catch (error) {
     throw wrongCall(messageOf(error));
   }

@@ -1,7 +1,6 @@
 /** What a call of `read` asks for. */
 import { type ParseArgsConfig, parseArgs } from "node:util";
-import { messageOf } from "../base/errors.ts";
-import { wrongCall } from "./arguments.ts";
+import { asWrongCall, wrongCall } from "./arguments.ts";
 
 export interface Target {
   /** A file, or with `isSymbol` the name of a definition. */
@@ -39,13 +38,7 @@ export function parseRead(
   args: string[],
   exists: (name: string) => boolean,
 ): { targets: Target[]; flags: { code?: boolean; all?: boolean; json?: boolean } } {
-  const { values, tokens } = (() => {
-    try {
-      return parseArgs({ args, options, allowPositionals: true, tokens: true });
-    } catch (error) {
-      throw wrongCall(messageOf(error));
-    }
-  })();
+  const { values, tokens } = asWrongCall(() => parseArgs({ args, options, allowPositionals: true, tokens: true }));
   const targets: Target[] = [];
   /** `--lines` and `--column` go with the file before them, or with the first file if there is none before. */
   const early: Partial<Target> = {};

@@ -10,7 +10,7 @@ import { findServers } from "../../mcp-client/discovery.ts";
 import { denying, rulesForMcp, rulesForName } from "../../permissions/tools.ts";
 import { projectAround } from "../../session/customisations.ts";
 import type { Context } from "../../settings/context.ts";
-import { print, printJson, remark } from "../../terminal/print.ts";
+import { print, printJson, printNote } from "../../terminal/print.ts";
 import type { Invocation } from "../command.ts";
 
 type Options = Context & Awaited<ReturnType<typeof projectAround>>;
@@ -156,7 +156,7 @@ export async function listCustomisations({ cwd, env, flags, context: load }: Inv
   const findings = found.map((one) => underRules(one, context.settings));
   await collection.extensions?.close();
   await remarkOnHiddenCommands(findings);
-  for (const notice of notices) remark(`note: ${notice}`, "yellow");
+  for (const notice of notices) printNote(notice);
   if (flags.json) return void printJson(findings);
   const kinds = [...new Set(["instructions", "import", "rule", ...findings.map(({ kind }) => kind)])];
   for (const [title, counts] of [

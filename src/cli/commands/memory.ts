@@ -2,7 +2,7 @@ import { Memory, type Rewrite } from "../../customising/memory.ts";
 import { projectAround } from "../../session/customisations.ts";
 import { modelFor } from "../../settings/context.ts";
 import { checkoutAround } from "../../settings/trust.ts";
-import { print, printJson, printTable, remark } from "../../terminal/print.ts";
+import { print, printJson, printNote, printTable } from "../../terminal/print.ts";
 import { type Command, type Invocation, jsonFlag } from "../command.ts";
 
 async function memoryOf({ cwd, env, context }: Invocation): Promise<Memory> {
@@ -26,8 +26,7 @@ async function tidyNotes(invocation: Invocation): Promise<undefined> {
   const { cancelOnSignals } = await import("../../terminal/signals.ts");
   const memory = await memoryOf(invocation);
   const notes = memory.list();
-  const notify = (message: string): void => remark(`note: ${message}`, "yellow");
-  const change = await tidy(notes, () => modelFor(invocation.context()), cancelOnSignals(), notify);
+  const change = await tidy(notes, () => modelFor(invocation.context()), cancelOnSignals(), printNote);
   const isChanged = change.removed.length + change.added.length > 0;
   const backup = isChanged && !invocation.flags["dry-run"] ? memory.rewrite(change) : null;
   if (invocation.flags.json) return void printJson({ ...change, backup });

@@ -1,6 +1,6 @@
 import { toProfferError } from "../../base/errors.ts";
 import { errorEvent } from "../../session/events.ts";
-import { print, printJson, remark } from "../../terminal/print.ts";
+import { print, printJson, printNote } from "../../terminal/print.ts";
 import { publishedLine } from "../../terminal/report.ts";
 import { type Command, jsonFlag, textFlag } from "../command.ts";
 
@@ -26,7 +26,7 @@ For a server of your own, set GITHUB_API_URL=https://HOST/api/v3 or CI_API_V4_UR
     const published = await publishProposal({
       ...{ ref: words[0] ?? "", cwd, env, remote, target, branch },
       ...{ draft: !!flags.draft, pushOnly: !!flags["push-only"], pushHistory: !!flags["push-history"] },
-      notify: (message) => remark(`note: ${message}`, "yellow"),
+      notify: printNote,
     }).catch((error) => {
       if (flags.json) printJson(errorEvent(toProfferError(error)));
       throw error;

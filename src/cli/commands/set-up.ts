@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { externalPrompt, promptModes } from "../../agent/prompt.ts";
 import { ProfferError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
 import { listModels, listsModels } from "../../model/catalogue.ts";
 import { withoutQuery } from "../../model/gateway.ts";
 import { Customisations } from "../../session/customisations.ts";
@@ -78,9 +78,9 @@ export const setUpCommands: Command[] = [
       if (!mode) throw new ProfferError("usage", `There is no mode ${wanted}.`, `Use ${promptModes.join(", ")}.`);
       const prompt =
         mode === "external" ? externalPrompt : (await Customisations.preview(invocation.context(), mode)).system;
-      const sha256 = createHash("sha256").update(prompt).digest("hex");
-      if (invocation.flags.json) printJson({ mode, sha256, prompt, tool: toolDefinition });
-      else stdout.write(`prompt-sha256: ${sha256}\n${prompt}`);
+      const hash = sha256(prompt);
+      if (invocation.flags.json) printJson({ mode, sha256: hash, prompt, tool: toolDefinition });
+      else stdout.write(`prompt-sha256: ${hash}\n${prompt}`);
     },
   },
 ];

@@ -19,7 +19,7 @@ import {
   standingOf,
   trustedSetUp,
 } from "../../settings/trust.ts";
-import { print, printTable, remark } from "../../terminal/print.ts";
+import { print, printNote, printTable } from "../../terminal/print.ts";
 import type { Invocation } from "../command.ts";
 
 interface Part {
@@ -46,7 +46,7 @@ function serverRows(root: string, content: Content): string[][] {
     const servers = Object.entries(sharedEntries(join(root, ".mcp.json"), content.get(".mcp.json") ?? Buffer.alloc(0)));
     return servers.map(([name, entry]) => ["server", oneLine(name), JSON.stringify(entry)]);
   } catch (error) {
-    remark(`note: Not read: ${messageOf(error)}`, "yellow");
+    printNote(`Not read: ${messageOf(error)}`);
     return [];
   }
 }
@@ -81,7 +81,7 @@ export function trust({ cwd, env, flags }: Invocation): number | undefined {
     })),
   ];
   for (const problem of [setUp, ...nested].flatMap(({ unreadable }) => [...unreadable.values()]))
-    remark(`note: Not read: ${problem}`, "yellow");
+    printNote(`Not read: ${problem}`);
   const parts = all.filter(({ content }) => content.size > 0);
   if (parts.length === 0)
     return void print(`Nothing in ${folder} needs trust, and there is no other set-up that does.`);

@@ -1,6 +1,6 @@
 import { count, oneLine } from "../../base/text.ts";
 import type { Total } from "../../sessions/usage.ts";
-import { print, printJson, printTable, remark } from "../../terminal/print.ts";
+import { print, printJson, printNote, printTable } from "../../terminal/print.ts";
 import { type Command, jsonFlag } from "../command.ts";
 
 const heading = (name: string): string[] => [name, "REQUESTS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "COST"];
@@ -19,7 +19,7 @@ export const usageCommand: Command = {
     const { usageReport } = await import("../../sessions/usage.ts");
     const report = await usageReport(context().folders.data);
     const { total, by_day, by_model, by_project, damaged } = report;
-    for (const path of damaged) remark(`note: ${path} is damaged. What can be read of it is counted.`, "yellow");
+    for (const path of damaged) printNote(`${path} is damaged. What can be read of it is counted.`);
     if (flags.json) return void printJson(report);
     if (total.requests === 0) return void print("No stored session has made a request.");
     printTable([

@@ -4,9 +4,10 @@
  * A browser has two credentials. Its cookie lets it read. Browsers send a cookie to every port of a host, so whatever
  * changes something also needs the key, which the page keeps in storage that belongs to this port alone.
  */
-import { createHash, createHmac, randomBytes, randomInt } from "node:crypto";
+import { createHmac, randomBytes, randomInt } from "node:crypto";
 import * as z from "zod";
 import { ProfferError } from "../../base/errors.ts";
+import { sha256 } from "../../base/hash.ts";
 import type { Env } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";
 import { StateFile } from "../state-file.ts";
@@ -49,10 +50,9 @@ const maxDevices = 200;
 const codeLetters = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
 export const newSecret = (): string => randomBytes(32).toString("hex");
-export const hashOf = (secret: string): string => createHash("sha256").update(secret).digest("hex");
 
 const hashOfCode = (typed: string): string =>
-  hashOf(typed.toUpperCase().replace(/[\s-]/g, "").replace(/O/g, "0").replace(/[IL]/g, "1"));
+  sha256(typed.toUpperCase().replace(/[\s-]/g, "").replace(/O/g, "0").replace(/[IL]/g, "1"));
 const isInUse = ({ seen }: Device): boolean => Date.now() - Date.parse(seen) < unusedDays * 86_400_000;
 
 export class Devices {
@@ -75,7 +75,7 @@ export class Devices {
   }
 
   withCookie(cookie: string, place: Place): StoredDevice | undefined {
-    const hash = hashOf(cookie);
+    const hash = sha256(cookie);
     return this.#pairedAt(place).find((device) => device.cookie_hash === hash);
   }
 
@@ -88,7 +88,7 @@ export class Devices {
   async add(name: string, place: Place): Promise<Credentials> {
     const [id, now] = [randomBytes(4).toString("hex"), new Date().toISOString()];
     const [cookie, key] = [newSecret(), `${id}.${newSecret()}`];
-    const device = { id, name, ...place, paired: now, seen: now, cookie_hash: hashOf(cookie), key_hash: hashOf(key) };
+    const device = { id, name, ...place, paired: now, seen: now, cookie_hash: sha256(cookie), key_hash: sha256(key) };
     await this.#file.update((content) => {
       const kept = content.devices.filter(isInUse).sort((one, other) => one.seen.localeCompare(other.seen));
       content.devices = [...kept, device].slice(-maxDevices);

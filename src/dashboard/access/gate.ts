@@ -2,8 +2,9 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler, Context as Request } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
+import { sha256 } from "../../base/hash.ts";
 import { HttpError } from "../http.ts";
-import { type Devices, hashOf, newSecret, type Place, type StoredDevice, unusedDays } from "./devices.ts";
+import { type Devices, newSecret, type Place, type StoredDevice, unusedDays } from "./devices.ts";
 
 const loopbackNames = ["127.0.0.1", "localhost", "[::1]"];
 const keyHeader = "x-proffer-key";
@@ -66,7 +67,7 @@ export class Gate {
     const device = this.deviceOf(c);
     const key = c.req.header(keyHeader);
     const onlyReads = ["GET", "HEAD"].includes(c.req.method);
-    if (device && (onlyReads || hashOf(key ?? "") === device.key_hash)) return next();
+    if (device && (onlyReads || sha256(key ?? "") === device.key_hash)) return next();
     throw new HttpError(401, "This browser is not signed in.", "Open the address that `proffer dashboard` prints.");
   };
 
@@ -81,7 +82,7 @@ export class Gate {
 
   /** Takes the printed secret or a one-time code. It sets the new device's cookie, and returns its key. */
   async admit(c: Request, token: string): Promise<string | undefined> {
-    if (hashOf(token) !== hashOf(this.secret) && !(await this.devices.redeem(token))) return undefined;
+    if (sha256(token) !== sha256(this.secret) && !(await this.devices.redeem(token))) return undefined;
     const { cookie, key } = await this.devices.add(deviceName(c.req.header("user-agent")), this.placeOf(c));
     this.#setCookie(c, cookie);
     return key;

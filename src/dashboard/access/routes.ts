@@ -1,7 +1,8 @@
 import { Hono } from "hono";
 import * as z from "zod";
+import { sha256 } from "../../base/hash.ts";
 import { bodyOf, HttpError, limitBody } from "../http.ts";
-import { codeMinutes, type Device, hashOf } from "./devices.ts";
+import { codeMinutes, type Device } from "./devices.ts";
 import type { Gate } from "./gate.ts";
 
 export interface DeviceList {
@@ -39,7 +40,7 @@ export function deviceRoutes(gate: Gate): Hono {
     .post("/devices/replaced", async (c) => {
       // A browser that signs in again gives up the key that it had, so that it is listed once.
       const { key } = await bodyOf(c, z.object({ key: z.string() }));
-      await devices.forget(hashOf(key));
+      await devices.forget(sha256(key));
       return c.json({});
     })
     .delete("/devices/:id", async (c) => {

@@ -1,6 +1,6 @@
 /** Keeps the overview of all projects up to date, for as long as a page follows it. */
 import { setTimeout as sleep } from "node:timers/promises";
-
+import { pause } from "../../base/concurrency.ts";
 import { listSessions, type SessionInfo } from "../../sessions/store.ts";
 import type { Dashboard } from "../dashboard.ts";
 import type { Project } from "../projects.ts";
@@ -62,7 +62,7 @@ export class Overview {
       if (sent?.projects !== now.projects || changed.length > 0 || removed.length > 0)
         yield { first: !sent, projects, rows: changed, removed };
       sent = now;
-      if (!projects.some(({ loading }) => loading)) await sleep(intervalMs, undefined, { signal }).catch(() => {});
+      if (!projects.some(({ loading }) => loading)) await pause(intervalMs, signal);
     }
   }
 

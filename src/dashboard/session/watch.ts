@@ -1,7 +1,7 @@
 /** Follows one session for the pages that show it: its file always, and its host while there is one. */
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { inBackground, onAbort } from "../../base/concurrency.ts";
+import { inBackground, onAbort, pause } from "../../base/concurrency.ts";
 import { attempt } from "../../base/files.ts";
 import { Client } from "../../control/client.ts";
 import type { PlacedEvent, Status } from "../../control/protocol.ts";
@@ -136,7 +136,7 @@ export class Watch {
       }
       [this.#status, this.#jobs, this.worktree, this.#attempt] = [undefined, [], undefined, undefined];
       await this.#showRecords({ isSuspended: false });
-      await sleep(hostIntervalMs, undefined, { signal }).catch(() => {});
+      await pause(hostIntervalMs, signal);
     }
   }
 

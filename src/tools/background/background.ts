@@ -1,22 +1,17 @@
 /** The tool process's side of all that runs between calls: services, and the jobs that commands left behind. */
 import { readFileSync } from "node:fs";
+import { attempt } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
+import { signalGroup } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Control, Service, VerbCall } from "../protocol.ts";
-import { signalGroup } from "../shell/command.ts";
 import type { Shell } from "../shell/shell.ts";
 import type { Answer } from "../verb.ts";
 import { Services } from "./services.ts";
 
 const portTaken = /EADDRINUSE|address already in use|port \d+ (is|was) (already )?in use/i;
 
-function procFile(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return "";
-  }
-}
+const procFile = (path: string): string => attempt(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
 
 /** The launcher adopts what a command leaves behind, even a daemon. So the jobs are the launcher's other children. */
 function adoptedCommands(): string[] {

@@ -1,7 +1,8 @@
 /** The commands that have outlived their calls, as the user can see and stop them. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { signalGroup } from "../../base/programs.ts";
 import type { CommandJob } from "../protocol.ts";
-import { type Command, signalGroup } from "../shell/command.ts";
+import type { Command } from "../shell/command.ts";
 
 const maxEnded = 10;
 const maxCommandLength = 4000;

@@ -9,9 +9,9 @@ import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { codeOf } from "../../base/errors.ts";
 import { keepEngineLean } from "../../base/lean-engine.ts";
+import { signalGroup } from "../../base/programs.ts";
 import { prepareHome } from "../../sandbox/home-mirror.ts";
 import type { ServerSetup } from "../protocol.ts";
-import { signalGroup } from "../shell/command.ts";
 
 let server: ChildProcess | undefined;
 let firstLine = "";

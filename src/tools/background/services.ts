@@ -8,8 +8,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { ifPresent } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
+import { signalGroup } from "../../base/programs.ts";
 import type { Service } from "../protocol.ts";
-import { signalGroup } from "../shell/command.ts";
 
 const retryMs = 100;
 /** One check may take this long, so that a check which hangs is tried again. */

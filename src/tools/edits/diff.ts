@@ -1,4 +1,6 @@
 /** Reads a unified diff as models write them: counts and line numbers may be wrong or missing. */
+
+import { attempt } from "../../base/files.ts";
 import { quotedName } from "../../git/paths.ts";
 import { refusal, wrongCall } from "../arguments.ts";
 import { type Bytes, decode, encode } from "./content.ts";
@@ -141,9 +143,5 @@ function continuesHeader(file: FileDiff, names: Pick<FileDiff, "from" | "to">): 
 
 /** Returns the files that a diff names, or none if it cannot be parsed. */
 export function filesNamedIn(diff: string): string[] {
-  try {
-    return parseDiff(diff).map(({ from, to }) => to ?? from ?? "");
-  } catch {
-    return [];
-  }
+  return attempt(() => parseDiff(diff))?.map(({ from, to }) => to ?? from ?? "") ?? [];
 }

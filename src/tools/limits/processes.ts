@@ -1,6 +1,7 @@
 /** Finds the processes that a run's commands started, and how much memory they hold. It looks from outside the sandbox. */
 import { readdirSync, readFileSync, statfsSync } from "node:fs";
-import { runProgram } from "../../base/programs.ts";
+import { attempt } from "../../base/files.ts";
+import { runProgram, signalGroup } from "../../base/programs.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 
 export interface ProcessEntry {
@@ -15,11 +16,7 @@ export interface ProcessEntry {
 
 /** A process may end at any moment, and then has no files. */
 function procFile(pid: number | string, name: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, "latin1");
-  } catch {
-    return "";
-  }
+  return attempt(() => readFileSync(`/proc/${pid}/${name}`, "latin1")) ?? "";
 }
 
 function listFromProc(): ProcessEntry[] {
@@ -70,13 +67,7 @@ export async function commandProcesses(root: number, tier: Tier): Promise<Proces
 
 /** Kills whole groups, so that a process cannot get away by forking. A command's group holds only the run's processes. */
 export function killAll(processes: readonly ProcessEntry[]): void {
-  for (const group of new Set(processes.map(({ group }) => group).filter((group) => group > 1))) {
-    try {
-      process.kill(-group, "SIGKILL");
-    } catch {
-      // The group has ended by itself.
-    }
-  }
+  for (const group of new Set(processes.map(({ group }) => group))) if (group > 1) signalGroup(group, "SIGKILL");
 }
 
 const fieldKb = (text: string, name: string): number =>

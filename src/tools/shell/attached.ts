@@ -6,9 +6,9 @@ import { resolve } from "node:path";
 import { onAbort } from "../../base/concurrency.ts";
 import { attempt, canAccess } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
+import { signalGroup } from "../../base/programs.ts";
 import { type AttachedCommand, attachedStreams, firstStreamFd } from "../protocol.ts";
 import type { Answer } from "../verb.ts";
-import { signalGroup } from "./command.ts";
 
 const isProgram = (path: string): boolean =>
   Boolean(attempt(() => statSync(path).isFile())) && canAccess(path, constants.X_OK);

@@ -4,6 +4,7 @@ import { closeSync, renameSync } from "node:fs";
 import { constants } from "node:os";
 import { inBackground, onAbort } from "../../base/concurrency.ts";
 import { ifPresent } from "../../base/files.ts";
+import { signalGroup } from "../../base/programs.ts";
 import { OutputWriter, type StoredOutput, storedOutput } from "../output/store.ts";
 import { Tail } from "../output/tail.ts";
 import { openPipe, type Pipe } from "./pipe.ts";
@@ -32,15 +33,6 @@ export interface CommandResult {
 const graceMs = 500;
 /** Node fires a longer timer immediately. */
 const maxTimerMs = 2 ** 31 - 1;
-
-/** Signals a process group, and returns whether it still has a member. */
-export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
-}
 
 /** One command, from its start until its last output has been collected. */
 export class Command {

@@ -1,9 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { join } from "node:path";
 import type { Env } from "../../base/programs.ts";
+import { signalGroup } from "../../base/programs.ts";
 import { CommandJobs } from "../background/command-jobs.ts";
 import type { Places } from "../paths.ts";
-import { Command, type CommandOptions, type CommandResult, signalGroup } from "./command.ts";
+import { Command, type CommandOptions, type CommandResult } from "./command.ts";
 
 /** Runs commands at the root, each in a process group of its own, with no terminal and an empty stdin. */
 export class Shell {

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { ProfferError } from "../../base/errors.ts";
-import { attempt } from "../../base/files.ts";
+import { attempt, withHome } from "../../base/files.ts";
 import { imageTypeOf, maxImageBytes } from "../../base/images.ts";
 import { byteSize } from "../../base/text.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
@@ -10,7 +10,7 @@ import { attach } from "../../terminal/input.ts";
 import type { CommandContext } from "../command-context.ts";
 import { updateCompletion } from "../input/completion.ts";
 import { type Editor, imageLabel, labelImage, paste, replaceRange } from "../input/editor.ts";
-import { readingsOf, withHome } from "../input/paths.ts";
+import { readingsOf } from "../input/paths.ts";
 import { pastedPaths } from "../input/session-keys.ts";
 import { tell } from "../transcript.ts";
 import { readClipboard } from "./clipboard.ts";

@@ -1,11 +1,11 @@
 /** Tab completes the path before the cursor as a shell does. The agent and `!CMD` start in the repository's root. */
 import { readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { attempt } from "../../base/files.ts";
+import { attempt, withHome } from "../../base/files.ts";
 import type { CommandContext } from "../command-context.ts";
 import { updateCompletion } from "../input/completion.ts";
 import { replaceRange } from "../input/editor.ts";
-import { withBackslashes, withHome, withoutBackslashes } from "../input/paths.ts";
+import { withBackslashes, withoutBackslashes } from "../input/paths.ts";
 
 const maxPathLength = 1000;
 

@@ -2,14 +2,14 @@
 import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { ProfferError } from "../../base/errors.ts";
-import { attempt } from "../../base/files.ts";
+import { attempt, withHome } from "../../base/files.ts";
 import { count, oneLine, someOf } from "../../base/text.ts";
 import type { UserContent } from "../../model/messages.ts";
 import { accessOf } from "../../settings/context.ts";
 import { attach } from "../../terminal/input.ts";
 import type { CommandContext } from "../command-context.ts";
 import { imageLabel, returnToEditor } from "../input/editor.ts";
-import { withHome, withoutBackslashes } from "../input/paths.ts";
+import { withoutBackslashes } from "../input/paths.ts";
 import type { CallEntry } from "../state.ts";
 import { tell, wasTold } from "../transcript.ts";
 import { reopen } from "./settings.ts";

@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, ProfferError } from "../../base/errors.ts";
+import { withHome } from "../../base/files.ts";
 import { exportSession } from "../../operations/sessions.ts";
 import type { Origin } from "../../session/history.ts";
 import type { Left } from "../../session/interactive-session.ts";
@@ -81,10 +82,7 @@ export async function exportPage(ui: CommandContext, file: string): Promise<void
   const info = findSession(context.folders.data, storedId(ui));
   // By default it lies beside the session: hidden from the sandbox, and out of the next snapshot.
   const path = file
-    ? resolve(
-        context.cwd,
-        file.replace(/^~(?=\/)/, () => context.folders.home),
-      )
+    ? resolve(context.cwd, withHome(file, context.folders.home))
     : info.path.replace(/\.jsonl$/, ".html");
   const page = await exportSession(info, context);
   try {

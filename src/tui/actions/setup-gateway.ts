@@ -1,4 +1,6 @@
 /** The part of `/setup` in which the user enters a gateway, has it checked and picks a model. */
+
+import { attempt } from "../../base/files.ts";
 import { type Gateway, withoutQuery } from "../../model/gateway.ts";
 import { type Api, isHosted, type ProfileName, profileNames, profiles } from "../../model/profiles.ts";
 import { endpointIn, gatewayOf } from "../../settings/gateways.ts";
@@ -50,25 +52,17 @@ const labels: Record<ProfileName, string> = {
   vertex: "Google Vertex AI",
 };
 
-/** Returns undefined for a value that the settings cannot give yet, such as a cloud's endpoint without its region. */
-function ifKnown<T>(find: () => T): T | undefined {
-  try {
-    return find();
-  } catch {
-    return undefined;
-  }
-}
-
 function kindsOf({ interactive }: CommandContext): GatewayKind[] {
   const { settings, env } = interactive.context;
   const builtIn = (profile: ProfileName): GatewayKind => {
     const keyVariable = profiles[profile].keyVariables.find((name) => env[name]?.trim());
-    const endpoint = ifKnown(() => endpointOf({ profile }, env)) ?? "";
+    // A cloud's endpoint is not known until its region or project is set.
+    const endpoint = attempt(() => endpointOf({ profile }, env)) ?? "";
     return { label: labels[profile], endpoint, profile, keyVariable };
   };
   const builtIns = profileNames.map(builtIn);
-  const isSet = settings.endpoint ?? settings.provider ?? ifKnown(() => gatewayOf(settings, env).apiKey);
-  const endpoint = isSet && ifKnown(() => endpointIn(settings, env));
+  const isSet = settings.endpoint ?? settings.provider ?? attempt(() => gatewayOf(settings, env).apiKey);
+  const endpoint = isSet && attempt(() => endpointIn(settings, env));
   const { profile } =
     settings.provider && !settings.awaitsProvider ? providerNamed(settings.providers, settings.provider) : {};
   return [
@@ -90,7 +84,7 @@ function draftOf(
 ): GatewayDraft {
   const { settings, env } = interactive.context;
   const { providers, provider: present = "" } = settings;
-  const isAt = (entry?: Provider): boolean => entry !== undefined && ifKnown(() => endpointOf(entry, env)) === url;
+  const isAt = (entry?: Provider): boolean => entry !== undefined && attempt(() => endpointOf(entry, env)) === url;
   const existing = [present, ...Object.keys(providers)].find((name) => isAt(providers[name]));
   const isUsual = isAt(profile && { profile });
   const unused = [(isUsual && profile) || "", new URL(url).host, url].find(
@@ -121,7 +115,7 @@ function detailOf({ endpoint, keyVariable, profile }: GatewayKind): string {
 /** A vendor's address is not asked for, and nor is a key that the environment has. A failed check offers both. */
 async function firstDraft(ui: CommandContext, kind: GatewayKind): Promise<GatewayDraft | undefined> {
   const { endpoint, profile, keyVariable } = kind;
-  const ready = endpoint && keyVariable && ifKnown(() => draftOf(ui, kind, endpoint, ""));
+  const ready = endpoint && keyVariable && attempt(() => draftOf(ui, kind, endpoint, ""));
   if (ready) return ready;
   const isVendors = profile && isHosted(profile) && endpoint === profiles[profile].endpoint;
   return isVendors ? askForKey(ui, kind, endpoint) : askForGateway(ui, kind, endpoint);
@@ -141,7 +135,7 @@ async function askForGateway(ui: CommandContext, kind: GatewayKind, url: string)
 
 async function askForKey(ui: CommandContext, kind: GatewayKind, endpoint: string): Promise<GatewayDraft | undefined> {
   const { dialogs, interactive } = ui;
-  const source = ifKnown(() => draftOf(ui, kind, endpoint, "").gateway.keySource);
+  const source = attempt(() => draftOf(ui, kind, endpoint, "").gateway.keySource);
   const [variable] = kind.profile && vendorAt(endpoint) ? profiles[kind.profile].keyVariables : [];
   const blank = source
     ? `Leave it empty to use ${source}.`

@@ -1,5 +1,4 @@
-/** `/jobs`: a session's subagents and background commands. */
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../../base/concurrency.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Job, SessionJobs } from "../../session/session-jobs.ts";
 import type { CommandContext } from "../command-context.ts";
@@ -25,8 +24,6 @@ const looks = {
   stopped: span("■ ", "warning"),
   failed: span("✗ ", "bad"),
 } satisfies Record<Job["state"], Span>;
-
-const pause = (ms: number, signal: AbortSignal): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
 
 function stateOf({ state, started_at }: Job, now: number): Span {
   return state === "running"

@@ -2,8 +2,6 @@
 import { fileURLToPath } from "node:url";
 import { attempt } from "../../base/files.ts";
 
-export const withHome = (path: string, home: string): string => path.replace(/^~(?=\/)/, () => home);
-
 export const withBackslashes = (path: string): string => path.replace(/[ "'`\\$&|;<>()[\]{}*?#!]/g, "\\$&");
 export const withoutBackslashes = (word: string): string => word.replace(/\\(.)/g, "$1");
 
