@@ -63,9 +63,9 @@ export class Reporter {
     this.live = new LiveOutput(this.redactor, this.emit);
   }
 
-  async startLog(name: string): Promise<void> {
+  startLog(name: string): void {
     const { folders, settings } = this.context;
-    this.#log = await openLog(join(ensureDataFolder(folders), "logs", `${name}.log`), settings.log);
+    this.#log = openLog(join(ensureDataFolder(folders), "logs", `${name}.log`), settings.log);
   }
 
   debug(error: Error): void {

@@ -1,7 +1,7 @@
 import type { Ending } from "../agent/loop.ts";
 import { Meter } from "../agent/meter.ts";
 import type { Audience } from "../agent/prompt.ts";
-import { inBackground, together } from "../base/concurrency.ts";
+import { inBackground } from "../base/concurrency.ts";
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { GitPath } from "../git/paths.ts";
@@ -100,7 +100,8 @@ export class Session<B extends Backend = WorktreeBackend> {
     const { project, start } = await planBackend(options);
     const history = History.of(options.origin, options, project, reporter.redactor);
     const startWorker = planned ?? (await planWorker(options, history.source));
-    const stored = inBackground(together([history.open(options.title), reporter.startLog(history.id)]));
+    reporter.startLog(history.id);
+    const stored = inBackground(history.open(options.title));
     const announce = reporter.hold();
     let loaded: Customisations | undefined;
     try {
