@@ -23,7 +23,7 @@ const layers = [
   ],
   ["operations"],
   ["session"],
-  ["cli", "headless", "terminal", "rpc", "tui", "control", "acp", "mcp", "library", "dashboard"],
+  ["cli", "headless", "terminal", "presentation", "rpc", "tui", "control", "acp", "mcp", "library", "dashboard"],
 ];
 const root = join(import.meta.dirname, "..", "src");
 const folderOf = (file) => file.split("/")[0];

@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort } from "../base/concurrency.ts";
 import { toProfferError } from "../base/errors.ts";
+import { looseDiff } from "../presentation/short-diff.ts";
 import type { Answer, Asked } from "../session/questions.ts";
 import { newEditor } from "./input/editor.ts";
 import type { Screen } from "./screen.ts";
 import type { Choice, Overlay, PageRow, Question, State } from "./state.ts";
-import { looseDiff } from "./text/diff.ts";
 
 const typingPauseMs = 1000;
 const showAll = "Show all of it";

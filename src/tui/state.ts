@@ -1,11 +1,11 @@
 /** All that is on the screen, as plain data. Events and keys update it, and the view only reads it. */
 import type { Task } from "../customising/tasks.ts";
+import type { DiffLine } from "../presentation/short-diff.ts";
 import type { ChangesEvent } from "../session/events.ts";
 import type { InteractiveSession } from "../session/interactive-session.ts";
 import { type Bindings, bind } from "./input/bindings.ts";
 import { type Editor, newEditor } from "./input/editor.ts";
 import type { Screen } from "./screen.ts";
-import type { DiffLine } from "./text/diff.ts";
 import type { Line } from "./text/line.ts";
 import type { Role } from "./theme.ts";
 

@@ -1,6 +1,7 @@
 /** Turns a run's events, and the messages of a stored session, into entries of the transcript. */
 import { oneLine } from "../base/text.ts";
 import type { Message } from "../model/messages.ts";
+import { withPromptSign } from "../presentation/words.ts";
 import type { RunEvent } from "../session/events.ts";
 import { publishedLine } from "../terminal/report.ts";
 import { summarise } from "../tools/definition.ts";
@@ -43,9 +44,8 @@ function think(state: State, text: string, now: number): void {
   }
 }
 
-/** A shell command is shown as one, and not by its verb. The task list has a place of its own. */
-export const callTitle = (summary: string): string =>
-  summary.replace(/^bash-smart (--timeout[ =]\S+ )?(-- )?/, "$ ").replace(/^tasks .*/, "tasks updated");
+/** The title of a call. It leaves out the items of `tasks`, since the task list has a panel of its own. */
+export const callTitle = (summary: string): string => withPromptSign(summary).replace(/^tasks .*/, "tasks updated");
 
 export function applyEvent(state: State, event: RunEvent, now: number): void {
   const doing = (label: string, until?: number): void => {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { replacement } from "../../src/presentation/short-diff.ts";
 import { splitPatch } from "../../src/proposal/file-diffs.ts";
 import { update } from "../../src/tui/input/update.ts";
 import { newState } from "../../src/tui/state.ts";
-import { replacement } from "../../src/tui/text/diff.ts";
 import { Highlighter } from "../../src/tui/text/highlight.ts";
 import { plainText, widthOf } from "../../src/tui/text/line.ts";
 import { Markdown } from "../../src/tui/text/markdown.ts";

@@ -1,26 +1,18 @@
 /** Builds the entries of a transcript, and shortens them for the page. */
 import { oneLine } from "../../base/text.ts";
 import { wordsOf } from "../../model/messages.ts";
+import { diffOfEdit, looseDiff } from "../../presentation/short-diff.ts";
 import type { SessionRecord } from "../../sessions/records.ts";
 import { summarise } from "../../tools/definition.ts";
-import { looseDiff, replacement } from "../../tui/text/diff.ts";
-import type { CallEntry, DiffLine, Entry, EntryBody } from "./shapes.ts";
+import type { CallEntry, Entry, EntryBody } from "./shapes.ts";
 
 const brief = { characters: 1500, diffLines: 24, lineLength: 400 };
-
-function diffOf([verb, first = "", ...rest]: readonly string[]): DiffLine[] | undefined {
-  if (verb === "patch") return looseDiff(first);
-  if (verb === "write") return replacement("", rest[0] ?? "");
-  if (verb !== "replace") return undefined;
-  const gap: DiffLine = { sign: "@", text: "⋯" };
-  return rest.flatMap((text, at) => (at % 2 ? [gap, ...replacement(rest[at - 1] ?? "", text)] : [])).slice(1);
-}
 
 export function callEntry(given: unknown, state: CallEntry["state"]): CallEntry {
   const args = Array.isArray(given) ? given.map(String) : [];
   const [verb = "call", ...rest] = args;
   const call = { kind: "call", verb, state, output: "" } as const;
-  const diff = diffOf(args);
+  const diff = verb === "patch" ? looseDiff(rest[0] ?? "") : diffOfEdit(args, { sign: "@", text: "⋯" });
   if (diff) {
     const [added = 0, removed = 0] = ["+", "-"].map((wanted) => diff.filter(({ sign }) => sign === wanted).length);
     return { ...call, title: summarise({ args }).replace(verb, "").trim(), diff, size: { added, removed } };

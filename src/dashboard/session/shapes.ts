@@ -1,9 +1,9 @@
 /** What the server tells the page of a session. */
 import type { Status } from "../../control/protocol.ts";
 import type { Task } from "../../customising/tasks.ts";
+import type { DiffLine } from "../../presentation/short-diff.ts";
 import type { Question } from "../../session/questions.ts";
 import type { Job } from "../../session/session-jobs.ts";
-import type { DiffLine } from "../../tui/text/diff.ts";
 
 export type { DiffLine, Job, Question, Task };
 

@@ -8,10 +8,10 @@ import { attempt } from "../../base/files.ts";
 import type { HostEvent } from "../../control/protocol.ts";
 import { parseTasks } from "../../customising/tasks.ts";
 import { type AssistantMessage, inputTokens, type ToolMessage } from "../../model/messages.ts";
+import { looseDiff } from "../../presentation/short-diff.ts";
 import type { JobEvent } from "../../session/session-jobs.ts";
 import { type SessionRecord, subagentNotesOf } from "../../sessions/records.ts";
 import { repaired } from "../../tools/repair.ts";
-import { looseDiff } from "../../tui/text/diff.ts";
 import { callEntry, entriesOf } from "./entries.ts";
 import type { CallEntry, Entry, EntryBody, Job, Task } from "./shapes.ts";
 

@@ -3,10 +3,10 @@
 import { count, oneLine, someOf } from "../../base/text.ts";
 import { isSettled, type LiveSession, type Preview } from "../../operations/inbox.ts";
 import type { Listed } from "../../operations/proposals.ts";
+import { duration } from "../../presentation/words.ts";
 import { failureLabel, verificationOf } from "../../proposal/verification.ts";
 import { blanks, clip, type Line, padded, paragraph, type Span, span, widthOf } from "../text/line.ts";
 import { callTitle } from "../transcript.ts";
-import { duration } from "../view/entries.ts";
 import { sizeSpans } from "../view/panels.ts";
 import { dot, noName } from "./chrome.ts";
 

@@ -1,5 +1,6 @@
 import { pause } from "../../base/concurrency.ts";
 import { oneLine } from "../../base/text.ts";
+import { duration } from "../../presentation/words.ts";
 import type { Job, SessionJobs } from "../../session/session-jobs.ts";
 import type { CommandContext } from "../command-context.ts";
 import type { Action } from "../input/bindings.ts";
@@ -8,7 +9,6 @@ import type { Screen, ScreenView } from "../screen.ts";
 import type { State } from "../state.ts";
 import { clip, type Line, padded, paragraph, type Span, span, spread, textWidth } from "../text/line.ts";
 import { applyEvent, callTitle, tell } from "../transcript.ts";
-import { duration } from "../view/entries.ts";
 import { Chrome, dot, filled, type Hint, isStopKey, letterOf } from "./chrome.ts";
 import { Selection } from "./selection.ts";
 import { type Watched, watch } from "./watch-screen.ts";
@@ -26,9 +26,7 @@ const looks = {
 } satisfies Record<Job["state"], Span>;
 
 function stateOf({ state, started_at }: Job, now: number): Span {
-  return state === "running"
-    ? span(duration(Math.max(0, now - Date.parse(started_at))), "muted")
-    : span(state, looks[state].role);
+  return state === "running" ? span(duration(now - Date.parse(started_at)), "muted") : span(state, looks[state].role);
 }
 
 const stopQuestion = ({ kind, name }: Job): string =>

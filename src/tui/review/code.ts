@@ -1,5 +1,7 @@
 /** Colours the lines of a diff by their syntax, and marks the words that changed. Only lines in view cost anything. */
-import { changedWords, type Stretch } from "../../proposal/changed-words.ts";
+
+import { mixesLineEnds, withMarks } from "../../presentation/file-lines.ts";
+import { changedWords } from "../../proposal/changed-words.ts";
 import type { FileDiff, PatchLine } from "../../proposal/file-diffs.ts";
 import { partnersIn } from "../../proposal/partners.ts";
 import { Highlighter } from "../text/highlight.ts";
@@ -21,25 +23,10 @@ function wordsOf(text: string): string[] {
   return words;
 }
 
-function marked(line: Line, stretches: readonly Stretch[], mark: Partial<Span>): Line {
-  let start = 0;
-  return line.flatMap((piece) => {
-    const [from, to] = [start, start + piece.text.length];
-    start = to;
-    const cuts = [from, ...stretches.flat().filter((cut) => cut > from && cut < to), to];
-    return cuts.slice(0, -1).map((cut, at) => ({
-      ...piece,
-      ...(stretches.some(([first, end]) => cut >= first && cut < end) && mark),
-      text: piece.text.slice(cut - from, (cuts[at + 1] ?? to) - from),
-    }));
-  });
-}
-
 export class CodeColours {
   readonly #highlighter: Highlighter;
   #known = new WeakMap<PatchLine, Line>();
   #finished = new WeakMap<PatchLine, Line>();
-  readonly #mixesLineEnds = new WeakMap<FileDiff, boolean>();
 
   /** With `underlines`, changed words are underlined, since there are no colours to mark them with. */
   constructor(
@@ -71,18 +58,7 @@ export class CodeColours {
     const mark: Partial<Span> = this.underlines
       ? { role: "emphasis" }
       : { role: "text", ground: at < partner ? "removedWordGround" : "addedWordGround" };
-    return marked(own, words[at < partner ? "-" : "+"], mark);
-  }
-
-  /** A carriage return is shown only where it tells lines apart, and not all through a file that uses CRLF. */
-  #showsReturns(file: FileDiff): boolean {
-    const { lines } = file;
-    const isEnded = ({ sign }: PatchLine, at: number): boolean =>
-      sign !== "@" && !lines[at + 1]?.text.startsWith("\\ No");
-    const mixes =
-      this.#mixesLineEnds.get(file) ?? new Set(lines.filter(isEnded).map(({ text }) => text.endsWith("\r"))).size > 1;
-    this.#mixesLineEnds.set(file, mixes);
-    return mixes;
+    return withMarks(own, words[at < partner ? "-" : "+"], (piece) => ({ ...piece, ...mark }));
   }
 
   #coloured(file: FileDiff, at: number): Line {
@@ -104,7 +80,7 @@ export class CodeColours {
       const coloured = this.#highlighter.lines(code.join("\n"), language);
       side.forEach((line, row) => {
         const cut = line.text.length - maxShownLength;
-        const hasReturn = line.text.endsWith("\r") && this.#showsReturns(file);
+        const hasReturn = line.text.endsWith("\r") && mixesLineEnds(file);
         const end = cut > 0 ? span(` … ${cut} more characters`, "warning") : hasReturn && span("␍", "muted");
         this.#known.set(line, [...(coloured[row] ?? []), ...(end ? [end] : [])]);
       });

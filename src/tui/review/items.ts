@@ -1,7 +1,7 @@
 /** Lays a diff out as one list: the message, then each file with its hunks, lines and comments. */
 import type { Diff } from "../../operations/diffs.ts";
+import { rowsIn } from "../../presentation/file-lines.ts";
 import { type FileDiff, isHunkHeader, type LineRange, type PatchLine } from "../../proposal/file-diffs.ts";
-import { partnersIn } from "../../proposal/partners.ts";
 import { type Comment, lineOf } from "../../session/review/comments.ts";
 
 /** `range` holds the file's lines that an item stands for. */
@@ -27,30 +27,18 @@ function itemsOfFile(file: FileDiff, comments: readonly Comment[], sideBySide: b
         ...{ kind: "comment", file, comment, adrift: at < 0 && comment.lines.length > 0 },
         range: at < 0 ? undefined : [at, at],
       }));
-  const pairs = sideBySide ? partnersIn(file) : undefined;
+
   const items: Item[] = [{ kind: "gap", file }, { kind: "file", file }, ...commentsAt(-1)];
-  const listed = new Set<number | undefined>();
-  const list = (at: number): void => {
-    const { sign } = file.lines[at] as PatchLine;
-    const partner = pairs?.get(at);
-    const [old, now] = [sign === "+" ? undefined : at, sign === "-" ? partner : at];
-    items.push({ kind: "line", file, range: [at, partner ?? at], old, now }, ...commentsAt(at, partner));
-    listed.add(at).add(partner);
-  };
-  file.lines.forEach((line, at) => {
-    if (line.sign === "@") {
+  for (const [at, partner] of rowsIn(file, sideBySide)) {
+    const line = file.lines[at] as PatchLine;
+    if (line.sign !== "@") {
+      const [old, now] = [line.sign === "+" ? undefined : at, line.sign === "-" ? partner : at];
+      items.push({ kind: "line", file, range: [at, partner ?? at], old, now }, ...commentsAt(at, partner));
+    } else if (at > 0 || line.oldNumber > 1) {
       // A hunk at the top of its file skips nothing, and so needs no header.
-      const kind = isHunkHeader(line) ? "hunk" : "remark";
-      if (at > 0 || line.oldNumber > 1) items.push({ kind, file, range: [at, at] });
-    } else if (!listed.has(at)) {
-      // Added lines that have no partner come before the pair that follows them.
-      const partner = pairs?.get(at) ?? 0;
-      let from = partner;
-      while (file.lines[from - 1]?.sign === "+" && !listed.has(from - 1)) from--;
-      while (from < partner) list(from++);
-      list(at);
+      items.push({ kind: isHunkHeader(line) ? "hunk" : "remark", file, range: [at, at] });
     }
-  });
+  }
   return items;
 }
 

@@ -1,7 +1,8 @@
 /** Colours code. The grammars are loaded when the first code is shown; until then it is plain. */
 import type { HLJSApi } from "highlight.js";
+import { highlight } from "../../presentation/highlight.ts";
 import type { Role } from "../theme.ts";
-import { type Line, linesOf, type Span } from "./line.ts";
+import { type Line, linesOf } from "./line.ts";
 
 /** Longer code is left plain, because it would hold up the keys. */
 const maxLength = 8000;
@@ -17,7 +18,10 @@ const roles = new Map<string, Role>(
     ] as const
   ).flatMap(([role, scopes]) => scopes.split(" ").map((scope) => [scope, role] as const)),
 );
-const entities: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#x27;": "'" };
+
+/** The innermost class that has a role decides. */
+const roleOf = (classes: readonly string[]): Role =>
+  classes.map((name) => roles.get(name.replace(/^hljs-| .*/g, ""))).findLast(Boolean) ?? "text";
 
 export class Highlighter {
   #grammars: HLJSApi | undefined;
@@ -35,16 +39,9 @@ export class Highlighter {
     if (language) this.#loading ??= this.#load();
     if (code.length > maxLength || !this.#grammars?.getLanguage(language))
       return linesOf([{ text: code, role: "text" }]);
-    const { value } = this.#grammars.highlight(code, { language, ignoreIllegals: true });
-    const open: Role[] = [];
-    const pieces: Span[] = [];
-    for (const [token, scope] of value.matchAll(/<span class="(?:hljs-)?([^" ]*)[^>]*>|<\/span>|[^<]+/g)) {
-      const role = open.at(-1) ?? "text";
-      if (scope !== undefined) open.push(roles.get(scope) ?? role);
-      else if (token === "</span>") open.pop();
-      else pieces.push({ text: token.replace(/&[#\w]+;/g, (entity) => entities[entity] ?? entity), role });
-    }
-    return linesOf(pieces);
+    return linesOf(
+      highlight(this.#grammars, code, language).map(({ text, classes }) => ({ text, role: roleOf(classes) })),
+    );
   }
 
   async #load(): Promise<void> {

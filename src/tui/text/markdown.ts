@@ -1,7 +1,8 @@
 /** Renders Markdown as rows for a terminal. */
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { looseDiff } from "../../presentation/short-diff.ts";
 import type { Role } from "../theme.ts";
-import { diffRows, looseDiff } from "./diff.ts";
+import { diffRows } from "./diff.ts";
 import type { Highlighter } from "./highlight.ts";
 import { asBlock, hanging, type Line, linesOf, padded, paragraph, type Span, span, widthOf, wrap } from "./line.ts";
 import { wrapCode } from "./wrap-code.ts";

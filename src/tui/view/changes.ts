@@ -1,8 +1,9 @@
 /** The diff of what a command has changed, below its output. */
 import { count } from "../../base/text.ts";
+import type { DiffLine } from "../../presentation/short-diff.ts";
 import { type FileDiff, splitPatch } from "../../proposal/file-diffs.ts";
 import type { CallEntry } from "../state.ts";
-import { type DiffLine, diffRows } from "../text/diff.ts";
+import { diffRows } from "../text/diff.ts";
 import { asBlock, clip, type Line, type Span, span } from "../text/line.ts";
 
 const folded = { files: 3, lines: 12 };

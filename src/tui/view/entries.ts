@@ -1,7 +1,9 @@
 /** What each entry of the transcript looks like. Text starts in the first column, so that it is copied as it is. */
 import { count } from "../../base/text.ts";
+import { type DiffLine, diffOfEdit, looseDiff } from "../../presentation/short-diff.ts";
+import { duration } from "../../presentation/words.ts";
 import type { CallEntry, Entry, Loaded, State, ThinkingEntry } from "../state.ts";
-import { type DiffLine, diffRows, looseDiff, replacement } from "../text/diff.ts";
+import { diffRows } from "../text/diff.ts";
 import type { Highlighter } from "../text/highlight.ts";
 import {
   asBlock,
@@ -33,11 +35,6 @@ const shown = {
   unfolded: 2000,
 };
 const maxCached = 300;
-
-export function duration(ms: number): string {
-  const seconds = Math.floor(ms / 1000);
-  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
-}
 
 function promptRows(text: string, width: number): Line[] {
   const lines = linesOf([{ text: text.slice(0, shown.promptLength), role: "strong" }]);
@@ -81,23 +78,14 @@ function patchLines(patch: string): DiffLine[] {
   });
 }
 
-/** What an edit's arguments say of its change. */
-function changeOf([verb, first = "", ...texts]: readonly string[]): DiffLine[] | undefined {
-  if (verb === "patch") return patchLines(first);
-  if (verb === "write") return replacement("", texts[0] ?? "");
-  if (verb !== "replace") return undefined;
-  return Array.from({ length: Math.floor(texts.length / 2) }, (_, pair) => [
-    ...(pair > 0 ? [gap] : []),
-    ...replacement(texts[2 * pair] ?? "", texts[2 * pair + 1] ?? ""),
-  ]).flat();
-}
-
 /** Node's test runner ends with these, which would push its counts of passes and failures out of view. */
 const idleCount = /^[#ℹ] ((suites|cancelled|skipped|todo) 0|duration_ms .*)$/;
 
 function callBody({ id, args, result, changes, output: live }: CallEntry, unfolded: boolean, width: number): Line[] {
   const edited = changes && args[0] === "replace" ? editedLines(changes) : undefined;
-  const change = result?.failed ? undefined : (edited ?? changeOf(args));
+  const change = result?.failed
+    ? undefined
+    : (edited ?? (args[0] === "patch" ? patchLines(args[1] ?? "") : diffOfEdit(args, gap)));
   if (change) {
     const lines = change.slice(0, unfolded ? shown.unfolded : shown.diffLines);
     const rows = lines.flatMap((line) => diffRows(line, width).slice(0, unfolded ? undefined : 2));

@@ -1,13 +1,13 @@
 /** The parts below the transcript: what is going on, the editor, the proposal and the footer. */
 
 import { count, oneLine } from "../../base/text.ts";
+import { duration } from "../../presentation/words.ts";
 import { failureLabel } from "../../proposal/verification.ts";
 import { keyFor } from "../input/bindings.ts";
 import { anyLabel, type Editor, layOut } from "../input/editor.ts";
 import type { Choice, State } from "../state.ts";
 import { clip, hanging, type Line, padded, span, spread, widthOf, withBackground } from "../text/line.ts";
 import { sizeSpans } from "./changes.ts";
-import { duration } from "./entries.ts";
 
 export interface Cursor {
   row: number;
@@ -52,7 +52,7 @@ export function activityRows({ activity, cancelling, top, bindings }: State, wid
   const follow = top && `${keyFor(bindings, "end")} follows the tail ↓`;
   if (!activity) return follow ? [spread([], [span(follow, "accent")], width)] : [];
   const { label, since, until = 0 } = activity;
-  const time = until > now ? `again in ${duration(until - now + 999)}` : duration(Math.max(0, now - since));
+  const time = until > now ? `again in ${duration(until - now + 999)}` : duration(now - since);
   const frame = span(`${spinner[Math.floor(now / spinnerMs) % spinner.length]} `, "accent");
   const what = span(cancelling ? "Stopping at a safe point" : label, cancelling || until ? "warning" : "text");
   const hint =

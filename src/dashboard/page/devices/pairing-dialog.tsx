@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { encode } from "uqr";
+import { duration } from "../../../presentation/words.ts";
 import type { PairingCode } from "../../access/devices.ts";
 import type { DeviceList } from "../../access/routes.ts";
-import { duration } from "../lib/format.ts";
 import { useNow } from "../lib/hooks.ts";
 import { Dialog, Notice } from "../ui/index.ts";
 

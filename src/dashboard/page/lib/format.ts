@@ -15,13 +15,6 @@ export const tokens = (amount: number): string => compact.format(amount);
 export const plural = (amount: number, noun: string): string =>
   `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 
-export function duration(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  if (minutes < 1) return `${seconds}s`;
-  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
-}
-
 export const shortDate = (date: Date): string => monthAndDay.format(date);
 
 export function ago(time: string, now = Date.now()): string {

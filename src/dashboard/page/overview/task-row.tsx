@@ -1,6 +1,7 @@
 import { Check, FileDiff, MessagesSquare } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
+import { withPromptSign } from "../../../presentation/words.ts";
 import type { Row, RowProposal } from "../../overview/rows.ts";
 import { cost, plural } from "../lib/format.ts";
 import { Ago, Badge, DiffStat, Elapsed, StateIcon, stateLabel } from "../ui/index.ts";
@@ -10,7 +11,7 @@ const frontEnds = { headless: "started with -p", ui: "in the terminal", serve: "
 
 function Step({ text }: { text: string }): ReactNode {
   if (/^(thinking|writing|finishing)$/.test(text)) return `${text[0]?.toUpperCase()}${text.slice(1)}…`;
-  return <code>{text.replace(/^bash-smart (--timeout[ =]\S+ )?(-- )?/, "$ ")}</code>;
+  return <code>{withPromptSign(text)}</code>;
 }
 
 /** What speaks for or against a proposal. */

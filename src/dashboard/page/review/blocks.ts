@@ -1,14 +1,14 @@
 /** Lays a file's lines out in blocks, each small enough to be drawn when it comes into view. */
+
+import { type Row, rowsIn } from "../../../presentation/file-lines.ts";
 import { type FileDiff, isHunkHeader, type PatchLine } from "../../../proposal/file-diffs.ts";
-import { partnersIn } from "../../../proposal/partners.ts";
 
 export interface Block {
   /** Which of the file's hunks it belongs to. */
   hunk: number;
   /** Only the first block of a hunk has its header. */
   header?: PatchLine;
-  /** Indexes in the file's lines. Side by side, a row has a removed line and the one that took its place. */
-  rows: number[][];
+  rows: Row[];
 }
 
 /** Unchanged lines that the patch leaves out, by their numbers in the new file. */
@@ -24,28 +24,13 @@ const blockRows = 80;
 const contextLines = 3;
 
 export function blocksOf(file: FileDiff, sideBySide: boolean): Block[] {
-  const partners = sideBySide ? partnersIn(file) : new Map<number, number>();
   const blocks: Block[] = [];
-  const placed = new Set<number>();
-  const place = (...row: number[]): void => {
-    const last = blocks.at(-1) as Block;
+  for (const row of rowsIn(file, sideBySide)) {
+    const [line, last] = [file.lines[row[0]] as PatchLine, blocks.at(-1)];
+    if (isHunkHeader(line)) blocks.push({ hunk: (last?.hunk ?? -1) + 1, header: line, rows: [] });
+    if (line.sign === "@" || !last) continue;
     if (last.rows.length < blockRows) last.rows.push(row);
     else blocks.push({ hunk: last.hunk, rows: [row] });
-    for (const at of row) placed.add(at);
-  };
-  for (const [at, line] of file.lines.entries()) {
-    if (isHunkHeader(line)) blocks.push({ hunk: (blocks.at(-1)?.hunk ?? -1) + 1, header: line, rows: [] });
-    if (line.sign === "@" || placed.has(at)) continue;
-    const partner = partners.get(at);
-    if (partner === undefined) {
-      place(at);
-      continue;
-    }
-    // Added lines that have no partner come before the pair that follows them.
-    let from = partner;
-    while (file.lines[from - 1]?.sign === "+" && !placed.has(from - 1)) from--;
-    while (from < partner) place(from++);
-    place(at, partner);
   }
   return blocks;
 }

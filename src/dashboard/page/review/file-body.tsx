@@ -1,7 +1,7 @@
 /** The content of one file's card: its pictures, its hunks with the gaps between them, and its comments. */
 import { UnfoldVertical } from "lucide-react";
 import { Fragment, type ReactNode, useCallback, useMemo, useRef, useState } from "react";
-import { printable } from "../../../base/text.ts";
+import { byteSize, printable } from "../../../base/text.ts";
 import type { ReviewedFile } from "../../../operations/review.ts";
 import type { LineRange } from "../../../proposal/file-diffs.ts";
 import { lineOf, newComment } from "../../../session/review/comments.ts";
@@ -12,7 +12,7 @@ import { type Block, blocksOf, type Gap, gapsIn, withGapsFilled } from "./blocks
 import { CommentCard } from "./comments.tsx";
 import type { Draft, DraftActions } from "./drafts.ts";
 import { Lines } from "./lines.tsx";
-import { isImage, Pictures, sizeText } from "./pictures.tsx";
+import { isImage, Pictures } from "./pictures.tsx";
 
 export interface Picking {
   leftOut: ReadonlySet<string>;
@@ -33,7 +33,7 @@ export interface BodyProps {
 
 function withoutLines({ before, after, notes, oldPath }: ReviewedFile): string {
   if (notes.includes("binary")) {
-    const sizes = [before, after].flatMap((side) => (side ? sizeText(side.bytes) : []));
+    const sizes = [before, after].flatMap((side) => (side ? byteSize(side.bytes) : []));
     return `A binary file: ${sizes.join(" → ")}`;
   }
   if (oldPath !== undefined) return "It was renamed, and its content is the same.";

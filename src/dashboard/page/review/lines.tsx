@@ -2,8 +2,9 @@
 import { type KeyboardEvent, memo, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import { type ChangeData, Diff, getChangeKey, type HunkData, type RenderGutter } from "react-diff-view";
 import type { FileDiff, LineRange, PatchLine } from "../../../proposal/file-diffs.ts";
+import { useGrammars } from "../lib/grammars.ts";
 import type { Block } from "./blocks.ts";
-import { shownText, tokensOf, useGrammars } from "./tokens.ts";
+import { shownText, tokensOf } from "./tokens.ts";
 
 interface Props {
   file: FileDiff;

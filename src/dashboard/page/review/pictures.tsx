@@ -1,5 +1,6 @@
 /** What stands for a file that is not only lines: an image before and after, or a binary file's size. */
 import { type ReactNode, useState } from "react";
+import { byteSize } from "../../../base/text.ts";
 import type { ReviewedFile, Side } from "../../../operations/review.ts";
 import { imageTypes } from "../../review/image-types.ts";
 
@@ -8,18 +9,13 @@ const extensionOf = (path: string): string => path.replace(/.*(?=\.)/s, "").toLo
 export const isImage = ({ path, before, after }: ReviewedFile): boolean =>
   imageTypes.has(extensionOf(path)) && (after ?? before)?.mode.startsWith("100") === true;
 
-export function sizeText(bytes: number): string {
-  if (bytes < 1024) return `${bytes} B`;
-  return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KB` : `${(bytes / 1024 ** 2).toFixed(1)} MB`;
-}
-
 function Picture({ blobs, path, side, label }: { blobs: string; path: string; side: Side; label: string }): ReactNode {
   const [size, setSize] = useState<string | null>();
   return (
     <figure className={`review-picture review-picture-${label.toLowerCase()}`}>
       <figcaption>
         <strong>{label}</strong>
-        <span className="muted">{[size, sizeText(side.bytes)].filter(Boolean).join(" · ")}</span>
+        <span className="muted">{[size, byteSize(side.bytes)].filter(Boolean).join(" · ")}</span>
       </figcaption>
       {size === null ? (
         <p className="muted">The browser cannot show this file.</p>

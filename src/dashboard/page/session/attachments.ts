@@ -1,3 +1,5 @@
+import { imageTypes, maxImageBytes } from "../../../base/images.ts";
+
 /** Turns the pictures that the user picks, pastes or drops into what a prompt can carry. */
 export interface Attachment {
   id: number;
@@ -7,8 +9,6 @@ export interface Attachment {
 }
 
 export const maxAttachments = 4;
-export const acceptedTypes = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const maxBytes = 3.75 * 1024 * 1024;
 const longestSidePx = 2000;
 let lastId = 0;
 
@@ -37,7 +37,7 @@ export async function attachmentOf(file: File): Promise<Attachment> {
   const picture = await createImageBitmap(file).catch(() => {
     throw new Error(`${file.name} is not an image that can be attached. Use PNG, JPEG, GIF or WebP.`);
   });
-  const fits = file.size <= maxBytes && acceptedTypes.includes(file.type);
+  const fits = file.size <= maxImageBytes && imageTypes.some((type) => type === file.type);
   const url = fits ? await dataUrlOf(file) : scaledDown(picture);
   picture.close();
   return { id: ++lastId, name: file.name, url };

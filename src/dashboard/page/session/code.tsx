@@ -1,34 +1,15 @@
-import type { HLJSApi } from "highlight.js";
-import { createElement, memo, type ReactNode, useEffect, useState } from "react";
+import { createElement, memo, type ReactNode } from "react";
+import { type Highlighted, highlight } from "../../../presentation/highlight.ts";
+import { useGrammars } from "../lib/grammars.ts";
 
 /** Longer text stays plain, because colouring it would hold up the page. */
 const maxColouredLength = 100_000;
-const entities: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#x27;": "'" };
 
-/** Rebuilds the highlighter's spans as elements, so that no part of a file is ever parsed as HTML. */
-function spansOf(html: string): ReactNode {
-  const open: string[] = [];
-  const spans: ReactNode[] = [];
-  for (const [piece, className] of html.matchAll(/<span class="([^"]*)">|<\/span>|[^<]+/g)) {
-    if (className !== undefined) open.push(className);
-    else if (piece === "</span>") open.pop();
-    else {
-      const text = piece.replace(/&#?\w+;/g, (entity) => entities[entity] ?? entity);
-      spans.push(open.length > 0 ? createElement("span", { key: spans.length, className: open.at(-1) }, text) : text);
-    }
-  }
-  return spans;
-}
+const spanOf = ({ text, classes }: Highlighted, key: number): ReactNode =>
+  classes.length > 0 ? createElement("span", { key, className: classes.at(-1) }, text) : text;
 
 export const Code = memo(function Code({ text, path }: { text: string; path: string }): ReactNode {
-  const [grammars, setGrammars] = useState<HLJSApi>();
-  useEffect(() => {
-    // Without the grammars the text is shown all the same.
-    import("highlight.js/lib/common").then(
-      (loaded) => setGrammars(loaded.default),
-      () => {},
-    );
-  }, []);
+  const grammars = useGrammars();
   const language = path.split(/[./]/).at(-1) ?? "";
   const code = text.replace(/\r\n/g, "\n").replace(/\n$/, "");
   const isColoured = grammars?.getLanguage(language) && code.length <= maxColouredLength;
@@ -40,9 +21,7 @@ export const Code = memo(function Code({ text, path }: { text: string; path: str
           .map((_, at) => at + 1)
           .join("\n")}
       </pre>
-      <pre>
-        {grammars && isColoured ? spansOf(grammars.highlight(code, { language, ignoreIllegals: true }).value) : code}
-      </pre>
+      <pre>{grammars && isColoured ? highlight(grammars, code, language).map(spanOf) : code}</pre>
     </div>
   );
 });

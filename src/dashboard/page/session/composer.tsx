@@ -1,11 +1,12 @@
 import { ArrowUp, CircleStop, ImagePlus, ListEnd, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { imageTypes } from "../../../base/images.ts";
 import type { SessionState } from "../../session/shapes.ts";
 import { post } from "../lib/api.ts";
 import { useAction, useMedia, useStored } from "../lib/hooks.ts";
 import { useShortcuts } from "../lib/shortcuts.ts";
 import { Button, IconButton } from "../ui/index.ts";
-import { type Attachment, acceptedTypes, attachmentOf, maxAttachments } from "./attachments.ts";
+import { type Attachment, attachmentOf, maxAttachments } from "./attachments.ts";
 import { sessionApi } from "./use-session.ts";
 
 /** What the field says, what sending does, and why it can do no more than that. */
@@ -121,7 +122,7 @@ export function Composer({ session, state, onSent }: ComposerProps): ReactNode {
           <input
             ref={picker}
             type="file"
-            accept={acceptedTypes.join()}
+            accept={imageTypes.join()}
             multiple
             hidden
             onChange={({ target }) => {

@@ -18,8 +18,8 @@ import {
   Wrench,
 } from "lucide-react";
 import { createContext, memo, type ReactNode, use, useState } from "react";
+import { duration } from "../../../presentation/words.ts";
 import type { CallEntry, Entry } from "../../session/shapes.ts";
-import { duration } from "../lib/format.ts";
 import { useFetch } from "../lib/hooks.ts";
 import { reviewPath } from "../lib/paths.ts";
 import { Ago, Badge, DiffStat, LinkButton, Notice, Spinner, type Tone, WithCode } from "../ui/index.ts";

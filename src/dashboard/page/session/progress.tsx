@@ -1,6 +1,7 @@
 /** The session's tasks, subagents and background commands. */
 import { Circle, CircleCheck, CircleDot, CircleStop, CircleX } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
+import { withPromptSign } from "../../../presentation/words.ts";
 import type { Job, JobView, Task } from "../../session/shapes.ts";
 import { post } from "../lib/api.ts";
 import { useAction, useFetch } from "../lib/hooks.ts";
@@ -44,7 +45,7 @@ export function Progress({ tasks, jobs, onOpen }: ProgressProps): ReactNode {
                     {state === "running" ? <Elapsed since={started_at} /> : state}
                   </span>
                   <span className="session-job-text">{text}</span>
-                  {state === "running" && step && <code>{step.replace(/^bash-smart /, "$ ")}</code>}
+                  {state === "running" && step && <code>{withPromptSign(step)}</code>}
                 </button>
               </li>
             );

@@ -8,7 +8,8 @@ import {
   MessageCircleQuestion,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import { ago, duration } from "../lib/format.ts";
+import { duration } from "../../../presentation/words.ts";
+import { ago } from "../lib/format.ts";
 import { useNow } from "../lib/hooks.ts";
 import type { Tone } from "../lib/toasts.ts";
 
