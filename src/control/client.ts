@@ -40,6 +40,17 @@ export class Client {
     return new Client(id, connected.socket);
   }
 
+  /** Connects, does `work`, and closes the connection. */
+  static async with<T>(
+    data: string,
+    name: string,
+    work: (client: Client) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const client = await Client.connect(data, name, signal);
+    return work(client).finally(() => client.close());
+  }
+
   close(): void {
     this.socket.destroy();
   }

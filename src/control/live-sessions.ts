@@ -8,18 +8,14 @@ import { liveSockets } from "./sockets.ts";
 const patienceMs = 1500;
 
 async function describe(data: string, id: string): Promise<LiveSession> {
-  const client = await Client.connect(data, id, withTimeout(new AbortController().signal, patienceMs));
-  try {
-    const status = await client.ask("status");
-    const { session_id, front_end, state, title, step, since, common_dir, questions, proposal_ref, model } = status;
-    return {
-      ...{ session_id, front_end, title, since, common_dir, proposal_ref, model },
-      step,
-      state: questions.length > 0 ? "asks" : state === "idle" ? "idle" : "busy",
-    };
-  } finally {
-    client.close();
-  }
+  const signal = withTimeout(new AbortController().signal, patienceMs);
+  const status = await Client.with(data, id, (client) => client.ask("status"), signal);
+  const { session_id, front_end, state, title, step, since, common_dir, questions, proposal_ref, model } = status;
+  return {
+    ...{ session_id, front_end, title, since, common_dir, proposal_ref, model },
+    step,
+    state: questions.length > 0 ? "asks" : state === "idle" ? "idle" : "busy",
+  };
 }
 
 /** Undefined if the session is not live, or does not answer. */

@@ -57,7 +57,7 @@ class Stream {
   /** Each write is awaited, so a slow reader holds its topic back and fills no memory. */
   async #relay({ id, topic, params }: Wish, signal: AbortSignal): Promise<void> {
     try {
-      for await (const { data } of this.topics.named(topic)(params, { signal })) {
+      for await (const data of this.topics.named(topic)(params, signal)) {
         if (signal.aborted) return;
         await this.send({ type: "data", id, data });
       }

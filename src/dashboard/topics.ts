@@ -5,10 +5,7 @@ import { HttpError } from "./http.ts";
  * Yields what one subscriber gets, until `signal` aborts. After a lost connection it is called afresh, so the first
  * thing that it yields must replace all that the page has of it. That way nothing is missed or doubled.
  */
-export type Topic = (
-  params: Record<string, string>,
-  options: { signal: AbortSignal },
-) => AsyncIterable<{ data: unknown }>;
+export type Topic = (params: Record<string, string>, signal: AbortSignal) => AsyncIterable<unknown>;
 
 /** The things that a page can follow on its event stream. */
 export class Topics {

@@ -3,8 +3,9 @@ import { createParser } from "eventsource-parser";
 import type { Failure } from "../http.ts";
 import type { StreamMessage, Wish } from "../stream.ts";
 import { isKnownToServer, keyName, storedKey, storeKey, takeKeyFromPage, takeReplacedKey } from "./key.ts";
+import { createStore } from "./lib/store.ts";
 
-export type ConnectionState = "connecting" | "live" | "lost" | "signed-out";
+type ConnectionState = "connecting" | "live" | "lost" | "signed-out";
 
 export class ApiError extends Error {
   /** `status` is 0 if the server was not reached. */
@@ -35,9 +36,8 @@ const silenceMs = 30_000;
 /** A browser has six connections for all tabs of a host, so a hidden tab soon gives its own back. */
 const hiddenMs = 2000;
 
-const listeners = new Set<() => void>();
 const subscriptions = new Set<Subscription>();
-let state: ConnectionState = "connecting";
+
 let lastId = 0;
 /** Aborts the present connection, or the attempt to make one. */
 let current: AbortController | undefined;
@@ -46,24 +46,12 @@ let timer: number | undefined;
 let wishesSent = Promise.resolve();
 let hasNewWishes = false;
 
-export const connection = {
-  state: (): ConnectionState => state,
-  subscribe(listener: () => void): () => void {
-    listeners.add(listener);
-    return () => void listeners.delete(listener);
-  },
-};
-
-function become(next: ConnectionState): void {
-  if (state === next) return;
-  state = next;
-  for (const listener of [...listeners]) listener();
-}
+export const connection = createStore<ConnectionState>("connecting");
 
 function waitWhile(states: readonly ConnectionState[], signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     const check = (): void => {
-      if (states.includes(state) && !signal?.aborted) return;
+      if (states.includes(connection.get()) && !signal?.aborted) return;
       stop();
       signal?.removeEventListener("abort", check);
       if (signal?.aborted) reject(signal.reason);
@@ -91,7 +79,8 @@ export async function request<T>(path: string, options: RequestOptions = {}): Pr
   const { body, method = body === undefined ? "GET" : "POST", signal } = options;
   for (let tries = 1; ; tries++) {
     await waitWhile(method === "GET" ? ["connecting", "lost", "signed-out"] : ["connecting"], signal);
-    if (state !== "live") throw new ApiError("The dashboard is not connected.", "Try again when it is back.");
+    if (connection.get() !== "live")
+      throw new ApiError("The dashboard is not connected.", "Try again when it is back.");
     try {
       const text = await (await send(path, { method, body, signal })).text();
       return (text ? JSON.parse(text) : undefined) as T;
@@ -153,7 +142,7 @@ function receive(message: StreamMessage): void {
     if (message.build !== build) return void location.reload();
     streamId = message.stream;
     sendWishes();
-    become("live");
+    connection.set("live");
     const key = takeReplacedKey();
     if (key) request("/api/devices/replaced", { body: { key } }).catch(() => {});
     return;
@@ -195,7 +184,7 @@ function disconnect(): void {
   current?.abort();
   current = undefined;
   streamId = undefined;
-  if (state === "live") become("connecting");
+  if (connection.get() === "live") connection.set("connecting");
 }
 
 async function connect(): Promise<void> {
@@ -205,7 +194,7 @@ async function connect(): Promise<void> {
   if (document.hidden) timer = window.setTimeout(disconnect, hiddenMs);
   const next = await listen(own);
   if (current !== own) return;
-  become(next);
+  connection.set(next);
   disconnect();
   if (next === "lost" && !document.hidden) timer = window.setTimeout(connect, retryMs);
 }

@@ -21,9 +21,7 @@ export function overviewRoutes(dashboard: Dashboard): Hono {
   const overview = new Overview(dashboard);
   // The first listing runs while the browser starts. If it fails, the page is told when it asks.
   overview.read().catch(() => {});
-  dashboard.topics.define("overview", async function* (_params, { signal }) {
-    for await (const data of overview.follow(signal)) yield { data };
-  });
+  dashboard.topics.define("overview", (_params, signal) => overview.follow(signal));
   return new Hono().get("/projects/:project/task-options", async (c) => {
     const { settings } = await dashboard.projects.context(c.req.param("project"));
     return c.json<TaskOptions>({

@@ -47,11 +47,6 @@ const commentsBody = z.object({
 export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
   const routes = new Hono();
 
-  async function withClient<T>(id: string, work: (client: Client) => Promise<T>): Promise<T> {
-    const client = await Client.connect(data, id);
-    return work(client).finally(() => client.close());
-  }
-
   /** A proposal is resolved in its own session, which one process has at a time. */
   async function freeSession(id: string | null): Promise<void> {
     const live = id && (await liveSession(data, id));
@@ -60,7 +55,7 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
       throw new ProfferError("refused", "Its session is open in the terminal UI.", "Type /resolve there.");
     if (live.state !== "idle")
       throw new ProfferError("refused", "The agent is still at work on it.", "Wait for that, or interrupt it.");
-    await withClient(live.session_id, (client) => client.ask("quit"));
+    await Client.with(data, live.session_id, (client) => client.ask("quit"));
   }
 
   /**
@@ -116,7 +111,7 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
     if (!session_id)
       throw new ProfferError("refused", "The proposal has no session.", "Copy the comments into a new task.");
     await sessions.resume(session_id);
-    await withClient(session_id, (client) => client.ask("send", { text, source: "user", hold_questions: true }));
+    await Client.with(data, session_id, (client) => client.ask("send", { text, source: "user", hold_questions: true }));
     return c.json({ session_id });
   });
 

@@ -65,10 +65,8 @@ function showImage(c: Context, bytes: Buffer | undefined): Response {
 export function sessionRoutes(dashboard: Dashboard): Hono {
   const watches = new Watches(dashboard.data);
 
-  async function connected<T>(id: string, action: (client: Client) => Promise<T>): Promise<T> {
-    const client = await Client.connect(dashboard.data, id, withTimeout(dashboard.signal, patienceMs));
-    return action(client).finally(() => client.close());
-  }
+  const connected = <T>(id: string, work: (client: Client) => Promise<T>): Promise<T> =>
+    Client.with(dashboard.data, id, work, withTimeout(dashboard.signal, patienceMs));
   const ask = <Name extends keyof Answers>(id: string, method: Name, params?: object): Promise<Answers[Name]> =>
     connected(id, (client) => client.ask(method, params));
 
@@ -94,10 +92,10 @@ export function sessionRoutes(dashboard: Dashboard): Hono {
     return { from, entries: transcript.entries.slice(from).map((entry) => ({ ...entry, images: [] })), output };
   }
 
-  dashboard.topics.define("session", async function* ({ id = "" }, { signal }) {
+  dashboard.topics.define("session", async function* ({ id = "" }, signal) {
     const { watch, release } = watches.take(id);
     try {
-      for await (const data of watch.updates(signal)) yield { data };
+      yield* watch.updates(signal);
     } finally {
       release();
     }

@@ -15,7 +15,7 @@ type Checked = { models: ModelInfo[] } | { problem: string };
 
 const checkMs = 15_000;
 
-export async function presentGateway({ interactive }: CommandContext): Promise<Gateway> {
+async function presentGateway({ interactive }: CommandContext): Promise<Gateway> {
   const { context } = interactive;
   const { settings } = context.settings.awaitsProvider
     ? (await interactive.customisations()).withProviders(context)

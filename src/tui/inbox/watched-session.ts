@@ -66,7 +66,7 @@ export class WatchedSession implements Watched {
       changed();
     };
     try {
-      const client = await this.#connect(signal);
+      const client = await Client.connect(this.#data, this.session.session_id, signal);
       const { front_end, running } = await client.ask("status");
       // A `-p` run has no event for its prompt.
       if (front_end === "headless" && running) state.entries.push({ kind: "prompt", text: running.text });
@@ -105,12 +105,11 @@ export class WatchedSession implements Watched {
     else if (event.status === "clean") tell(state, `No changes, ${ended}.`);
   }
 
-  #connect(signal?: AbortSignal): Promise<Client> {
-    return Client.connect(this.ui.interactive.context.folders.data, this.session.session_id, signal);
+  get #data(): string {
+    return this.ui.interactive.context.folders.data;
   }
 
-  async #ask<Name extends keyof Answers>(method: Name, params?: object): Promise<Answers[Name]> {
-    const client = await this.#connect();
-    return client.ask(method, params).finally(() => client.close());
+  #ask<Name extends keyof Answers>(method: Name, params?: object): Promise<Answers[Name]> {
+    return Client.with(this.#data, this.session.session_id, (client) => client.ask(method, params));
   }
 }

@@ -1,15 +1,6 @@
 /** What surrounds every view: the navigation, the connection banner, and the dialogs that any view can open. */
 import { WifiOff } from "lucide-react";
-import {
-  lazy,
-  type ReactNode,
-  Suspense,
-  useEffect,
-  useLayoutEffect,
-  useRef,
-  useState,
-  useSyncExternalStore,
-} from "react";
+import { lazy, type ReactNode, Suspense, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { useLocation } from "wouter";
 import { connection } from "../connection.ts";
 import { runShortcut, useShortcuts } from "../lib/shortcuts.ts";
@@ -29,7 +20,7 @@ import "./frame.css";
 const SignIn = lazy(() => import("../devices/sign-in.tsx"));
 
 export function App(): ReactNode {
-  const state = useSyncExternalStore(connection.subscribe, connection.state);
+  const state = useStore(connection);
   const { shown } = useTheme();
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = shown;

@@ -48,7 +48,7 @@ export function useFetch<T>(url: string | null, { everyMs }: { everyMs?: number 
       if (everyMs) timer = window.setTimeout(poll, everyMs);
     };
     const poll = (): unknown => everyMs && !document.hidden && !running && load();
-    const stopListening = connection.subscribe(() => void (connection.state() === "live" && !running && load()));
+    const stopListening = connection.subscribe(() => void (connection.get() === "live" && !running && load()));
     document.addEventListener("visibilitychange", poll);
     latestLoad.current = load;
     void load();

@@ -27,7 +27,7 @@ interface Props {
 /** A viewed mark holds for this content and mode of the file, and so clears when either changes. */
 const versionOf = ({ path, after }: ReviewedFile): string => `${after?.mode} ${after?.oid} ${path}`;
 
-export const cardAt = (index: number): HTMLElement | null => document.getElementById(`file-${index}`);
+const cardAt = (index: number): HTMLElement | null => document.getElementById(`file-${index}`);
 
 export function goToCard(index: number): void {
   cardAt(index)?.scrollIntoView();
