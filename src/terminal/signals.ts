@@ -24,15 +24,17 @@ export function onSignal(name: NodeJS.Signals, listener: () => void): void {
   });
 }
 
-/** Aborts on the first SIGINT, SIGTERM or SIGHUP. A second one exits at once, and leaves the work for a rescue. */
+/** Exits without waiting for the run, whose work is left for a rescue. */
+export function stopAtOnce(): never {
+  remark("Stopped at once. `proffer workspace gc` saves what the run had changed.");
+  process.exit(exitCodes.cancelled);
+}
+
+/** Aborts on the first SIGINT, SIGTERM or SIGHUP. A second one exits at once. */
 export function cancelOnSignals(): AbortSignal {
   const cancel = new AbortController();
   for (const name of endingSignals) {
-    onSignal(name, () => {
-      if (!cancel.signal.aborted) return cancel.abort();
-      remark("Stopped at once. `proffer workspace gc` saves what the run had changed.");
-      process.exit(exitCodes.cancelled);
-    });
+    onSignal(name, () => (cancel.signal.aborted ? stopAtOnce() : cancel.abort()));
   }
   return cancel.signal;
 }

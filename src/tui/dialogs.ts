@@ -39,15 +39,20 @@ export class Dialogs {
     this.changed();
   }
 
-  /** Shows a screen until it calls `close`. Questions and screens that open meanwhile return to it. */
-  open(make: (close: () => void, changed: () => void) => Screen): Promise<void> {
+  /**
+   * Shows a screen until it calls `close`, which aborts `closed`. Questions and screens that open meanwhile return to
+   * it.
+   */
+  open(make: (close: () => void, changed: () => void, closed: AbortSignal) => Screen): Promise<void> {
+    const closed = new AbortController();
     return new Promise((resolve) => {
       const close = (): void => {
         if (this.#screens.includes(overlay)) this.#screens.splice(this.#screens.indexOf(overlay), 1);
         if (this.state.overlay === overlay) this.answer();
+        closed.abort();
         resolve();
       };
-      const overlay = { kind: "screen" as const, screen: make(close, this.changed) };
+      const overlay = { kind: "screen" as const, screen: make(close, this.changed, closed.signal) };
       this.#screens.push(overlay);
       this.answer();
     });

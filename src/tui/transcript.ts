@@ -21,6 +21,17 @@ export function clearTranscript(state: State, entries: Entry[] = []): void {
   Object.assign(state, { entries, top: null, streaming: null, thoughts: [] });
 }
 
+/** Unfolds or folds every call and thought, including those that a click has set. */
+export function toggleAll(state: State): void {
+  state.unfolded = !state.unfolded;
+  for (const entry of state.entries) if ("unfolded" in entry) entry.unfolded = undefined;
+}
+
+export function toggleEntry(state: State, at = -1): void {
+  const entry = state.entries[at];
+  if (entry?.kind === "call" || entry?.kind === "thinking") entry.unfolded = !(entry.unfolded ?? state.unfolded);
+}
+
 const wordsIn = (args: unknown): string[] => (Array.isArray(args) ? args.map(String) : []);
 
 function updateCall(entries: readonly Entry[], id: string, news: Partial<CallEntry>): void {

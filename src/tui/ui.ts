@@ -8,7 +8,7 @@ import { InteractiveSession } from "../session/interactive-session.ts";
 import { readPrompts } from "../sessions/prompt-history.ts";
 import { type Context, tierFor } from "../settings/context.ts";
 import type { Layer } from "../settings/table.ts";
-import { remark } from "../terminal/print.ts";
+import { stopAtOnce } from "../terminal/signals.ts";
 import { findCandidates } from "./actions/candidates.ts";
 import { carryOutKey, editsDraft } from "./actions/keys.ts";
 import { editOutside } from "./actions/outside.ts";
@@ -137,8 +137,7 @@ export class Ui implements CommandContext {
   /** Gives the terminal back and exits, whatever is running. */
   abandon(): never {
     this.#terminal.giveBack();
-    remark("Stopped at once. `proffer workspace gc` saves what the run had changed.");
-    process.exit(exitCodes.cancelled);
+    stopAtOnce();
   }
 
   /** Shows what an extension or a library prints in the transcript, so that it cannot corrupt a frame. */

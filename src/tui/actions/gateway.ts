@@ -8,7 +8,7 @@ import { gatewayOf } from "../../settings/gateways.ts";
 import { type ModelName, showModelName } from "../../settings/model-names.ts";
 import type { CommandContext } from "../command-context.ts";
 import { tell } from "../transcript.ts";
-import { amount } from "../view/panels.ts";
+import { amount } from "../view/footer.ts";
 import { checkedLayer, takeEffect } from "./settings.ts";
 
 type Checked = { models: ModelInfo[] } | { problem: string };

@@ -4,8 +4,9 @@ import type { CommandContext } from "../command-context.ts";
 import type { Action } from "../input/bindings.ts";
 import type { Input } from "../input/keys.ts";
 import type { ScreenView } from "../screen.ts";
-import { clip, hanging, type Line, paragraph, span, spread, widthOf } from "../text/line.ts";
+import { clip, type Line, paragraph, span, spread, widthOf } from "../text/line.ts";
 import type { Role } from "../theme.ts";
+import { noticeRows } from "../view/entries.ts";
 import { hints } from "../view/overlays.ts";
 import { rule } from "../view/panels.ts";
 
@@ -14,16 +15,10 @@ export type Hint = Parameters<typeof hints>[1][number];
 const maxMessageRows = 5;
 /** After a letter that is no key, letters and Enter count as mistyped text until the typing pauses this long. */
 const typingPauseMs = 1000;
-const marks: Partial<Record<Role, string>> = { good: "✓ ", bad: "✗ ", warning: "! " };
 
 export const noName = "(no name)";
-export const dot = span(" · ", "muted");
 export const letterOf = (input: Input): string => (input.kind === "text" ? input.text : "");
 export const isStopKey = (input: Input): boolean => input.kind === "key" && input.name === "ctrl+x";
-
-/** Makes exactly `height` rows. */
-export const filled = (rows: readonly Line[], height: number): Line[] =>
-  Array.from({ length: Math.max(0, height) }, (_, at) => rows[at] ?? []);
 
 export class Chrome {
   #message: { text: string; role: Role; hint?: string } | undefined;
@@ -84,12 +79,7 @@ export class Chrome {
   /** The last hint always shows. Of the others, those at the end give way where there is no room. */
   foot(offered: readonly Hint[], { width, height, bindings }: ScreenView): Line[] {
     const [message, question] = [this.#message, this.#question];
-    const said = message
-      ? hanging(span(marks[message.role] ?? "· ", message.role), [
-          ...paragraph(message.text, message.role, width - 2),
-          ...(message.hint ? paragraph(message.hint, "muted", width - 2) : []),
-        ]).slice(0, Math.min(maxMessageRows, Math.floor(height / 3)))
-      : [];
+    const said = message ? noticeRows(message, width).slice(0, Math.min(maxMessageRows, Math.floor(height / 3))) : [];
     if (this.#doing) return [rule(width), clip([span(`${this.#doing}…`, "accent")], width)];
     if (question) {
       const keys = hints(bindings, [

@@ -5,10 +5,10 @@ import { isSettled, type LiveSession, type Preview } from "../../operations/inbo
 import type { Listed } from "../../operations/proposals.ts";
 import { duration } from "../../presentation/words.ts";
 import { failureLabel, verificationOf } from "../../proposal/verification.ts";
-import { blanks, clip, type Line, padded, paragraph, type Span, span, widthOf } from "../text/line.ts";
+import { blanks, clip, dotted, type Line, padded, paragraph, type Span, span, widthOf } from "../text/line.ts";
 import { callTitle } from "../transcript.ts";
-import { sizeSpans } from "../view/panels.ts";
-import { dot, noName } from "./chrome.ts";
+import { sizeSpans } from "../view/changes.ts";
+import { noName } from "./chrome.ts";
 
 export type Item = { key: string; group: string; isOwn: boolean } & (
   | { session: LiveSession; proposal?: undefined }
@@ -27,8 +27,6 @@ const frontEnds = { headless: "unattended", serve: "served", ui: "in another UI"
 const columns = { state: 12, size: 21, narrowSize: 17, check: 15, id: 14, time: 7, maxTitle: 74 };
 
 const cell = (line: Line, width: number): Line => (width > 0 ? padded(clip(line, width - 2), width) : []);
-const joined = (parts: ReadonlyArray<Span | false>): Line =>
-  parts.flatMap((part) => (part ? [dot, part] : [])).slice(1);
 
 function age(ms: number): string {
   const minutes = Math.floor(ms / 60_000);
@@ -148,32 +146,18 @@ export function detailsOf({ session, proposal, isOwn }: Item, { width, titleOf, 
     const facts = [`session ${session_id}`, isOwn ? "in this UI" : frontEnds[front_end], model];
     return [
       clip([span(title || noName, "strong")], width),
-      clip(joined(facts.map((fact) => fact !== "" && span(fact, "muted"))), width),
+      clip(dotted(facts.map((fact) => fact !== "" && span(fact, "muted"))), width),
       clip([stepOf(session, "text")], width),
     ];
   }
   const { subject, run_id, session_id } = proposal;
   const { flags = [], paths = [], body = "" } = preview ?? {};
+  const flagged = flags.map(({ path, reason }) => `${path}: ${reason}`);
   const facts = [span(`run ${run_id}`, "muted"), session_id !== null && span(`session ${session_id}`, "muted")];
   return [
     clip([span(subject, "strong")], width),
-    clip(joined([...facts, ...remarksOn(proposal)]), width),
-    ...(flags.length > 0
-      ? [
-          clip(
-            [
-              span(
-                `⚑ ${someOf(
-                  flags.map(({ path, reason }) => `${path}: ${reason}`),
-                  3,
-                )}`,
-                "warning",
-              ),
-            ],
-            width,
-          ),
-        ]
-      : []),
+    clip(dotted([...facts, ...remarksOn(proposal)]), width),
+    ...(flagged.length > 0 ? [clip([span(`⚑ ${someOf(flagged, 3)}`, "warning")], width)] : []),
     ...paragraph(outlookOf(proposal, titleOf), "text", width),
     clip([span(someOf(paths, 30), "code")], width),
     [],

@@ -10,10 +10,10 @@ import type { CommandContext } from "../command-context.ts";
 import type { Action } from "../input/bindings.ts";
 import type { Input } from "../input/keys.ts";
 import type { Screen, ScreenView } from "../screen.ts";
-import { type Line, paragraph, span } from "../text/line.ts";
+import { dotted, filled, type Line, paragraph, type Span, span } from "../text/line.ts";
 import { tell } from "../transcript.ts";
 import { rule } from "../view/panels.ts";
-import { Chrome, dot, filled, type Hint, isStopKey, letterOf } from "./chrome.ts";
+import { Chrome, type Hint, isStopKey, letterOf } from "./chrome.ts";
 import { detailsOf, type Item, rowOf } from "./inbox-rows.ts";
 import { Selection } from "./selection.ts";
 import { watch } from "./watch-screen.ts";
@@ -66,13 +66,13 @@ class InboxScreen implements Screen {
   draw(view: ScreenView): { rows: Line[] } {
     const { width, height, now } = view;
     const { items, selected } = this.#list;
-    const tally = (name: string, words: string): Line => {
+    const tally = (name: string, words: string): Span | false => {
       const amount = items.filter(({ group }) => group === name).length;
-      return amount > 0 ? [dot, span(`${amount} ${words}`, "muted")] : [];
+      return amount > 0 && span(`${amount} ${words}`, "muted");
     };
     const head = this.chrome.head(
       [span("Proposals", "heading"), span(`  ${this.ui.interactive.repository.project}`, "muted")],
-      [...tally(groups.running, "running"), ...tally(groups.waiting, "to land")].slice(1),
+      dotted([tally(groups.running, "running"), tally(groups.waiting, "to land")]),
       width,
     );
     const foot = this.chrome.foot([...this.#hints(), ["close", this.#marked ? "back" : "close"]], view);
@@ -250,11 +250,11 @@ class InboxScreen implements Screen {
 export async function openInbox(ui: CommandContext): Promise<void> {
   const { cwd, env, folders } = ui.interactive.context;
   const inbox = new Inbox({ cwd, env, liveSessions: () => liveSessions(folders.data) });
-  const closed = new AbortController();
-  await ui.dialogs.open((close, changed) => {
+
+  await ui.dialogs.open((close, changed, closed) => {
     const screen = new InboxScreen(ui, inbox, close, changed);
     const follow = async (): Promise<void> => {
-      for await (const content of inbox.follow(closed.signal)) {
+      for await (const content of inbox.follow(closed)) {
         screen.show(content);
         changed();
       }
@@ -262,5 +262,4 @@ export async function openInbox(ui: CommandContext): Promise<void> {
     follow().catch(screen.chrome.fail).finally(changed);
     return screen;
   });
-  closed.abort();
 }

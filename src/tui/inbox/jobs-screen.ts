@@ -7,9 +7,9 @@ import type { Action } from "../input/bindings.ts";
 import type { Input } from "../input/keys.ts";
 import type { Screen, ScreenView } from "../screen.ts";
 import type { State } from "../state.ts";
-import { clip, type Line, padded, paragraph, type Span, span, spread, textWidth } from "../text/line.ts";
+import { clip, dot, filled, type Line, padded, paragraph, type Span, span, spread, textWidth } from "../text/line.ts";
 import { applyEvent, callTitle, tell } from "../transcript.ts";
-import { Chrome, dot, filled, type Hint, isStopKey, letterOf } from "./chrome.ts";
+import { Chrome, type Hint, isStopKey, letterOf } from "./chrome.ts";
 import { Selection } from "./selection.ts";
 import { type Watched, watch } from "./watch-screen.ts";
 
@@ -161,20 +161,18 @@ class JobsScreen implements Screen {
 const noJobs = "No subagent is at work, and no command runs in the background.";
 
 export async function openJobs(ui: CommandContext, source: JobSource): Promise<void> {
-  const closed = new AbortController();
-  await ui.dialogs.open((close, changed) => {
+  await ui.dialogs.open((close, changed, closed) => {
     const screen = new JobsScreen(ui, source, close);
     const follow = async (): Promise<void> => {
-      while (!closed.signal.aborted) {
+      while (!closed.aborted) {
         screen.show(await source.list());
         changed();
-        await pause(listMs, closed.signal);
+        await pause(listMs, closed);
       }
     };
     follow().catch(screen.chrome.fail).finally(changed);
     return screen;
   });
-  closed.abort();
 }
 
 export async function openOwnJobs(ui: CommandContext): Promise<void> {

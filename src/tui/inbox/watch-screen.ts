@@ -6,12 +6,13 @@ import type { Input } from "../input/keys.ts";
 import type { Screen, ScreenView } from "../screen.ts";
 import { newState, type State } from "../state.ts";
 import { Highlighter } from "../text/highlight.ts";
-import { clip, type Line, span } from "../text/line.ts";
+import { clip, filled, type Line, span } from "../text/line.ts";
 import { wrapCode } from "../text/wrap-code.ts";
+import { toggleAll, toggleEntry } from "../transcript.ts";
 import { EntryRows } from "../view/entries.ts";
 import { editorRows, rule } from "../view/panels.ts";
 import { inView, type Scrolled, scrolled } from "../view/scroll.ts";
-import { Chrome, filled, type Hint, isStopKey } from "./chrome.ts";
+import { Chrome, type Hint, isStopKey } from "./chrome.ts";
 
 /** What is watched. The screen reads these fields for each frame. */
 export interface Watched {
@@ -104,13 +105,8 @@ class WatchScreen implements Screen {
     if (rows) state.top = scrolled(this.#list, state.top, rows);
     if (action === "end") state.top = null;
     if (action === "home" && !this.#editor.text) state.top = scrolled(this.#list, { item: 0, row: 0 }, 0);
-    if (action === "unfold") {
-      state.unfolded = !state.unfolded;
-      for (const entry of state.entries) if ("unfolded" in entry) entry.unfolded = undefined;
-    }
-    const clicked = input.kind === "click" ? state.entries[this.#entryAt[input.row] ?? -1] : undefined;
-    if (clicked?.kind === "call" || clicked?.kind === "thinking")
-      clicked.unfolded = !(clicked.unfolded ?? state.unfolded);
+    if (action === "unfold") toggleAll(state);
+    if (input.kind === "click") toggleEntry(state, this.#entryAt[input.row]);
     if (!watched.steer) return;
     if (input.kind === "text") type(this.#editor, input.text);
     else if (input.kind === "paste") paste(this.#editor, input.text);
@@ -131,11 +127,9 @@ class WatchScreen implements Screen {
 }
 
 export async function watch(ui: CommandContext, watched: Watched): Promise<void> {
-  const closed = new AbortController();
-  await ui.dialogs.open((close, changed) => {
+  await ui.dialogs.open((close, changed, closed) => {
     const screen = new WatchScreen(ui, watched, close, changed);
-    watched.follow(screen.state, changed, closed.signal).catch(screen.chrome.fail).finally(changed);
+    watched.follow(screen.state, changed, closed).catch(screen.chrome.fail).finally(changed);
     return screen;
   });
-  closed.abort();
 }

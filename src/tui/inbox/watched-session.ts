@@ -5,9 +5,9 @@ import type { Answers, HostEvent } from "../../control/protocol.ts";
 import type { LiveSession } from "../../operations/inbox.ts";
 import type { CommandContext } from "../command-context.ts";
 import type { State } from "../state.ts";
-import { type Line, span } from "../text/line.ts";
+import { dot, type Line, span } from "../text/line.ts";
 import { applyEvent, tell } from "../transcript.ts";
-import { dot, noName } from "./chrome.ts";
+import { noName } from "./chrome.ts";
 import { openJobs } from "./jobs-screen.ts";
 import type { Watched } from "./watch-screen.ts";
 

@@ -1,6 +1,6 @@
-/** Finds the slash commands, the files after `@` and the choices of a question that match what was typed. */
+/** Finds the slash commands, and the files after `@`, that match what was typed. */
 import fuzzysort from "fuzzysort";
-import type { Choice, Overlay, State } from "../state.ts";
+import type { Choice, State } from "../state.ts";
 import { type Editor, replaceRange } from "./editor.ts";
 
 const maxFiles = 50;
@@ -66,17 +66,4 @@ export function complete({ editor, completion }: State, { value }: Choice): void
   const start = editor.cursor - (wordToComplete(editor)?.length ?? 0);
   const rest = /^\S* ?/.exec(editor.text.slice(editor.cursor, editor.cursor + 200))?.[0] ?? "";
   replaceRange(editor, start, editor.cursor + rest.length, `${value} `);
-}
-
-export function choicesOf({ choices, filter, open }: Extract<Overlay, { kind: "pick" }>): Choice[] {
-  const typed = filter.text.trim();
-  const words = typed.toLowerCase().split(/\s+/);
-  const holds = (text: string): boolean => !typed || words.every((word) => text.toLowerCase().includes(word));
-  const rank = ({ label }: Choice): number => (label === typed ? 0 : holds(label) ? 1 : 2);
-  const fitting = choices.filter(({ label, detail = "" }) => holds(`${label} ${detail}`));
-  const own = open && typed && !choices.some(({ value }) => value === typed);
-  return [
-    ...fitting.sort((one, other) => rank(one) - rank(other)),
-    ...(own ? [{ value: typed, label: typed, detail: "as typed" }] : []),
-  ];
 }

@@ -1,11 +1,12 @@
 /** Applies each input to the state. Anything that needs I/O is returned as an effect. */
 import { byteSize } from "../../base/text.ts";
 import type { Overlay, State } from "../state.ts";
-import { tell } from "../transcript.ts";
+import { tell, toggleAll, toggleEntry } from "../transcript.ts";
 import type { Frame } from "../view/frame.ts";
 import { scrolled, tailOf } from "../view/scroll.ts";
 import type { Action } from "./bindings.ts";
-import { choicesOf, complete, updateCompletion, wordToComplete } from "./completion.ts";
+import { choicesOf, selectedAfter } from "./choices.ts";
+import { complete, updateCompletion, wordToComplete } from "./completion.ts";
 import { edit, moveRow, paste, rewrite, type } from "./editor.ts";
 import { type Input, maxPasteLength } from "./keys.ts";
 import { type KeyEffect, onSessionKey, pastedPaths, shelveDraft, takeDraft } from "./session-keys.ts";
@@ -23,8 +24,6 @@ export type Effect =
 type Of<Kind> = Extract<Overlay, { kind: Kind }>;
 
 const wheelRows = 3;
-
-const cycled = (index: number, by: number, length: number): number => (length ? (index + by + length) % length : 0);
 
 function rowsToScroll(action: Action | undefined, frame: () => Frame): number | undefined {
   const pages = { pageUp: -1, pageDown: 1 }[action as string];
@@ -44,11 +43,7 @@ function onQuestion(question: Of<"pick" | "ask">, input: Input, action: Action |
   const selected = choices[question.index];
   if (action === "next" && question.otherUse && selected)
     return { kind: "answer", value: `${question.otherUse} ${selected.value}` };
-  const step = { up: -1, previous: -1, down: 1, next: 1 }[action as string];
-  const leap = { pageUp: -10, pageDown: 10, scrollUp: -1, scrollDown: 1 }[action as string];
-  if (editor.text !== before) question.index = 0;
-  if (step) question.index = cycled(question.index, step, choices.length);
-  if (leap) question.index = Math.max(0, Math.min(question.index + leap, choices.length - 1));
+  question.index = selectedAfter(action, editor.text === before ? question.index : 0, choices.length);
   const value = choices[question.index]?.value;
   return action === "send" && value !== undefined ? { kind: "answer", value } : undefined;
 }
@@ -88,11 +83,11 @@ function onCompletion(state: State, action: Action): boolean {
   const { completion, editor } = state;
   const choice = completion.choices[completion.index];
   if (!choice) return false;
-  const step = { up: -1, previous: -1, down: 1 }[action as string];
-  if (step) completion.index = cycled(completion.index, step, completion.choices.length);
+  const isStep = ["up", "previous", "down"].includes(action);
+  if (isStep) completion.index = selectedAfter(action, completion.index, completion.choices.length);
   if (action === "close") Object.assign(completion, { dismissed: editor.text, choices: [] });
   const typedOut = wordToComplete(editor) === choice.value;
-  if (action !== "next" && (action !== "send" || typedOut)) return step !== undefined || action === "close";
+  if (action !== "next" && (action !== "send" || typedOut)) return isStep || action === "close";
   const alone = editor.text === wordToComplete(editor);
   complete(state, choice);
   // Enter also runs the completed command, unless the command needs arguments.
@@ -125,8 +120,7 @@ function onEditor(state: State, action: Action, frame: () => Frame, wasEscaped: 
       return undefined;
     }
     case "unfold":
-      state.unfolded = !state.unfolded;
-      for (const entry of state.entries) if ("unfolded" in entry) entry.unfolded = undefined;
+      toggleAll(state);
       return undefined;
     default: {
       if (action === "deleteOrExit" && !editor.text && !state.activity) return { kind: "exit" };
@@ -167,9 +161,7 @@ export function update(state: State, input: Input, frame: () => Frame): Effect |
       "Save it in the repository and name the file.",
     );
   }
-  const clicked = input.kind === "click" ? state.entries[frame().entryAt[input.row] ?? -1] : undefined;
-  if (clicked?.kind === "call" || clicked?.kind === "thinking")
-    clicked.unfolded = !(clicked.unfolded ?? state.unfolded);
+  if (input.kind === "click") toggleEntry(state, frame().entryAt[input.row]);
   if (editor.text !== text && action !== "up" && action !== "down") state.history.at = null;
   if (editor.text !== text || editor.cursor !== cursor) updateCompletion(state);
   return effect ?? pastedPaths(state, input);

@@ -14,13 +14,11 @@ import { type ModelName, showModelName } from "../../settings/model-names.ts";
 import { save } from "../actions/settings.ts";
 import type { CommandContext } from "../command-context.ts";
 import type { Action } from "../input/bindings.ts";
+import { selectedAfter } from "../input/choices.ts";
 import { edit, type } from "../input/editor.ts";
 import type { Input } from "../input/keys.ts";
 import { type Listing, ModelList, type Row } from "./model-list.ts";
 import { drawPicker } from "./picker-view.ts";
-
-const steps: Partial<Record<Action, number>> = { up: -1, previous: -1, down: 1, next: 1 };
-const leaps: Partial<Record<Action, number>> = { pageUp: -10, pageDown: 10, scrollUp: -1, scrollDown: 1 };
 
 /** A name without a provider is a model of the provider in use. */
 export async function typedModel({ interactive }: CommandContext, text: string): Promise<ModelName> {
@@ -47,9 +45,8 @@ async function firstList({ interactive }: CommandContext): Promise<ModelList> {
 function onFilter(list: ModelList, input: Input, action: Action | undefined): void {
   const { filter, rows } = list;
   const [before, index] = [filter.text, list.indexIn(rows)];
-  const [step, leap] = action ? [steps[action], leaps[action]] : [];
-  if (step) list.select(rows[(index + step + rows.length) % rows.length]);
-  else if (leap) list.select(rows[Math.max(0, Math.min(index + leap, rows.length - 1))]);
+  const next = selectedAfter(action, index, rows.length);
+  if (next !== index) list.select(rows[next]);
   else if (input.kind === "text") type(filter, input.text);
   else if (input.kind === "paste") type(filter, input.text.slice(0, 1000).trim().replace(/\s+/g, " "));
   else if (action && action !== "newLine") edit(filter, action);

@@ -3,15 +3,11 @@
 import { count } from "../../base/text.ts";
 import { failureLabel } from "../../proposal/verification.ts";
 import { type Action, type Bindings, keyFor } from "../input/bindings.ts";
-import { clip, type Line, paragraph, type Span, span, spread, widthOf, wrap } from "../text/line.ts";
-import { sizeSpans } from "../view/panels.ts";
+import { clip, dotted, type Line, paragraph, type Span, span, spread, widthOf, wrap } from "../text/line.ts";
+import { sizeSpans } from "../view/changes.ts";
 import type { Review } from "./model.ts";
 
 type Hint = readonly [key: string, meaning: string] | false | undefined;
-
-const dot = span(" · ", "muted");
-const joined = (facts: ReadonlyArray<Line | false | null | undefined>): Line =>
-  facts.flatMap((fact) => (fact ? [dot, ...fact] : [])).slice(1);
 
 function verification({ diff: { verify, proposal } }: Review): Span | false {
   if (!verify) return proposal !== null && span("not verified", "muted");
@@ -26,7 +22,7 @@ export function titleRows(review: Review, width: number): Line[] {
   const title = inProgress ? "Work in progress" : description.split("\n")[0] || "No changes";
   const verified = verification(review);
   const place = item.file && files.length > 1 ? `file ${files.indexOf(item.file) + 1} of ${files.length}` : "";
-  const facts = joined([
+  const facts = dotted([
     proposal?.applied && [span("✓ applied", "good")],
     [span(`${count(files.length, "file")} `), ...sizeSpans({ added: sum("added"), removed: sum("removed") })],
     scope === "last-prompt" && [span("since the last prompt", "accent")],

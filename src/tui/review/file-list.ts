@@ -1,7 +1,8 @@
 /** Draws the list of a diff's files, with the one at the cursor marked. */
 import type { FileDiff } from "../../proposal/file-diffs.ts";
 import { blanks, type Line, padded, type Span, span, widthOf } from "../text/line.ts";
-import { around, selectable, sizeSpans } from "../view/panels.ts";
+import { sizeSpans } from "../view/changes.ts";
+import { around, selectable } from "../view/panels.ts";
 import type { Review } from "./model.ts";
 import { pathSpans } from "./rows.ts";
 

@@ -16,7 +16,7 @@ import {
   withBackground,
 } from "../text/line.ts";
 import { wrapCode } from "../text/wrap-code.ts";
-import { sizeSpans } from "../view/panels.ts";
+import { sizeSpans } from "../view/changes.ts";
 import type { CodeColours } from "./code.ts";
 import { hasTwoSides, type Item } from "./items.ts";
 

@@ -139,3 +139,13 @@ export function hanging(mark: Span, rows: readonly Line[]): Line[] {
   const indent = blanks(textWidth(mark.text));
   return rows.map((row, at) => [at === 0 ? mark : indent, ...row]);
 }
+
+export const dot = span(" · ", "muted");
+
+/** Joins the parts that are present with a dot between each two. */
+export const dotted = (parts: ReadonlyArray<Span | Line | false | "" | null | undefined>): Line =>
+  parts.flatMap((part) => (part ? [dot, part].flat() : [])).slice(1);
+
+/** Makes exactly `height` rows. */
+export const filled = (rows: readonly Line[], height: number): Line[] =>
+  Array.from({ length: Math.max(0, height) }, (_, at) => rows[at] ?? []);

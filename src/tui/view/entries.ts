@@ -21,6 +21,7 @@ import {
 } from "../text/line.ts";
 import { Markdown } from "../text/markdown.ts";
 import { wrapCode } from "../text/wrap-code.ts";
+import type { Role } from "../theme.ts";
 import { callTitle } from "../transcript.ts";
 import { changeRows, editedLines, more } from "./changes.ts";
 
@@ -127,6 +128,14 @@ function callRows(call: CallEntry, unfolded: boolean, width: number): Line[] {
   return [spread([mark, span(verb, "strong"), span(rest)], right, width), ...body, ...changes];
 }
 
+export function noticeRows({ text, role, hint }: { text: string; role: Role; hint?: string }, width: number): Line[] {
+  const mark = { bad: "✗ ", good: "✓ ", warning: "! " }[role as string] ?? "· ";
+  return hanging(span(mark, role), [
+    ...paragraph(text, role, width - 2),
+    ...(hint ? paragraph(hint, "muted", width - 2) : []),
+  ]);
+}
+
 /** A report's title is shown as a heading, and its status only if the work is unfinished. */
 const withHeading = (answer: string): string =>
   answer.replace(/^Title: (.+)\n+(?:Status: done\.?(?:\n+|$)|(?=Status: ))/, "### $1\n\n");
@@ -219,11 +228,8 @@ export class EntryRows {
         return thinkingRows(entry, unfolded, width);
       case "call":
         return callRows(entry, unfolded, width);
-      case "notice": {
-        const mark = { bad: "✗ ", good: "✓ ", warning: "! " }[entry.role as string] ?? "· ";
-        const hint = entry.hint ? paragraph(entry.hint, "muted", width - 2) : [];
-        return hanging(span(mark, entry.role), [...paragraph(entry.text, entry.role, width - 2), ...hint]);
-      }
+      case "notice":
+        return noticeRows(entry, width);
     }
   }
 }

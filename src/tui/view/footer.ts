@@ -1,9 +1,7 @@
 /** The last rows of the screen: where the work is, and what it has used. */
 import { oneLine } from "../../base/text.ts";
 import type { Footer, State } from "../state.ts";
-import { clip, type Line, type Span, span, spread, textWidth, widthOf } from "../text/line.ts";
-
-const dot = span(" · ", "muted");
+import { clip, dot, dotted, type Line, type Span, span, spread, textWidth, widthOf } from "../text/line.ts";
 
 export function amount(tokens: number): string {
   return tokens < 1000
@@ -45,7 +43,7 @@ function factsOf(footer: Footer, without: readonly string[], modelWidth: number)
     speed !== null && has("speed") && muted(`${amount(Math.round(speed))} tok/s`),
     cost !== null && muted(`$${cost.toFixed(cost < 1 ? 3 : 2)}`),
   ];
-  return facts.flatMap((fact) => (fact ? [dot, fact] : [])).slice(1);
+  return dotted(facts);
 }
 
 export function footerRow({ footer, title }: State, width: number): Line {

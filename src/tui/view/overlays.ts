@@ -1,7 +1,7 @@
 /** Draws the overlays. A question replaces the editor; a page fills the screen. */
 
 import { type Action, type Bindings, keyFor } from "../input/bindings.ts";
-import { choicesOf } from "../input/completion.ts";
+import { choicesOf } from "../input/choices.ts";
 import type { Overlay, PageRow } from "../state.ts";
 import { diffRows } from "../text/diff.ts";
 import { clip, type Line, padded, paragraph, span, spread, textWidth } from "../text/line.ts";

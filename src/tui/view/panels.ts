@@ -6,7 +6,7 @@ import { failureLabel } from "../../proposal/verification.ts";
 import { keyFor } from "../input/bindings.ts";
 import { anyLabel, type Editor, layOut } from "../input/editor.ts";
 import type { Choice, State } from "../state.ts";
-import { clip, hanging, type Line, padded, span, spread, widthOf, withBackground } from "../text/line.ts";
+import { clip, dot, dotted, hanging, type Line, padded, span, spread, widthOf, withBackground } from "../text/line.ts";
 import { sizeSpans } from "./changes.ts";
 
 export interface Cursor {
@@ -16,12 +16,8 @@ export interface Cursor {
 
 export const spinnerMs = 100;
 const spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-const dot = span(" · ", "muted");
 
 export const rule = (width: number): Line => [span("─".repeat(width), "border")];
-
-export { amount } from "./footer.ts";
-export { sizeSpans };
 
 /** Picks at most `height` consecutive items, which include the one at `index`. */
 export function around<T>(items: readonly T[], index: number, height: number): { first: number; some: T[] } {
@@ -143,6 +139,6 @@ export function proposalRow({ proposal, working }: State, width: number): Line {
 
 /** The status lines of all extensions share one row. */
 export function statusLineRows({ statusLines }: State, width: number): Line[] {
-  const lines = [...statusLines.values()].flatMap((text) => [dot, span(oneLine(text), "accent")]);
-  return lines.length > 0 ? [clip(lines.slice(1), width)] : [];
+  const lines = [...statusLines.values()].map((text) => span(oneLine(text), "accent"));
+  return lines.length > 0 ? [clip(dotted(lines), width)] : [];
 }
