@@ -74,14 +74,7 @@ export class Agent {
   /** Takes turns on the conversation as it stands, until the model is done or something stops it. */
   work({ meter, maxTurns, deadline, notes, ...rest }: Assignment): Promise<Ending> {
     const { conversation, emit } = this;
-    const asking = {
-      system: this.instructions(),
-      tool: toolDefinition,
-      meter,
-      signal: rest.signal,
-      emit,
-      advise: this.advise,
-    };
+    const asking = this.#asking(meter, rest.signal);
     const addSteering = async (isDone: boolean): Promise<boolean> => {
       const isCapped = rest.progress.turns >= (maxTurns ?? Number.POSITIVE_INFINITY) || meter.reachedCap !== undefined;
       const told = await notes(isDone ? "end" : isCapped ? "last turn" : "turn");
@@ -101,17 +94,13 @@ export class Agent {
 
   /** Summarises the conversation. False when there is nothing to summarise. */
   async compact(meter: Meter, signal: AbortSignal, wishes?: string): Promise<boolean> {
-    const asking = {
-      system: this.instructions(),
-      tool: toolDefinition,
-      meter,
-      signal,
-      emit: this.emit,
-      advise: this.advise,
-    };
     this.budget.model = this.model;
-    if (!(await this.budget.compact({ ...asking, wishes }))) return false;
+    if (!(await this.budget.compact({ ...this.#asking(meter, signal), wishes }))) return false;
     this.budget.tokensInUse = 0;
     return true;
+  }
+
+  #asking(meter: Meter, signal: AbortSignal): Asking {
+    return { system: this.instructions(), tool: toolDefinition, meter, signal, emit: this.emit, advise: this.advise };
   }
 }

@@ -1,12 +1,12 @@
 /** Shortens what the model is shown of a conversation: it blanks old results, and summarises old turns. */
-import { count, oneLine } from "../base/text.ts";
 
-import { type AssistantMessage, callsOf, isTask, type Message, note, wordsOf } from "../model/messages.ts";
+import { count, oneLine } from "../base/text.ts";
+import { type AssistantMessage, isTask, type Message, note, wordsOf } from "../model/messages.ts";
 import { gatewayErrorIn, type Model, type ModelEvent } from "../model/model.ts";
 import type { Question } from "../model/wire.ts";
 import type { CompactionState, Conversation } from "./conversation.ts";
 import type { Meter } from "./meter.ts";
-import { bytesOf, bytesPerToken, sizeOf, type TokenEstimate } from "./token-estimate.ts";
+import { bytesOf, bytesPerToken, sizeOf, type TokenEstimate, textsOf } from "./token-estimate.ts";
 
 /** `system` is used only for a conversation that has stored no prompt of its own. */
 export interface Asking extends Pick<Question, "system" | "tool"> {
@@ -92,6 +92,7 @@ export class Compactor {
 
     const room = await this.room();
     const { advise, signal } = this.asking;
+    const asText = (message: Message) => ({ role: message.role, text: textsOf(message).join("\n") });
     const advice = await advise?.({ summary: before.summary, messages: dropped.map(asText) }, signal);
     const reply = advice?.summary ? undefined : await this.#askForSummary(from, room, advice?.instructions);
     const limit = Math.floor(share.summary * room * bytesPerToken.cautious);
@@ -144,18 +145,11 @@ export class Compactor {
   }
 }
 
-function asText(message: Message): { role: Message["role"]; text: string } {
-  if (message.role === "tool") return { role: "tool", text: message.text };
-  const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];
-  return { role: message.role, text: [wordsOf(message), ...calls].filter(Boolean).join("\n") };
-}
-
 /** Stands in for a summary that the model cannot give: a line for each thing said and each call made. */
 function digestOf(earlier: string, messages: readonly Message[]): string {
   const lines = messages.flatMap((message) => {
     if (message.role === "tool") return [`  result: agent-output-${message.number}`];
-    const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];
-    return [wordsOf(message), ...calls].filter(Boolean).map((line) => `${message.role}: ${oneLine(line, 160)}`);
+    return textsOf(message).map((line) => `${message.role}: ${oneLine(line, 160)}`);
   });
   return [earlier, ...lines].join("\n");
 }

@@ -1,5 +1,7 @@
 /** Estimates the tokens of a request from its bytes, corrected by what the gateway last counted. */
+
 import type { Message } from "../model/messages.ts";
+import { callsOf, wordsOf } from "../model/messages.ts";
 import type { Question } from "../model/wire.ts";
 
 export const bytesPerToken = { cautious: 3, most: 4 };
@@ -18,6 +20,13 @@ export function sizeOf(message: Message): number {
     sizes.set(message, size);
   }
   return size;
+}
+
+/** The words of a message, and the input of each of its calls. Thinking and images are left out. */
+export function textsOf(message: Message): string[] {
+  if (message.role === "tool") return [message.text];
+  const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];
+  return [wordsOf(message), ...calls].filter(Boolean);
 }
 
 export function bytesOf({ system, tool, messages }: Omit<Question, "mayCall">): number {

@@ -1,8 +1,10 @@
 /** Notices a server that drops part of a request without an error, from the input tokens that it reports. */
+
 import type { Gateway } from "../model/gateway.ts";
-import { callsOf, inputTokens, type Message, wordsOf } from "../model/messages.ts";
+import { inputTokens, type Message } from "../model/messages.ts";
 import { isHosted } from "../model/profiles.ts";
 import type { Question } from "../model/wire.ts";
+import { textsOf } from "./token-estimate.ts";
 
 const smallestWindow = 2048;
 /** Even the shortest turn adds this many tokens. */
@@ -11,13 +13,6 @@ const turnTokens = 10;
 const usualBytesPerToken = 8;
 /** No tokenizer gets near this many bytes of compressed text into one token. */
 const compressedBytesPerToken = 6;
-
-/** The text of a message, without thinking and images, which servers count in many ways. */
-function textOf(message: Message): string {
-  if (message.role === "tool") return message.text;
-  const calls = message.role === "assistant" ? callsOf(message).map(({ input }) => JSON.stringify(input)) : [];
-  return [wordsOf(message), ...calls].join("");
-}
 
 const thinkingTokens = (message: Message): number =>
   message.role === "assistant" && message.content.some(({ type }) => type.endsWith("thinking"))
@@ -63,7 +58,8 @@ export class TruncationWatch {
     this.#last = { messages: messages.length, tokens };
     this.#mostTokens = Math.max(this.#mostTokens, tokens);
     const added = messages.slice(last.messages);
-    const text = (last.messages === 0 ? system : "") + added.map(textOf).join("");
+    // Thinking and images are left out, because servers count them in many ways.
+    const text = (last.messages === 0 ? system : "") + added.flatMap(textsOf).join("");
     // Many servers stop counting earlier thinking once the user has spoken again.
     const forgotten = added.some(({ role }) => role === "user")
       ? messages.slice(0, last.messages).reduce((sum, one) => sum + thinkingTokens(one), 0)

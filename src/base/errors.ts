@@ -47,3 +47,10 @@ export function toProfferError(error: unknown): ProfferError {
     : "Run `proffer workspace doctor`, or try again with PROFFER_LOG=debug for details.";
   return new ProfferError("failed", messageOf(error), hint, { cause: error });
 }
+
+/** Puts `outcome`, such as "Nothing was applied", before an unexpected error. A `ProfferError` is left as it is. */
+export function withOutcome(outcome: string, cause: unknown): ProfferError {
+  if (cause instanceof ProfferError) return cause;
+  const { message, hint } = toProfferError(cause);
+  return new ProfferError("failed", `${outcome}: ${message}`, hint, { cause });
+}

@@ -1,12 +1,13 @@
 /** The repositories that proffer has worked in. The page names one by its id, and never by a path. */
+
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { namesIn } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import { liveSessions } from "../control/live-sessions.ts";
 import { socketsIn } from "../control/sockets.ts";
-import { openRepository } from "../git/repository.ts";
+import { mainCheckoutOf, openRepository, projectNameOf } from "../git/repository.ts";
 import { checkoutOf, listSessions } from "../sessions/store.ts";
 import { type Context, loadContext } from "../settings/context.ts";
 import { HttpError } from "./http.ts";
@@ -21,12 +22,9 @@ export interface Project {
 
 const trustedMs = 2000;
 
-const nameOf = (commonDir: string): string =>
-  (basename(commonDir) === ".git" ? basename(dirname(commonDir)) : basename(commonDir, ".git")) || "root";
-
 export function projectId(commonDir: string): string {
   const hash = createHash("sha256").update(commonDir).digest("hex").slice(0, 8);
-  return `${nameOf(commonDir)
+  return `${projectNameOf(commonDir)
     .slice(0, 40)
     .replace(/[^\w-]/g, "_")}-${hash}`;
 }
@@ -70,7 +68,7 @@ export class Projects {
 
   #known(): Project[] {
     return [...this.#roots].flatMap(([commonDir, root]) =>
-      isCheckout(root) ? { id: projectId(commonDir), name: nameOf(commonDir), root, commonDir } : [],
+      isCheckout(root) ? { id: projectId(commonDir), name: projectNameOf(commonDir), root, commonDir } : [],
     );
   }
 
@@ -79,7 +77,7 @@ export class Projects {
     for (const [commonDir, root] of this.#roots) if (!isCheckout(root)) this.#roots.delete(commonDir);
     const add = (commonDir: string | null, usedCheckout?: () => string | undefined): void => {
       if (!commonDir || this.#roots.has(commonDir) || !existsSync(commonDir)) return;
-      const root = basename(commonDir) === ".git" ? dirname(commonDir) : usedCheckout?.();
+      const root = mainCheckoutOf(commonDir) ?? usedCheckout?.();
       if (isCheckout(root)) this.#roots.set(commonDir, root);
     };
     const stored = listSessions(data);

@@ -1,5 +1,5 @@
 /** Starts and resumes sessions. All else that the dashboard does to one goes over the control protocol. */
-import { basename, dirname } from "node:path";
+
 import * as z from "zod";
 import { isPlanning } from "../agent/plan.ts";
 import { withTimeout } from "../base/concurrency.ts";
@@ -7,10 +7,11 @@ import { ProfferError } from "../base/errors.ts";
 import { byteSize, oneLine } from "../base/text.ts";
 import { Client } from "../control/client.ts";
 import { connectTo } from "../control/sockets.ts";
+import { mainCheckoutOf } from "../git/repository.ts";
 import { maxLineBytes } from "../rpc/json-rpc.ts";
 import { hasRivals } from "../session/engines/entrants.ts";
 import { limitsFrom } from "../session/remembered-settings.ts";
-import { branchTo, messagesIn, readRecords } from "../sessions/reader.ts";
+import { branchTo, lastAgentRun, messagesIn, readRecords } from "../sessions/reader.ts";
 import { checkoutOf, findSession } from "../sessions/store.ts";
 import { type Context, loadContext } from "../settings/context.ts";
 import { flagLayer } from "../settings/layers.ts";
@@ -107,8 +108,8 @@ export class Sessions {
   async #resume(id: string): Promise<void> {
     if (await this.#isHosted(id)) return;
     const session = findSession(this.data, id);
-    const commonDir = session.common_dir ?? "";
-    const cwd = [checkoutOf(session), basename(commonDir) === ".git" ? dirname(commonDir) : undefined].find(isCheckout);
+
+    const cwd = [checkoutOf(session), mainCheckoutOf(session.common_dir ?? "")].find(isCheckout);
     if (!cwd) {
       const hint = `If it was moved, run this there: proffer --resume ${session.id}`;
       throw new ProfferError("usage", "The session's checkout is no longer where it was.", hint);
@@ -121,7 +122,7 @@ export class Sessions {
     const { model } = this.#choices.read().models.findLast(({ session_id }) => session_id === session.id) ?? {};
     const given = { ...limitsFrom(records), ...(model && { model }) };
     // The flags that chose a gateway are not stored, and a conversation with a local model must not go to a hosted one.
-    const last = records.filter((record) => record.type === "run").findLast((run) => run.with || !run.engine);
+    const last = lastAgentRun(records);
     const next = loadContext(given, cwd, this.context.env).settings.model;
     if (last && !last.engine && next && next !== last.model) {
       const message = `The session ran on ${oneLine(last.model, 80)}, and a message from here would send it to ${oneLine(next, 80)}.`;

@@ -16,6 +16,9 @@ export interface DescriptionInput {
 const [opening, closing] = ["<!-- proffer: an update replaces the text from here -->", "<!-- proffer: to here -->"];
 const maxFlags = 30;
 
+/** Keeps the model's text from passing for one of the comments that mark proffer's part of a description. */
+export const escapeMarkers = (text: string): string => text.replaceAll("<!-- proffer", "<!--  proffer");
+
 /** Formats text as inline code, so that it cannot be a mention, an image, a link or a GitLab quick action. */
 export function code(text: string): string {
   const line = oneLine(text, 300);
@@ -66,14 +69,14 @@ export function describe(
   ];
   const whole = (lines: string, ...more: string[]): string => {
     const parts = [...facts, lines && `\`\`\`text\n${lines}\n\`\`\``, ...more].filter(Boolean);
-    return [opening, parts.join("\n\n").replaceAll("<!-- proffer", "<!--  proffer"), closing].join("\n\n");
+    return [opening, escapeMarkers(parts.join("\n\n")), closing].join("\n\n");
   };
   const lines = blockLines(firstBytes(report, limit));
   if (Buffer.byteLength(whole(lines)) <= limit) return { text: whole(lines), cut: false };
   const remark = "The report is cut here. The commit message has all of it.";
   const room = limit - Buffer.byteLength(whole(" ", remark));
   return {
-    text: whole(firstBytes(lines.replaceAll("<!-- proffer", "<!--  proffer"), Math.max(0, room)), remark),
+    text: whole(firstBytes(escapeMarkers(lines), Math.max(0, room)), remark),
     cut: true,
   };
 }

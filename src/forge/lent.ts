@@ -1,9 +1,10 @@
 /** Lists the ignored files that `.worktreeinclude` lends to a run. They are in no baseline, and must stay private. */
-import { constants, mkdtempSync, readdirSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { constants, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ProfferError } from "../base/errors.ts";
-import { canAccess, entryAt, removeTree } from "../base/files.ts";
+import { canAccess, entryAt } from "../base/files.ts";
+import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { type GitPath, joinPaths, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { chooseLent } from "../lending/choose.ts";
@@ -31,14 +32,11 @@ function filesAt(root: string, path: GitPath): LentFile[] {
 
 /** Lists them as they are in the checkout now, without installed dependencies, which are not the user's work. */
 export async function lentFiles(repository: Repository): Promise<LentFile[]> {
-  const scratch = mkdtempSync(join(tmpdir(), "proffer-"));
   try {
-    const { paths } = await chooseLent(repository, join(scratch, "include"));
+    const { paths } = await inTemporaryFolder("lent", (folder) => chooseLent(repository, join(folder, "include")));
     return paths.flatMap((path) => filesAt(repository.root, path));
   } catch (error) {
     if (!(error instanceof ProfferError)) throw error;
     throw new ProfferError("refused", error.message, "Fix it, so that proffer can tell which files to keep private.");
-  } finally {
-    removeTree(scratch);
   }
 }

@@ -1,5 +1,5 @@
 import { ProfferError } from "../base/errors.ts";
-import { aroundOwnPart, block, type DescriptionInput, describe, reportIn } from "./description.ts";
+import { aroundOwnPart, block, type DescriptionInput, describe, escapeMarkers, reportIn } from "./description.ts";
 import type { Forge, PullRequest, Wording } from "./forge.ts";
 import { aroundDescription, sectionsOf, withoutSections, withSections } from "./template.ts";
 
@@ -44,9 +44,7 @@ function wordingFor(
   const report = reportIn(submission.message);
   const isShort = Buffer.byteLength(report) < forge.bodyLimit / 4;
   const { rest, sections } = sectionsOf(report, isShort ? around.join("") : "");
-  const blocks = new Map(
-    [...sections].map(([key, text]) => [key, block(text).replaceAll("<!-- proffer", "<!--  proffer")]),
-  );
+  const blocks = new Map([...sections].map(([key, text]) => [key, escapeMarkers(block(text))]));
   const filled = around.map((part) => withSections(part, blocks));
   const room = forge.bodyLimit - Buffer.byteLength(filled.join(""));
   const { text, cut } = describe(submission, room, sections.size > 0 ? rest : report);

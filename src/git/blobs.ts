@@ -1,14 +1,16 @@
 import type { Git } from "./git.ts";
+import { asLines } from "./git.ts";
 
 /** One batch holds at most this many bytes in memory. */
 const batchBytes = 32 * 1024 * 1024;
 
-const lines = (oids: readonly string[]): string => oids.map((oid) => `${oid}\n`).join("");
+/** Tells binary content from text in the way that git does. */
+export const isBinary = (content: Buffer): boolean => content.subarray(0, 8000).includes(0);
 
 /** Returns the size of each object that the repository has. */
 export async function sizesOf(git: Git, oids: readonly string[]): Promise<Map<string, number>> {
   if (oids.length === 0) return new Map();
-  const answers = await git.text(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"], lines(oids));
+  const answers = await git.text(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"], asLines(oids));
   return new Map([...answers.matchAll(/^(\w+) (\d+)$/gm)].map(([, oid = "", size]) => [oid, Number(size)]));
 }
 
@@ -37,7 +39,7 @@ export async function* withBlobs<T>(
       continue;
     }
     const batch = items.slice(start, end);
-    const output = await git.bytes(["cat-file", "--buffer", "--batch=%(objecttype)"], lines(batch.map(oidOf)));
+    const output = await git.bytes(["cat-file", "--buffer", "--batch=%(objecttype)"], asLines(batch.map(oidOf)));
     let at = 0;
     for (const item of batch) {
       if (output.toString("latin1", at, at + 5) !== "blob\n") throw new Error(`${oidOf(item)} is not a blob`);

@@ -44,6 +44,12 @@ export function gitFailure(args: readonly string[], { status, stderr }: Finished
   return new Error(`${commandIn(args)} failed: ${stderr || `status ${status}`}`);
 }
 
+/** A script that wraps git reports a signal as 128 plus its number. Git itself uses 128, 129 and 255. */
+export const wasKilled = ({ status }: Finished): boolean => status === null || (status > 129 && status < 255);
+
+/** Formats the input for a command that reads one item a line. */
+export const asLines = (items: readonly string[]): string => items.map((item) => `${item}\n`).join("");
+
 /** Git was killed or could not start, so the call says nothing about the repository. */
 export class GitInterrupted extends Error {}
 
@@ -99,11 +105,8 @@ export class Git {
       if (cause instanceof ProfferError) throw cause;
       throw new GitInterrupted(`${commandIn(args)} could not start: ${messageOf(cause)}`, { cause });
     });
-    const { status, stdout } = finished;
-    // A script that wraps git reports a signal as 128 plus its number. Git itself uses 128, 129 and 255.
-    const killed = status === null || (status > 129 && status < 255);
-    const overLimit = stdout.length > (options.outputLimit ?? Number.POSITIVE_INFINITY);
-    if (killed && !overLimit) throw new GitInterrupted(`${commandIn(args)} was killed by a signal`);
+    const overLimit = finished.stdout.length > (options.outputLimit ?? Number.POSITIVE_INFINITY);
+    if (wasKilled(finished) && !overLimit) throw new GitInterrupted(`${commandIn(args)} was killed by a signal`);
     return finished;
   }
 

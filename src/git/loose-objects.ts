@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { entryAt, namesIn } from "../base/files.ts";
 
 /** Lists the ids of the loose objects in an object folder, without following a symlink below it. */
-export function looseObjectsIn(folder: string): string[] {
+function looseObjectsIn(folder: string): string[] {
   return namesIn(folder)
     .filter((name) => /^[0-9a-f]{2}$/.test(name) && entryAt(join(folder, name))?.isDirectory())
     .flatMap((prefix) => namesIn(join(folder, prefix)).map((rest) => prefix + rest))
     .filter((oid) => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(oid));
 }
 
-export const looseFile = (folder: string, oid: string): string => join(folder, oid.slice(0, 2), oid.slice(2));
+const looseFile = (folder: string, oid: string): string => join(folder, oid.slice(0, 2), oid.slice(2));
 
 /** Removes those of the objects that are empty files, and returns whether there were any. */
 export function removeEmptyObjects(folder: string, oids: readonly string[] = looseObjectsIn(folder)): boolean {

@@ -25,6 +25,15 @@ export interface Repository {
   config: GitConfig;
 }
 
+/** The checkout that contains this git directory. A bare repository and a submodule's have none. */
+export const mainCheckoutOf = (commonDir: string): string | undefined =>
+  basename(commonDir) === ".git" ? dirname(commonDir) : undefined;
+
+export function projectNameOf(commonDir: string): string {
+  const checkout = mainCheckoutOf(commonDir);
+  return (checkout ? basename(checkout) : basename(commonDir, ".git")) || "root";
+}
+
 export async function openRepository(cwd: string, env: Env): Promise<Repository> {
   const git = Git.asUser(cwd, env);
   const places = ["--show-toplevel", "--show-prefix", "--git-dir", "--git-common-dir", "--show-object-format"];
@@ -43,14 +52,14 @@ export async function openRepository(cwd: string, env: Env): Promise<Repository>
     const hint = "Use git 2.32 or later, in a folder whose path is UTF-8 without line breaks.";
     throw new ProfferError("usage", `Cannot tell where the repository around ${cwd} is.`, hint);
   }
-  const folder = basename(commonDir) === ".git" ? basename(dirname(commonDir)) : basename(commonDir, ".git");
+
   return {
     git: Git.asUser(root, env),
     root,
     subfolder,
     gitDir,
     commonDir,
-    project: folder || "root",
+    project: projectNameOf(commonDir),
     objectFormat,
     head: head || null,
     config: parseConfig(listing.stdout),

@@ -1,4 +1,5 @@
 import type { Git } from "./git.ts";
+import { asLines } from "./git.ts";
 import { type GitPath, joinRecords } from "./paths.ts";
 
 export const fileMode = "100644";
@@ -62,7 +63,7 @@ export function renamesBetween(git: Git, from: string, to: string): Promise<Map<
 
 /** Returns what each commit changes. One that changes nothing, or whose parent is missing, is left out. */
 export async function changesOfEach(git: Git, commits: readonly string[]): Promise<Map<string, Change[]>> {
-  const records = await git.records([...rawDiff, "--stdin"], commits.map((commit) => `${commit}\n`).join(""));
+  const records = await git.records([...rawDiff, "--stdin"], asLines(commits));
   const changes = new Map<string, Change[]>();
   for (let at = 0, end = 1; at < records.length; at = end++) {
     while (records[end]?.startsWith(":")) end += 2;
@@ -78,16 +79,6 @@ export function sideOf(changes: readonly Change[], side: "before" | "after"): Ar
 
 export function sameEntry(one: Entry | null, other: Entry | null): boolean {
   return one?.mode === other?.mode && one?.oid === other?.oid;
-}
-
-/** Returns the changes from the result of `earlier` to the result of `changes`. Both start from the same files. */
-export function changesBeyond(changes: readonly Change[], earlier: readonly Change[]): Change[] {
-  const rest = new Map(changes.map((change) => [change.path, change]));
-  for (const { path, before, after } of earlier) {
-    const later = rest.get(path);
-    rest.set(path, { path, before: after, after: later ? later.after : before });
-  }
-  return [...rest.values()].filter(({ before, after }) => !sameEntry(before, after));
 }
 
 /** Puts entries into the index without looking at any file. The mode 0 removes one. */

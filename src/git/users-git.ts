@@ -1,4 +1,5 @@
 /** Git as the user runs it: with their identity, hooks, signer and index format, none of which `Git` has. */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, rmSync } from "node:fs";
@@ -6,7 +7,7 @@ import { join } from "node:path";
 import { onAbort } from "../base/concurrency.ts";
 import { entryAt } from "../base/files.ts";
 import { type Env, type Finished, runProgram } from "../base/programs.ts";
-import { gitFailure } from "./git.ts";
+import { gitFailure, wasKilled } from "./git.ts";
 import type { Repository } from "./repository.ts";
 
 /** Git sets these for hooks, and they would name another repository or index. */
@@ -39,9 +40,8 @@ export class UsersGit {
   async locking(locks: readonly string[], args: readonly string[], input?: Buffer): Promise<void> {
     const free = locks.filter((lock) => !entryAt(lock));
     const finished = await this.attempt(args, input);
-    const { status } = finished;
-    if (status === null || (status > 129 && status < 255)) for (const lock of free) rmSync(lock, { force: true });
-    if (status !== 0) throw gitFailure(args, finished);
+    if (wasKilled(finished)) for (const lock of free) rmSync(lock, { force: true });
+    if (finished.status !== 0) throw gitFailure(args, finished);
   }
 
   get indexLock(): string {

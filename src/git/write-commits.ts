@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { editCommands, type TreeEdits } from "./edit-tree.ts";
-import { type Git, gitFailure } from "./git.ts";
+import { asLines, type Git, gitFailure } from "./git.ts";
 import { durable } from "./refs.ts";
 
 export interface NewCommit {
@@ -27,7 +27,7 @@ export async function writeCommits(
   commits: readonly NewCommit[],
 ): Promise<string[]> {
   const proffer = `proffer <proffer@localhost> ${Math.floor(Date.now() / 1000)} +0000`;
-  const lines = (...all: string[]): Buffer => Buffer.from(all.map((line) => `${line}\n`).join(""));
+  const lines = (...all: string[]): Buffer => Buffer.from(asLines(all));
   const script = [
     ...[...blobs].flatMap((blob) => [lines("blob"), ...data(blob)]),
     ...commits.flatMap(({ parent, otherParents = [], edits, message, author = proffer, committer = proffer }, at) => [

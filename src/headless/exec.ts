@@ -1,5 +1,5 @@
 /** `proffer exec`: one command in the worktree, with the terminal passed through and the report on stderr. */
-import { patchBytes } from "../operations/proposals.ts";
+
 import { commandLine, defaultSubject } from "../session/engines/command-message.ts";
 import { CommandWorker, commandEngine } from "../session/engines/command-worker.ts";
 import type { CommandResult, RunEvent } from "../session/events.ts";
@@ -9,9 +9,9 @@ import { redactorFor } from "../sessions/redact.ts";
 import type { Context } from "../settings/context.ts";
 import { PassThrough } from "../terminal/pass-through.ts";
 import { leaveStdout, stderr, stdout } from "../terminal/print.ts";
-import { showProgress, showResult } from "../terminal/report.ts";
+import { showProgress } from "../terminal/report.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
-import { showAsJson } from "./headless.ts";
+import { showAsJson, showEnding } from "./headless.ts";
 
 /** Returns the exit code. */
 export async function runExec(
@@ -20,7 +20,7 @@ export async function runExec(
   origin: Origin,
   context: Context,
 ): Promise<number> {
-  const { cwd, env, settings } = context;
+  const { settings } = context;
   leaveStdout();
   if (settings.readOnly) settings.notices.push("The setting readOnly is on, so the command cannot change any file.");
   const io = new PassThrough(settings.json ? stderr : stdout);
@@ -38,7 +38,6 @@ export async function runExec(
   };
   const emit = (event: RunEvent): void => io.whenFree(() => (settings.json ? showAsJson : showProgress)(event));
   const result = await run({ ...context, task, origin, emit, signal: cancelOnSignals() }, async () => plan);
-  if (!settings.json)
-    showResult(result, settings.diff && result.commit ? await patchBytes(cwd, env, result.commit) : undefined);
+  await showEnding(result, context);
   return result.exit_code;
 }

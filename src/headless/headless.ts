@@ -2,7 +2,7 @@ import { toProfferError } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import { OptionalSocket } from "../control/optional-socket.ts";
 import { patchBytes } from "../operations/proposals.ts";
-import { failedStart, type RunEvent, type RunResult } from "../session/events.ts";
+import { type Emit, failedStart, type RunEvent, type RunResult } from "../session/events.ts";
 import type { Origin } from "../session/history.ts";
 import { type RunOptions, run } from "../session/one-shot.ts";
 import type { Session } from "../session/session.ts";
@@ -29,14 +29,21 @@ export function refuseRun(cause: unknown, json: boolean): number {
   return error.exitCode;
 }
 
-/** `proffer -p`, or another kind of run that `start` makes. Returns the exit code. */
+/** Prints the result for a person, with the patch if `--diff` asks for it. */
+export async function showEnding(result: RunResult, { cwd, env, settings }: Context): Promise<void> {
+  if (settings.json) return;
+  showResult(result, settings.diff && result.commit ? await patchBytes(cwd, env, result.commit) : undefined);
+}
+
+/** Runs `proffer -p`, or the kind of run that `start` makes. `onEvent` also gets each event. Returns the exit code. */
 export async function runHeadless(
   words: readonly string[] | Task,
   origin: Origin,
   context: Context,
   start: (options: RunOptions) => Promise<RunResult> = run,
+  onEvent?: Emit,
 ): Promise<number> {
-  const { cwd, env, settings } = context;
+  const { settings } = context;
   const signalled = cancelOnSignals();
   const input =
     "task" in words
@@ -49,6 +56,7 @@ export async function runHeadless(
   const emit = (event: RunEvent): void => {
     if (event.type !== "tool_output") (settings.json ? showAsJson : showProgress)(event);
     socket?.host.onRunEvent(event);
+    onEvent?.(event);
   };
   const onOpen = (session: Session): void => {
     controls.sessions.push(session);
@@ -61,8 +69,7 @@ export async function runHeadless(
   if (undelivered > 0)
     remark(`note: The run ended before the model got ${count(undelivered, "steering message")}.`, "yellow");
   const closing = socket?.close("the run has ended", result.worktree);
-  if (!settings.json)
-    showResult(result, settings.diff && result.commit ? await patchBytes(cwd, env, result.commit) : undefined);
+  await showEnding(result, context);
   // A run that could not start ends with its error.
   if (result.run_id !== null || result.turns > 0) showUsage(result);
   await closing;

@@ -13,6 +13,8 @@ interface Convention {
   declaredIn: RegExp;
   /** Matches the other files that the installer writes and that a build needs. */
   files?: RegExp;
+  /** The command that installs what they declare, if the ecosystem has just one and a build does not run it. */
+  install?: string;
 }
 
 /** Matches a path that ends with one of the names, which are regular expressions in which a dot stands for itself. */
@@ -33,18 +35,24 @@ export const python: Convention = {
   files: named("[^/]+.egg-info", "(uv|poetry|pdm|Pipfile).lock"),
 };
 
-const conventions: readonly Convention[] = [
+export const conventions: readonly Convention[] = [
   javascript,
   python,
   {
     folders: ["vendor", ".bundle"],
     declaredIn: named("Gemfile(.lock)?", "[^/]+.gemspec"),
     files: named("Gemfile.lock"),
+    install: "bundle install",
   },
-  { folders: ["vendor"], declaredIn: named("composer.(json|lock)"), files: named("composer.lock") },
+  {
+    folders: ["vendor"],
+    declaredIn: named("composer.(json|lock)"),
+    files: named("composer.lock"),
+    install: "composer install",
+  },
   { folders: ["vendor"], declaredIn: named("go.(mod|sum)"), files: named("go.work(.sum)?") },
   { folders: ["vendor"], declaredIn: named("Cargo.(toml|lock)"), files: named("Cargo.lock") },
-  { folders: ["Pods"], declaredIn: named("Podfile(.lock)?"), files: named("Podfile.lock") },
+  { folders: ["Pods"], declaredIn: named("Podfile(.lock)?"), files: named("Podfile.lock"), install: "pod install" },
   { folders: ["Carthage"], declaredIn: named("Cartfile(.resolved)?") },
   // The rest of `.terraform` is the backend's state, which holds its credentials.
   {
@@ -52,11 +60,12 @@ const conventions: readonly Convention[] = [
     declaredIn: named("[^/]+.tf", ".terraform.lock.hcl"),
     files: named(".terraform.lock.hcl"),
   },
-  { folders: ["deps"], beside: "mix.exs", declaredIn: named("mix.(exs|lock)") },
+  { folders: ["deps"], beside: "mix.exs", declaredIn: named("mix.(exs|lock)"), install: "mix deps.get" },
   {
     folders: [],
     declaredIn: named("pubspec.(yaml|lock)"),
     files: named(".dart_tool/package_(config|graph).json", "pubspec.lock"),
+    install: "dart pub get",
   },
   { folders: ["bower_components"], declaredIn: named("bower.json") },
   { folders: ["renv/library"], declaredIn: named("renv.lock") },

@@ -1,9 +1,10 @@
 /** The commands that bring the user's installed packages up to date with changed manifests and lock files. */
+
 import { basename, dirname } from "node:path";
 import { entryAt } from "../base/files.ts";
 import { shellWord } from "../base/text.ts";
 import { ancestorsOf, type GitPath, joinPaths, onDisk, showPath, top } from "../git/paths.ts";
-import { javascript, python } from "./conventions.ts";
+import { conventions, javascript, python } from "./conventions.ts";
 
 interface Installers {
   declaredIn: RegExp;
@@ -42,11 +43,7 @@ const installers: readonly Installers[] = [
           ? undefined
           : "pip install -e .",
   },
-  single(/(^|\/)(Gemfile(\.lock)?|[^/]+\.gemspec)$/, "bundle install"),
-  single(/(^|\/)composer\.(json|lock)$/, "composer install"),
-  single(/(^|\/)Podfile(\.lock)?$/, "pod install"),
-  single(/(^|\/)mix\.(exs|lock)$/, "mix deps.get"),
-  single(/(^|\/)pubspec\.(yaml|lock)$/, "dart pub get"),
+  ...conventions.flatMap(({ declaredIn, install }) => (install ? single(declaredIn, install) : [])),
   single(/(^|\/)\.terraform\.lock\.hcl$/, "terraform init"),
 ];
 

@@ -13,7 +13,7 @@ import { ignoredOrInstalled } from "./choose.ts";
 import { lentOf } from "./conventions.ts";
 import { isInstalledSince, packageFoldersNear } from "./installed-since.ts";
 import { list } from "./listing.ts";
-import { exclude, move } from "./loan.ts";
+import { exclude, movable, move } from "./loan.ts";
 import { outermost } from "./outermost.ts";
 import { repoint } from "./repoint.ts";
 import { editedSince } from "./watch.ts";
@@ -68,9 +68,7 @@ export class KeptPackages {
     if (!this.#earlier) return;
     const { root, paths } = this.#earlier;
     const files = this.#files;
-    this.#placed = paths.filter(
-      (path) => entryAt(onDisk(files, path)) && hasRealParents(slot.tree, path) && !entryAt(onDisk(slot.tree, path)),
-    );
+    this.#placed = movable(files, slot.tree, paths);
     if (this.#placed.length === 0) return;
     if (root !== places.root) repoint(await list(files, this.#placed, slot.env), files, root, [[root, places.root]]);
     exclude(slot, this.#placed, []);

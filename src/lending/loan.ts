@@ -25,6 +25,11 @@ import type { LentPaths } from "./choose.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
 import { type Move, repoint } from "./repoint.ts";
 
+/** The paths that `from` has and that are free in `to`. A run from another commit may have a tracked file there. */
+export function movable(from: string, to: string, paths: readonly GitPath[]): GitPath[] {
+  return paths.filter((path) => entryAt(onDisk(from, path)) && hasRealParents(to, path) && !entryAt(onDisk(to, path)));
+}
+
 export function move(from: string, to: string, path: GitPath): void {
   mkdirSync(onDisk(to, dirname(path)), { recursive: true });
   renameSync(onDisk(from, path), onDisk(to, path));
@@ -85,10 +90,7 @@ export class Loan {
     };
     const [{ listing, unreadable }] = await together([refresh(), filling]);
     const files = mirrorFiles(this.#mirror);
-    // A run that starts from another commit may have a tracked file at the same path.
-    this.#placed = paths.filter(
-      (path) => entryAt(onDisk(files, path)) && hasRealParents(slot.tree, path) && !entryAt(onDisk(slot.tree, path)),
-    );
+    this.#placed = movable(files, slot.tree, paths);
     exclude(slot, this.#placed, submodules);
     if (moves.length > 0) repoint(listing, files, checkout, moves);
     removeBundlerLogins(files, this.#placed);

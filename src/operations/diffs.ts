@@ -1,9 +1,10 @@
 /** Reads proposals as a reviewer needs them: file by file and line by line. */
+
 import { ProfferError } from "../base/errors.ts";
 import { type FileDiff, splitPatch } from "../proposal/file-diffs.ts";
 import type { Flag } from "../proposal/flags.ts";
-import { descriptionOf, trailerOf } from "../proposal/message.ts";
-import { type Verification, verificationOf } from "../proposal/verification.ts";
+import { descriptionOf, verificationIn } from "../proposal/message.ts";
+import type { Verification } from "../proposal/verification.ts";
 import { compareProposals, type Place, showProposal } from "./proposals.ts";
 
 export interface Diff {
@@ -30,7 +31,7 @@ export async function diffOfProposal(options: Place & { ref: string }): Promise<
   return {
     proposal: { ref, commit, files: size.files, applied: state === "applied" },
     description: descriptionOf(message),
-    verify: verificationOf(trailerOf(message, "Verify")),
+    verify: verificationIn(message),
     flags,
     files: filesIn(patch, `git show ${ref}`),
   };

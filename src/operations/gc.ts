@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
-import { entriesIn, removeTree } from "../base/files.ts";
+import { attempt, entriesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { pinRef } from "../proposal/refs.ts";
@@ -36,15 +36,10 @@ export interface Collected {
   failures?: string[];
 }
 
-type Attempt = (step: () => unknown) => Promise<void>;
+/** Runs a step, and notes its failure in place of throwing it. */
+type TryStep = (step: () => unknown) => Promise<void>;
 
-function readableRecord(folder: string): RunRecord | undefined {
-  try {
-    return readRecord(folder);
-  } catch {
-    return undefined;
-  }
-}
+const readableRecord = (folder: string): RunRecord | undefined => attempt(() => readRecord(folder));
 
 export async function listWorktrees({ env, folders }: Context): Promise<WorktreeInfo[]> {
   const data = ensureDataFolder(folders);
@@ -105,19 +100,19 @@ async function collect(
 }
 
 /** Empties the pool, and the scratch and output folders of dead runs. Returns the pool's worktrees. */
-async function freeRoom(data: string, { env }: Context, attempt: Attempt): Promise<string[]> {
+async function freeRoom(data: string, { env }: Context, tryStep: TryStep): Promise<string[]> {
   const removed: string[] = [];
   for (const path of entriesIn(join(data, "workspace"))) {
-    if (basename(path).startsWith("trash")) await attempt(() => removeTree(path));
+    if (basename(path).startsWith("trash")) await tryStep(() => removeTree(path));
   }
   for (const folder of entriesIn(poolFolder(data)).flatMap(entriesIn)) {
-    await attempt(() => throwAway(data, folder) && removed.push(join(folder, "tree")));
+    await tryStep(() => throwAway(data, folder) && removed.push(join(folder, "tree")));
   }
   for (const folder of entriesIn(runsFolder(data))) {
     if (readableRecord(folder)?.delivered !== false) continue;
     const slot = await Slot.open(folder, env, 0).catch(() => null);
     for (const path of slot ? [slot.scratch, slot.outputs].flatMap(entriesIn) : [])
-      await attempt(() => removeTree(path));
+      await tryStep(() => removeTree(path));
     slot?.lock.release();
   }
   return removed;
@@ -128,7 +123,7 @@ export async function collectGarbage(context: Context): Promise<Collected> {
   const { cwd, env, folders } = context;
   const data = ensureDataFolder(folders);
   const collected: Collected = { rescued: [], removed: [], kept: [] };
-  const attempt: Attempt = async (step) => {
+  const tryStep: TryStep = async (step) => {
     try {
       await step();
     } catch (error) {
@@ -136,7 +131,7 @@ export async function collectGarbage(context: Context): Promise<Collected> {
     }
   };
   // This comes first, since a rescue needs room.
-  const pooled = await freeRoom(data, context, attempt);
+  const pooled = await freeRoom(data, context, tryStep);
   const here = await repositoryAround(cwd, env);
   for (const folder of entriesIn(runsFolder(data))) {
     const path = join(folder, "tree");
@@ -152,11 +147,11 @@ export async function collectGarbage(context: Context): Promise<Collected> {
     else collected.removed.push(path);
   }
   collected.removed.push(...pooled);
-  await attempt(async () => {
+  await tryStep(async () => {
     const notices = await (await import("../other-agents/store.ts")).recoverLogIns(data, env);
     if (notices.length > 0) collected.notices = notices;
   });
-  if (here) await attempt(() => removeUnneededRefs(here, data));
-  await attempt(() => enforceQuota(context));
+  if (here) await tryStep(() => removeUnneededRefs(here, data));
+  await tryStep(() => enforceQuota(context));
   return collected;
 }

@@ -27,7 +27,7 @@ export interface Shown extends Omit<Listed, "overlaps"> {
   message: string;
   stat: string;
   flags: Flag[];
-  /** Null if it is longer than `maxPatchBytes`. */
+  /** Null if it is longer than `maxPatchBytes`, or was not asked for. */
   patch: Buffer | null;
 }
 
@@ -59,7 +59,10 @@ export async function listProposals({ cwd, env }: Place): Promise<Listed[]> {
   return describe(repository, await allProposals(repository.git));
 }
 
-export async function showProposal({ cwd, env, ref, notify }: Place & { ref: string }): Promise<Shown> {
+export async function showProposal(
+  { cwd, env, ref, notify }: Place & { ref: string },
+  withPatch = true,
+): Promise<Shown> {
   const repository = await openRepository(cwd, env);
   const { git } = repository;
   const all = await allProposals(git);
@@ -71,7 +74,7 @@ export async function showProposal({ cwd, env, ref, notify }: Place & { ref: str
     describe(repository, [head], all),
     statOf(git, shown),
     flagChanges(git, changes),
-    patchOf(git, shown, maxPatchBytes),
+    withPatch ? patchOf(git, shown, maxPatchBytes) : null,
   ]);
   const inPatch = new Set((shown === commit ? stored : changes).map(({ path }) => path));
   for (const { path } of changes) {
@@ -85,6 +88,7 @@ export async function showProposal({ cwd, env, ref, notify }: Place & { ref: str
 export async function compareProposals(
   { cwd, env, notify }: Place,
   names: readonly [string, string],
+  withPatch = true,
 ): Promise<{ from: string; to: string; stat: string; patch: Buffer | null }> {
   const repository = await openRepository(cwd, env);
   const { git } = repository;
@@ -93,7 +97,10 @@ export async function compareProposals(
     readProposal(git, await pickProposal(repository, all, name, notify));
   const [one, other] = await together([read(names[0]), read(names[1])]);
   const commit = await (await import("../proposal/compare.ts")).commitBetween(git, one, other);
-  const [{ stat }, patch] = await together([statOf(git, commit), patchOf(git, commit, maxPatchBytes)]);
+  const [{ stat }, patch] = await together([
+    statOf(git, commit),
+    withPatch ? patchOf(git, commit, maxPatchBytes) : null,
+  ]);
   return { from: one.ref, to: other.ref, stat, patch };
 }
 

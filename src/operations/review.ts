@@ -1,4 +1,5 @@
 /** Reads one exact commit of a proposal for a reviewer who has no session open: its files, and how it came about. */
+
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { attempt } from "../base/files.ts";
@@ -18,10 +19,10 @@ import { patchBetween } from "../proposal/diff.ts";
 import { type FileDiff, splitPatch } from "../proposal/file-diffs.ts";
 import { type Flag, flagChanges } from "../proposal/flags.ts";
 import { type ChangedFile, divide } from "../proposal/hunks.ts";
-import { descriptionOf, rawCommitOf, trailerOf } from "../proposal/message.ts";
+import { descriptionOf, exactCommitOf, trailerOf, verificationIn } from "../proposal/message.ts";
 import { allProposals, checkoutMark, keptBy, type ProposalHead, pickProposal } from "../proposal/refs.ts";
 import { readProposal, type StoredProposal } from "../proposal/stored.ts";
-import { type Verification, verificationOf } from "../proposal/verification.ts";
+import type { Verification } from "../proposal/verification.ts";
 import { nameOf } from "../sessions/proposal-history.ts";
 import type { Context } from "../settings/context.ts";
 import { maxDiffBytes } from "./diffs.ts";
@@ -176,7 +177,7 @@ function withPicks(file: ReviewedFile, divided: ReadonlyMap<string, ChangedFile>
 }
 
 async function wholeOf(git: Git, proposal: StoredProposal): Promise<ReviewedFile[] | null> {
-  const files = await filesOf(git, rawCommitOf(proposal.message) ?? proposal.commit);
+  const files = await filesOf(git, exactCommitOf(proposal));
   if (!files) return null;
   const divided = await divide(new Contents(git), proposal, proposal.changes);
   const byPath = new Map(divided.map(({ file }) => [file.path, file]));
@@ -206,7 +207,7 @@ export async function readReview(context: Context, { ref, commit, since }: Revie
     flagChanges(git, changes),
     pastOf(context, repository, proposal),
   ]);
-  const verify = verificationOf(trailerOf(message, "Verify"));
+  const verify = verificationIn(message);
   return {
     ...{ ref: head.ref, run_id: head.runId, commit: proposal.commit, author: authorOf(message) },
     ...{ session_id: trailerOf(message, "Session") ?? null, description: descriptionOf(message) },

@@ -1,11 +1,12 @@
 /** Reads commits that the agent made, through the host's own git directories. Their files may be damaged or forged. */
+
 import { copyFileSync, linkSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDiskFull } from "../base/errors.ts";
 import { entryAt, removeTree } from "../base/files.ts";
 import { hasFilter, withAttributes } from "../git/attributes.ts";
 import { sizesOf } from "../git/blobs.ts";
-import { type Git, unlessInterrupted } from "../git/git.ts";
+import { asLines, type Git, unlessInterrupted } from "../git/git.ts";
 import { storeFiles } from "../git/index-file.ts";
 import { type GitPath, textOf } from "../git/paths.ts";
 import { storeOf } from "../git/repository.ts";
@@ -18,7 +19,6 @@ import type { Recipient } from "./import.ts";
 
 const maxBytes = 1024 * 1024 * 1024;
 const limits = { GIT_ALLOC_LIMIT: String(maxBytes) };
-const lines = (oids: readonly string[]): string => oids.map((oid) => `${oid}\n`).join("");
 
 /** A `catch` handler for reading the agent's objects. It throws again unless they are the cause of the failure. */
 export function unlessTemporary(error: unknown): undefined {
@@ -88,7 +88,7 @@ export class AgentObjects {
     const oids = (await this.git.text(list)).split("\n");
     const bytes = [...(await sizesOf(this.git, oids)).values()].reduce((sum, size) => sum + size, 0);
     if (bytes > maxBytes) throw new Error("it is over 1 GB");
-    const pack = await this.git.bytes(["pack-objects", "-q", "--window=0", "--stdout"], lines(oids));
+    const pack = await this.git.bytes(["pack-objects", "-q", "--window=0", "--stdout"], asLines(oids));
     await this.#trusted.bytes(["index-pack", "--stdin", "--fsck-objects"], pack);
     // An object that was stored under another's id is missing now, and this fails.
     await this.#trusted.bytes([...list, "--quiet"]);

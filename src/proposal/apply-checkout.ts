@@ -1,4 +1,3 @@
-/** Writes into the user's checkout all or nothing, and finishes an apply that was killed. */
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";

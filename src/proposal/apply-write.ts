@@ -227,12 +227,6 @@ export class WriteTransaction {
   }
 }
 
-export async function prepareWrites(to: Destination, pending: readonly Write[]): Promise<WriteTransaction> {
-  const transaction = new WriteTransaction(to, pending);
-  await transaction.prepare();
-  return transaction;
-}
-
 /** Moves all the prepared writes into place for good, or none of them. */
 export function commitWrites(root: string, pending: readonly Change[], transaction: WriteTransaction): void {
   try {

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { inBackground, onAbort } from "../base/concurrency.ts";
-import { ProfferError, toProfferError } from "../base/errors.ts";
+import { ProfferError, withOutcome } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
 import { someOf } from "../base/text.ts";
 import { type GitPath, showPath } from "../git/paths.ts";
@@ -203,11 +203,9 @@ export async function applyQueue(
     await landing.run().finally(() => lock.release());
     return { applied };
   } catch (cause) {
-    // Once anything has been written, an error says itself what became of the checkout.
-    const isTold = cause instanceof ProfferError && !(options.signal?.aborted && cause.message.startsWith("Nothing"));
-    if (isTold) return { applied, error: cause };
-    if (options.signal?.aborted) return { applied, error: cancelledApply(queue[applied.length]?.proposal.runId ?? "") };
-    const { message, hint } = toProfferError(cause);
-    return { applied, error: new ProfferError("failed", `Nothing was applied: ${message}`, hint, { cause }) };
+    // Once anything has been written, the error says what became of the checkout, and a cancellation must not hide that.
+    const hasWritten = cause instanceof ProfferError && !cause.message.startsWith("Nothing");
+    if (hasWritten || !options.signal?.aborted) return { applied, error: withOutcome("Nothing was applied", cause) };
+    return { applied, error: cancelledApply(queue[applied.length]?.proposal.runId ?? "") };
   }
 }

@@ -1,7 +1,8 @@
 /** Merges a proposal into a worktree as git merges a branch: what conflicts gets markers, and renames are followed. */
+
 import { writeFileSync } from "node:fs";
 import { removeTree } from "../base/files.ts";
-import { readBlobs } from "../git/blobs.ts";
+import { isBinary, readBlobs } from "../git/blobs.ts";
 import { gitFailure } from "../git/git.ts";
 import { type GitPath, showPath, textOf } from "../git/paths.ts";
 import { type Change, type Entry, isRegular, renamesBetween } from "../git/trees.ts";
@@ -10,7 +11,7 @@ import type { Baseline } from "../workspace/record.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { carryChanges } from "./carry.ts";
 import { type Found, inspectPath, parentsOf } from "./destination.ts";
-import { isBinary, markerLabels, readMergeable } from "./markers.ts";
+import { markerLabels, readMergeable } from "./markers.ts";
 import type { StoredProposal } from "./stored.ts";
 
 /** Only a conflict of the kind `text` has markers. */

@@ -4,7 +4,7 @@ import { rawGit } from "../workspace/private-git.ts";
 import { makeReadable } from "../workspace/readable.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { planApply } from "./apply-plan.ts";
-import { commitWrites, prepareWrites, removeLeftovers } from "./apply-write.ts";
+import { commitWrites, removeLeftovers, WriteTransaction } from "./apply-write.ts";
 import type { Destination } from "./destination.ts";
 import { planThreeWay } from "./three-way.ts";
 
@@ -31,7 +31,9 @@ export async function carryChanges(slot: Slot, changes: readonly Change[]): Prom
   }
   removeLeftovers(slot.tree, plan.pending);
   try {
-    commitWrites(slot.tree, plan.pending, await prepareWrites(worktree, plan.pending));
+    const transaction = new WriteTransaction(worktree, plan.pending);
+    await transaction.prepare();
+    commitWrites(slot.tree, plan.pending, transaction);
   } catch (error) {
     removeLeftovers(slot.tree, plan.pending);
     throw error;

@@ -1,23 +1,23 @@
 /** Makes planned commits as the user. This is the only part of apply that writes the index or moves HEAD. */
 
-import { constants, mkdtempSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { constants, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { messageOf, ProfferError } from "../base/errors.ts";
-import { bytesOf, canAccess, existing, isWithin, removeTree } from "../base/files.ts";
+import { bytesOf, canAccess, existing } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
+import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { isOff, parseConfig } from "../git/config.ts";
 import type { Git } from "../git/git.ts";
 import { type GitPath, joinRecords, showPath, textOf } from "../git/paths.ts";
 import { type Repository, refuseUnfinishedOperation } from "../git/repository.ts";
-import { type Change, diffIndex, diffTrees, emptyTree } from "../git/trees.ts";
+import { type Change, diffIndex, diffTrees, emptyTree, executableMode } from "../git/trees.ts";
 import { UsersGit } from "../git/users-git.ts";
 import { throughIndexCopy } from "../workspace/survey.ts";
 import type { Step } from "./apply-step.ts";
 import type { PlannedCommit } from "./commit-plan.ts";
-import { flagChanges } from "./flags.ts";
+import { changesToHooks, type Hooks } from "./hook-changes.ts";
 import { changesBeyond, reversed } from "./ledger.ts";
 
 const runByCommit = [
@@ -59,7 +59,7 @@ export class Committer {
     private readonly git: UsersGit,
     private readonly options: CommitOptions,
     readonly identity: { author: string; committer: string },
-    private readonly hooks: { folder: string; files: string[]; any: boolean },
+    private readonly hooks: Hooks,
     /** Whether `git commit` has to make each commit. Otherwise it would add nothing, and they are all written at once. */
     readonly needsGitCommit: boolean,
   ) {}
@@ -90,20 +90,9 @@ export class Committer {
 
   /** Hooks run unconfined, so the commit must not run one that this very proposal writes. */
   async refuseAgentsHooks({ toCommit, proposal }: Step): Promise<void> {
-    const { root, git } = this.repository;
-    const { folder, files, any } = this.hooks;
-    const places = [folder, ...existing([folder, ...files])];
-    const scripts = files.map((file) => bytesOf(file).toString()).join("\n");
-    const words = new Set(scripts.split(/[\s"'`;&|()<>=/]+/));
-    const flags = any ? await flagChanges(git, toCommit) : [];
-    const managers = new Set(flags.flatMap(({ path, reason }) => (reason.startsWith("git hook") ? path : [])));
-    const found = toCommit.flatMap((change) => {
-      const path = textOf(change.path);
-      const file = join(root, path);
-      const isHook = places.some((place) => isWithin(file, place) || isWithin(place, file));
-      const isRun = change.after?.mode === "100755" && scripts.includes(path) && words.has(path.replace(/.*\//s, ""));
-      return isHook || isRun || managers.has(path) ? oneLine(path) : [];
-    });
+    const isExecutable = ({ after }: Change): boolean => after?.mode === executableMode;
+    const changed = await changesToHooks(this.repository, this.hooks, toCommit, isExecutable);
+    const found = changed.map(({ path }) => oneLine(textOf(path)));
     if (found.length === 0) return;
     throw new ProfferError(
       "refused",
@@ -155,9 +144,8 @@ export class Committer {
   async commit(head: string | null, { message, changes, staged }: PlannedCommit): Promise<string> {
     const { repository } = this;
     const { edit, signal, notify } = this.options;
-    const folder = mkdtempSync(join(tmpdir(), "proffer-commit-"));
-    const [index, messageFile, log] = [join(folder, "index"), join(folder, "message"), join(folder, "log")];
-    try {
+    return inTemporaryFolder("commit", async (folder) => {
+      const [index, messageFile, log] = [join(folder, "index"), join(folder, "message"), join(folder, "log")];
       const overCopy = throughIndexCopy(repository, index);
       await overCopy.bytes(["read-tree", ...(head ? ["--reset", head] : ["--empty"])]);
       await overCopy.bytes(setEntries, indexInfo(changes));
@@ -165,7 +153,7 @@ export class Committer {
       const uncommitted = this.hooks.any ? await differingFrom(overCopy) : new Set<GitPath>();
       const start = head ?? (await emptyTree(repository.git));
       const ownStaged = this.hooks.any ? await diffIndex(repository.git, start) : [];
-      return await this.#whileStaged(staged, async () => {
+      return this.#whileStaged(staged, async () => {
         if ((await headOf(repository)) !== head) throw new Error("HEAD has moved meanwhile");
         // The usual clean-up after an editor would remove the body's Markdown headings as comments.
         const how = edit ? ["--edit", "--cleanup=scissors"] : ["--cleanup=whitespace"];
@@ -196,8 +184,6 @@ export class Committer {
         );
         return commit;
       });
-    } finally {
-      removeTree(folder);
-    }
+    });
   }
 }

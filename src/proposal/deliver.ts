@@ -156,22 +156,18 @@ async function deliverFiles(
   const { engine } = standing.model === undefined ? record : standing;
   const message = (pinned: string | null, raw: string | null): string =>
     commitMessage(standing.description, {
-      ...{
-        Run: runId,
-        Session: sessionId,
-        Engine: engine,
-        Model: (standing.model ?? record.model) || null,
-        Base: pinned,
-      },
-      ...{
-        Source: record.source,
-        History: history,
-        Verify: verify,
-        Carries: record.carries,
-        Rival: record.rival,
-        Checkout: checkoutMark(record),
-        Raw: raw,
-      },
+      Run: runId,
+      Session: sessionId,
+      Engine: engine,
+      Model: (standing.model ?? record.model) || null,
+      Base: pinned,
+      Source: record.source,
+      History: history,
+      Verify: verify,
+      Carries: record.carries,
+      Rival: record.rival,
+      Checkout: checkoutMark(record),
+      Raw: raw,
     });
   const composed = await compose({ slot, root, baseline, changes, message, date: metadata.date }, checkout);
   const whole = composed.get(top);

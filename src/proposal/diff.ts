@@ -1,5 +1,5 @@
 import { sizesOf } from "../git/blobs.ts";
-import { type Git, unlessInterrupted } from "../git/git.ts";
+import { asLines, type Git, unlessInterrupted } from "../git/git.ts";
 import { type Change, changesOfEach, gitlinkMode, sideOf } from "../git/trees.ts";
 import { rawCommitOf } from "./message.ts";
 
@@ -50,7 +50,7 @@ export async function statOf(git: Git, commit: string): Promise<{ stat: string; 
 }
 
 export async function sizeOfEach(git: Git, commits: readonly string[]): Promise<Map<string, Size>> {
-  const stats = await git.text([...plain, "--shortstat", "--stdin"], commits.map((commit) => `${commit}\n`).join(""));
+  const stats = await git.text([...plain, "--shortstat", "--stdin"], asLines(commits));
   return new Map([...stats.matchAll(/^(\w+)\n( .*)/gm)].map(([, commit = "", total = ""]) => [commit, sizeIn(total)]));
 }
 
@@ -58,12 +58,16 @@ export async function sizeBetween(git: Git, from: string, to: string): Promise<S
   return sizeIn(await git.text([...plain, "--shortstat", from, to]));
 }
 
-/** Returns a patch of two trees for a person to read, or null if it is over `limit` bytes. */
-export async function patchBetween(git: Git, from: string, to: string, limit: number): Promise<Buffer | null> {
-  const { status, stdout, stderr } = await git.attempt([...plain, "-p", from, to], { outputLimit: limit });
+async function patchWithin(git: Git, args: readonly string[], limit: number): Promise<Buffer | null> {
+  const { status, stdout, stderr } = await git.attempt([...plain, "-p", ...args], { outputLimit: limit });
   if (stdout.length > limit) return null;
   if (status !== 0) throw new Error(`git diff-tree failed: ${stderr}`);
   return stdout;
+}
+
+/** Returns a patch of two trees for a person to read, or null if it is over `limit` bytes. */
+export function patchBetween(git: Git, from: string, to: string, limit: number): Promise<Buffer | null> {
+  return patchWithin(git, [from, to], limit);
 }
 
 async function largestFileIn(git: Git, commit: string): Promise<number> {
@@ -81,13 +85,7 @@ export function patchOf(git: Git, commit: string, limit = Number.POSITIVE_INFINI
 }
 
 async function readPatch(git: Git, commit: string, limit: number): Promise<Buffer | null> {
-  const diff = async (...flags: string[]): Promise<Buffer | null> => {
-    const args = [...plain, "--no-commit-id", "-p", ...flags, commit];
-    const { status, stdout, stderr } = await git.attempt(args, { outputLimit: limit });
-    if (stdout.length > limit) return null;
-    if (status !== 0) throw new Error(`git diff-tree failed: ${stderr}`);
-    return stdout;
-  };
+  const diff = (...flags: string[]) => patchWithin(git, ["--no-commit-id", ...flags, commit], limit);
   let patch = await diff();
   // Git compresses a binary file whole before it prints a byte of it, so the limit would come minutes too late.
   if (patch?.includes("\nBinary files ")) {

@@ -1,10 +1,12 @@
 /** Divides a proposal into files and hunks that can be taken one by one. It works on the bytes that belong on disk. */
+
 import { createHash } from "node:crypto";
+import { isBinary } from "../git/blobs.ts";
 import { textOf } from "../git/paths.ts";
 import { type Change, isRegular } from "../git/trees.ts";
 import type { Contents } from "./contents.ts";
 import { linesOf } from "./merge-text.ts";
-import { rawCommitOf } from "./message.ts";
+import { exactCommitOf } from "./message.ts";
 import type { StoredProposal } from "./stored.ts";
 
 export interface Hunk {
@@ -46,9 +48,9 @@ const idOf = (...facts: unknown[]): string =>
   createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 12);
 
 /** Maps "old blob..new blob" to the edits between the two, for each text file that the proposal modifies. */
-async function editsIn({ git }: Contents, { commit, message }: StoredProposal): Promise<Map<string, Edit[]>> {
+async function editsIn({ git }: Contents, proposal: StoredProposal): Promise<Map<string, Edit[]>> {
   const flags = ["-r", "-p", "-U0", "--diff-filter=M", "--full-index", "--indent-heuristic", "--no-renames"];
-  const patch = await git.bytes(["diff-tree", ...flags, rawCommitOf(message) ?? commit]);
+  const patch = await git.bytes(["diff-tree", ...flags, exactCommitOf(proposal)]);
   const range = (start = "", length = "1"): [number, number] => {
     // An empty range is named after the line before it.
     const from = Number(start) - (length === "0" ? 0 : 1);
@@ -134,7 +136,7 @@ export async function divide(
     const id = idOf(path, before, after);
     const blobs: Array<Buffer | undefined> = [];
     for (const entry of [before, after]) blobs.push(entry ? (await contents.load([entry]))[0] : Buffer.alloc(0));
-    const binary = blobs.some((blob) => !blob || blob.subarray(0, 8000).includes(0));
+    const binary = blobs.some((blob) => !blob || isBinary(blob));
     const sides = blobs.map((blob) => (binary ? [] : linesOf(blob?.toString("latin1") ?? "")));
     const status = !before ? "added" : after ? "modified" : "deleted";
     const edits =

@@ -1,7 +1,9 @@
 /** Finds the proposals that reached HEAD without apply: by a cherry-pick, or by a pull request that was merged or squashed. */
+
 import { createHash } from "node:crypto";
 import { together } from "../base/concurrency.ts";
 import type { Git } from "../git/git.ts";
+import { asLines } from "../git/git.ts";
 import type { ProposalHead } from "./refs.ts";
 
 const maxCommits = 2000;
@@ -11,19 +13,9 @@ const slackSecs = 600;
 
 /** Maps each commit to a digest of the lines that it adds and removes. Unlike git's patch id, it counts white space. */
 async function digestsOf(git: Git, commits: readonly string[]): Promise<Map<string, string>> {
-  const args = [
-    "diff-tree",
-    "--stdin",
-    "-r",
-    "-p",
-    "-U0",
-    "--no-renames",
-    "--full-index",
-    "--no-ext-diff",
-    "--no-textconv",
-  ];
-  const input = commits.map((commit) => `${commit}\n`).join("");
-  const { stdout } = await git.attempt(args, { input, outputLimit: maxPatchBytes });
+  const format = ["-r", "-p", "-U0", "--no-renames", "--full-index", "--no-ext-diff", "--no-textconv"];
+  const input = asLines(commits);
+  const { stdout } = await git.attempt(["diff-tree", "--stdin", ...format], { input, outputLimit: maxPatchBytes });
   const parts = stdout.toString("latin1").split(/^([0-9a-f]{40,64})\n/m);
   const digests = new Map<string, string>();
   for (let at = 1; at < parts.length; at += 2) {
@@ -45,17 +37,15 @@ export async function landedAmong(git: Git, heads: readonly ProposalHead[]): Pro
     runIds: [...message.matchAll(/^[\s*]*Proffer-Run: (\S+)/gm)].map(([, runId]) => runId),
   }));
   if (commits.length === 0) return new Set();
-  const [own, others] = await together(
-    [heads, commits].map((all) =>
-      digestsOf(
-        git,
-        all.map(({ commit }) => commit),
-      ),
-    ),
-  );
-  const made = new Set(others?.values());
+  const digests = (all: ReadonlyArray<{ commit: string }>) =>
+    digestsOf(
+      git,
+      all.map(({ commit }) => commit),
+    );
+  const [own, others] = await together([digests(heads), digests(commits)]);
+  const made = new Set(others.values());
   // A commit that is older than the proposal holds an earlier version of it.
   const isNamed = ({ runId, time }: ProposalHead): boolean =>
     commits.some((commit) => commit.runIds.includes(runId) && commit.time >= time);
-  return new Set(heads.flatMap((head) => (isNamed(head) || made.has(own?.get(head.commit) ?? "") ? head.runId : [])));
+  return new Set(heads.flatMap((head) => (isNamed(head) || made.has(own.get(head.commit) ?? "") ? head.runId : [])));
 }

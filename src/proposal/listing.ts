@@ -14,7 +14,7 @@ import { checkoutOf, type Found } from "./destination.ts";
 import { commitToShow, type Size, sizeOfEach, statOf } from "./diff.ts";
 import { landedAmong } from "./landed.ts";
 import { rejectedOf } from "./ledger.ts";
-import { rawCommitOf, trailerOf, type Verdict, verdictOf } from "./message.ts";
+import { exactCommitOf, rawCommitOf, trailerOf, type Verdict, verdictOf } from "./message.ts";
 import { PathTraits } from "./path-traits.ts";
 import { appliedPrefix, appliedProposals, appliedRef, type ProposalHead, takenPrefix, takenRef } from "./refs.ts";
 import { readProposal } from "./stored.ts";
@@ -129,8 +129,7 @@ export async function describeProposals(
   const checkout = checkoutOf(repository);
   const seen = new Map<GitPath, Found>();
 
-  const exactChanges = ({ commit, message }: ProposalHead): Change[] | undefined =>
-    changesOf.get(rawCommitOf(message) ?? commit);
+  const exactChanges = (head: ProposalHead): Change[] | undefined => changesOf.get(exactCommitOf(head));
   const taken = new Map<ProposalHead, Change[] | undefined>();
   for (const head of heads.filter((one) => records.has(takenRef(one))))
     taken.set(head, await takenPart(git, head).catch(unlessInterrupted));

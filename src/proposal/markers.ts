@@ -22,9 +22,6 @@ export interface Markers {
 const markerLinesIn = (text: Buffer): string[] =>
   text.toString("latin1").match(/^(?:(?:<{7,}|\|{7,}|>{7,})(?: [^\r\n]*)?|={7,})(?=\r?$)/gm) ?? [];
 
-/** Git's own test. */
-export const isBinary = (content: Buffer): boolean => content.subarray(0, 8000).includes(0);
-
 /** Reads a regular file that is small enough to merge. Nothing may be changing the folder meanwhile. */
 export function readMergeable(root: string, path: GitPath): Buffer | undefined {
   const entry = parentsOf(root, path).blocker ? undefined : entryAt(onDisk(root, path));

@@ -1,7 +1,6 @@
-import { mkdtempSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../base/files.ts";
+import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { type Git, gitFailure } from "../git/git.ts";
 
 /**
@@ -56,8 +55,7 @@ export async function mergeText(
   sides: readonly [ours: Buffer, base: Buffer, theirs: Buffer],
   style: MergeStyle = "text",
 ): Promise<Buffer | null> {
-  const folder = mkdtempSync(join(tmpdir(), "proffer-merge-"));
-  try {
+  return inTemporaryFolder("merge", async (folder) => {
     const files = sides.map((content, at) => {
       writeFileSync(join(folder, String(at)), content);
       return join(folder, String(at));
@@ -75,7 +73,5 @@ export async function mergeText(
       return kept ?? whole;
     });
     return settled === merged.status && settled < 127 ? Buffer.from(text, "latin1") : null;
-  } finally {
-    removeTree(folder);
-  }
+  });
 }

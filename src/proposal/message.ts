@@ -1,4 +1,5 @@
 import { oneLine, printable } from "../base/text.ts";
+import { type Verification, verificationOf } from "./verification.ts";
 
 export type Verdict = "done" | "partial" | "blocked";
 
@@ -122,3 +123,9 @@ export function trailerOf(message: string, name: string): string | undefined {
 export function rawCommitOf(message: string): string | undefined {
   return trailerOf(message, "Raw")?.match(/^[0-9a-f]{40,64}$/)?.[0];
 }
+
+/** The commit whose difference from its parent is the proposal in the bytes that belong on disk. */
+export const exactCommitOf = ({ commit, message }: { commit: string; message: string }): string =>
+  rawCommitOf(message) ?? commit;
+
+export const verificationIn = (message: string): Verification | null => verificationOf(trailerOf(message, "Verify"));

@@ -1,8 +1,8 @@
 /** Lets a merge follow a file that the user or the proposal has renamed. Git decides what a rename is. */
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../base/files.ts";
+import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { indexPaths, stage } from "../git/index-file.ts";
 import type { GitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
@@ -10,7 +10,7 @@ import { type Change, isRegular, renamesIn } from "../git/trees.ts";
 import { surveyCheckout, throughIndexCopy } from "../workspace/survey.ts";
 import type { Obstacle } from "./apply-plan.ts";
 import type { Contents } from "./contents.ts";
-import { rawCommitOf } from "./message.ts";
+import { exactCommitOf } from "./message.ts";
 import type { StoredProposal } from "./stored.ts";
 import { mergeInto } from "./three-way.ts";
 
@@ -18,8 +18,7 @@ export type Rename = [from: GitPath, to: GitPath];
 
 /** Finds the renames since the baseline, committed or not. It writes nothing in the repository. */
 async function usersRenames(repository: Repository, baseline: string): Promise<Map<GitPath, GitPath>> {
-  const folder = mkdtempSync(join(tmpdir(), "proffer-renames-"));
-  try {
+  return inTemporaryFolder("renames", async (folder) => {
     const objects = join(folder, "objects");
     mkdirSync(join(objects, "info"), { recursive: true });
     writeFileSync(join(objects, "info", "alternates"), `${join(repository.commonDir, "objects")}\n`);
@@ -27,10 +26,8 @@ async function usersRenames(repository: Repository, baseline: string): Promise<M
       .with({ GIT_OBJECT_DIRECTORY: objects })
       .setting("lfs.storage", join(folder, "lfs"));
     await stage(git, (await surveyCheckout(repository, git, indexPaths(git))).staging);
-    return await renamesIn(git, ["diff-index", "--cached"], baseline);
-  } finally {
-    removeTree(folder);
-  }
+    return renamesIn(git, ["diff-index", "--cached"], baseline);
+  });
 }
 
 /** Rewrites the changes that met `obstacles` because of a rename, so that they can be merged path by path. */
@@ -57,7 +54,7 @@ export async function followRenames(
   }
 
   const mayBeRenamed = obstacles.some(({ change, found }) => isRegular(found) && !(change.before && change.after));
-  const exact = rawCommitOf(proposal.message) ?? proposal.commit;
+  const exact = exactCommitOf(proposal);
   for (const [from, to] of mayBeRenamed
     ? await renamesIn(repository.git, ["diff-tree", "-r", "--no-commit-id"], exact)
     : []) {

@@ -10,7 +10,7 @@ import type { Repository } from "../git/repository.ts";
 import { type Change, renamesBetween } from "../git/trees.ts";
 import type { Contents } from "./contents.ts";
 import { divide } from "./hunks.ts";
-import { rawCommitOf } from "./message.ts";
+import { exactCommitOf } from "./message.ts";
 import type { StoredProposal } from "./stored.ts";
 
 export interface PathSelection {
@@ -50,13 +50,14 @@ export function pathFilter(
 /** Taking one half of a rename would delete the file or double it, so either name stands for both. */
 export async function withWholeRenames(
   git: Git,
-  { changes, commit, message }: StoredProposal,
+  proposal: StoredProposal,
   isSelected: (change: Change) => boolean,
   isExcepted: (change: Change) => boolean,
 ): Promise<(change: Change) => boolean> {
+  const { changes } = proposal;
   const halves = new Map(changes.flatMap((change) => (change.before && change.after ? [] : [[change.path, change]])));
   if (new Set([...halves.values()].map(isSelected)).size < 2) return isSelected;
-  const exact = rawCommitOf(message) ?? commit;
+  const exact = exactCommitOf(proposal);
   const decided = new Map<GitPath, boolean>();
   for (const names of await renamesBetween(git, `${exact}^`, exact)) {
     const pair = names.flatMap((path) => halves.get(path) ?? []);

@@ -1,3 +1,4 @@
+import { isBinary } from "../git/blobs.ts";
 import type { Git } from "../git/git.ts";
 import type { GitPath } from "../git/paths.ts";
 import { type Change, type Entry, isRegular, sameEntry } from "../git/trees.ts";
@@ -57,9 +58,7 @@ export async function planThreeWay(
       continue;
     }
     const texts = isReadable ? await contents.load([found, ...sides]) : [];
-    const why = texts.some((text) => text?.subarray(0, 8000).includes(0))
-      ? ", since a binary file cannot be merged"
-      : "";
+    const why = texts.some((text) => text && isBinary(text)) ? ", since a binary file cannot be merged" : "";
     obstacles.push(found ? { ...obstacle, reason: `${reason} and conflicts${why}` } : obstacle);
   }
   return { pending, obstacles };

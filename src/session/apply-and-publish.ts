@@ -2,8 +2,7 @@ import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { installAdvice } from "../lending/install-commands.ts";
 import type { Proposal } from "../proposal/deliver.ts";
-import { endedEarly, trailerOf, verdictOf } from "../proposal/message.ts";
-import { verificationOf } from "../proposal/verification.ts";
+import { endedEarly, trailerOf, verdictOf, verificationIn } from "../proposal/message.ts";
 import type { Context } from "../settings/context.ts";
 import type { Settings } from "../settings/settings.ts";
 import { type Emit, errorEvent, type RunResult } from "./events.ts";
@@ -12,7 +11,7 @@ import { type Emit, errorEvent, type RunResult } from "./events.ts";
 function doubtAbout(result: RunResult, { message }: Proposal, settings: Settings): string | undefined {
   const { exit_code, verdict, turns, final_answer } = result;
   // A read-only run does not repeat the session's check, so the earlier result counts.
-  const verify = result.verify ?? (settings.readOnly ? verificationOf(trailerOf(message, "Verify")) : null);
+  const verify = result.verify ?? (settings.readOnly ? verificationIn(message) : null);
   if (verify?.passed === false && [exitCodes.ok, exitCodes.unverified].some((code) => code === exit_code)) {
     return "--verify fails";
   }

@@ -1,15 +1,15 @@
 /** `--attempts`, and a race of agents: one task in several sessions at once, from one baseline and on one budget. */
-import { utimesSync } from "node:fs";
+
 import { Meter } from "../agent/meter.ts";
 import { together } from "../base/concurrency.ts";
 import { exitCodes, messageOf } from "../base/errors.ts";
-import { ifPresent } from "../base/files.ts";
 import { handDownPushes } from "../forge/branch.ts";
 import { updateRefs } from "../git/refs.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { verdictOf } from "../proposal/message.ts";
 import { lostRef } from "../proposal/refs.ts";
 import { sessionFile } from "../sessions/store.ts";
+import { markAsLatest } from "../sessions/writer.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 import { applyAndPublish } from "./apply-and-publish.ts";
@@ -21,6 +21,9 @@ import { refuseNesting } from "./preconditions.ts";
 import { Reporter } from "./reporter.ts";
 import { type Prompt, Session, type SessionOptions } from "./session.ts";
 
+type Entrant = SessionOptions & { emit: Emit };
+
+/** The exit codes of attempts, the best first. */
 const endings: readonly number[] = [exitCodes.ok, exitCodes.unverified, exitCodes.limit, exitCodes.cancelled];
 
 /**
@@ -56,9 +59,9 @@ function labelled(emit: Emit, attempt_number: number): Emit {
 }
 
 /** Opens all of the sessions or none. They copy the first one's baseline, so no attempt starts before all are open. */
-async function openSessions(entrants: ReadonlyArray<SessionOptions & { emit: Emit }>): Promise<Session[]> {
+async function openSessions(entrants: readonly Entrant[]): Promise<Session[]> {
   const sessions: Session[] = [];
-  const open = async (options: SessionOptions & { emit: Emit }, at: number): Promise<void> => {
+  const open = async (options: Entrant, at: number): Promise<void> => {
     const settings = { ...options.settings, notices: at === 0 ? options.settings.notices : [] };
     const reporter = new Reporter(options, labelled(options.emit, at + 1));
     sessions[at] = await Session.open({ ...options, settings, shareBaselineWith: sessions[0]?.workspace() }, reporter);
@@ -75,9 +78,7 @@ async function openSessions(entrants: ReadonlyArray<SessionOptions & { emit: Emi
 
 /** Makes `last` and `--continue` mean the winner, whichever attempt ended last. */
 async function prefer(winner: Attempt, all: Attempt[], repository: Repository, { folders }: Context): Promise<void> {
-  const file = sessionFile(ensureDataFolder(folders), repository.project, winner.session_id ?? "");
-  const now = new Date(Date.now() + 1);
-  ifPresent(() => utimesSync(file, now, now));
+  markAsLatest(sessionFile(ensureDataFolder(folders), repository.project, winner.session_id ?? ""));
   const losers = all.filter((attempt) => attempt !== winner && attempt.commit);
   await updateRefs(repository.git, new Map(losers.map(({ run_id, commit }) => [lostRef(run_id ?? ""), commit])));
 }
@@ -97,9 +98,10 @@ export async function runAttempts(
   const origin: Origin = source ? { kind: "fork", id: source.id } : { kind: "new" };
   const budget = new Meter(undefined, settings);
   const shared = { ...options, mode: "one-shot", origin, title: task, signal, budget } as const;
-  const entrants = entrantsOf(options).map((entrant) => ({ ...shared, ...entrant }));
+  const entrants: Entrant[] = [];
   // An agent that is missing, or cannot take a flag, stops the race before any session is stored.
-  for (const entrant of entrants) await planWorker(entrant, source);
+  for (const own of entrantsOf(options))
+    entrants.push({ ...shared, ...own, startWorker: await planWorker({ ...shared, ...own }, source) });
   const sessions = await openSessions(entrants);
   const startedAt = Date.now();
 

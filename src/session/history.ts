@@ -24,8 +24,10 @@ import { SessionWriter } from "../sessions/writer.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder } from "../settings/folders.ts";
 
-/** Which session to work in. */
+/** The outputs of commands that proffer runs itself are numbered from here, above those of the model's calls. */
 export const firstOwnOutputNumber = 1_000_000;
+
+/** Which session to work in. */
 
 export type Origin = { kind: "new" } | { kind: "continue" } | { kind: "resume" | "fork"; id: string };
 
@@ -96,13 +98,11 @@ export class History {
     if (this.#path) await writer.open(this.#path, context.env);
     if (writer.records.length > 0) return;
     const header = writer.append({
-      ...{
-        type: "session",
-        session_id: id,
-        project: project.project,
-        common_dir: project.commonDir,
-        root: project.root,
-      },
+      type: "session",
+      session_id: id,
+      project: project.project,
+      common_dir: project.commonDir,
+      root: project.root,
       title: oneLine(this.redactor.text(title || (source?.title ?? "")), 72),
       forked_from: source && source.id !== id ? source.id : null,
     });

@@ -20,7 +20,7 @@ export async function contextAt(interactive: InteractiveSession, provider: strin
 }
 
 /** Gives the provider of the settings its name, so that two names of one model are equal. */
-export function fullName(interactive: InteractiveSession, { provider, model }: ModelName): ModelName {
+function fullName(interactive: InteractiveSession, { provider, model }: ModelName): ModelName {
   return { provider: provider ?? providerInUse(interactive.contextWith({}).settings), model };
 }
 

@@ -13,7 +13,7 @@ export function refuseNesting({ env }: Pick<Context, "env">): void {
 }
 
 /** Another agent's sandbox often keeps `.git` read-only. This fails early, before a model is paid for work that cannot be saved. */
-export function refuseReadOnlyRepository({ commonDir }: Repository): void {
+function refuseReadOnlyRepository({ commonDir }: Repository): void {
   const refs = existsSync(join(commonDir, "reftable")) ? "reftable" : join("refs", "proffer");
   const why = ["objects", refs].map((folder) => whyUnwritable(join(commonDir, folder, "new"))).find(Boolean);
   if (!why) return;

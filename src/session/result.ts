@@ -1,8 +1,8 @@
 /** Turns the outcome of a prompt, and what was saved of it, into its result. */
+
 import type { Meter } from "../agent/meter.ts";
 import { exitCodes } from "../base/errors.ts";
-import { trailerOf, verdictOf } from "../proposal/message.ts";
-import { verificationOf } from "../proposal/verification.ts";
+import { verdictOf, verificationIn } from "../proposal/message.ts";
 import type { Saved } from "./backends/backend.ts";
 import { cutShortBy, type Outcome } from "./engines/engine.ts";
 import { blankResult, type RunResult } from "./events.ts";
@@ -44,7 +44,7 @@ export function resultOf(
     ...result,
     ...{ status: status === "clean" ? "proposal" : status, proposal_ref: ref, commit, stat, flags, patch },
     ...(unchanged && { verdict: verdictOf(message) }),
-    ...(turns === 0 && { verify: verificationOf(trailerOf(message, "Verify")) }),
+    ...(turns === 0 && { verify: verificationIn(message) }),
   };
 }
 

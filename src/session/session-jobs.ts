@@ -75,14 +75,12 @@ export class SessionJobs {
   async list(): Promise<Job[]> {
     const commands = ((await this.tools()?.commandJobs()) ?? []).map(
       ({ number, command, state, startedAt }): Job => ({
-        ...{
-          job_id: String(number),
-          kind: "command",
-          name: number < firstOwnOutputNumber ? `job ${number}` : "command",
-          text: command,
-          step: "",
-          state,
-        },
+        job_id: String(number),
+        kind: "command",
+        name: number < firstOwnOutputNumber ? `job ${number}` : "command",
+        text: command,
+        step: "",
+        state,
         started_at: new Date(startedAt).toISOString(),
       }),
     );

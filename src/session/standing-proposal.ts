@@ -4,10 +4,10 @@ import { wasApplied } from "../proposal/applied.ts";
 import { proposalOf } from "../proposal/deliver.ts";
 import type { Size } from "../proposal/diff.ts";
 import type { Flag } from "../proposal/flags.ts";
-import { trailerOf } from "../proposal/message.ts";
+import { verificationIn } from "../proposal/message.ts";
 import type { ProposalName } from "../proposal/refs.ts";
 import { readProposal } from "../proposal/stored.ts";
-import { type Verification, verificationOf } from "../proposal/verification.ts";
+import type { Verification } from "../proposal/verification.ts";
 
 export interface StandingProposal extends ProposalName {
   size: Size;
@@ -26,6 +26,6 @@ export async function standingProposal(
   const applied = await wasApplied(git, name);
   if (known?.commit === name.commit) return { ...known, applied };
   const { size, flags, changes, message } = await proposalOf(git, await readProposal(git, name));
-  const verify = verificationOf(trailerOf(message, "Verify"));
+  const verify = verificationIn(message);
   return { ...name, size, flags, verify, applied, paths: changes.map(({ path }) => textOf(path)) };
 }

@@ -8,15 +8,18 @@ import { verdictOf } from "../proposal/message.ts";
 import { graceMs, type PreparedFiles } from "./backends/backend.ts";
 import { type Engine, idleOutcome, type Outcome } from "./engines/engine.ts";
 
+interface Work {
+  engine: Engine;
+  files: PreparedFiles;
+  outcome: Outcome;
+  signal: AbortSignal;
+}
+
 const maxRepairs = 3;
 
 /** A model that calls its work done while conflict markers remain is told so once. After that, the work is unfinished. */
-async function untilUnmarked(
-  engine: Engine,
-  files: PreparedFiles,
-  outcome: Outcome,
-  signal: AbortSignal,
-): Promise<Ending> {
+async function untilUnmarked(work: Work): Promise<Ending> {
+  const { engine, files, outcome, signal } = work;
   for (let isFirst = true; ; isFirst = false) {
     const ending = await engine.work(outcome, signal);
     if (ending.kind !== "finished") return ending;
@@ -28,15 +31,11 @@ async function untilUnmarked(
   }
 }
 
-async function untilVerified(
-  engine: Engine,
-  files: PreparedFiles,
-  outcome: Outcome,
-  signal: AbortSignal,
-): Promise<Ending> {
+async function untilVerified(work: Work): Promise<Ending> {
+  const { engine, files, outcome, signal } = work;
   const { ready, verify } = files;
   for (let repairs = 0; ; repairs++) {
-    const ending = await untilUnmarked(engine, files, outcome, signal);
+    const ending = await untilUnmarked(work);
     if (ending.kind !== "finished" || !verify) return ending;
     await ready;
     if (signal.aborted) return { kind: "cancelled" };
@@ -50,13 +49,9 @@ async function untilVerified(
 }
 
 /** The findings go back to the model once, and what it then changes is verified again. */
-async function untilReviewed(
-  engine: Engine,
-  files: PreparedFiles,
-  outcome: Outcome,
-  signal: AbortSignal,
-): Promise<Ending> {
-  const ending = await untilVerified(engine, files, outcome, signal);
+async function untilReviewed(work: Work): Promise<Ending> {
+  const { engine, files, outcome, signal } = work;
+  const ending = await untilVerified(work);
   if (ending.kind !== "finished" || !files.review || outcome.verify?.passed === false) return ending;
   await files.ready;
   const reviewed = signal.aborted ? undefined : await files.review(signal);
@@ -65,7 +60,7 @@ async function untilReviewed(
   if (!reviewed?.request) return ending;
   outcome.verify = null;
   engine.tell(reviewed.request);
-  return untilVerified(engine, files, outcome, signal);
+  return untilVerified(work);
 }
 
 /** It never rejects. `deadline` is in epoch milliseconds, and what has started by then gets a little longer. */
@@ -81,12 +76,10 @@ export async function supervise(
   const graceLeft = Math.min((deadline ?? Number.POSITIVE_INFINITY) + graceMs - Date.now(), 2 ** 31 - 1);
   const timer = deadline === undefined ? undefined : setTimeout(() => stop.abort(pastDeadline), graceLeft);
   const outcome = idleOutcome();
-  outcome.ending = await untilReviewed(
-    engine,
-    { ...files, ready },
-    outcome,
-    AbortSignal.any([signal, stop.signal]),
-  ).catch((error): Ending => ({ kind: "failed", error: toProfferError(error) }));
+  const work = { engine, files: { ...files, ready }, outcome, signal: AbortSignal.any([signal, stop.signal]) };
+  outcome.ending = await untilReviewed(work).catch(
+    (error): Ending => ({ kind: "failed", error: toProfferError(error) }),
+  );
   await ready;
   clearTimeout(timer);
   stopListening();

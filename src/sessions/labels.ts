@@ -8,7 +8,7 @@ export type Labels = Map<string, string>;
 
 const fileSchema = z.object({ v: z.literal(1), labels: z.record(z.string(), z.string()) });
 
-export const labelsFile = (sessionPath: string): string => sessionPath.replace(/\.jsonl$/, ".labels");
+const labelsFile = (sessionPath: string): string => sessionPath.replace(/\.jsonl$/, ".labels");
 
 /** A file that is missing or damaged holds no labels, and does not keep the session from opening. */
 export function readLabels(sessionPath: string): Labels {

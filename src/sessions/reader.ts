@@ -2,7 +2,7 @@ import { createReadStream, readFileSync } from "node:fs";
 import { ProfferError } from "../base/errors.ts";
 import { parseJson } from "../base/text.ts";
 import type { Message } from "../model/messages.ts";
-import { recordSchema, type SessionRecord, sessionFormat } from "./records.ts";
+import { type RunStart, recordSchema, type SessionRecord, sessionFormat } from "./records.ts";
 
 /** A place in a session's file, at the end of a whole record. */
 export interface Position {
@@ -72,4 +72,9 @@ export function branchTo(
 
 export function messagesIn(records: readonly SessionRecord[]): Message[] {
   return records.flatMap((record) => (record.type === "message" ? [record.message] : []));
+}
+
+/** The last run in which proffer's own loop or another agent worked. Runs of `proffer exec` do not count. */
+export function lastAgentRun(records: readonly SessionRecord[]): RunStart | undefined {
+  return records.filter((record) => record.type === "run").findLast((run) => run.with || !run.engine);
 }

@@ -1,7 +1,16 @@
-import { appendFileSync, closeSync, fdatasyncSync, ftruncateSync, mkdirSync, openSync, rmSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  fdatasyncSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  utimesSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, ProfferError } from "../base/errors.ts";
-import { writeAtomically } from "../base/files.ts";
+import { ifPresent, writeAtomically } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
 import type { Env } from "../base/programs.ts";
 import { jsonLine, oneLine } from "../base/text.ts";
@@ -102,4 +111,10 @@ export class SessionWriter {
     if (record.type !== "run") return record;
     return { ...record, ...this.redactor.data({ verify: record.verify, with: record.with }) };
   }
+}
+
+/** Makes the session at `path` the most recently used one, which `--continue` takes. */
+export function markAsLatest(path: string): void {
+  const now = new Date(Date.now() + 1);
+  ifPresent(() => utimesSync(path, now, now));
 }

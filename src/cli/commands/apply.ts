@@ -1,4 +1,4 @@
-import { ProfferError, toProfferError } from "../../base/errors.ts";
+import { ProfferError, withOutcome } from "../../base/errors.ts";
 import { count, oneLine, someOf } from "../../base/text.ts";
 import { installAdvice } from "../../lending/install-commands.ts";
 import type { Applied, Wanted } from "../../operations/landing.ts";
@@ -14,14 +14,7 @@ function cancelOnSignals(): AbortSignal {
   return cancel.signal;
 }
 
-/** Once anything has been written, an error says itself what became of the checkout. */
-const sayingFirst =
-  (outcome: string) =>
-  (cause: unknown): never => {
-    if (cause instanceof ProfferError) throw cause;
-    const { message, hint } = toProfferError(cause);
-    throw new ProfferError("failed", `${outcome}: ${message}`, hint, { cause });
-  };
+const sayingFirst = (outcome: string) => (cause: unknown) => Promise.reject(withOutcome(outcome, cause));
 
 function printApplied({ ref, outcome, merged, renamed = [], rejected, commit, verified, ...applied }: Applied): void {
   const files = `${count(applied.files, "file")}${verified ? ", verified" : ""}`;

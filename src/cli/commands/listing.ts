@@ -11,8 +11,8 @@ function stateText({ state, superseded_by, mergeable, rejected }: Omit<Listed, "
 }
 
 async function compare({ words: [one = "", other = ""], flags, cwd, env }: Invocation): Promise<undefined> {
-  const { patch, ...compared } = await compareProposals({ cwd, env, notify }, [one, other]);
-  if (!patch) remark("The patch is too long to print.");
+  const { patch, ...compared } = await compareProposals({ cwd, env, notify }, [one, other], !flags.stat);
+  if (!patch && !flags.stat) remark("The patch is too long to print.");
   if (flags.json) return void printJson({ ...compared, ...(!flags.stat && { patch: patch?.toString() ?? null }) });
   print(`from: ${compared.from}\nto:   ${compared.to}`, "bold");
   print(`\n${compared.stat || "They make the same changes."}\n`);
@@ -80,7 +80,7 @@ export const listingCommands: Command[] = [
       const { words, flags, cwd, env, context } = invocation;
       if (words.includes("last")) await mentionUnsaved(context);
       if (words.length > 1) return compare(invocation);
-      const shown = await showProposal({ ref: words[0] ?? "", cwd, env, notify });
+      const shown = await showProposal({ ref: words[0] ?? "", cwd, env, notify }, !flags.stat);
       if (!shown.patch && !flags.stat)
         remark(`The patch is too long to print. Read it with \`git show ${shown.commit}\`.`);
       if (flags.json)

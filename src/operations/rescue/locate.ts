@@ -1,10 +1,11 @@
 /** Finds a dead run's repository, which may have been moved, and clears what the run left half-written in it. */
+
 import { existsSync, statSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { isWithin } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
 import { updateRefs } from "../../git/refs.ts";
-import { openRepository, type Repository, storeOf } from "../../git/repository.ts";
+import { mainCheckoutOf, openRepository, type Repository, storeOf } from "../../git/repository.ts";
 import { pinRef, proposalRef, rawRef } from "../../proposal/refs.ts";
 import type { RunRecord } from "../../workspace/record.ts";
 
@@ -27,7 +28,7 @@ async function isRepositoryOf(record: RunRecord, commonDir: string, env: Env): P
 export async function locate(record: RunRecord, here: Repository | undefined, env: Env): Promise<RunRecord | null> {
   if (await isRepositoryOf(record, record.commonDir, env)) return record;
   if (!here || !(await isRepositoryOf(record, here.commonDir, env))) return null;
-  const checkoutOf = (commonDir: string): string => (basename(commonDir) === ".git" ? dirname(commonDir) : commonDir);
+  const checkoutOf = (commonDir: string): string => mainCheckoutOf(commonDir) ?? commonDir;
   const [from, to] = [checkoutOf(record.commonDir), checkoutOf(here.commonDir)];
   const moved = (path: string): string => (isWithin(path, from) ? join(to, relative(from, path)) : path);
   const baseline = record.baseline && {

@@ -181,8 +181,7 @@ async function overlaidHome(
 }
 
 /** Where the `namespace` tier keeps what a session wrote under HOME. */
-export const sessionHomeFolder = (data: string, sessionId: string): string =>
-  join(data, "caches", `session-${sessionId}`);
+const sessionHomeFolder = (data: string, sessionId: string): string => join(data, "caches", `session-${sessionId}`);
 
 function mirrorsOf(
   { data, home, tools, readOnly, writable }: Layout,

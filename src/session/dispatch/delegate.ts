@@ -14,7 +14,8 @@ const switches = ["--chain", "--background", "--"];
 
 /** `--agent` holds for the tasks that follow it, or for all of them if it comes last. */
 function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): DelegatedTask[] {
-  const words = args.flatMap((arg) => (arg.startsWith("--agent=") ? ["--agent", arg.slice("--agent=".length)] : arg));
+  const tasks = args.filter((arg) => !switches.includes(arg));
+  const words = tasks.flatMap((arg) => (arg.startsWith("--agent=") ? ["--agent", arg.slice("--agent=".length)] : arg));
   if (words.indexOf("--agent") === words.length - 2) words.unshift(...words.splice(-2));
   const assignments: DelegatedTask[] = [];
   let agent = agents.get(worker.name) ?? worker;
@@ -37,10 +38,7 @@ function parse(args: readonly string[], agents: ReadonlyMap<string, AgentDefinit
 }
 
 export function agentsNamedIn(args: readonly string[], agents: ReadonlyMap<string, AgentDefinition>): string[] {
-  return parse(
-    args.filter((arg) => !switches.includes(arg)),
-    agents,
-  ).map(({ agent }) => agent.name);
+  return parse(args, agents).map(({ agent }) => agent.name);
 }
 
 /** All start from the parent's present files. They are merged in their order, so timing decides no conflict. */
@@ -94,8 +92,7 @@ export async function delegate(
   delegation: DelegateCall,
   jobs: SubagentJobs,
 ): Promise<ToolResult> {
-  const tasks = args.filter((arg) => !switches.includes(arg));
-  const assignments = parse(tasks, agents);
+  const assignments = parse(args, agents);
   if (args.includes("--background")) {
     return inBackground(args.includes("--chain") ? [assignments] : assignments.map((one) => [one]), delegation, jobs);
   }

@@ -1,17 +1,15 @@
 /** Chooses a session's worker: the one that the caller names, else the one that it had, else that of the settings. */
 
 import { ProfferError } from "../../base/errors.ts";
-import { branchTo, readRecords } from "../../sessions/reader.ts";
+import { branchTo, lastAgentRun, readRecords } from "../../sessions/reader.ts";
 import type { Context } from "../../settings/context.ts";
 import { ownEngine } from "../backends/backend.ts";
 import { agentsListedIn } from "./entrants.ts";
 import { planLoop } from "./loop-worker.ts";
 import type { StartWorker } from "./worker.ts";
 
-/** A plain command says nothing about who should go on with the session. */
 async function lastChoiceIn(path: string): Promise<string | undefined> {
-  const runs = branchTo(await readRecords(path)).filter((record) => record.type === "run");
-  const last = runs.findLast((run) => run.with || !run.engine);
+  const last = lastAgentRun(branchTo(await readRecords(path)));
   if (last?.with?.includes("[redacted]")) {
     const message = "This session's --with command held a secret, so it was not stored whole.";
     throw new ProfferError("usage", message, "Pass --with again. The setting `passEnv` can give an agent its key.");

@@ -1,13 +1,14 @@
 /** Describes the user's stopped merge, rebase, cherry-pick or revert, for the model and for the user. */
+
 import { ProfferError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import { readBlobs } from "../../git/blobs.ts";
+import { isBinary, readBlobs } from "../../git/blobs.ts";
 import { type GitPath, showPath, textOf } from "../../git/paths.ts";
 import type { Repository } from "../../git/repository.ts";
 import { readStopped, type Stopped, type Unmerged } from "../../git/stopped.ts";
 import { gitlinkMode, isRegular } from "../../git/trees.ts";
 import type { Conflict } from "../../proposal/carry-marked.ts";
-import { gitMarkersIn, isBinary, type Markers, readMergeable } from "../../proposal/markers.ts";
+import { gitMarkersIn, type Markers, readMergeable } from "../../proposal/markers.ts";
 import { commitsIn } from "./commits.ts";
 import { listConflicts } from "./open-conflicts.ts";
 

@@ -2,6 +2,7 @@
  * A person's review of their session's proposal. A rejection changes the agent's files and saves the proposal again, so
  * that the commit is always what the reviewer sees. The session's records say how to take it back.
  */
+
 import { ProfferError } from "../../base/errors.ts";
 import { someOf } from "../../base/text.ts";
 import type { Git } from "../../git/git.ts";
@@ -13,7 +14,7 @@ import { digestOf } from "../../proposal/deliver.ts";
 import { patchBetween } from "../../proposal/diff.ts";
 import type { LineRange } from "../../proposal/file-diffs.ts";
 import { netChanges, reversed } from "../../proposal/ledger.ts";
-import { descriptionOf, rawCommitOf, withDescription } from "../../proposal/message.ts";
+import { descriptionOf, exactCommitOf, withDescription } from "../../proposal/message.ts";
 import { planRejection } from "../../proposal/rejection.ts";
 import { readProposal, type StoredProposal } from "../../proposal/stored.ts";
 import { nameOf } from "../../sessions/proposal-history.ts";
@@ -55,7 +56,7 @@ async function proposalBeforeLastPrompt(interactive: InteractiveSession): Promis
 async function commitFor(interactive: InteractiveSession, proposal: StoredProposal, scope: Scope): Promise<string> {
   const earlier = scope === "last-prompt" && (await proposalBeforeLastPrompt(interactive));
   if (earlier) return commitBetween(interactive.repository.git, earlier, proposal);
-  return rawCommitOf(proposal.message) ?? proposal.commit;
+  return exactCommitOf(proposal);
 }
 
 const filesOf = async (git: Git, commit: string): Promise<Diff["files"]> =>

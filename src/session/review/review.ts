@@ -1,7 +1,6 @@
 /** `proffer review`: a read-only run that is given a diff, and reports findings. */
-import { utimesSync } from "node:fs";
+
 import { ProfferError } from "../../base/errors.ts";
-import { ifPresent } from "../../base/files.ts";
 import { oneLine } from "../../base/text.ts";
 import { top } from "../../git/paths.ts";
 import { openRepository, type Repository, resolveCommit } from "../../git/repository.ts";
@@ -12,6 +11,7 @@ import { otherChanges } from "../../proposal/other-changes.ts";
 import { allProposals, type ProposalHead, pickProposal } from "../../proposal/refs.ts";
 import { readProposal } from "../../proposal/stored.ts";
 import { sessionFile } from "../../sessions/store.ts";
+import { markAsLatest } from "../../sessions/writer.ts";
 import { hiddenIn } from "../../workspace/hidden-files.ts";
 import { normalGit } from "../../workspace/private-git.ts";
 import type { Workspace } from "../backends/workspace.ts";
@@ -129,10 +129,8 @@ export function review(given: ReviewOptions): Promise<RunResult> {
       },
       addToResult({ final_answer, status }) {
         // `--continue` must mean the session that can act on the findings, and this one lacks the proposal.
-        const now = new Date(Date.now() + 1);
-        if (sessionId && /^[\w-]+$/.test(sessionId)) {
-          ifPresent(() => utimesSync(sessionFile(options.folders.data, repository.project, sessionId), now, now));
-        }
+        if (sessionId && /^[\w-]+$/.test(sessionId))
+          markAsLatest(sessionFile(options.folders.data, repository.project, sessionId));
         const findings = findingsIn(final_answer);
         return { findings: status === "clean" || findings?.length ? findings : null };
       },
