@@ -13,8 +13,8 @@ import { ignoredOrInstalled } from "./choose.ts";
 import { lentOf } from "./conventions.ts";
 import { isInstalledSince, packageFoldersNear } from "./installed-since.ts";
 import { list } from "./listing.ts";
-import { exclude, movable, move } from "./loan.ts";
 import { outermost } from "./outermost.ts";
+import { exclude, movable, move } from "./placing.ts";
 import { repoint } from "./repoint.ts";
 import { editedSince } from "./watch.ts";
 

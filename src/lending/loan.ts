@@ -1,61 +1,18 @@
-import { appendFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { together } from "../base/concurrency.ts";
-import { bytesOf, entryAt, ifPresent, removeTree } from "../base/files.ts";
+import { bytesOf, removeTree } from "../base/files.ts";
 import { someOf } from "../base/text.ts";
-import {
-  type GitPath,
-  joinPaths,
-  joinRecords,
-  liesBelow,
-  onDisk,
-  pathFrom,
-  showPath,
-  splitRecords,
-  toGitPath,
-  top,
-} from "../git/paths.ts";
+import { type GitPath, joinRecords, onDisk, showPath, splitRecords } from "../git/paths.ts";
 import { deniedTest } from "../workspace/denied-files.ts";
 import { hasRealParents } from "../workspace/folders.ts";
 import { hiddenTest } from "../workspace/hidden-files.ts";
-import { stateOf } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { removeBundlerLogins } from "./bundler-config.ts";
 import type { LentPaths } from "./choose.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
+import { exclude, movable, move } from "./placing.ts";
 import { type Move, repoint } from "./repoint.ts";
-
-/** The paths that `from` has and that are free in `to`. A run from another commit may have a tracked file there. */
-export function movable(from: string, to: string, paths: readonly GitPath[]): GitPath[] {
-  return paths.filter((path) => entryAt(onDisk(from, path)) && hasRealParents(to, path) && !entryAt(onDisk(to, path)));
-}
-
-export function move(from: string, to: string, path: GitPath): void {
-  mkdirSync(onDisk(to, dirname(path)), { recursive: true });
-  renameSync(onDisk(from, path), onDisk(to, path));
-}
-
-/** Keeps paths out of the proposal (including a rescued one) and out of the agent's `git status`. */
-export function exclude(slot: Slot, paths: readonly GitPath[], submodules: readonly GitPath[]): void {
-  slot.excluded = slot.excluded.concat(paths);
-  for (const at of [top, ...submodules]) {
-    const patterns = paths
-      .filter((path) => at === top || liesBelow(path, at))
-      .map((path) =>
-        pathFrom(at, path)
-          .replace(/[\\*?[ ]/g, "\\$&")
-          .replace(/[\r\n]/g, "?"),
-      );
-    const lines = Buffer.from(patterns.map((pattern) => `\n/${pattern}\n`).join(""), "latin1");
-    const hostExcludes = join(at === top ? slot.path("raw.git") : stateOf(slot, at, "normal.git"), "info", "exclude");
-    // A run from another commit may lack the submodule.
-    ifPresent(() => appendFileSync(hostExcludes, lines));
-    // The setup command may have replaced the exclude file with a link.
-    const agentExcludes = joinPaths(at, toGitPath(".git/info/exclude"));
-    const file = onDisk(slot.tree, agentExcludes);
-    if (hasRealParents(slot.tree, agentExcludes) && entryAt(file)?.isFile()) appendFileSync(file, lines);
-  }
-}
 
 /** Copies the user's ignored files, moves the copies into the worktree, and moves them back for the next run. */
 export class Loan {

@@ -2,6 +2,7 @@
  * Poetry keeps a project's virtualenv in the user's cache, under a name with a hash of the project's path. In a worktree
  * with another path it would start an empty one. It prefers a `.venv` beside the project, so a copy is lent there.
  */
+
 import { createHash } from "node:crypto";
 import { renameSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -11,8 +12,8 @@ import { type GitPath, onDisk, textOf, toGitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { hasRealParents, isRealFolder } from "../workspace/folders.ts";
 import type { Slot } from "../workspace/slot.ts";
-import { exclude } from "./loan.ts";
 import { mirrorFiles, refreshMirror } from "./mirror.ts";
+import { exclude } from "./placing.ts";
 import { type Move, repoint } from "./repoint.ts";
 
 interface Virtualenv {

@@ -1,3 +1,4 @@
+/** Writes into the user's checkout all or nothing, under a lock and with a journal. */
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -8,23 +9,13 @@ import { someOf } from "../base/text.ts";
 import { onDisk, showPath } from "../git/paths.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Journal, journalPath, readJournal, removeJournal, writeJournal } from "./apply-journal.ts";
+import { type Journal, removeJournal, writeJournal } from "./apply-journal.ts";
 import { type Obstacle, planApply, type Write } from "./apply-plan.ts";
 import { beforeInterruption } from "./apply-signals.ts";
-import {
-  commitWrites,
-  finishWrites,
-  foldersAbove,
-  removeLeftovers,
-  syncPaths,
-  WriteTransaction,
-} from "./apply-write.ts";
+import { finishWrites, foldersAbove, syncPaths, WriteTransaction } from "./apply-write.ts";
 import { checkoutOf } from "./destination.ts";
 
 const lockWaitMs = 60_000;
-
-const interruptedNotice =
-  "An apply was interrupted in this checkout, which may hold a part of it. Run `proffer apply` again to finish it.";
 
 export const listObstacles = (obstacles: readonly Obstacle[]): string =>
   someOf(
@@ -32,7 +23,10 @@ export const listObstacles = (obstacles: readonly Obstacle[]): string =>
     20,
   );
 
-const wordsFor = ({ runId, undoes }: Pick<Journal, "runId" | "undoes">): Record<"done" | "job" | "command", string> =>
+export const wordsFor = ({
+  runId,
+  undoes,
+}: Pick<Journal, "runId" | "undoes">): Record<"done" | "job" | "command", string> =>
   undoes
     ? { done: "undone", job: "undo", command: "`proffer undo`" }
     : { done: "applied", job: "apply", command: `\`proffer apply ${runId}\`` };
@@ -52,7 +46,7 @@ export async function lockCheckout({ gitDir, git }: Repository, signal?: AbortSi
 }
 
 /** Writes the journal's refs. A git that is killed may leave its lock files, or may have written the refs after all. */
-async function record({ git, commonDir }: Repository, { refs }: Journal): Promise<void> {
+export async function recordRefs({ git, commonDir }: Repository, { refs }: Journal): Promise<void> {
   const updates = new Map(Object.entries(refs));
   const attempt = (): Promise<void> =>
     updateRefs(git, updates).catch(async (error) => {
@@ -64,7 +58,7 @@ async function record({ git, commonDir }: Repository, { refs }: Journal): Promis
 }
 
 /** Removes the journal, once the state of the checkout would survive a power cut. */
-async function closeJournal(repository: Repository, journal: Journal): Promise<void> {
+export async function closeJournal(repository: Repository, journal: Journal): Promise<void> {
   const { root, gitDir, commonDir } = repository;
   const holders = Object.keys(journal.refs).map((ref) => dirname(join(commonDir, ref)));
   const refFolders = [...new Set([...holders, ...holders.map(dirname)])].filter((folder) => existsSync(folder));
@@ -73,7 +67,7 @@ async function closeJournal(repository: Repository, journal: Journal): Promise<v
   await syncPaths([gitDir]);
 }
 
-function refuseObstacles(repository: Repository, pending: readonly Write[]): void {
+export function refuseObstacles(repository: Repository, pending: readonly Write[]): void {
   const { obstacles } = planApply(checkoutOf(repository), pending);
   if (obstacles.length > 0) throw new Error(`${listObstacles(obstacles)}.`);
 }
@@ -99,7 +93,7 @@ export async function writeAllOrNothing(
     await decide?.().catch((cause) => {
       throw new ProfferError("refused", `Nothing was ${done}: ${messageOf(cause)}`, again, { cause });
     });
-    return record(repository, journal).catch((cause) => {
+    return recordRefs(repository, journal).catch((cause) => {
       throw failure(`It was ${done}, but that is not recorded`, cause);
     });
   }
@@ -136,7 +130,7 @@ export async function writeAllOrNothing(
       isInPlace = true;
       await decide?.();
       if (decide) canUndo = false;
-      await record(repository, journal);
+      await recordRefs(repository, journal);
     } catch (cause) {
       if (!canUndo) {
         finishWrites(root, writes);
@@ -161,94 +155,5 @@ export async function writeAllOrNothing(
     }
   } finally {
     stopListening();
-  }
-}
-
-export interface Recovery {
-  notice: string;
-  /** The apply that is now complete, if it is. */
-  finished?: Journal;
-}
-
-/** The journal stays until the end, so this too can be interrupted. */
-async function finish(repository: Repository, journal: Journal): Promise<Recovery> {
-  const { root } = repository;
-  const { runId, writes } = journal;
-  const checkout = checkoutOf(repository);
-  removeLeftovers(root, writes);
-  let plan = planApply(checkout, writes);
-  const obstacles = [...plan.obstacles];
-  const { done, job } = wordsFor(journal);
-  const subject = `An ${job} of ${runId} had been interrupted`;
-  if (plan.pending.length + obstacles.length === writes.length) {
-    await closeJournal(repository, journal);
-    const since = obstacles.length > 0 ? ` Since then, ${listObstacles(obstacles)}.` : "";
-    return { notice: `${subject}. It is not ${done}, and its temporary files are now removed.${since}` };
-  }
-  // A file that stays can be in the way of a change that counted on its removal.
-  while (plan.obstacles.length > 0) {
-    plan = planApply(checkout, plan.pending);
-    for (const obstacle of plan.obstacles) obstacles.push(obstacle);
-  }
-  const transaction = new WriteTransaction(checkout, plan.pending);
-  const interrupted = new AbortController();
-  const stopListening = beforeInterruption(() => {
-    interrupted.abort(new Error("it was cancelled"));
-    try {
-      removeLeftovers(root, writes);
-    } catch {
-      // The journal stays, so the next attempt removes them or says why it cannot.
-    }
-    return `${subject}, and the next apply or run finishes it.`;
-  });
-  try {
-    await transaction.prepare(undefined, interrupted.signal);
-    interrupted.signal.throwIfAborted();
-    refuseObstacles(repository, plan.pending);
-    commitWrites(root, plan.pending, transaction);
-  } catch (error) {
-    removeLeftovers(root, writes);
-    throw error;
-  } finally {
-    stopListening();
-  }
-  finishWrites(root, writes);
-  if (obstacles.length === 0) await record(repository, journal);
-  await closeJournal(repository, journal);
-  if (obstacles.length === 0) return { notice: `${subject}, and is now finished.`, finished: journal };
-  const merge = journal.undoes ? "" : ` \`proffer apply ${runId} --3way\` merges what is missing.`;
-  return {
-    notice: `${subject}, and is now finished except where you have worked since: ${listObstacles(obstacles)}.${merge}`,
-  };
-}
-
-/** Finishes an apply that was killed, if there is one. The caller holds the lock. */
-export async function finishUnderLock(repository: Repository): Promise<Recovery | undefined> {
-  if (!existsSync(journalPath(repository))) return undefined;
-  const journal = readJournal(repository);
-  if (!journal) return void removeJournal(repository);
-  return finish(repository, journal).catch((cause) => {
-    const message = `An ${wordsFor(journal).job} of ${journal.runId} was interrupted and cannot be finished, so the checkout may hold a part of it: ${messageOf(cause)}`;
-    const hint = `Fix the cause and try again. To keep the checkout as it is, delete ${journalPath(repository)}.`;
-    throw new ProfferError("failed", message, hint, { cause });
-  });
-}
-
-/**
- * Call this before taking a snapshot of the checkout. It waits for a running apply, and finishes one that was killed.
- * A read-only run only says that there is one. Returns the notices for the user. Ordinarily it costs one `stat`.
- */
-export async function settleInterruptedApply(
-  repository: Repository,
-  { readOnly }: { readOnly?: boolean },
-): Promise<string[]> {
-  if (!existsSync(journalPath(repository))) return [];
-  const lock = await lockCheckout(repository);
-  try {
-    if (readOnly) return existsSync(journalPath(repository)) ? [interruptedNotice] : [];
-    const recovery = await finishUnderLock(repository);
-    return recovery ? [recovery.notice] : [];
-  } finally {
-    lock.release();
   }
 }

@@ -1,4 +1,5 @@
 /** Takes back the last apply of a checkout. */
+
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { someOf } from "../base/text.ts";
@@ -6,9 +7,10 @@ import { ancestorsOf, type GitPath, pathFrom, showPath, textOf } from "../git/pa
 import type { Repository } from "../git/repository.ts";
 import { type Change, diffTrees, emptyTree } from "../git/trees.ts";
 import { openSubmodule } from "../workspace/submodules.ts";
-import { finishUnderLock, listObstacles, lockCheckout, writeAllOrNothing } from "./apply-checkout.ts";
+import { listObstacles, lockCheckout, writeAllOrNothing } from "./apply-checkout.ts";
 import type { Journal } from "./apply-journal.ts";
 import { planApply } from "./apply-plan.ts";
+import { finishUnderLock } from "./apply-recovery.ts";
 import { headOf } from "./committer.ts";
 import { checkoutOf } from "./destination.ts";
 import { joinSteps, reversed } from "./ledger.ts";

@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
 import { Meter } from "../agent/meter.ts";
 import { hasPlan, isPlanning } from "../agent/plan.ts";
 import { ProfferError } from "../base/errors.ts";
@@ -7,13 +6,13 @@ import { attempt } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Message } from "../model/messages.ts";
-import { profiles } from "../model/profiles.ts";
 import { lastProposal } from "../sessions/proposal-history.ts";
 import { type Redactor, redactorFor } from "../sessions/redact.ts";
 import { type Context, changedRules } from "../settings/context.ts";
 import { atProvider } from "../settings/model-names.ts";
 import type { Layer } from "../settings/table.ts";
 import { ownEngine } from "./backends/backend.ts";
+import { changedModelSettings, needsNewRun } from "./changed-settings.ts";
 import { Customisations } from "./customisations.ts";
 import { chosenAgent, planWorker } from "./engines/choice.ts";
 import type { Emit, RunResult } from "./events.ts";
@@ -39,9 +38,6 @@ export interface Left {
   id?: string;
   ref?: string;
 }
-
-/** The settings that proffer's own loop takes up between two requests, without a new run. */
-const modelSettings = ["model", "provider", "awaitsProvider", "endpoint", "api", "contextWindow", "thinking"] as const;
 
 /** In plan mode, a prompt of just these words has the plan carried out. */
 const goAhead = /^\s*(?:(?:yes|ok|okay)[,.!]?\s+)?go ahead[.!]?\s*$/i;
@@ -131,29 +127,14 @@ export class InteractiveSession {
 
   /** Whether the session runs with settings that have changed since, other than a front end's own. */
   get outdated(): boolean {
-    const ignored = ["theme", "notify", "keys", "notices", "models", ...this.#passedOn];
-    const ofTheRun = ({ settings }: Context): object => ({
-      ...settings,
-      ...Object.fromEntries(ignored.map((name) => [name, 0])),
-    });
-    return this.session !== undefined && !isDeepStrictEqual(ofTheRun(this.session.options), ofTheRun(this.context));
-  }
-
-  get #passedOn(): ReadonlyArray<(typeof modelSettings)[number]> {
-    // A provider's key is kept from the tools even if `passEnv` names it, and their variables are fixed when a run starts.
-    const { passEnv } = this.context.settings;
-    const passesKey = Object.values(profiles).some(({ keyVariables }) =>
-      keyVariables.some((one) => passEnv.includes(one)),
-    );
-    const needsRun = passesKey ? ["provider", "endpoint"] : [];
-    return this.otherAgent ? ["thinking"] : modelSettings.filter((name) => !needsRun.includes(name));
+    const { session, context, otherAgent } = this;
+    return session !== undefined && needsNewRun(session.options.settings, context.settings, Boolean(otherAgent));
   }
 
   /** The settings of the model that the session has yet to be given. */
   get modelChanges(): string[] {
     const { session, context } = this;
-    const before = (this.#modelContext ?? context).settings;
-    return session ? modelSettings.filter((name) => before[name] !== context.settings[name]) : [];
+    return session ? changedModelSettings((this.#modelContext ?? context).settings, context.settings) : [];
   }
 
   /** Gives the session the model and the thinking level of the present settings, for its next request. */

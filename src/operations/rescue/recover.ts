@@ -1,11 +1,12 @@
 /** Brings a dead run's worktree to a state in which every difference from the baseline is the agent's work. */
+
 import { rmSync } from "node:fs";
 import { entryAt } from "../../base/files.ts";
 import { parentRunOf, timeOfId } from "../../base/ids.ts";
 import { someOf } from "../../base/text.ts";
 import { onDisk, showPath } from "../../git/paths.ts";
 import { type Change, sameEntry } from "../../git/trees.ts";
-import { exclude } from "../../lending/loan.ts";
+import { exclude } from "../../lending/placing.ts";
 import { captureChanges } from "../../workspace/capture.ts";
 import { type Baseline, type RunRecord, writeRecord } from "../../workspace/record.ts";
 import { hasObjects, rebuildIndex } from "../../workspace/repair.ts";

@@ -3,7 +3,7 @@ import { oneLine, someOf } from "../../base/text.ts";
 import { indexPaths } from "../../git/index-file.ts";
 import { ancestorsOf, type GitPath, showPath } from "../../git/paths.ts";
 import { dependencyFolderOf } from "../../lending/conventions.ts";
-import { exclude } from "../../lending/loan.ts";
+import { exclude } from "../../lending/placing.ts";
 import type { ToolProcess } from "../../tools/tool-process.ts";
 import { markFiles, restoreFiles } from "../../workspace/mark.ts";
 import { worktreeGit } from "../../workspace/private-git.ts";

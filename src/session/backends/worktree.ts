@@ -8,7 +8,7 @@ import { openRepository, type Repository, resolveCommit } from "../../git/reposi
 import type { Change } from "../../git/trees.ts";
 import { tendQuota } from "../../operations/quota.ts";
 import { rescueRunsOf } from "../../operations/rescue.ts";
-import { settleInterruptedApply } from "../../proposal/apply-checkout.ts";
+import { settleInterruptedApply } from "../../proposal/apply-recovery.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
 import { patchOf } from "../../proposal/diff.ts";
 import { endedEarly, trailerOf } from "../../proposal/message.ts";

@@ -6,7 +6,8 @@ import { type AgentDefinition, worker } from "../../customising/agents.ts";
 import { wrongCall } from "../../tools/arguments.ts";
 import type { ToolResult } from "../../tools/tool-process.ts";
 import { captureChanges } from "../../workspace/capture.ts";
-import { type DelegateCall, type DelegatedTask, maxAtOnce, Subagent, type SubagentReport } from "./subagent.ts";
+import { type DelegateCall, type DelegatedTask, maxAtOnce, type SubagentReport } from "./delegation.ts";
+import { Subagent } from "./subagent.ts";
 import type { SubagentJobs } from "./subagent-jobs.ts";
 
 const maxTasks = 8;

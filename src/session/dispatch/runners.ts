@@ -14,7 +14,7 @@ import type { ToolResult } from "../../tools/tool-process.ts";
 import type { PreparedFiles } from "../backends/backend.ts";
 import type { Customisations } from "../customisations.ts";
 import type { Reporter } from "../reporter.ts";
-import type { Delegation } from "./subagent.ts";
+import type { Delegation } from "./delegation.ts";
 import type { SubagentJobs } from "./subagent-jobs.ts";
 import { wait } from "./wait.ts";
 

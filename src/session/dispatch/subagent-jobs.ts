@@ -2,20 +2,16 @@
  * The subagents of one prompt that work in the background. Their changes are merged only when the parent asks here,
  * which is between its turns or in its `wait`, so no file changes in the middle of one of its calls.
  */
+
 import { onAbort } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import { count, oneLine } from "../../base/text.ts";
 import type { Change } from "../../git/trees.ts";
 import { refusal } from "../../tools/arguments.ts";
 import { captureChanges } from "../../workspace/capture.ts";
-import {
-  type DelegateCall,
-  type DelegatedTask,
-  maxAtOnce,
-  Subagent,
-  type SubagentReport,
-  withToolsPaused,
-} from "./subagent.ts";
+import { type DelegateCall, type DelegatedTask, maxAtOnce, type SubagentReport } from "./delegation.ts";
+import { Subagent } from "./subagent.ts";
+import { withToolsPaused } from "./subagent-merge.ts";
 
 /** One task, or the steps of a chain. */
 interface Job {

@@ -1,101 +1,18 @@
-import type { Agent } from "../../agent/agent.ts";
-import type { Meter } from "../../agent/meter.ts";
 import { inBackground } from "../../base/concurrency.ts";
 import { messageOf, toProfferError } from "../../base/errors.ts";
 import { childRunId } from "../../base/ids.ts";
-import { count, oneLine, someOf } from "../../base/text.ts";
-import type { AgentDefinition } from "../../customising/agents.ts";
-import { editTree } from "../../git/edit-tree.ts";
-import { type GitPath, showPath, toGitPath } from "../../git/paths.ts";
-import { type Change, diffTrees } from "../../git/trees.ts";
+import { count, oneLine } from "../../base/text.ts";
+import type { Change } from "../../git/trees.ts";
 import type { Model } from "../../model/model.ts";
-import { carryChanges } from "../../proposal/carry.ts";
 import { keptNotice } from "../../proposal/set-aside.ts";
-import type { Context } from "../../settings/context.ts";
 import { summarise } from "../../tools/definition.ts";
-import { markFiles } from "../../workspace/mark.ts";
-import { rawGit } from "../../workspace/private-git.ts";
-import { shareObjects } from "../../workspace/shared-baseline.ts";
-import type { PreparedFiles } from "../backends/backend.ts";
 import { Workspace } from "../backends/workspace.ts";
-import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
+import { cutShortBy, idleOutcome } from "../engines/engine.ts";
 import type { RunEvent, SubagentEvent } from "../events.ts";
-import type { History } from "../history.ts";
-import type { Reporter } from "../reporter.ts";
-import type { SessionJobs } from "../session-jobs.ts";
+import type { DelegateCall, DelegatedTask, SubagentReport } from "./delegation.ts";
 import { SubagentHandle } from "./subagent-handle.ts";
+import { filesOf, type Merge, mergeChanges } from "./subagent-merge.ts";
 import { subagentModel } from "./subagent-model.ts";
-
-/** What the session needs to put one task to a subagent. */
-export interface SubagentRun {
-  runId: string;
-  title: string;
-  task: string;
-  definition: AgentDefinition;
-  model: Model;
-  files: PreparedFiles;
-  signal: AbortSignal;
-  emit(event: RunEvent): void;
-  onStart(agent: Agent): void;
-}
-
-/** The agent that delegates, as of its present prompt. */
-export interface Delegation {
-  context: Context;
-  reporter: Reporter;
-  workspace: Workspace;
-  history: Pick<History, "noteSubagent">;
-  sessionJobs: Pick<SessionJobs, "add">;
-  /** The model that it talks to now. */
-  model: Model;
-  meter: Meter;
-  /** In epoch milliseconds. */
-  deadline?: number;
-  work(subagent: SubagentRun): Promise<Outcome>;
-}
-
-export interface DelegateCall extends Delegation {
-  callId: string;
-  /** Set for a subagent in the background. */
-  job?: string;
-  signal: AbortSignal;
-}
-
-export interface DelegatedTask {
-  /** Counts the tasks of one call from 1. */
-  number: number;
-  agent: AgentDefinition;
-  task: string;
-}
-
-export interface SubagentReport {
-  name: string;
-  /** How it ended, and what became of its changes. */
-  headline: string;
-  text: string;
-  failed: boolean;
-}
-
-interface Merge {
-  summary: string;
-  /** The changes that did not get into the parent's files. */
-  diff?: string;
-}
-
-export const maxAtOnce = 4;
-const maxDiffBytes = 200_000;
-const paths = (list: readonly GitPath[]): string => someOf(list.map(showPath), 30);
-
-/** The worktree's deliverable files, in which nothing may be running. */
-function filesOf({ slot, snapshot, tools }: Workspace): ReturnType<typeof markFiles> {
-  return markFiles(slot, snapshot.baseline, [...tools.written].map(toGitPath));
-}
-
-/** Lets the host read or write the files without ending the agent's commands and services. No call may be running. */
-export async function withToolsPaused<T>(workspace: Workspace, action: () => Promise<T>): Promise<T> {
-  await Promise.allSettled([workspace.ready]);
-  return workspace.tools.isRunning ? workspace.tools.whilePaused(action) : workspace.withToolsStopped(action);
-}
 
 /** One delegated task. It is a run of its own, so if proffer is killed its worktree is rescued as any other is. */
 export class Subagent {
@@ -174,7 +91,7 @@ export class Subagent {
     const { number, agent } = this.assignment;
     const workspace = this.#workspace;
     const cutShort = cutShortBy(this.#outcome);
-    const merge = await this.#merge().catch(
+    const merge = await mergeChanges(workspace, this.#startTree, this.delegation).catch(
       (error): Merge => ({ summary: `NOT MERGED: ${messageOf(error)}`, diff: "" }),
     );
     const kept = workspace && (merge.diff === undefined ? await this.#release(workspace) : await this.#keep(workspace));
@@ -216,47 +133,6 @@ export class Subagent {
     };
     this.#workspace = await Workspace.open({ ...plan, ...own, shareBaselineWith: parent });
     return this.#workspace;
-  }
-
-  async #merge(): Promise<Merge> {
-    const [workspace, start, home] = [this.#workspace, this.#startTree, this.delegation.workspace];
-    if (!workspace || !start) return { summary: "no changes" };
-    const { rawTree: tree, leftOut } = await workspace.withToolsStopped(() => filesOf(workspace));
-    const git = rawGit(workspace.slot);
-    const changes = await diffTrees(git, start, tree);
-    if (changes.length > 0) shareObjects(workspace.slot, home.slot);
-    const carry = (): Promise<GitPath[]> => carryChanges(home.slot, changes);
-    const { job } = this.delegation;
-    const running = job && changes.length > 0 ? await home.tools.jobs() : [];
-    const conflicts = !job
-      ? await home.withToolsStopped(carry)
-      : changes.length > 0
-        ? await withToolsPaused(home, carry)
-        : [];
-    const merged = changes.map(({ path }) => path).filter((path) => !conflicts.includes(path));
-    const summary = [
-      changes.length === 0 && "no changes",
-      merged.length > 0 && `merged: ${paths(merged)}`,
-      merged.length > 0 &&
-        running.length > 0 &&
-        `these changed under the running ${someOf(
-          running.map((one) => `\`${one}\``),
-          3,
-        )}`,
-      conflicts.length > 0 && `CONFLICT, not merged: ${paths(conflicts)}`,
-      leftOut.length > 0 && `left out: ${someOf(leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`))}`,
-    ]
-      .filter(Boolean)
-      .join("; ");
-    if (conflicts.length === 0) return { summary };
-    const lost = changes.filter(({ path }) => conflicts.includes(path));
-    const unmerged = await editTree(
-      git,
-      start,
-      lost.map(({ path, after }) => [path, after]),
-    );
-    const { stdout } = await git.attempt(["diff-tree", "-p", start, unmerged], { outputLimit: maxDiffBytes });
-    return { summary, diff: stdout.toString() };
   }
 
   async #release(workspace: Workspace): Promise<undefined> {

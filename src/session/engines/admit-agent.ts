@@ -1,7 +1,8 @@
 /** Makes a run ready for another agent's program, whether `--with` starts that or the command of `exec`. */
+
 import { join } from "node:path";
 import { toGitPath } from "../../git/paths.ts";
-import { exclude } from "../../lending/loan.ts";
+import { exclude } from "../../lending/placing.ts";
 import type { OtherAgent } from "../../other-agents/agent.ts";
 import type { AgentStore } from "../../other-agents/store.ts";
 import type { Confinement } from "../../sandbox/spawn.ts";

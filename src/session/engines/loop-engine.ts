@@ -1,8 +1,8 @@
 import type { Agent, Assignment } from "../../agent/agent.ts";
 import { count } from "../../base/text.ts";
 import { note, type UserMessage } from "../../model/messages.ts";
+import type { SubagentReport } from "../dispatch/delegation.ts";
 import type { Dispatcher } from "../dispatch/dispatcher.ts";
-import type { SubagentReport } from "../dispatch/subagent.ts";
 import type { SubagentJobs } from "../dispatch/subagent-jobs.ts";
 import { cutShortBy, type Engine, idleOutcome } from "./engine.ts";
 

@@ -1,4 +1,5 @@
 /** proffer's own worker: a model, the verbs, and subagents. */
+
 import { Agent } from "../../agent/agent.ts";
 import type { Conversation } from "../../agent/conversation.ts";
 import type { Meter } from "../../agent/meter.ts";
@@ -9,8 +10,8 @@ import { updateRequest } from "../../proposal/message.ts";
 import { type Context, modelFor } from "../../settings/context.ts";
 import { ownEngine, type PreparedFiles, type WorkerName } from "../backends/backend.ts";
 import { ratesForCap } from "../cost-cap.ts";
+import type { Delegation, SubagentRun } from "../dispatch/delegation.ts";
 import { Dispatcher } from "../dispatch/dispatcher.ts";
-import type { Delegation, SubagentRun } from "../dispatch/subagent.ts";
 import { SubagentJobs } from "../dispatch/subagent-jobs.ts";
 import { type Orientation, orient } from "../orientation/orientation.ts";
 import { supervise } from "../supervise.ts";

@@ -1,10 +1,12 @@
 /** `--review`: a subagent that has seen nothing of the conversation reviews the agent's files. */
+
 import { oneLine } from "../../base/text.ts";
 import type { AgentDefinition } from "../../customising/agents.ts";
 import { digestOf } from "../../proposal/deliver.ts";
 import { markFiles } from "../../workspace/mark.ts";
 import { rawGit } from "../../workspace/private-git.ts";
-import { type Delegation, Subagent } from "../dispatch/subagent.ts";
+import type { Delegation } from "../dispatch/delegation.ts";
+import { Subagent } from "../dispatch/subagent.ts";
 import { diffToReview } from "./diff-to-review.ts";
 import { findingLine, findingsIn, type Reviewed, reviewRequest, tally } from "./findings.ts";
 
