@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { call, calls, done, projectRoot, world } from "../support/index.js";
+import { followTutorial, installCommand } from "../tutorial/follow.js";
 
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)|^NODE_ENV$/.test(name)),
@@ -47,4 +48,12 @@ test.each([
   w.sh(`cp -a . ../picked; cd ../picked; git update-index -q --refresh || true; git cherry-pick -n ${ref}`);
   expect((await w.proffer(["agent", "apply", ref])).status).toBe(0);
   expect(w.sh("diff -r -x .git . ../picked; tail -n 1 README.md")).toBe("Greets.");
+});
+
+test("the tutorial's install command works in a clean clone, and so does the rest of the tutorial with it", async () => {
+  const { dir, repo, git } = await world({ files: null });
+  git("clone", "-q", projectRoot, ".");
+  execFileSync("bash", ["-c", installCommand], { cwd: repo, env: { ...env, npm_config_prefix: dir }, stdio: "pipe" });
+  expect(realpathSync(join(dir, "bin/proffer"))).toBe(join(dir, "lib/node_modules/proffer/dist/proffer.cjs"));
+  await followTutorial(join(dir, "bin"));
 });
