@@ -9,7 +9,7 @@ function page(gateway: Gateway, path: string, signal: AbortSignal, body?: object
   return askJson(gateway, address, signal, body).then(fields, () => ({}));
 }
 
-/** Returns undefined if the server is not Ollama. The source is its docs/api.md and docs/context-length.mdx. */
+/** Returns undefined if the server is not Ollama. The sources are ollama/docs/{api.md,context-length.mdx}. */
 export async function ollamaFacts(gateway: Gateway, signal: AbortSignal): Promise<ModelFacts | undefined> {
   const { model } = gateway;
   const names = [model, `${model}:latest`].map((name) => name.toLowerCase());
