@@ -13,7 +13,7 @@ export interface Assignment extends Pick<Loop, "progress" | "call" | "mayOverlap
   maxTurns?: number;
   /** In epoch milliseconds. */
   deadline?: number;
-  /** What proffer has to tell the model after a turn. `next` is what follows if there is nothing to tell. */
+  /** Returns proffer's notes for the model after a turn. `next` says what follows if there are none. */
   notes(next: "turn" | "last turn" | "end"): UserMessage[] | Promise<UserMessage[]>;
 }
 

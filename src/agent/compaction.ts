@@ -145,7 +145,7 @@ export class Compactor {
   }
 }
 
-/** Stands in for a summary that the model cannot give: a line for each thing said and each call made. */
+/** Builds a fallback for when the model gives no summary, with a line for each message and each call. */
 function digestOf(earlier: string, messages: readonly Message[]): string {
   const lines = messages.flatMap((message) => {
     if (message.role === "tool") return [`  result: agent-output-${message.number}`];

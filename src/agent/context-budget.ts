@@ -192,7 +192,7 @@ export class ContextBudget {
     };
   }
 
-  /** A shorter request was answered. Once, that may be an outage that has just ended, so only a repeat narrows the window. */
+  /** Handles a shorter request that was answered. An outage may just have ended, so only a repeat narrows the window. */
   async #settle(guess: OverflowGuess, asking: Asking): Promise<void> {
     this.#suspectedBytes = guess.bytes;
     if (guess.isRepeat) await this.#tellOfWindow("A shorter request was accepted", asking);

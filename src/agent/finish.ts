@@ -1,6 +1,6 @@
 /**
  * A model may send its report together with its last edits and their test, and call `finish`. That saves the largest
- * request of a run. The report was written before the results, so it stands only if nothing in them leaves a doubt.
+ * request of a run. The report was written before the results, so it is accepted only if they are clearly good.
  */
 import { oneLine } from "../base/text.ts";
 import { callsOf, type Message, wordsOf } from "../model/messages.ts";

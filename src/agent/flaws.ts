@@ -5,7 +5,7 @@ import { holdsCall } from "./text-calls.ts";
 
 export interface Flaw {
   kind: "cut" | "empty" | "call as text" | "broke off";
-  /** Completes "The reply …". */
+  /** The rest of a sentence that starts with "The reply". */
   what: string;
   /** What the model is asked to do. */
   request: string;

@@ -11,7 +11,7 @@ export class Meter {
   readonly usage = noUsage();
   /** The cost in US dollars. It is null until a reply has a known price. */
   cost: number | null = null;
-  /** Prices the replies that come without a cost, for the cap alone. */
+  /** Prices the replies that come without a cost. These estimates count only towards the cap. */
   rates: Rates | undefined;
   /** What counts towards the caps, estimates included. */
   readonly #spent = { tokens: 0, dollars: 0 };

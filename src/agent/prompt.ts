@@ -68,7 +68,7 @@ Exit codes: 0 done, 2 wrong usage or set-up, 3 failed, 4 apply or publish refuse
 
 export interface PromptParts {
   verbs: readonly VerbSummary[];
-  /** Stands in for all of proffer's own words but the list of verbs, without which the tool is of no use. */
+  /** Replaces proffer's own prompt, except for the list of verbs, which the model cannot do without. */
   replacement?: string;
   language?: string;
   /** What the user and the project add, each as a paragraph. */

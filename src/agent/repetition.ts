@@ -7,7 +7,7 @@ const longestCycle = 5;
 /** How often a cycle may repeat before the model is warned, and before the run is ended. */
 const warnAt = 4;
 const stopAt = 8;
-/** Waiting is no loop. But a command such as a server never ends, and a run has no cap on its turns unless it is given one. */
+/** Repeated waits are normal, but a server never ends and turns have no cap by default, so waits have their own limit. */
 const maxIdleWaits = 200;
 
 /** Times differ between two runs of a command although nothing has changed. A countdown is progress, and is not matched. */

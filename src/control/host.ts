@@ -22,7 +22,7 @@ const excerptBytes = 200;
 /** Streamed text comes in small pieces, and a write to every client for each of them would slow the run. */
 const gatherMs = 10;
 
-/** What a prompt does from this event on, if the event tells. */
+/** Returns the `step` of the status after this event, or undefined if it stays the same. */
 function stepAfter(event: RunEvent): string | undefined {
   if (event.type === "tool_start") return event.summary;
   if (event.type === "verify_start") return `verify ${oneLine(event.command, 160)}`;

@@ -12,7 +12,7 @@ export class Outbox {
   readonly #answers: Array<{ line: string; after: number }> = [];
   /** How far an attached client has got in the log. */
   #position: number | undefined;
-  /** The stretches ahead of the position that the client does not want, in order. */
+  /** The spans of the log that the client does not want and has not yet passed, in order. */
   #skipped: Span[] = [];
   #onEmpty: Array<() => void> = [];
 

@@ -1,4 +1,4 @@
-/** Draws a host's events and state for a person. */
+/** Prints a host's events and state for a person. */
 import { basename } from "node:path";
 import { exitCodes } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
@@ -12,7 +12,7 @@ import type { HostEvent, Status } from "./protocol.ts";
 
 const named = ({ prompt_id, source, text }: Queued): string => `${prompt_id} from ${source}: ${oneLine(text, 100)}`;
 
-/** What waits for approval is never cut short, since its end may be what matters, and its line breaks show. */
+/** Formats a question. One that asks for approval is shown whole, with its line breaks, since any part may matter. */
 function worded({ question_id, text, choices, from }: Question): string {
   const whole = text.replace("\n", " ").replaceAll("\n", " ⏎ ");
   const shown = from === "approval" ? oneLine(whole, Infinity) : oneLine(text, 1000);

@@ -18,7 +18,7 @@ import { prepareSocketFolder, socketsIn } from "./sockets.ts";
 
 export interface ServeOptions extends Context {
   origin: Origin;
-  /** Zero is never. */
+  /** The session closes after this many idle seconds. With 0 it stays open. */
   idleSecs: number;
   /** Is called with the session's id once its socket listens. */
   onListening?(id: string): void;
@@ -40,7 +40,7 @@ export async function serve(words: readonly string[], options: ServeOptions): Pr
   const { env, folders, settings } = options;
   refuseNesting(options);
   const signal = cancelOnSignals();
-  // In a script's background, stdin is the script's own.
+  // When a script starts this in the background, stdin belongs to the script, so it is read only for `-`.
   const first = words.join() === "-" ? await gatherTask(words, options, signal) : splitAttachments(words, options);
   if (first.attachments.length > 0 && !first.task.trim())
     throw new ProfferError(

@@ -9,7 +9,7 @@ export interface Span {
 const streamed: ReadonlyArray<HostEvent["type"]> = ["text", "thinking", "tool_output"];
 const completing: ReadonlyArray<HostEvent["type"]> = ["turn_complete", "tool_finish", "verify_finish"];
 
-/** Most of a log is pieces of replies and of output. A client that reads the session's records can do without them. */
+/** Notes which spans of the log are streamed text and output. A client that reads the stored records can skip them. */
 export class StreamedSpans {
   readonly #complete: Array<Span & { stored: number }> = [];
   #open: (Span & { stored: number }) | undefined;

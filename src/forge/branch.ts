@@ -36,7 +36,7 @@ export async function recordPush(
   await updateRefs(git, new Map([[prefix + branch, commit]]));
 }
 
-/** Lets the sessions `heirs` update the pull requests of `session`. */
+/** Copies the push records of `session`, so that the sessions `heirs` can update its pull requests. */
 export async function handDownPushes(git: Git, session: string, heirs: readonly string[]): Promise<void> {
   const records = [...(await readRefs(git, [recordsOf(session)]))];
   const copies = heirs.flatMap((heir) =>

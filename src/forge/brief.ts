@@ -1,4 +1,4 @@
-/** Words what was fetched from a forge for the model. All of it is other people's text, and is marked as data. */
+/** Formats what was fetched from a forge for the model. Other people wrote all of it, so it is marked as data. */
 import { stripVTControlCharacters } from "node:util";
 import { firstBytes, oneLine, printable } from "../base/text.ts";
 import type { FailedCheck, Thread, Wording } from "./forge.ts";

@@ -8,7 +8,7 @@ export type TreeEdits = ReadonlyArray<readonly [GitPath, Entry | null]>;
 const quoted = (path: string): string =>
   `"${path.replace(/[^ !#-[\]-~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`)}"`;
 
-/** Spells the edits as commands of `git fast-import`. */
+/** Formats the edits as commands for `git fast-import`. */
 export const editCommands = (edits: TreeEdits): string[] => [
   ...edits.flatMap(([path, entry]) => (entry ? [] : [`D ${quoted(path)}`])),
   ...edits.flatMap(([path, entry]) => (entry ? [`M ${entry.mode} ${entry.oid} ${quoted(path)}`] : [])),

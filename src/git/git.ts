@@ -58,7 +58,7 @@ export function unlessInterrupted(error: unknown): undefined {
   if (error instanceof GitInterrupted || error instanceof ProfferError) throw error;
 }
 
-/** Git plumbing in one place with one environment. */
+/** Runs git commands in one folder with one environment. */
 export class Git {
   private constructor(
     readonly cwd: string,

@@ -83,7 +83,7 @@ export function unfinishedOperation({ gitDir }: Repository): { name: string; way
   return found && { name: found[1], wayOut: found[2] };
 }
 
-/** `otherWays` adds to the hint. A bisect has no conflicts, so it does without. */
+/** `otherWays` is added to the hint, except for a bisect, which has no conflicts. */
 export function refuseUnfinishedOperation(repository: Repository, otherWays = ""): void {
   const { name, wayOut } = unfinishedOperation(repository) ?? {};
   if (!name) return;

@@ -7,7 +7,7 @@ import type { Session } from "../session/session.ts";
 
 const prompt_id = 1;
 
-/** What other processes may do to a `-p` run. It has one prompt, which they can steer or cancel. */
+/** The controls that other processes have over a `-p` run. They can steer or cancel its one prompt. */
 export class HeadlessControls implements Controls {
   readonly frontEnd = "headless";
   readonly waiting = [];

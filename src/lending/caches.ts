@@ -1,6 +1,6 @@
 /**
- * What a private HOME cannot work out for itself: the variables that may put a tool's folder outside HOME, and the
- * package stores that are too deep to mirror. A tool needs no entry here to write under HOME.
+ * Lists the variables that may put a tool's folder outside HOME, and the package stores that are too deep to mirror. A
+ * tool that only writes under HOME needs no entry here.
  */
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";

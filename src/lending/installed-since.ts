@@ -5,7 +5,7 @@ import { type GitPath, joinPaths, onDisk, top } from "../git/paths.ts";
 import { isConventional } from "./conventions.ts";
 import { toolCache } from "./watch.ts";
 
-/** Installers put packages side by side, at the end of a path of folders that have few entries. */
+/** The search descends only through folders with this few entries. A larger folder is taken to hold the packages. */
 const fewEntries = 16;
 const maxFolders = 100;
 
@@ -21,7 +21,7 @@ function childrenOf(root: string, folder: GitPath): Array<{ path: GitPath; isFol
 
 const statsOf = (root: string, path: GitPath): Stats | undefined => attempt(() => entryAt(onDisk(root, path)));
 
-/** A folder's modification time also changes when a tool makes a cache in it, so its birth counts where that is known. */
+/** A cache made inside a folder changes its modification time, so a folder's birth time is used where it is known. */
 function isNewer(stats: Stats | undefined, time: number): boolean {
   if (!stats) return false;
   const modified = stats.isDirectory() && stats.birthtimeMs > 0 ? 0 : stats.mtimeMs;

@@ -73,7 +73,7 @@ const nodePackages: Ecosystem = {
 };
 
 const pythonName = (text: string): string => text.toLowerCase().replace(/(?<=\w)[-_.]+(?=\w)/g, "_");
-/** A new virtualenv has these of itself. */
+/** Every new virtualenv has these packages. */
 const seeded = ["pip", "setuptools", "wheel"];
 
 const pythonPackages: Ecosystem = {

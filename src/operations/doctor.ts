@@ -12,7 +12,7 @@ import { ensureDataFolder } from "../settings/folders.ts";
 import { gatewayOf, gatewayOutline } from "../settings/gateways.ts";
 
 export interface Diagnosis {
-  /** Whether a run could start here, gateway aside. */
+  /** Whether a run could start here, not counting the gateway. */
   ok: boolean;
   /** `why` says what keeps the `namespace` tier from being used, and `gaps` what a command can still do. */
   sandbox: {

@@ -28,7 +28,7 @@ export interface Collected {
   rescued: Array<{ run_id: string; proposal_ref: string }>;
   removed: string[];
   kept: Array<{ run_id: string; path: string; reason: string }>;
-  /** What a rescue could not vouch for, if anything. */
+  /** Warnings about rescued work that may be missing or damaged, if there are any. */
   doubts?: Array<{ run_id: string; message: string }>;
   /** What became of other agents' log-ins, where the user has to know. */
   notices?: string[];

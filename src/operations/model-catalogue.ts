@@ -13,7 +13,10 @@ import { providerInUse } from "../settings/model-names.ts";
 export interface ModelSource {
   /** It is missing for an endpoint that is no provider's. */
   provider?: string;
-  /** Set for a built-in provider that no setting names. Its key may be there for another program, so it is not asked unbidden. */
+  /**
+   * Set for a built-in provider that has a key but is in no setting. The key may be another program's, so ask only on
+   * request.
+   */
   keyVariable?: string;
 }
 

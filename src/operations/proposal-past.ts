@@ -20,7 +20,7 @@ export interface EarlierVersion {
 export interface Past {
   earlier: EarlierVersion[];
   verifyOutput: string | null;
-  /** These two are of its own run. */
+  /** The cost and the time of the proposal's own run. */
   cost: number | null;
   elapsed_ms: number | null;
 }

@@ -23,7 +23,7 @@ export function throwAway(data: string, path: string): boolean {
     if (!ifPresent(() => renameSync(path, trash) ?? true)) return false;
   } catch (error) {
     if (codeOf(error) !== "ENOSPC" && codeOf(error) !== "EDQUOT") throw error;
-    // A full disk may have no room for the new name. No run trusts a slot that lacks its mark.
+    // A full disk may have no room for the new name. No run uses a slot without its `mount` file, so that goes first.
     removeTree(join(path, "mount"));
     removeTree(path);
   }

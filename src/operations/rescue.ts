@@ -36,7 +36,7 @@ interface Saved {
 const nothing: Saved = { refs: [], notices: [] };
 
 interface Rescued extends Pick<Saved, "refs"> {
-  /** What the rescue could not vouch for. */
+  /** Warnings about work that may be missing or damaged. */
   doubts: string[];
   /** Why the worktree must stay, if it must. */
   holdsMore: string | null;
@@ -55,7 +55,7 @@ async function lastSaved(store: Git, all: ProposalHead[], record: RunRecord): Pr
 
 async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Promise<Saved> {
   const { commonDir, runId } = record;
-  // Dated when it was done, so that `last` does not pass over the runs that came after.
+  // The proposal gets the date of the work, so that `last` still means a run that came after it.
   const notedAt = entryAt(slot.path("run.json"))?.ctimeMs ?? 0;
   const wasCut = (await repairSlot(slot, record, record.baseline)) || slot.wasRemounted();
   const store = storeOf(commonDir, slot.env);

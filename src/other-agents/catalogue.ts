@@ -12,7 +12,7 @@ export interface KnownAgent {
   /** The package of its own program, if the other one is an adapter. */
   ownPackage?: string;
   signIn: string;
-  /** The variables that it keeps although they hold credentials. */
+  /** Matches the credentials in the environment that the agent is given. */
   variables: RegExp;
   /** The hosts of its model, unless one of the variables in `baseUrls` names another. */
   modelHosts: readonly string[];
@@ -26,11 +26,11 @@ export interface KnownAgent {
   /** The `_meta` of the ACP requests that start or load a session. */
   sessionMeta?: Record<string, unknown>;
   store: StoreLayout;
-  /** What it needs to work in a run. */
+  /** Returns the variables that it needs in a run. */
   environment(run: Env): Env;
   /** Its own sandbox cannot start inside proffer's. `options` are for its own program, and not for an adapter. */
   withoutSandbox?: { options?: readonly string[]; variables?: Env };
-  /** Stops what it fetches or reports unasked, which a narrowed network would refuse. */
+  /** Variables that turn off its telemetry and downloads, which a narrowed network would refuse. */
   quiet?: Env;
 }
 
@@ -41,7 +41,7 @@ export interface StoreLayout {
   /** The variable that moves it. With `subfolder`, the variable names the folder above. */
   variable: string;
   subfolder?: string;
-  /** Where the variable points when it is not set, if other programs go by it too. */
+  /** The variable's default, if other programs use the variable too. */
   sharedDefault?: string;
   /** The files that hold tokens which the agent refreshes. */
   logIn: readonly string[];

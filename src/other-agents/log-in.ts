@@ -44,7 +44,7 @@ function isWhole(bytes: Buffer): boolean {
   return text !== "" && (!text.startsWith("{") || (text.endsWith("}") && times("{") <= times("}")));
 }
 
-/** These match the fields that are not empty. They look at no value beyond its first character. */
+/** These match the fields that are not empty. They read only the first character of a value. */
 const refreshTokens = /"refresh(_token|Token)?"\s*:\s*"[^"]/g;
 const apiKeys = /"(key|OPENAI_API_KEY)"\s*:\s*"[^"]/g;
 const countIn = (bytes: Buffer, fields: RegExp): number => bytes.toString("latin1").match(fields)?.length ?? 0;

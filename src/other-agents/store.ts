@@ -18,7 +18,7 @@ import { LogIn } from "./log-in.ts";
 import { clearStore, fillStore, forgetIfMoved, linkEntries } from "./store-folder.ts";
 
 export interface StoreOptions<Confined> {
-  /** The run's. */
+  /** The run's own confinement, from which the agent's is made. */
   confinement: Confined;
   /** The user's environment and home folder, and the real path of proffer's data folder. */
   env: Env;

@@ -20,7 +20,7 @@ import type { Recipient } from "./import.ts";
 const maxBytes = 1024 * 1024 * 1024;
 const limits = { GIT_ALLOC_LIMIT: String(maxBytes) };
 
-/** A `catch` handler for reading the agent's objects. It throws again unless they are the cause of the failure. */
+/** A `catch` handler for reading the agent's objects. It rethrows if the disk is full or git was killed. */
 export function unlessTemporary(error: unknown): undefined {
   if (isDiskFull(error)) throw error;
   return unlessInterrupted(error);

@@ -4,7 +4,7 @@ import { type Change, diffTrees } from "../git/trees.ts";
 import type { Version } from "./ledger.ts";
 import { appliedRef, takenRef } from "./refs.ts";
 
-/** Whether apply has taken this commit of the run's proposal, whatever became of the files afterwards. */
+/** Whether this version of a proposal was applied, even if the files have changed since. */
 export async function wasApplied(git: Git, proposal: Version): Promise<boolean> {
   return (await readRefs(git, [appliedRef(proposal)])).size > 0;
 }

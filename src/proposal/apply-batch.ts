@@ -27,7 +27,7 @@ import { commitsOfSides, type UndoFacts, undoFolder } from "./undo-record.ts";
 
 export interface Batch {
   steps: Array<Step & { commit?: PlannedCommit }>;
-  /** Why the proposal after the steps is not among them, if it was tried. */
+  /** The error of the next proposal, if that was tried and could not be planned. */
   stop?: unknown;
   head: string | null;
   refs: ReadonlyMap<string, string>;
@@ -38,7 +38,7 @@ export interface BatchOptions {
   contents: Contents;
   threeWay: boolean;
   committer?: Committer;
-  /** Nothing will be written, so planning cannot wait for the next batch to see a step's effect on disk. */
+  /** Set for `--check`. Nothing is written, so a step cannot be put off to a batch that sees the earlier ones on disk. */
   check?: boolean;
 }
 
@@ -55,7 +55,7 @@ function loadShared(contents: Contents, queue: readonly Queued[]): Promise<unkno
   return contents.load(shared.flatMap(({ before, after }) => [before, after].filter(isRegular))).catch(() => {});
 }
 
-/** Plans as many proposals from the start of the queue as go together. It writes no file and no ref. */
+/** Plans as many proposals from the start of the queue as can be written together. It writes no file and no ref. */
 export async function planBatch(queue: readonly Queued[], options: BatchOptions): Promise<Batch> {
   const { repository, contents, threeWay, committer, check } = options;
   const { git } = repository;

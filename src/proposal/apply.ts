@@ -49,7 +49,7 @@ export interface Applied {
   ref: string;
   outcome: "applied" | "already-applied" | "would-apply";
   files: number;
-  /** The files that had moved on and were merged. */
+  /** The files that had changed since the baseline and were merged. */
   merged: string[];
   /** How many files that no proposal of the queue touches differ from the first one's baseline. */
   other_changes: number;
@@ -191,7 +191,7 @@ class Landing {
   }
 }
 
-/** Writes exactly the proposals' bytes into the checkout. `error` says why the one after those `applied` did not go. */
+/** Writes exactly the proposals' bytes into the checkout. `error` says why the queue stopped after those `applied`. */
 export async function applyQueue(
   repository: Repository,
   queue: readonly Queued[],

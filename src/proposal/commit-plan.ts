@@ -28,7 +28,7 @@ export interface PlannedCommit {
   message: string;
   /** The changes to HEAD, as git stores them. There are none if HEAD has the proposal already. */
   changes: Change[];
-  /** The changes that keep the index as far from HEAD as it was. */
+  /** The changes to the index that leave the user's own staged changes as they were. */
   staged: Change[];
 }
 
@@ -97,7 +97,7 @@ export class CommitPlanner {
       committed,
       staged.map((change) => ({ ...change, after: change.before })),
     );
-    // An unmerged path has no entry to go on from.
+    // This removes the unmerged paths, which have no single entry to build on.
     update(index, staged);
     return new CommitPlanner(planning, committed, index);
   }

@@ -60,7 +60,7 @@ export class Committer {
     private readonly options: CommitOptions,
     readonly identity: { author: string; committer: string },
     private readonly hooks: Hooks,
-    /** Whether `git commit` has to make each commit. Otherwise it would add nothing, and they are all written at once. */
+    /** Whether hooks, signing or an editor need `git commit` for each commit. If not, all are written at once. */
     readonly needsGitCommit: boolean,
   ) {}
 

@@ -39,9 +39,9 @@ export interface Delivery {
   /** Null when nothing differs from the baseline. */
   proposal: Proposal | null;
   leftOut: LeftOut[];
-  /** Whether the files are still those that the standing message speaks for. */
+  /** Whether the files are still those that the existing message describes. */
   unchanged: boolean;
-  /** The message from now on. */
+  /** The message and verification to keep for the next save. */
   standing?: Standing;
   /** The stashes and commits that this call saved as proposals of their own. */
   kept: Kept[];
@@ -50,7 +50,7 @@ export interface Delivery {
 }
 
 export interface ProposalMetadata extends Pick<ModelReport, "answer" | "cutShort"> {
-  /** What edit verbs wrote. */
+  /** The paths that edit verbs wrote. */
   written: Iterable<GitPath>;
   /** The value of the trailer `Proffer-Verify`. */
   verify?: string | null;
@@ -70,7 +70,7 @@ export function wereDelivered(slot: Slot, changes: readonly Change[]): boolean {
   return bytesOf(slot.path("imported")).toString() === digestOf(changes);
 }
 
-/** The same facts about a proposal that an earlier run saved. */
+/** Builds the `Proposal` for one that an earlier run saved. */
 export async function proposalOf(
   git: Git,
   { ref, commit, baseline, message, changes }: StoredProposal,
@@ -80,7 +80,7 @@ export async function proposalOf(
   return { ref, commit, stat, size, flags, message, changes };
 }
 
-/** If no file has changed, the message stays unless the report completes it, and so does the verification unless one ran. */
+/** Picks the message. If no file changed, it keeps the old one unless the report completes unfinished work. */
 function messageFor(
   { standing, task, model, engine }: RunRecord,
   metadata: ProposalMetadata,

@@ -18,7 +18,7 @@ export interface Landed {
 export interface EarlierVersion {
   changes: readonly Change[];
   taken: readonly Change[];
-  /** The paths in which the two baselines differ. There the earlier version says nothing about the later one. */
+  /** The paths that differ between the two baselines. The earlier version is no basis for a merge in those. */
   moved: ReadonlySet<GitPath>;
 }
 

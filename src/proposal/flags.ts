@@ -69,7 +69,7 @@ const largeBytes = 50 * 1024 * 1024;
 /** The two texts of a changed file are compared only within these limits. */
 const compared = { files: 500, bytes: 512 * 1024 };
 
-/** What the two versions of a file show. Where they are not known, a test counts as changed. */
+/** Finds the reasons to flag a file in its two versions. A test file that was not read counts as changed. */
 function reasonsInText(path: string, before: Buffer | undefined, after: Buffer | undefined): string[] {
   if (!before || !after || before.includes(0)) return isTestFile(path) ? ["existing test changed"] : [];
   const [old, now] = [before, after].map((bytes) => new TextDecoder().decode(bytes)) as [string, string];

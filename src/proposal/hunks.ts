@@ -36,7 +36,7 @@ interface Edit {
   after: [number, number];
 }
 
-/** A changed file, and the way from a choice of ids to the change that they make. */
+/** A changed file, with a function that turns the chosen ids into a change. */
 export interface DividedFile {
   file: ChangedFile;
   /** Returns null if none of the ids is this file's. */

@@ -130,7 +130,7 @@ async function importObjects(slot: Slot, to: Recipient, store: Git, commits: rea
   await importLfsObjects(slot, to, store);
 }
 
-/** Lists the repositories of a run. The top one is last, so that its ref never names a commit that a submodule lacks. */
+/** Lists a run's repositories. The top one is last, so that its ref never names a commit that a submodule lacks. */
 export function recipientsOf({ commonDir, partialClone }: RunRecord, baseline: Baseline): [...Recipient[], Recipient] {
   return [...baseline.submodules, { ...baseline, path: top, commonDir, partialClone }];
 }

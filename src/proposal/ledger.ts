@@ -1,6 +1,7 @@
 /**
- * The one model of what a session has proposed, what the user has applied, and what a new worktree must be given. It is
- * pure: sessions/proposal-history.ts feeds it from the session's records and from git.
+ * Models what a session has proposed, what the user has applied, and what a new worktree must be given. It is pure:
+ * sessions/proposal-history.ts fills it from the session's records and from git. A "line" is a chain of runs of which
+ * each carried the unapplied changes of the one before. A run has "absorbed" the versions applied before its snapshot.
  */
 import type { GitPath } from "../git/paths.ts";
 import { type Change, sameEntry } from "../git/trees.ts";
@@ -27,7 +28,7 @@ const isSame = (one: Version, other?: Version): boolean => one.runId === other?.
 const includes = (list: readonly Version[], version: Version): boolean => list.some((one) => isSame(one, version));
 
 export class Ledger {
-  /** The last run that got as far as having files. */
+  /** The index of the last run that saved anything. */
   readonly #last: number;
 
   /** `runs` are in the order in which they started, including those that a rewind left behind. */
@@ -56,7 +57,7 @@ export class Ledger {
     return commit && !run?.tip && run && !this.isApplied({ runId: run.runId, commit }) ? run.runId : undefined;
   }
 
-  /** The latest version that grew into the standing one and was applied after that one's snapshot. */
+  /** The latest version in the standing proposal's line that was applied after that proposal's snapshot. */
   get newlyApplied(): Version | undefined {
     const line = this.#line(this.#last);
     const absorbed = this.absorbedBy(this.runs[this.#last]?.runId);
@@ -79,14 +80,14 @@ export class Ledger {
     const at = this.#indexOf(runId);
     const recorded = this.runs[at]?.absorbed;
     if (recorded || at < 0) return recorded ?? [];
-    // Without a record, only a run that was given nothing shows that what came before was applied by then.
+    // Version 0.1 recorded nothing. What was applied before the run's line began must have been in its snapshot.
     const start = this.#lineStart(at);
     return this.#versionsOf(this.runs.slice(0, start)).filter(this.isApplied);
   }
 
   /**
-   * Whether `applied` reached the checkout after the snapshot of `version`. If so, it gives what else reached it on the
-   * way: one version for each snapshot from the one to the other, and the versions that were applied meanwhile.
+   * Returns undefined if the snapshot of `version` already held `applied`. Otherwise it returns one version for each
+   * snapshot from `applied` to `version`, and the other versions that were applied between those snapshots.
    */
   between(applied: Version, version: Version): { snapshots: Version[]; absorbed: Version[] } | undefined {
     const [before, after] = [this.absorbedBy(applied.runId), this.absorbedBy(version.runId)];
@@ -114,7 +115,7 @@ export class Ledger {
     return Math.max(0, this.runs.findLastIndex(startsLine));
   }
 
-  /** The versions that grew into those of the run at that place, oldest first. */
+  /** Lists the versions in the line that ends with the run at index `at`, oldest first. */
   #line(at: number): Version[] {
     const versions = this.#versionsOf(this.runs.slice(this.#lineStart(at), at + 1));
     const { standing } = this;
@@ -129,9 +130,9 @@ export class Ledger {
 }
 
 /**
- * What is left of `changes` once the earlier version `applied` is in the checkout. A path that only the earlier version
- * has was put back by the agent, so it is put back again. That does not follow for a path that the user changed
- * between the two snapshots, so such a path is left as `changes` has it.
+ * Returns what is left of `changes` once the earlier version `applied` is in the checkout. If only the earlier version
+ * changes a path, the agent has reverted that since, so the result reverts it too. Paths that the user changed between
+ * the two snapshots are left as `changes` has them.
  */
 export function changesBeyond(
   changes: readonly Change[],

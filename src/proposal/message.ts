@@ -97,7 +97,7 @@ export function withDescription(message: string, description: string): string {
 /** Whether the message is of work that was stopped before the model was done. */
 export const endedEarly = (message: string): boolean => message.includes(`\n\nStatus: partial\n${earlyEnd}`);
 
-/** Whether the model says that work which ended early is complete as it is. Its answer is then more than a reply. */
+/** Whether the model reports that work which ended early is complete as it is. Its answer then updates the message. */
 export const completes = ({ answer, cutShort }: ModelReport, standing: string): boolean =>
   endedEarly(standing) && !cutShort && (answer ?? "").split("\n").some((line) => completesLine.test(line));
 

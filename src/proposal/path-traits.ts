@@ -19,7 +19,7 @@ export class PathTraits {
 
   constructor(private readonly git: Git) {}
 
-  /** Call this first, with as many paths at a time as are known. */
+  /** Loads the attributes. Call it before the other methods, and with many paths at once. */
   async load(paths: readonly GitPath[]): Promise<this> {
     const unknown = [...new Set(paths)].filter((path) => !this.#matches.has(path) && !/(^|\/)\.\.(\/|$)/.test(path));
     const sets = await withAttributes(this.git, unknown, patterns);

@@ -96,7 +96,7 @@ async function compare(
   };
 }
 
-/** The files hold some work if merging it into them would change nothing. */
+/** Whether the worktree has this work already, which is so if merging it would change nothing. */
 async function isInFiles(slot: Slot, { changes, omitted }: Difference): Promise<boolean> {
   const { pending, obstacles } = await planThreeWay(worktreeOf(slot), changes);
   return pending.length + obstacles.length + omitted.length === 0;

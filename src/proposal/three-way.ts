@@ -31,7 +31,7 @@ export async function mergeInto(
   return text ? { mode, oid: contents.add(text, ours.oid) } : undefined;
 }
 
-/** The base and their side, if the obstacle is a file that might merge. */
+/** Returns the change's two versions, if the obstacle is a file that might merge. */
 function sidesOf({ change: { before, after }, found }: Obstacle): Entry[] {
   return isRegular(found) && isRegular(before) && isRegular(after) ? [before, after] : [];
 }

@@ -66,8 +66,8 @@ export async function undoRecords(git: Git, folder = undoPrefix): Promise<UndoRe
 }
 
 /**
- * Returns the records that go when `isGone` runs do. The earlier ones of their checkouts go too, or `undo` would skip an
- * apply and take back one that the user does not expect. So do all but the last 20 of a checkout.
+ * Returns the records to delete with the runs that are gone. Earlier records of the same checkout are included, or
+ * `undo` would skip an apply and take back one that the user does not expect. A checkout keeps at most 20 applies.
  */
 export async function undoRefsOf(git: Git, isGone: (runId: string) => boolean): Promise<string[]> {
   const records = await undoRecords(git);

@@ -18,7 +18,7 @@ import { appliedPrefix, proposalRef } from "./refs.ts";
 import { type UndoFacts, undoFolder, undoRecords } from "./undo-record.ts";
 
 export interface UndoOptions {
-  /** Only answers. */
+  /** Checks whether the apply could be undone, and changes nothing. */
   check?: boolean;
   signal?: AbortSignal;
   notify?(message: string): void;

@@ -24,6 +24,6 @@ export function verificationOf(trailer: string | null | undefined): Verification
   return { command, passed: Boolean(passed), exit_code, ...(undelivered && { undelivered: undelivered.split(", ") }) };
 }
 
-/** Words a verification that did not pass. One that was stopped has not shown that anything fails. */
+/** Labels a verification that did not pass. One that was stopped is not called a failure. */
 export const failureLabel = (verification: Verification | null): string =>
   verification?.exit_code === null ? "verify was stopped" : "verify fails";

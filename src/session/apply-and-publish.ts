@@ -7,7 +7,7 @@ import type { Context } from "../settings/context.ts";
 import type { Settings } from "../settings/settings.ts";
 import { type Emit, errorEvent, type RunResult } from "./events.ts";
 
-/** A prompt that changed no file can succeed while the proposal that stands is unfinished or has failed its check. */
+/** Says why `--apply` must not apply. A prompt can succeed while an earlier proposal is unfinished or failing. */
 function doubtAbout(result: RunResult, { message }: Proposal, settings: Settings): string | undefined {
   const { exit_code, verdict, turns, final_answer } = result;
   // A read-only run does not repeat the session's check, so the earlier result counts.
@@ -28,7 +28,7 @@ function refuseUnprovenPass({ verify, run_id }: RunResult): void {
   throw new ProfferError("refused", message, `If it does not need them, run \`proffer apply ${run_id}\`.`);
 }
 
-/** `--apply` takes only work that the model finished and stands behind. */
+/** Applies the proposal for `--apply`, if the model finished it and no check failed. */
 async function applyIfAsked(
   result: RunResult,
   proposal: Proposal | null,
@@ -77,8 +77,8 @@ async function publishIfAsked(
 }
 
 /**
- * What `--pr` and `--apply` ask for, once the proposal is saved. It never rejects. The push comes first, since it runs
- * the user's hooks in the checkout, where they must not meet the agent's files.
+ * Carries out `--pr` and `--apply` once the proposal is saved, and never rejects. The push comes first, because it runs
+ * the user's hooks in the checkout, which must not hold the agent's files yet.
  */
 export async function applyAndPublish(
   saved: RunResult,
@@ -88,7 +88,7 @@ export async function applyAndPublish(
   emit: Emit,
 ): Promise<RunResult> {
   const published = await publishIfAsked(saved, context, signal, emit);
-  // Ctrl+C during the push calls off the apply too. A refusal does not.
+  // Ctrl+C during the push cancels the apply too. A push that was refused does not.
   const standing = published.exit_code === exitCodes.cancelled ? { ...saved, ...published } : saved;
   return { ...saved, ...(await applyIfAsked(standing, proposal, context, emit)), ...published };
 }

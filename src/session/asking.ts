@@ -1,4 +1,4 @@
-/** What an extension can ask the user. */
+/** Implements the questions that an extension can put to the user. */
 import { oneLine } from "../base/text.ts";
 import type { Asking } from "../customising/extension-api.ts";
 import type { Redactor } from "../sessions/redact.ts";
@@ -6,7 +6,7 @@ import type { Questions } from "./questions.ts";
 
 const maxChoices = 100;
 
-/** Without `questions`, nobody answers. */
+/** Without `questions`, every question is declined. */
 export function askingOf(questions: Questions | undefined, redactor: Redactor, signal: AbortSignal): Asking {
   const shown = (text: unknown): string => redactor.text(String(text));
   return {

@@ -1,4 +1,4 @@
-/** `--attempts`, and a race of agents: one task in several sessions at once, from one baseline and on one budget. */
+/** Runs one task in several sessions at once, with one baseline and one budget, and picks the best result. */
 
 import { Meter } from "../agent/meter.ts";
 import { together } from "../base/concurrency.ts";
@@ -27,8 +27,8 @@ type Entrant = SessionOptions & { emit: Emit };
 const endings: readonly number[] = [exitCodes.ok, exitCodes.unverified, exitCodes.limit, exitCodes.cancelled];
 
 /**
- * Ranks are compared from the left, and lower is better. An attempt that changed nothing has the smallest diff and, in a
- * follow-up, the earlier proposal's verdict. Neither may make it win.
+ * Ranks are compared from the left, and lower is better. An attempt that changed nothing must not win because its diff
+ * is the smallest, or because it inherited the verdict of an earlier proposal.
  */
 function rankOf({ exit_code, final_answer, verify, flags, size, ...attempt }: Attempt, unchanged: boolean): number[] {
   const verdict = unchanged ? verdictOf(final_answer ?? "") : attempt.verdict;
@@ -83,7 +83,7 @@ async function prefer(winner: Attempt, all: Attempt[], repository: Repository, {
   await updateRefs(repository.git, new Map(losers.map(({ run_id, commit }) => [lostRef(run_id ?? ""), commit])));
 }
 
-/** It rejects only if the attempts cannot start. */
+/** Runs `--attempts`, or a race of several agents. It rejects only if the attempts cannot start. */
 export async function runAttempts(
   options: Context & { origin: Origin; emit: Emit; onOpen?(session: Session): void },
   prompt: Prompt,

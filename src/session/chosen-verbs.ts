@@ -1,10 +1,10 @@
-/** What a list of verbs means, in `--verbs` or in an agent's definition. */
+/** Interprets a list of verbs, from `--verbs` or from an agent's definition. */
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { hostVerbs, replaceableVerbs } from "../tools/host-verbs.ts";
 import { verbsFor } from "../tools/verb-table.ts";
 
-/** Without a list, every verb is chosen. Some come unasked, or a folded output or a job would be a dead end. */
+/** Without a list, every verb is chosen. `expand`, `help` and `wait` are implied, since other verbs need them. */
 export function isChosen(name: string, list: readonly string[] | undefined): boolean {
   if (!list || list.includes(name) || name === "expand" || name === "help") return true;
   return name === "wait" && (list.includes("bash-smart") || list.includes("delegate"));

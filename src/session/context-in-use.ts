@@ -4,8 +4,8 @@ import type { SessionRecord } from "../sessions/records.ts";
 import { toolDefinition } from "../tools/definition.ts";
 
 /**
- * The tokens that a conversation takes before its next request: what the gateway counted for the last reply on this
- * branch, or an estimate if it counted none or the conversation was shortened since.
+ * Counts a conversation's tokens between prompts. It uses the gateway's count for the last reply, or an estimate if
+ * there is none or the conversation has been shortened since.
  */
 export function tokensAtRest(branch: readonly SessionRecord[], view: readonly Message[], system: string): number {
   const last = branch.findLast(

@@ -6,8 +6,8 @@ import type { Customisations } from "./customisations.ts";
 import { familyOf } from "./dispatch/subagent-model.ts";
 
 /**
- * With `--max-cost`, the rates of every model that the work may use. It throws if one is unknown. The model and the
- * subagents can change during a session, so each prompt asks again.
+ * Finds the rates of every model that may be used under `--max-cost`, and throws if one is unknown. Each prompt calls
+ * it again, because the model and the subagents can change during a session.
  */
 export async function ratesForCap(
   { settings, env }: Context,

@@ -29,7 +29,7 @@ import type { Questions } from "./questions.ts";
 import { Reporter } from "./reporter.ts";
 
 interface Options {
-  /** A run of one command has no use for any of them, so none is read. */
+  /** With `runsCommand`, as for `proffer exec`, no customisation is read. */
   context: Context & { runsCommand?: boolean };
   mode: Exclude<Audience, "subagent">;
   reporter: Reporter;
@@ -51,7 +51,7 @@ export class Customisations {
   readonly memory: Memory;
   collection!: Collection;
   mcp!: FoundServers;
-  /** Whether somebody could answer questions when the prompt began. It holds for that prompt, as the list of verbs must. */
+  /** Whether somebody could answer questions when the prompt began. It is fixed for a prompt, like the list of verbs. */
   isAttended: boolean;
   #lastOutput = 2_000_000;
 
@@ -74,13 +74,13 @@ export class Customisations {
     return customisations;
   }
 
-  /** For a front end that has no session yet, and wants the prompt or the commands. It loads extensions. */
+  /** Loads the customisations, extensions included, for a front end that has no session yet. */
   static async preview(context: Context, mode: Options["mode"]): Promise<Customisations> {
     const project = await projectAround(context.cwd, context.env);
     return Customisations.open({ context, mode, project, reporter: new Reporter(context, () => {}) });
   }
 
-  /** For a command that talks to the gateway without a session. It loads extensions only if one has to name that. */
+  /** Returns the context for using the gateway without a session. It loads extensions only if one supplies it. */
   static async gatewayContext(context: Context): Promise<Context> {
     if (!context.settings.awaitsProvider) return context;
     return (await Customisations.preview(context, "one-shot")).withProviders(context);
@@ -99,7 +99,7 @@ export class Customisations {
     return this.options.project.root;
   }
 
-  /** Reads the files again, and says what there is now. */
+  /** Reads the files again, and returns a summary such as "2 instruction files, 1 skill, …". */
   async reload(): Promise<string> {
     const { context, project, reporter } = this.options;
     const forRun: RunExtensions = {
@@ -188,7 +188,7 @@ export class Customisations {
       mcp: this.serversOf(agent).length > 0,
       tasks: !agent,
       ask: !agent && this.isAttended,
-      // Where someone watches the text, a report that may be taken back would mislead.
+      // `finish` sends the report before the results are in, which would mislead someone who is watching.
       finish: !agent && mode === "one-shot" && accessOf(context.settings) === "full",
       remember: !agent && memory,
       delegate: !agent && mode !== "acp",
@@ -254,12 +254,12 @@ export class Customisations {
     return expand(task, this.commands, this.asking(signal));
   }
 
-  /** A number for stored output that belongs to no call. It lies above those of the model's calls and proffer's commands. */
+  /** Numbers a stored output that belongs to no call, above those of the model's calls and proffer's commands. */
   outputNumber(): number {
     return ++this.#lastOutput;
   }
 
-  /** Extensions hear of a result just before it goes out, since nothing may follow it. */
+  /** Gives extensions the result just before it is emitted, since no event may follow it. */
   async finish(result: RunResult): Promise<void> {
     const extensions = this.collection?.extensions;
     extensions?.hear({ ...this.options.reporter.redactor.data(result) });

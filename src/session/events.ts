@@ -110,7 +110,7 @@ export interface RunResult {
   verdict: Verdict | null;
   verify: Verification | null;
   flags: Flag[];
-  /** Stashes and commits that the agent left during this prompt. Each is a proposal of its own. */
+  /** The stashes and commits that the agent left behind during this prompt. Each is saved as a proposal of its own. */
   kept: Kept[];
   /** Only with `--allow-host`: what was refused during this prompt. */
   refused_hosts?: RefusedHost[];
@@ -134,10 +134,10 @@ export interface Attempt
   elapsed_ms: number;
 }
 
-/** With `--attempts`, the events of each attempt say whose they are. The name `attempt` is already a field of `retry`. */
+/** With `--attempts`, each event names its attempt. The field is not called `attempt`, because `retry` uses that name. */
 type OfAttempt = { attempt_number?: number; run_id?: string | null };
 
-/** All that a run tells its front end. `session` comes first, unless the run cannot start, and `result` last. */
+/** The events that a run sends to its front end. `session` is first, unless the run cannot start, and `result` is last. */
 export type RunEvent = OfAttempt &
   (
     | SessionEvent

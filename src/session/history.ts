@@ -34,7 +34,7 @@ export type Origin = { kind: "new" } | { kind: "continue" } | { kind: "resume" |
 type Source = SessionInfo & { otherCheckout?: string };
 type Checkout = Project & { root: string };
 
-/** The stored session that `origin` names. */
+/** Finds the stored session that `origin` names, and throws if it belongs to another project. */
 export function sourceOf(origin: Origin, { folders }: Context, project: Checkout): Source | undefined {
   if (origin.kind === "new") return undefined;
   const data = ensureDataFolder(folders);
@@ -151,12 +151,12 @@ export class History {
     if (entry.type === "message" && entry.message.role === "user" && entry.message.steers) this.onSteered();
   }
 
-  /** It is stored with the next message or checkpoint, where earlier releases pass over it. */
+  /** The note is stored as a field of the next message or checkpoint, which earlier releases ignore. */
   noteSubagent(subagent: SubagentNote): void {
     this.#subagentNotes.push(subagent);
   }
 
-  /** Names the stored output of a command that proffer runs itself, far above the numbers of the model's calls. */
+  /** The number for the stored output of a command that proffer runs itself. */
   get ownOutputNumber(): number {
     return firstOwnOutputNumber + this.records.length;
   }
@@ -172,7 +172,7 @@ export class History {
     if (entry) this.append(entry);
   }
 
-  /** The present branch, fit to go on with even if the last writer was killed in the middle of a call. */
+  /** Rebuilds the conversation of the present branch, and closes any calls that a killed process left open. */
   conversation(): Conversation {
     const { branch } = this;
     const { blankBefore, from, summary, clipFirst }: CompactionState =
@@ -192,7 +192,7 @@ export class History {
     return conversation;
   }
 
-  /** The model was told that these work in the background, and would go on counting on their changes. */
+  /** Tells the model of background subagents that died, so that it does not count on their changes. */
   #tellOfLostSubagents(conversation: Conversation): void {
     const notes = [...this.branch.flatMap(subagentNotesOf), ...this.#subagentNotes];
     const reported = new Set(notes.flatMap(({ id, state }) => (state === "reported" ? id : [])));

@@ -25,7 +25,7 @@ import { type Prompt, Session } from "./session.ts";
 import { type StandingProposal, standingProposal } from "./standing-proposal.ts";
 
 interface FrontEnd {
-  /** Reads the settings, below those that are given. */
+  /** Reads the settings again, with `above` overriding them. */
   load(above: Layer): Context;
   emit: Emit;
   dialog: Dialog;
@@ -33,7 +33,7 @@ interface FrontEnd {
   onSteered?(): void;
 }
 
-/** A session that was left: the id to resume it by, and the ref of its unapplied proposal. */
+/** Describes a session that the user has left: the id to resume it by, and the ref of its unapplied proposal. */
 export interface Left {
   id?: string;
   ref?: string;
@@ -46,8 +46,8 @@ const goAhead = /^\s*(?:(?:yes|ok|okay)[,.!]?\s+)?go ahead[.!]?\s*$/i;
 type Adoption = { kind: "whole" | "gateway-only" } | { kind: "new-session"; left: Left };
 
 /**
- * One person at one repository, going from session to session and changing settings on the way. A new session is opened
- * by its first prompt, so that its snapshot is as fresh as can be. The caller lets one async method end before the next.
+ * One user's work in one repository, across sessions and changes of settings. A new session is opened only by its first
+ * prompt, so that its snapshot is fresh. The caller must not run two async methods at once.
  */
 export class InteractiveSession {
   context: Context;
@@ -62,15 +62,15 @@ export class InteractiveSession {
   /** A provider that the user has picked in place of the gateway of the settings. */
   pickedProvider: string | undefined;
   #plans = false;
-  /** The context whose model the session has. */
+  /** The context from which the session's present model was taken. */
   #modelContext: Context | undefined;
   /** The comments on the diff that have not been sent yet. */
   readonly comments: Comment[] = [];
   /** What the next session to be opened starts from. */
   #origin: Origin = { kind: "new" };
-  /** Who worked in the session that is being resumed. */
+  /** The engine of the session that is about to be resumed. */
   #expected: string | undefined;
-  /** What the user has picked here. It beats flags and variables. */
+  /** The settings that the user has picked in the front end. They override flags and variables. */
   #chosen: Layer = {};
   /** Lists the user's own commands while there is no session. */
   #preview: Promise<Customisations> | undefined;
@@ -116,7 +116,7 @@ export class InteractiveSession {
     return said && !session.options.settings.noSession ? session.id : undefined;
   }
 
-  /** The worktrees that stay: by the user's wish, or because their changes are `unsaved` and not rescued since. */
+  /** The worktrees that were kept, either on request or because their changes are `unsaved` and not yet rescued. */
   get kept(): Array<{ worktree: string; unsaved: boolean }> {
     return [...this.#kept].flatMap(([worktree, unsaved]) => (existsSync(worktree) ? { worktree, unsaved } : []));
   }
@@ -125,13 +125,13 @@ export class InteractiveSession {
     return this.kept.some(({ unsaved }) => unsaved);
   }
 
-  /** Whether the session runs with settings that have changed since, other than a front end's own. */
+  /** Whether settings have changed in a way that takes effect only through `reopen`. */
   get outdated(): boolean {
     const { session, context, otherAgent } = this;
     return session !== undefined && needsNewRun(session.options.settings, context.settings, Boolean(otherAgent));
   }
 
-  /** The settings of the model that the session has yet to be given. */
+  /** The names of the model settings that have changed and that `passModelOn` has not yet applied. */
   get modelChanges(): string[] {
     const { session, context } = this;
     return session ? changedModelSettings((this.#modelContext ?? context).settings, context.settings) : [];
@@ -214,7 +214,7 @@ export class InteractiveSession {
     return this.#preview;
   }
 
-  /** Unless it has a name, the session is named after `task`, as is a proposal whose prompt ends without an answer. */
+  /** Opens the session if necessary. One without a title is named after `task`. */
   async open(signal: AbortSignal, task = ""): Promise<Session> {
     if (!this.session) this.#isFresh = task !== "";
     this.session ??= await this.#opened(this.#origin, this.title || this.#titleFrom(task), this.meter, signal);
@@ -242,7 +242,7 @@ export class InteractiveSession {
     return { kind: "whole" };
   }
 
-  /** If the other session cannot be opened, this one goes on. */
+  /** Switches to another session. If that one cannot be opened, the present one stays open. */
   async switchTo(origin: Origin, signal: AbortSignal): Promise<Left> {
     const proposal = await this.findProposal();
     const left = { id: this.storedId, ref: proposal?.applied ? undefined : proposal?.ref };
@@ -264,7 +264,7 @@ export class InteractiveSession {
         meter.add({ model: "", ...record, usage: record.usage, content: [] });
     }
     await this.findProposal();
-    // The changes of a session that is taken up again are in its present proposal.
+    // A resumed session's changes are in its present proposal, so they no longer count as left behind.
     if (origin.kind === "resume") this.leftBehind.delete(this.proposal?.ref ?? "");
     return left;
   }
@@ -340,7 +340,7 @@ export class InteractiveSession {
     return result;
   }
 
-  /** Looks at the refs again. A proposal that was applied stands until there is another. */
+  /** Reads the session's proposal from git again. An applied proposal is remembered until there is another. */
   async findProposal(): Promise<InteractiveSession["proposal"]> {
     const { session, proposal: earlier } = this;
     const { git } = this.repository;

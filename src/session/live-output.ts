@@ -7,7 +7,7 @@ const shown = { lines: 20, lineLength: 300 };
 const progress = /^(\.[.EFsx]*|[#=>*]+|\d{1,3}(\.\d)?%)$/;
 
 export class LiveOutput {
-  /** It is asked as each command starts. While it says no, the tool process keeps and sends nothing. */
+  /** Is checked when each command starts. If it returns false, the tool process sends no live output. */
   isWanted = (): boolean => false;
   /** The call that the tool process is working on. Commands run one at a time. */
   #callId = "";
@@ -27,7 +27,7 @@ export class LiveOutput {
     [this.#callId, this.#last] = [callId, ""];
   }
 
-  /** Takes the end of the output so far. Half a secret could not be masked, so the cuts come after the redaction. */
+  /** Emits the end of the output so far. It redacts before it cuts, because half a secret would not be recognised. */
   show(tail: string, id = this.#callId): void {
     const safe = this.redactor.safeLength(tail);
     const whole = this.redactor.text(progress.test(tail.slice(safe)) ? tail : tail.slice(0, safe));

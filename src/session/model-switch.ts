@@ -8,7 +8,7 @@ import { gatewayOutline } from "../settings/gateways.ts";
 import { atProvider, type ModelName, parseModelName, providerInUse } from "../settings/model-names.ts";
 import type { InteractiveSession } from "./interactive-session.ts";
 
-/** The context with the providers of extensions, which takes loading those. */
+/** Adds the providers of extensions to the context. This loads the extensions. */
 export async function withAllProviders(interactive: InteractiveSession, context: Context): Promise<Context> {
   return (await interactive.customisations()).withProviders(context);
 }
@@ -19,7 +19,7 @@ export async function contextAt(interactive: InteractiveSession, provider: strin
   return context.settings.awaitsProvider ? withAllProviders(interactive, context) : context;
 }
 
-/** Gives the provider of the settings its name, so that two names of one model are equal. */
+/** Fills in the default provider, so that two names of the same model compare as equal. */
 function fullName(interactive: InteractiveSession, { provider, model }: ModelName): ModelName {
   return { provider: provider ?? providerInUse(interactive.contextWith({}).settings), model };
 }
@@ -47,7 +47,7 @@ export async function chosenModels(interactive: InteractiveSession): Promise<Mod
   return names.map((name) => fullName(interactive, name));
 }
 
-/** The model takes the next request, in the same run. If it has no key, or `--max-cost` no price for it, nothing changes. */
+/** Switches the model from the next request on. It throws if there is no key, or no price for `--max-cost`. */
 export async function switchModel(interactive: InteractiveSession, { provider, model }: ModelName): Promise<void> {
   const there = await contextAt(interactive, provider);
   const context = { ...there, settings: { ...there.settings, model } };
@@ -57,7 +57,7 @@ export async function switchModel(interactive: InteractiveSession, { provider, m
   interactive.passModelOn();
 }
 
-/** The chosen models in the order in which to try them: from the one after the present one on. */
+/** Lists the other chosen models, starting with the one after the present model. */
 export async function modelsAfterPresent(interactive: InteractiveSession): Promise<ModelName[]> {
   const chosen = await chosenModels(interactive);
   const present = presentModel(interactive);
@@ -65,7 +65,7 @@ export async function modelsAfterPresent(interactive: InteractiveSession): Promi
   return [...chosen.slice(at + 1), ...chosen.slice(0, Math.max(0, at))].filter((name) => !isSameModel(name, present));
 }
 
-/** The levels that differ for whoever works. Undefined leaves the level to the model. */
+/** Lists the thinking levels of the present model or agent. Undefined stands for the model's own default. */
 export function thinkingLevelsOf(interactive: InteractiveSession): Array<ThinkingLevel | undefined> {
   const { session, otherAgent, context } = interactive;
   if (otherAgent) {

@@ -18,7 +18,7 @@ export interface RunOptions extends Context, Pick<Prompt, "task" | "attachments"
 export interface RunPlan
   extends Partial<Pick<RunOptions, "task" | "attachments" | "origin" | "settings" | "onOpen">>,
     Pick<SessionOptions, "resolving" | "runsCommand" | "startWorker"> {
-  /** Adds to the task once the snapshot is taken. It does not go with `--attempts`. */
+  /** Returns content to add to the task once the snapshot is taken. A plan that has it runs a single attempt. */
   attach?(session: Session): Promise<UserContent[]>;
   addToResult?(result: RunResult): Partial<RunResult>;
 }
@@ -49,7 +49,7 @@ async function runAsPlanned(options: RunOptions & RunPlan, startedAt: number, re
   });
 }
 
-/** One task from snapshot to proposal. It never rejects: every ending is a `result`, which is also the last event. */
+/** Runs one task from snapshot to proposal. It never rejects: it always returns a `result`, and emits that last. */
 export async function run(given: RunOptions, makePlan?: () => Promise<RunPlan>): Promise<RunResult> {
   const { signal } = given;
   const startedAt = Date.now();

@@ -2,7 +2,7 @@ import { onAbort } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 
-/** What is put to the user. Without a `kind`, it takes yes or no. */
+/** A question for the user. Without a `kind`, the answer is yes or no. */
 export interface Asked {
   text: string;
   kind?: "select" | "input";
@@ -19,7 +19,6 @@ export interface Question extends Asked {
   question_id: number;
 }
 
-/** The user is asked something, and answers. */
 export type QuestionEvent =
   ({ type: "question" } & Question) | { type: "question_answered"; question_id: number; yes: boolean; value?: string };
 

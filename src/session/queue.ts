@@ -11,7 +11,7 @@ interface Turn<Item> {
   drop(): void;
 }
 
-/** Gives a session one thing to do at a time, in the order of arrival. An item says what that thing is. */
+/** Runs a session's actions one at a time, in the order of arrival. Each action has an item that describes it. */
 export class Queue<Item> {
   readonly #waiting: Turn<Item>[] = [];
   #running: Turn<Item> | undefined;
@@ -36,7 +36,7 @@ export class Queue<Item> {
     return this.#waiting.map(({ item }) => item);
   }
 
-  /** Gives undefined if it is dropped. `signal` cancels this item alone, whether it waits or runs. */
+  /** Resolves with the action's result, or undefined if it is dropped. `signal` cancels only this action. */
   add<T>(item: Item, action: (signal: AbortSignal) => Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
     let stopListening: (() => void) | undefined;
     return new Promise<T | undefined>((resolve, reject) => {

@@ -24,7 +24,7 @@ const spared = [
   "stat",
 ];
 
-/** These can come in the middle of a reply, where they must not free the first half of a secret. */
+/** These can arrive in the middle of a reply, and must not flush held-back text that may be half a secret. */
 const asides: ReadonlyArray<RunEvent["type"]> = ["subagent", "status_line", "notice", "tool_output", "changes"];
 
 const streamed: ReadonlyArray<RunEvent["type"]> = ["text", "thinking", "tool_output", "changes"];
@@ -46,7 +46,7 @@ export class Reporter {
   observer: Emit | undefined;
   /** Sees each event after the front end has. */
   watcher: Emit | undefined;
-  /** The session and the flags that a hint names, where it tells the user to go on. */
+  /** The session id and flags to put into a hint that tells the user how to continue. */
   followUp: { id: string; flags: readonly string[] } | undefined;
   readonly #waiting: RunEvent[] = [];
   readonly #holds = new Set<object>();
@@ -80,7 +80,7 @@ export class Reporter {
 
   readonly notify = (message: string): void => void this.emit({ type: "notice", message });
 
-  /** For a failure after the work is safe, when nothing may keep its ref from being reported. */
+  /** Turns a failure after the save into a notice, so that the proposal's ref is still reported. */
   readonly afterSaving = (error: unknown): null => {
     this.notify(`The work is saved, but: ${messageOf(error)}`);
     return null;
@@ -104,7 +104,7 @@ export class Reporter {
       if (event.type !== this.#unsentType) this.#sendText(this.#unsent.length);
       this.#unsentType = event.type;
       this.#unsent += event.text;
-      // More of the same word frees nothing, and looking again for each piece of a long one would take quadratic time.
+      // Nothing can be sent before the word ends, and checking each piece of a long word would take quadratic time.
       if (/[^!-~]/.test(event.text)) this.#sendText(this.redactor.safeLength(this.#unsent));
       return event;
     }

@@ -20,7 +20,7 @@ function statusOf({ ending, verify }: Outcome): [RunResult["status"], exitCode: 
   }
 }
 
-/** `verdict` and `verify` speak of the proposal, so after a prompt that changed no file they are those that stood. */
+/** `verdict` and `verify` describe the proposal, so a prompt that changed no file keeps the earlier values. */
 export function resultOf(
   outcome: Outcome,
   { usage, cost }: Meter,

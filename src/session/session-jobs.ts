@@ -1,4 +1,4 @@
-/** What works for a session beside its model, and what the user can do about it: look, steer and stop. */
+/** Lets the user list, read, steer and stop a session's subagents and background commands. */
 import type { LoopEvent } from "../agent/loop.ts";
 import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -46,7 +46,7 @@ export interface Steerable {
 const maxEnded = 16;
 const maxEventsAtOnce = 5000;
 
-/** The model may never have been told of a command that it did not start, so such a one is not spelled out. */
+/** Names a job for the model. A command that the user started may be private, so its text is left out. */
 function forModel({ kind, name, job_id, text }: Job): string {
   if (kind === "subagent") return `the subagent ${name}`;
   return Number(job_id) < firstOwnOutputNumber
@@ -113,14 +113,14 @@ export class SessionJobs {
   async stop(id: string): Promise<void> {
     const job = await this.#find(id);
     const told = `The user stopped ${forModel(job)}. Do not start it again unless the user asks for that.`;
-    // A call that waits for the job returns at once, and the model has to hear why together with its result.
+    // The note is added first, because a `wait` returns as soon as the job stops and must already carry the reason.
     if (job.state === "running") this.#news.push(told);
     if (this.#subagent(id)?.stop() ?? (await this.tools()?.stopJob(Number(id)))) return;
     if (job.state === "running" && this.#news.includes(told)) this.#news.splice(this.#news.lastIndexOf(told), 1);
     throw hasEnded(job);
   }
 
-  /** What the user has done to jobs that the model has yet to hear of. */
+  /** Returns and clears the notes that tell the model what the user has done to jobs. */
   takeNews(): string[] {
     return this.#news.splice(0);
   }

@@ -41,9 +41,9 @@ export type { Prompt };
 export interface SessionOptions extends WorktreeOptions {
   mode: Exclude<Audience, "subagent">;
   origin: Origin;
-  /** Also counts what this session uses, and may cap it. */
+  /** A shared meter that also counts what this session uses, and may cap it. */
   budget?: Meter;
-  /** Who does the work, if that is not for the settings to say. */
+  /** Starts the worker. Without it, the settings choose one. */
   startWorker?: StartWorker;
 }
 
@@ -51,8 +51,8 @@ const staleRules =
   "The permission rules have changed, and this session still has the earlier ones. Close it and open it again.";
 
 /**
- * The one lifecycle for every front end: prepare the files, let the engine work, save, and report. The caller lets one
- * asynchronous method finish before it calls the next.
+ * Takes each prompt through the same steps for every front end: prepare the files, let the engine work, save, and
+ * report. The caller must not run two async methods at once.
  */
 export class Session<B extends Backend = WorktreeBackend> {
   /** Counts all that the session has used since it was opened. */
@@ -60,7 +60,7 @@ export class Session<B extends Backend = WorktreeBackend> {
   /** How the latest prompt ended. */
   lastEnding: Ending = { kind: "finished" };
   #takesSteering = false;
-  /** The tokens in use when the session had this many records. */
+  /** Caches the count of tokens for this number of records. */
   #atRest: { length: number; tokens: number } | undefined;
   #inProgress: WorkInProgress | undefined;
 
@@ -139,7 +139,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     return this.worker.name.engine;
   }
 
-  /** It is empty if the worker has none, or has not named it. */
+  /** The model's name. It is empty if the worker has no model, or has not named it. */
   get model(): string {
     return this.worker.name.model;
   }
@@ -154,7 +154,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     return this.backend.proposalRef ?? null;
   }
 
-  /** It is 0 before the first message, and while another agent has not said. */
+  /** The tokens in the context. It is 0 before the first reply, and until another agent reports a count. */
   get tokensInUse(): number {
     const { worker, history } = this;
     const { length } = history.records;
@@ -169,7 +169,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     return this.#atRest.tokens;
   }
 
-  /** It is 0 if the worker does not say. */
+  /** The model's window in tokens, or 0 if the worker does not report one. */
   async contextWindow(signal: AbortSignal): Promise<number> {
     return (await this.worker.contextWindow?.(signal)) ?? 0;
   }
@@ -192,7 +192,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     return (await this.#inProgress?.now()) ?? null;
   }
 
-  /** One prompt, to its proposal. Every ending is a `result`, which it emits and returns. */
+  /** Runs a prompt and saves its proposal. However it ends, it emits and returns a `result`. */
   async prompt(prompt: Prompt): Promise<RunResult> {
     const { saved, proposal } = await this.attempt(prompt);
     const { options, reporter } = this;
@@ -248,7 +248,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     this.worker.useModelOf?.(context);
   }
 
-  /** Reads instructions, skills, templates, agents and extensions again. Says what there is now. */
+  /** Reads instructions, skills, templates, agents and extensions again, and returns a summary of them. */
   async reload(): Promise<string> {
     const summary = await this.customisations.reload();
     this.worker.reloaded?.();
@@ -260,7 +260,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     return (await this.worker.compact?.(this.meter, signal, instructions)) ?? false;
   }
 
-  /** Gives the files back. Returns where the worktree is, if it is kept. Extensions may be kept to hear the result. */
+  /** Closes the session. Returns the worktree's path if it is kept. Extensions can be kept open to get the result. */
   async close({ keepsExtensions = false } = {}): Promise<string | null> {
     const kept = await this.backend.close();
     await this.worker.close?.();
@@ -325,7 +325,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     });
   }
 
-  /** Only a person at the UI sees the changes as they come, so no other run spends time on them. */
+  /** Starts to emit `changes` events. Only the UI shows them, so other modes skip the work. */
   async #follow({ workspace, tools }: Pick<PreparedFiles, "workspace" | "tools">): Promise<void> {
     const { reporter } = this;
     tools.live = reporter.live;
@@ -333,7 +333,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     const inProgress = new (await import("./work-in-progress.ts")).WorkInProgress(workspace, reporter);
     this.#inProgress = inProgress;
     reporter.observer = (event) => inProgress.hear(event);
-    // Another agent starts its commands without waiting for a look.
+    // Another agent's commands do not wait for the first reading of the files, so it has to finish now.
     if (this.engine !== ownEngine) await inProgress.atStart;
   }
 

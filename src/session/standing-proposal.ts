@@ -17,7 +17,7 @@ export interface StandingProposal extends ProposalName {
   applied: boolean;
 }
 
-/** What a person needs to know of a proposal, as things are now. `known` is reused if it is of the same commit. */
+/** Describes a proposal for a front end. The facts in `known` are reused if it has the same commit. */
 export async function standingProposal(
   git: Git,
   name: ProposalName,

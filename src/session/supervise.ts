@@ -48,7 +48,7 @@ async function untilVerified(work: Work): Promise<Ending> {
   }
 }
 
-/** The findings go back to the model once, and what it then changes is verified again. */
+/** Adds `--review`. The model gets the findings once, and whatever it then changes is verified again. */
 async function untilReviewed(work: Work): Promise<Ending> {
   const { engine, files, outcome, signal } = work;
   const ending = await untilVerified(work);
@@ -63,7 +63,7 @@ async function untilReviewed(work: Work): Promise<Ending> {
   return untilVerified(work);
 }
 
-/** It never rejects. `deadline` is in epoch milliseconds, and what has started by then gets a little longer. */
+/** Never rejects. `deadline` is in epoch milliseconds, and a step that is running by then gets `graceMs` more. */
 export async function supervise(
   engine: Engine,
   files: PreparedFiles,

@@ -1,6 +1,6 @@
 /**
- * Follows the worktree while a prompt runs. It looks after each call that may have changed a file, while the model is
- * writing its next reply, and only the next call waits for that.
+ * Emits `changes` events while a prompt runs. After each call that may have changed a file, it takes a "look", which
+ * reads the worktree into a git tree. That overlaps with the model's next reply, and only the next call waits for it.
  */
 import { textOf } from "../git/paths.ts";
 import { diffTrees } from "../git/trees.ts";
@@ -26,15 +26,15 @@ export interface Unsaved {
 const settleMs = 20;
 const maxDiffBytes = 64 * 1024;
 const maxPaths = 20;
-/** Another agent's calls for these come with a diff of their own, or change nothing. */
+/** The effects of verbs that are not in the verb table, such as another agent's `edit`. */
 const otherVerbs: Record<string, "reads" | "edits"> = { edit: "edits", fetch: "reads", tasks: "reads", ask: "reads" };
 
 /** The tree that a look has found, or nothing if it could not be taken. */
 type Seen = Promise<string | undefined>;
 
-/** It serves one prompt, or one command of the user's. */
+/** An instance follows one prompt, or one command of the user's. */
 export class WorkInProgress {
-  /** The files as the work found them. */
+  /** The files when the prompt or command began. */
   readonly atStart: Seen;
   #latest: Seen;
   /** The files as the front end knows them. */
@@ -46,7 +46,7 @@ export class WorkInProgress {
   #hasEnded = false;
   #timer: NodeJS.Timeout | undefined;
   #reports: Promise<unknown>;
-  /** The open calls that may change files. One that does not say what it changes has the files from before it. */
+  /** The running calls that may change files. Each one that is not an edit maps to the files from before it. */
   readonly #calls = new Map<string, Seen | undefined>();
   /** A `replace` that is the only change since the last look. Its diff has the whole lines, which its arguments lack. */
   #loneReplace: { id: string; before: Seen } | undefined;

@@ -1,4 +1,4 @@
-/** The names that the user gave to prompts. They lie beside the session, where earlier releases pass over them. */
+/** The names that the user gave to prompts. They are in a file beside the session, which earlier releases ignore. */
 import * as z from "zod";
 import { bytesOf, writeAtomically } from "../base/files.ts";
 import { jsonLine, parseJson } from "../base/text.ts";

@@ -1,4 +1,4 @@
-/** Reads a session's proposals from its records and from git, for the ledger to judge. */
+/** Reads a session's proposals from its records and from git, and builds their `Ledger`. */
 import { together } from "../base/concurrency.ts";
 import type { Git } from "../git/git.ts";
 import type { GitPath } from "../git/paths.ts";

@@ -29,7 +29,7 @@ function recordIn(text: string, path: string, line: number): SessionRecord {
 const isUnsyncedFrom = (path: string, start: number): boolean =>
   !readFileSync(path).includes('"type":"checkpoint"', start);
 
-/** The whole records after `position`, which it moves on. A last line without its line feed was torn, and is left. */
+/** Reads the records after `position`, and advances that. A last line without a line feed is torn, and is skipped. */
 export async function readRecords(path: string, position: Position = { bytes: 0, lines: 0 }): Promise<SessionRecord[]> {
   const records: SessionRecord[] = [];
   const known = position.bytes === 0 ? new Set<string | null>([null]) : undefined;

@@ -66,7 +66,7 @@ export class Redactor {
     return excerpt;
   }
 
-  /** A copy of JSON data with every string redacted, but for those under the names in `spared`. */
+  /** Copies JSON data and redacts every string, except in the fields that `spared` names. */
   data<T>(value: T, spared: readonly string[] = []): T {
     if (typeof value === "string") return this.text(value) as T;
     if (Array.isArray(value)) return value.map((item) => this.data(item, spared)) as T;

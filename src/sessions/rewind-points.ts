@@ -35,7 +35,7 @@ export function promptsIn(records: readonly SessionRecord[]): PromptNode[] {
   const points: PromptNode[] = [];
   /** For each record, the latest prompt on the way to it. */
   const latest = new Map<string | null, PromptNode | undefined>();
-  /** The same, but across the start of a run. */
+  /** Like `latest`, but a new run does not reset it. */
   const ancestors = new Map<string | null, PromptNode | undefined>();
   const checkpoints = new Set<string | null>();
   for (const record of records) {

@@ -46,8 +46,8 @@ function sortOutUserEdits(slot: Slot, record: RunRecord, changes: readonly Chang
 }
 
 /**
- * Undoes what is not the agent's work, and notes in `record` what it cannot vouch for. `wasCut` tells whether a power
- * cut is known so far. `savedEarlier` gives the last proposal of this work, whose files replace damaged ones.
+ * Undoes what is not the agent's work, and notes in `record` what may be damaged. `wasCut` tells whether a power cut is
+ * known so far. `savedEarlier` gives the last proposal of this work, whose files replace damaged ones.
  */
 export async function recoverWorktree(
   slot: Slot,

@@ -1,4 +1,4 @@
-/** One session of an agent's own, in a process that has just started. */
+/** Starts or resumes one of the agent's own ACP sessions, and sends it prompts. */
 import type * as Acp from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import { ProfferError } from "../../base/errors.ts";
@@ -62,7 +62,9 @@ export class AgentSession {
     this.choices = choicesSchema.parse(answer);
   }
 
-  /** False if the agent cannot, or no longer has that session. Nobody may listen meanwhile, since a load replays it. */
+  /**
+   * Returns false if the agent cannot resume that session. Set no listener meanwhile, since a load replays its updates.
+   */
   async resume(sessionId: string, plan: SessionPlan, signal: AbortSignal): Promise<boolean> {
     const { sessionCapabilities, loadSession } = this.capabilities;
     const method = sessionCapabilities?.resume ? "session/resume" : loadSession && "session/load";

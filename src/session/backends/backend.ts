@@ -32,7 +32,7 @@ export interface PreparedFiles {
   tools: ToolProcess;
   /** Set where the files are a worktree, which subagents can start from. */
   workspace?: Workspace;
-  /** What the model has to be told about the files, with its task. */
+  /** A note about the files that the model gets with its task. */
   news?: string;
   /** The subject and body that the proposal has so far. */
   standingMessage?: string;
@@ -54,7 +54,7 @@ export interface Saved {
   unsavedIn?: string;
 }
 
-/** Where a session's files are. */
+/** Holds a session's files, in a worktree or in the user's own folder. */
 export interface Backend {
   /** The proposal that stands, if this backend makes any. */
   readonly proposalRef?: string;
@@ -62,9 +62,9 @@ export interface Backend {
   readonly workspace?: Workspace;
   /** Gets the files ready for a prompt. With `sync`, the user's edits to the checkout are merged in first. */
   prepare(signal: AbortSignal, sync?: boolean): Promise<PreparedFiles>;
-  /** Keeps what a prompt did. It reports a failure itself, and never rejects. */
+  /** Saves what a prompt changed. It reports a failure itself, and never rejects. */
   save(outcome: Outcome): Promise<Saved>;
-  /** Gives the files back. Returns where they are, if they are kept. */
+  /** Releases the files. Returns their path if they are kept. */
   close(): Promise<string | null>;
 }
 

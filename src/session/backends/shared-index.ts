@@ -18,8 +18,8 @@ async function isLarge(git: Git, tree: string): Promise<boolean> {
 }
 
 /**
- * The host's part in a run's index: it adds the baseline to the shared index, which the run itself can only read.
- * A large project's first build starts by itself. Others have little to do, and wait until a verb needs them.
+ * Adds a run's baseline to the shared code index, which the run itself can only read. The first build of a large
+ * project starts by itself. Other builds are quick, and wait until a verb needs them.
  */
 export class SharedIndex {
   #source: { git: Git; tree: string } | undefined;
@@ -31,7 +31,7 @@ export class SharedIndex {
     private readonly env: Env,
   ) {}
 
-  /** `git` has the baseline's raw `tree`. */
+  /** Names the baseline's raw `tree`, which `git` can read, as the one to index. */
   offer(git: Git, tree: string): void {
     this.#source = { git, tree };
     this.#timer = setTimeout(() => {

@@ -58,7 +58,7 @@ export async function verify(
   emit({ type: "verify_finish", ...verification, output });
   const refusedHosts = !verification.passed && tools.sandbox.confinement.policy.network?.takeNote();
   const explained = [output, jobs.length > 0 && endedJobsNote(jobs), refusedHosts].filter(Boolean).join("\n\n");
-  // A check that was cancelled had not failed yet.
+  // An earlier check that was cancelled does not count as a failure.
   const hadFailed = isRepeat && (earlier.exit_code !== null || exitCode === null);
   const whole = redactor.text(output);
   const kept = whole.length > maxKeptLength ? `…${whole.slice(-maxKeptLength).toWellFormed()}` : whole;

@@ -13,7 +13,7 @@ import { accessOf, type Context } from "../../settings/context.ts";
 import { installation } from "./policy.ts";
 
 export interface DeniedPaths {
-  /** Those in the checkout that a run is not lent. */
+  /** The denied paths that are not lent to the run. */
   withheld: string[];
   /** What the sandbox hides. */
   hidden: string[];
@@ -27,7 +27,7 @@ const maxPaths = 300;
 const maxFoldersOutside = 200;
 const system = /^\/(private\/)?((etc|usr|s?bin|lib\w*|proc|sys|dev|System|Library)(\/|$)|(tmp|var|run|opt)$)/;
 
-/** A rule on these is there to save the model from reading them. Commands would fail without them. */
+/** Installed packages and `.git` are never hidden. A rule on them only saves tokens, and commands need them. */
 const isInstalled = (path: string): boolean =>
   /\/(node_modules|\.git)(\/|$)/.test(path) ||
   [path, dirname(path)].some((folder) => entryAt(join(folder, "pyvenv.cfg")));

@@ -35,7 +35,7 @@ export async function networkFor(context: Context, tier: Tier): Promise<RunNetwo
   );
 }
 
-/** While `work` goes on, a host that would be refused is put to the user, if there is one. */
+/** Runs `work`. Meanwhile the user, if there is one, is asked about each host that would be refused. */
 export function offeringHosts<T>(gate: Gate | undefined, questions: Questions, work: () => Promise<T>): Promise<T> {
   const ask = async (text: string, over: AbortSignal): Promise<boolean | undefined> =>
     (await questions.put({ text, from: "approval" }, over)).yes;

@@ -24,7 +24,7 @@ interface Layout extends Omit<EnvironmentOptions, "passed"> {
   files: string;
   /** The host's folder for this run. */
   own: string;
-  /** Beside the files and the scratch folder. */
+  /** The writable folders other than the files and the scratch folder. */
   writable: string[];
   mounts: Mount[];
   /** What permission rules add to the hidden paths. */
@@ -33,7 +33,7 @@ interface Layout extends Omit<EnvironmentOptions, "passed"> {
   network?: RunNetwork;
 }
 
-/** The C library asks these for names, so a look-up would leave a closed network, and carry data with it. */
+/** The C library resolves names through these sockets, so a look-up could carry data out of a closed network. */
 const resolverSockets = ["/run/nscd/socket", "/run/systemd/resolve/io.systemd.Resolve", "/run/avahi-daemon/socket"];
 
 /** Credential stores, what proffer knows of other sessions, and the sockets that the tier can cover. */

@@ -48,7 +48,7 @@ interface Owner {
   slot?: Slot;
 }
 
-/** The user's side, in real paths. */
+/** The user's folders, as real paths. */
 interface Layout {
   data: string;
   home: string;
@@ -119,7 +119,7 @@ function takeLayers(store: string, slot: Slot, data: string): { layers: string; 
   const isTaken = holders.some((name) => !existsSync(join(runsFolder(data), name)) && take(name));
   if (holders.length > 0 && !isTaken) return { layers: slot.path("overlays"), isNew: true };
   mkdirSync(layers, { recursive: true, mode: 0o700 });
-  // This is where a full disk finds what it can give up.
+  // When the disk is full, this link is how the layers are found and emptied.
   symlinkSync(layers, slot.path("overlays"));
   return { layers, isNew: !isTaken };
 }
@@ -149,7 +149,7 @@ async function overlaidHome(
     if (keeps) ifPresent(() => renameSync(layers, join(store, "idle")));
     else removeTree(store);
   };
-  // A slot does not outlast a reboot or a remount, so the answer holds as long as the slot.
+  // Whether the overlays can be mounted is tested once a slot, since no slot outlasts a reboot or a remount.
   const [proof, tried] = [
     slot.path("overlays-tried"),
     JSON.stringify(mounts.map(({ target }) => [target, statSync(target).dev])),

@@ -30,10 +30,10 @@ import { networkFor } from "./network.ts";
 import { confinementFor, installation } from "./policy.ts";
 import { type PrivateHome, privateHomeFor } from "./private-home.ts";
 
-/** They travel in one argument of the tool process, and only serve to word a refusal. */
+/** Limits the lent paths that the tool process is told of. They go in one argument, and are only used in messages. */
 const maxNamedLent = 500;
 
-/** What a run has around its worktree. */
+/** The sandbox, the lent files and the private HOME of one run. */
 export interface SandboxSetup {
   tools: ToolProcessOptions;
   loan: Pick<Loan, "lend" | "absent">;
@@ -121,7 +121,7 @@ export async function sandboxSetupFor(
     tools: {
       confinement: { ...confinement, lockFd: slot.lock.fd },
       root,
-      // Of the two paths, the one that is not the root is taken to mean the root.
+      // The tools treat a path below this other folder as the same path below the root.
       checkout: atCheckout ? slot.tree : checkout,
       outputs: slot.outputs,
       guard: { rules: settings.rules, top: checkout },

@@ -5,7 +5,7 @@ import { oneLine } from "../../base/text.ts";
 import type { ToolProcess } from "../../tools/tool-process.ts";
 import type { Slot } from "../../workspace/slot.ts";
 
-/** Has the real tool process write inside and outside, and then looks for itself: its word counts for nothing. */
+/** Has the tool process write inside and outside the sandbox, and checks the disk instead of trusting its reply. */
 export async function selfCheck(
   tools: ToolProcess,
   slot: Pick<Slot, "tree" | "scratch" | "path">,

@@ -42,7 +42,7 @@ export function agentsNamedIn(args: readonly string[], agents: ReadonlyMap<strin
   return parse(args, agents).map(({ agent }) => agent.name);
 }
 
-/** All start from the parent's present files. They are merged in their order, so timing decides no conflict. */
+/** Runs tasks in parallel on the parent's present files. They are merged in order, so timing decides no conflict. */
 async function sideBySide(
   assignments: readonly DelegatedTask[],
   delegation: DelegateCall,

@@ -1,4 +1,4 @@
-/** Takes each call of the model to its runner: past the user's permission and the gates, by one table of verbs. */
+/** Sends each call of the model to its runner, after the permission rules and the extensions' gates allow it. */
 
 import { exitCodes, toProfferError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
@@ -103,7 +103,7 @@ export class Dispatcher {
     }
   }
 
-  /** A program seldom says which host it was refused, and may well exit 0. The note goes where no cut can take it. */
+  /** Adds the refused hosts after the first line, where no cut removes them. Programs seldom report a refusal. */
   #withRefusedHosts(verb: string, result: ToolResult): ToolResult {
     const told = verb !== "finish" && this.context.files.tools.sandbox.confinement.policy.network?.takeNote();
     return told ? { ...result, text: result.text.replace(/$/m, () => `\n[${told}]`) } : result;
@@ -116,7 +116,10 @@ export class Dispatcher {
     return (await extensions?.changeResult(args, result, customisations.asking(signal))) ?? result;
   }
 
-  /** Undefined where the run's access is the reason, since the tool process explains that itself. */
+  /**
+   * Says why a verb is not available. It is undefined for `--read-only` and `--no-run`, which the tool process
+   * explains.
+   */
   #whyNot(name: string): string | undefined {
     const { customisations, definition } = this.context;
     if (definition && customisations.verbsOf().some((verb) => verb.name === name)) {

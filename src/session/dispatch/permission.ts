@@ -26,14 +26,14 @@ const declined =
   "The user did not allow this call, and it was not run. Do not try it in another way: ask, or go on without it.";
 const changedMeanwhile = "Not run: the files changed while the user was looking at this edit. Read them again.";
 
-/** Beside edits and commands, these reach beyond the run's files. */
+/** These verbs reach beyond the run's files, so `--approve all` asks about them too. */
 const reachingOut = ["fetch", "web-search", "remember"];
 
 const commandOf = ([name, ...args]: readonly string[]): string | undefined =>
   name === "bash-smart" ? attempt(() => parseCommand(args).command) : undefined;
 const callsMcpTool = (args: readonly string[]): boolean => args[0] === "mcp" && args.length > 3;
 
-/** The rules that the words of a call meet. The tool process applies those on paths and hosts. */
+/** Finds the rules that match a call's arguments. The tool process applies the rules on paths and hosts. */
 async function rulesFor(args: readonly string[], { customisations, files }: PermissionContext): Promise<Rule[]> {
   const { settings, cwd, folders } = customisations.context;
   const { rules } = settings;

@@ -14,7 +14,7 @@ const shown: ReadonlyArray<RunEvent["type"]> = [
   "turn_complete",
 ];
 
-/** The user's hold on one subagent. It keeps the subagent's transcript, redacted as a session's events are. */
+/** Lets the user watch, steer and stop one subagent. It keeps the transcript, redacted like a session's events. */
 export class SubagentHandle implements Steerable {
   readonly job: Job;
   readonly events: JobEvent[] = [];

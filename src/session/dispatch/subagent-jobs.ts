@@ -25,7 +25,7 @@ interface Job {
 
 interface Step {
   subagent: Subagent;
-  /** Is set while it waits for its turn. */
+  /** Starts the step. It is removed once the step has started. */
   work?(): Promise<void>;
   hasEnded: boolean;
 }
@@ -44,7 +44,7 @@ export class SubagentJobs {
   #working = 0;
   #wake: (() => void) | undefined;
 
-  /** The signal that `steered` gives aborts once the user has said something that the parent has yet to hear. */
+  /** `steered` returns a signal that aborts when the parent has a steering message to read. */
   constructor(readonly steered: () => AbortSignal) {}
 
   get open(): string[] {
@@ -113,7 +113,7 @@ export class SubagentJobs {
     this.#startWaiting();
   }
 
-  /** One that was cancelled needs no turn, since it ends at once. */
+  /** Starts waiting steps, up to `maxAtOnce`. A cancelled one starts regardless, since it ends at once. */
   #startWaiting(): void {
     for (const { step, call } of this.#open.values()) {
       const work = step?.work;

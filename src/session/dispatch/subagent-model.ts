@@ -1,4 +1,4 @@
-/** Turns the models that an agent's definition lists into the gateways that its subagent moves down. */
+/** Turns the models that an agent's definition lists into its subagent's gateway and fallbacks. */
 import { withTimeout } from "../../base/concurrency.ts";
 import { listModels } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";

@@ -26,7 +26,7 @@ export class Subagent {
   #calls = 0;
   #outcome = idleOutcome({ kind: "cancelled" });
   #workspace: Workspace | undefined;
-  /** Its files before its first call. */
+  /** The tree of its files before its first call. */
   #startTree: string | undefined;
 
   constructor(

@@ -17,13 +17,13 @@ async function lastChoiceIn(path: string): Promise<string | undefined> {
   return last && (last.with ?? ownEngine);
 }
 
-/** The value of `--with` that holds, unless it is proffer's own loop that works. */
+/** Returns the value of `--with` that applies, or undefined for proffer's own loop. */
 export async function chosenAgent(context: Context, source?: { path: string }): Promise<string | undefined> {
   const chosen = context.given.with ?? (source && (await lastChoiceIn(source.path))) ?? context.settings.with;
   return chosen === ownEngine ? undefined : chosen;
 }
 
-/** It throws if that worker cannot work with these settings. `source` is the stored session to go on with. */
+/** Returns the way to start the worker, and throws if the settings do not suit it. `source` is the session to resume. */
 export async function planWorker(context: Context, source?: { path: string }): Promise<StartWorker> {
   const chosen = await chosenAgent(context, source);
   // Text that lists nobody, such as a comma, is refused like any other program that does not exist.

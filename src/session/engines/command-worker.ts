@@ -60,7 +60,7 @@ function cannotRun(program: string, why: string): ProfferError {
   return new ProfferError("usage", `Cannot run ${oneLine(shellWord(program), 80)}: ${oneLine(why, 200)}.`, hint);
 }
 
-/** Completes "The command …". */
+/** Returns the rest of a sentence that starts with "The command". */
 function describeEnd({ exitCode, killedBy, text, failed }: ToolReply): string {
   if (killedBy && !failed) return `was ended by ${killedBy}`;
   if (typeof exitCode === "number") return `exited with code ${exitCode}`;
@@ -88,7 +88,7 @@ export class CommandWorker implements Worker {
 
   work({ signal }: Prompt, files: PreparedFiles, { deadline }: Limits): Promise<Outcome> {
     let ending: Promise<Ending> | undefined;
-    // A command cannot take advice, so it is never run a second time.
+    // A command cannot be asked to repair its work, so it never runs a second time.
     const engine: Engine = {
       work: (progress, stop) => (ending ??= this.#work(files, progress, stop, deadline)),
       tell() {},
@@ -183,7 +183,7 @@ export class CommandWorker implements Worker {
   }
 }
 
-/** What allows the command to succeed, if it failed on the sandbox. */
+/** Returns the hint for a failed command. If the sandbox stopped it, the hint says how to allow it. */
 async function adviceOn(output: string, confinement: Confinement, checkout: string): Promise<string> {
   const denial = (await import("../../tools/denials.ts")).denialIn(output, confinement, checkout);
   return denial ? oneLine(denial.advice) : "Whatever it had changed by then is saved as a partial proposal.";

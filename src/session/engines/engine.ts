@@ -1,7 +1,7 @@
 import type { Ending, Progress } from "../../agent/loop.ts";
 import type { RunResult, Verification } from "../events.ts";
 
-/** Whoever does the work of one prompt. The session supervises it, and its backend holds the files. */
+/** Does the work of one prompt. The session supervises it, and the backend holds the files. */
 export interface Engine {
   /** Works until it is done or stopped, counting in `progress`. It is called again after each failed verification. */
   work(progress: Progress, signal: AbortSignal): Promise<Ending>;

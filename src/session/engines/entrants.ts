@@ -1,11 +1,11 @@
-/** Who takes part when one task is done several times at once, with `--attempts` or with a list in `--with`. */
+/** Lists the attempts when one task is run several times at once, with `--attempts` or a list in `--with`. */
 import { ProfferError } from "../../base/errors.ts";
 import type { Context } from "../../settings/context.ts";
 import { mostAttempts, type SettingName } from "../../settings/table.ts";
 import { ownEngine } from "../backends/backend.ts";
 import type { Origin } from "../history.ts";
 
-/** They name a gateway or a model on it, which means nothing to an agent that has a log-in of its own. */
+/** These settings choose proffer's own gateway, and mean nothing to an agent with its own log-in. */
 const gatewaySettings: readonly SettingName[] = [
   ...(["model", "endpoint", "api", "provider", "fallback"] as const),
   ...(["thinking", "contextWindow", "stallTimeoutSecs"] as const),

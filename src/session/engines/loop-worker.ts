@@ -42,7 +42,7 @@ class LoopWorker implements Worker {
   readonly #agent: Agent;
   /** The settings that name the gateway. */
   #modelContext: Context;
-  /** That of the latest prompt. */
+  /** The meter of the latest prompt. */
   #meter: Meter | undefined;
 
   constructor(private readonly services: WorkerServices) {
@@ -135,11 +135,12 @@ class LoopWorker implements Worker {
     return this.#runTask(prompt, files, { ...limits, agent: this.#agent, orientation, additions });
   }
 
-  /** Only the first task gets one. The model can do without it, so a failure is no reason to stop. */
+  /** Builds the orientation for a session's first task. The model can do without it, so a failure is ignored. */
   async #orientation(task: string, { workspace }: PreparedFiles): Promise<Orientation | undefined> {
     if (!workspace || this.conversation.messages.some(isTask) || this.services.context.settings.noOrientation)
       return undefined;
-    // The code comes from the baseline, which lacks carried changes, and it would pass by a gate or a rule.
+    // Code is quoted from the baseline, so it is left out if the files may differ, or if a gate or a rule guards
+    // reading.
     const showsCode =
       !workspace.plan.inherited?.length && !workspace.tools.ranCommands && !this.services.customisations.guardsReading;
     return orient(workspace, task, showsCode).catch(() => undefined);

@@ -1,4 +1,4 @@
-/** The seam between a session and whoever does its work: proffer's own loop, another agent, or a plain command. */
+/** The interface between a session and whoever does its work: proffer's own loop, another agent, or a command. */
 import type { Conversation } from "../../agent/conversation.ts";
 import type { Meter } from "../../agent/meter.ts";
 import type { Audience } from "../../agent/prompt.ts";
@@ -48,11 +48,11 @@ export interface Worker {
   readonly models?: string[];
   /** The thinking levels that it offers. */
   readonly thinkingLevels?: string[];
-  /** Under `--no-network`, what leaves another agent only the hosts of its model. */
+  /** Under `--no-network`, the gate that lets another agent reach only its model's hosts. */
   readonly gate?: Gate;
   /** The session replaces it after a rewind. */
   conversation: Conversation;
-  /** Set if a task that starts with a slash names no template or skill. */
+  /** If set, a task that starts with a slash is not expanded as a template or a skill. */
   readonly takesTaskAsTyped?: boolean;
   /** Is called before the files are prepared for a prompt. It throws if the prompt cannot be started. */
   prepare?(meter: Meter): Promise<void>;

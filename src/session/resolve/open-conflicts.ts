@@ -57,7 +57,7 @@ export class OpenConflicts {
     return this.#inBaseline.size + this.#carried.size > 0;
   }
 
-  /** Merges earlier work into a filled worktree. Returns the paths where it gave way to the user's side unmarked. */
+  /** Merges earlier work into a filled worktree. Returns the conflicts where the user's side was kept without markers. */
   async carry(
     slot: Slot,
     baseline: Baseline,

@@ -48,7 +48,7 @@ function findingIn(text: string): Finding | undefined {
   return { file: file.replace(/^\.\//, ""), line: line ? Number(line) : null, severity, message: message.trim() };
 }
 
-/** Returns null if the answer neither lists findings nor says that there are none, since that is no clean review. */
+/** Parses the reviewer's answer. Returns null if it neither lists findings nor says that there are none. */
 export function findingsIn(answer: string | null): Finding[] | null {
   const lines = (answer ?? "").split(/\r?\n/);
   const findings: Finding[] = [];

@@ -128,7 +128,7 @@ export function review(given: ReviewOptions): Promise<RunResult> {
         return [{ type: "text", text: [reviewRequest, about, diff.text].filter(Boolean).join("\n\n") }];
       },
       addToResult({ final_answer, status }) {
-        // `--continue` must mean the session that can act on the findings, and this one lacks the proposal.
+        // `--continue` should take the session that made the proposal, since only that one can act on the findings.
         if (sessionId && /^[\w-]+$/.test(sessionId))
           markAsLatest(sessionFile(options.folders.data, repository.project, sessionId));
         const findings = findingsIn(final_answer);

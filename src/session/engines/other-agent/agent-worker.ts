@@ -1,4 +1,4 @@
-/** Another agent as a session's worker. It keeps a conversation of its own, and the session stores what it says of it. */
+/** Runs another agent as a session's worker. The agent keeps its own conversation, and the session stores a copy. */
 
 import type { Conversation } from "../../../agent/conversation.ts";
 import type { Ending, Progress } from "../../../agent/loop.ts";
@@ -25,7 +25,7 @@ import { Launch } from "./launch.ts";
 import { Recorder } from "./recorder.ts";
 
 const maxStartSecs = 120;
-/** In tokens. It stands until the agent has named its own. */
+/** The window in tokens that is assumed until the agent reports its own. */
 const usualWindow = 128_000;
 
 interface Stretch extends Limits {
@@ -46,7 +46,7 @@ class AgentWorker implements Worker {
   readonly steering: UserMessage[] = [];
   tokensInUse = 0;
   #window = 0;
-  /** Only what the caller gives counts, since the model in the settings is that of proffer's own gateway. */
+  /** The model and thinking level from the caller's flags. Those in the settings are for proffer's own gateway. */
   #wanted: Pick<Context["given"], "model" | "thinking">;
   #launch: Launch | undefined;
   #session: AgentSession | undefined;
@@ -98,7 +98,7 @@ class AgentWorker implements Worker {
     this.#wanted = given;
   }
 
-  /** An agent that cannot take it at once hears it when it has answered. */
+  /** An agent that cannot be steered during a prompt gets the message after it has answered. */
   steer(message: UserMessage): void {
     this.steering.push(message);
     this.#exchange?.steer(message, () => {
@@ -127,7 +127,7 @@ class AgentWorker implements Worker {
     this.#launch = undefined;
   }
 
-  /** The whole stretch counts as one command, so the limits on memory, processes and disk hold for it. */
+  /** Runs the agent as if it were one command, so that the limits on memory, processes and disk apply. */
   async #guarded(stretch: Stretch, hasImages: boolean): Promise<Ending> {
     const { files, signal } = stretch;
     await files.ready;
@@ -165,7 +165,7 @@ class AgentWorker implements Worker {
     return briefFor(mode, settings);
   }
 
-  /** The running agent, or a new one that has taken up its earlier session if it can. */
+  /** Returns the running agent's session, or starts the agent and resumes its earlier session if it can. */
   async #connect({ files, signal }: Stretch): Promise<AgentSession> {
     const { agent, services } = this;
     if (this.#launch?.tools !== files.tools) this.close();
@@ -239,7 +239,7 @@ class AgentWorker implements Worker {
       [this.tokensInUse, this.#window] = [update.used, update.size];
       if (!update.cost) return;
       const [before, now] = [this.#totalCost ?? 0, update.cost.amount];
-      // A total that falls was begun anew.
+      // If the total has fallen, the agent has started counting again.
       cost = (cost ?? 0) + (now >= before ? now - before : now);
       this.#totalCost = now;
     };

@@ -1,4 +1,4 @@
-/** Words another agent's tool calls as proffer's own verbs, so that every front end and every engine can read them. */
+/** Translates another agent's tool calls into proffer's verbs, so that every front end and engine can read them. */
 import { isAbsolute, relative, resolve } from "node:path";
 import { isWithin } from "../../../base/files.ts";
 import { asText, shellWord } from "../../../base/text.ts";
@@ -37,7 +37,7 @@ export function pathsOf(call: ToolCall, root: string): string[] {
 export const writtenBy = (call: ToolCall, root: string): string[] =>
   editsOf(call, root).flatMap(({ path }) => (isAbsolute(path) || /^\.(git(\/|$)|$)|\0/.test(path) ? [] : path));
 
-/** The protocol has no field for it. Agents give it in their input, as a line or as words, or else as the title. */
+/** Finds a call's shell command. ACP has no field for that, so agents put it in the input or in the title. */
 export function commandOf({ kind, rawInput, title }: ToolCall): string | undefined {
   if (kind !== "execute") return undefined;
   const command = rawInput?.command ?? rawInput?.cmd;

@@ -125,7 +125,7 @@ export class Exchange implements Listener {
     return decided;
   }
 
-  /** The turn after the last one may report, but not call. At the deadline, the running calls may end first. */
+  /** The turn after the last allowed one may give a report, but make no call. Running calls may outlast the deadline. */
   #checkLimits(): void {
     const { options } = this;
     const limit = limitReached(options, options.progress, options.services.context.settings.maxTurns);

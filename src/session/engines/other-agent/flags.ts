@@ -1,4 +1,4 @@
-/** Which settings cannot hold when another agent does the work. Those that are not named here hold as always. */
+/** Lists the settings that cannot apply when another agent does the work. All others apply as usual. */
 import { ProfferError } from "../../../base/errors.ts";
 import type { OtherAgent } from "../../../other-agents/agent.ts";
 import type { Context } from "../../../settings/context.ts";
@@ -37,7 +37,7 @@ const instead: Partial<Record<SettingName, string>> = {
   review: "Run `proffer review` on the proposal afterwards.",
 };
 
-/** The user may count on these, so one that stands in a settings file is not passed over in silence. */
+/** The user may rely on these, so there is a notice if a settings file sets one that cannot apply. */
 const safeguards: readonly SettingName[] = ["maxTokens", "maxCost", "verbs", "noRun", "review", "approve"];
 
 function reasonsFor({ known }: OtherAgent): Array<[SettingName, string]> {

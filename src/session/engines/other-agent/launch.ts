@@ -46,7 +46,7 @@ async function wayToModel(
   return networkFor({ ...narrowed, gate: await gateFor(narrowed, reporter.notify) }, tier);
 }
 
-/** An agent's place in one run. Its program may be started there several times, since a verification ends it. */
+/** The set-up of an agent for one run. A verification ends its program, so that may be started several times. */
 export class Launch {
   private constructor(
     private readonly agent: OtherAgent,

@@ -36,7 +36,7 @@ interface OpenCall {
   showing?: NodeJS.Timeout;
 }
 
-/** An agent announces a call while its input still streams. It is shown once that has rested for this long. */
+/** An agent announces a call while its input is still streaming. It is shown once the input is unchanged for this long. */
 const settleMs = 300;
 const statusOf = (word?: string): Task["status"] =>
   word === "completed" ? "done" : word === "in_progress" ? "active" : "pending";
@@ -48,7 +48,7 @@ export class Recorder {
   #phase: "idle" | "talking" | "calling" = "idle";
   /** The words and thoughts that are not stored yet. */
   #content: AssistantContent[] = [];
-  /** The words of the present turn, and the latest earlier ones that were a report. */
+  /** The text of the present turn. `#report` is the latest earlier text that was a report. */
   #words = "";
   #report: string | undefined;
   #messageId: string | undefined;
