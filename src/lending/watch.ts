@@ -15,13 +15,18 @@ export type Watch = () => Promise<GitPath[]>;
 /** Matches the caches that tools rewrite as a side effect. */
 export const toolCache =
   /(^|\/)(\.(cache|vite(-temp|st)?|tmp|turbo|gradle|git|\w+_cache)|__pycache__)\/|^target\/|\.tsbuildinfo$|\/\.(package-lock\.json|modules\.yaml|yarn-integrity|pnpm-workspace-state[^/]*)$/;
+/**
+ * Matches what a Python installer records about a package. `uv run` rewrites it whenever it builds the project again,
+ * and a real change to a package shows in the package's own files.
+ */
+const installerRecord = /\.(dist|egg)-info\/(?!entry_points\.txt$)/;
 const maxDigestBytes = 32 * 1024 * 1024;
 
 const filesIn = (records: readonly string[]): GitPath[] =>
   records
     .filter((record) => !record.startsWith("d"))
     .map(pathOf)
-    .filter((path) => !toolCache.test(path));
+    .filter((path) => !toolCache.test(path) && !installerRecord.test(path));
 
 function digestOf(root: string, path: GitPath): string | undefined {
   const file = onDisk(root, path);

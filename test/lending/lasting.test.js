@@ -122,6 +122,17 @@ test.each(linuxTiers)(
   },
 );
 
+test("what an installer records when it builds a Python project again is no undelivered change", async () => {
+  const w = await world({ files: { ".gitignore": ".venv\n*.egg-info\n" } });
+  const site = ".venv/lib/python3.12/site-packages";
+  const records = ["RECORD", "METADATA", "uv_cache.json"].map((name) => `${site}/own-1.dist-info/${name}`);
+  const code = [`${site}/dep.py`, `${site}/own-1.dist-info/entry_points.txt`];
+  const rewritten = [...records, "own.egg-info/SOURCES.txt", ...code];
+  w.write(Object.fromEntries([".venv/pyvenv.cfg", ...rewritten].map((path) => [path, "old\n"])));
+  const script = [bash(`echo new | tee b ${rewritten.join(" ")}`), done()];
+  expect((await w.run(script, { args: ["--verify", "true"] })).result.verify.undelivered).toEqual(code);
+});
+
 test("apply names the install command of the package manager that is in use", async () => {
   const w = await world({ files: { "pnpm-lock.yaml": "", "web/package.json": "{}", "my api/uv.lock": "" } });
   const commandsFor = (...paths) => installCommands(w.repo, paths);
