@@ -58,14 +58,23 @@ const fetchOnly = [
 ];
 /** GitHub says this of an app's token, an OAuth token and a personal one alike. */
 const workflowRefusal = /refusing to allow .{1,40} to create or update workflow `?([^`\s]+)/;
+const loginRefusal = /could not read (Username|Password)|Authentication failed/;
 const pushSide = "proffer-push-side";
 
+/** Whether git might ask a credential helper of the user's about `url`. Only one that names another host is ruled out. */
+function hasHelperFor({ config }: Repository, url: URL): boolean {
+  return [...config].some(([key, value]) => {
+    const [isHelper, scope = ""] = /^credential\.(?:(.+)\.)?helper$/.exec(key) ?? [];
+    const host = URL.canParse(scope) ? new URL(scope).hostname : "";
+    return isHelper && value && (!/^[\w.-]+$/.test(host) || host === url.hostname);
+  });
+}
+
 /** Settings are passed in the environment, where other users of the machine cannot read them. */
-function environmentFor({ config }: Repository, address: Address, env: Env, token?: string): Record<string, string> {
+function environmentFor(repository: Repository, address: Address, env: Env, token?: string): Record<string, string> {
   const settings = address.split ? [[`remote.${pushSide}.url`, address.url]] : [];
   // Git hands a password that worked to every helper, and one of the user's would store the token.
-  const hasHelper = [...config].some(([key, value]) => /^credential\.(.+\.)?helper$/.test(key) && value);
-  const lendsToken = token && !hasHelper && /^https?:/.test(address.url);
+  const lendsToken = token && /^https?:/.test(address.url) && !hasHelperFor(repository, new URL(address.url));
   if (lendsToken) settings.push([`credential.${new URL(address.url).origin}.helper`, tokenHelper]);
   const first = Number(env.GIT_CONFIG_COUNT ?? 0);
   return Object.fromEntries([
@@ -163,9 +172,10 @@ export class Remote {
         throw new ProfferError("refused", message, hint, { cause });
       }
       const message = `The push to ${this.name} was refused: ${messageOf(cause).trim().slice(-2000)}`;
-      throw new ProfferError("refused", message, "Fix what git names, or pick another branch with --branch.", {
-        cause,
-      });
+      const hint = loginRefusal.test(messageOf(cause))
+        ? `Make \`git push ${shellWord(this.name)}\` work without a prompt, and publish the proposal with \`proffer pr\`. If you have a credential helper for this host, git uses that and is not given the token.`
+        : "Fix what git names, or pick another branch with --branch.";
+      throw new ProfferError("refused", message, hint, { cause });
     });
   }
 

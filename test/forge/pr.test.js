@@ -201,6 +201,19 @@ test("a user's credential helper does the push, and is never given the token to 
   expect((await w.pr()).status).toBe(0);
 });
 
+test.each([
+  ["https://other.example", 0],
+  ["http://127.0.0.1", 4],
+  ["http://*.0.0.1", 4],
+  ["127.0.0.1", 4],
+])("with a credential helper for %s, the push exits %i", async (scope, status) => {
+  const w = await forgeWorld({ http: true });
+  w.git("config", `credential.${scope}.helper`, "store");
+  await w.propose("echo 1 > b.txt");
+  expect((await w.pr()).status).toBe(status);
+  expect(w.exists(`${w.home}/.git-credentials`)).toBe(false);
+});
+
 test("a check that relied on undelivered files opens a draft, and is not described as passed", async () => {
   const w = await forgeWorld({ files: { ".gitignore": "node_modules\n" } });
   w.write({ "node_modules/dep.js": "bad\n" });
