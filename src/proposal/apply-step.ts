@@ -16,6 +16,7 @@ import { appliedRef, proposalRef, takenRef } from "./refs.ts";
 import { followRenames, type Rename } from "./renames.ts";
 import type { StoredProposal } from "./stored.ts";
 import { mergeInto, planThreeWay } from "./three-way.ts";
+import { withoutTrace } from "./traces.ts";
 
 export interface Queued {
   proposal: StoredProposal;
@@ -82,6 +83,16 @@ function beyond(
   );
 }
 
+/** The paths of those `taken` changes whose files have been edited further since. */
+async function editedFurther(
+  { repository, contents, seen }: Planning,
+  taken: readonly Change[],
+): Promise<Set<GitPath>> {
+  const edited = planApply(checkoutOf(repository), taken, seen).obstacles.filter(({ found }) => found);
+  const putBack = await withoutTrace(contents, repository.root, edited);
+  return new Set(edited.flatMap(({ change }) => (putBack.includes(change) ? [] : change.path)));
+}
+
 /** Throws a refusal if the proposal does not go. It changes nothing in `planning` that a later step could notice. */
 export async function planStep(planning: Planning, queued: Queued): Promise<Step> {
   const { repository, contents, traits, refs, seen, threeWay } = planning;
@@ -105,14 +116,22 @@ export async function planStep(planning: Planning, queued: Queued): Promise<Step
     resumed.set(change.path, { ...change, before: part.after, after });
   }
 
-  let changes = selected.map((change) => resumed.get(change.path) ?? change);
+  // A file that was taken whole before, and edited further, is no obstacle to taking the rest.
+  const settled = await editedFurther(
+    planning,
+    takenBefore.filter(
+      ({ path, after }) => wanted.has(path) && sameEntry(after, wanted.get(path)?.after ?? null) && !resumed.has(path),
+    ),
+  );
+
+  let changes = selected.flatMap((change) => (settled.has(change.path) ? [] : (resumed.get(change.path) ?? change)));
   let plan = planApply(checkout, changes, seen);
   let renames: Rename[] = [];
   let movedOn = new Set<GitPath>();
   const version = threeWay ? await earlierVersionOf(repository.git, proposal, refs, planning.landed) : undefined;
   const wasApplied = refs.has(appliedRef(proposal)) && !refs.has(takenRef(proposal));
   if (threeWay && (version || plan.obstacles.length > 0)) {
-    if (version) changes = beyond(version, changes, queued, isOnDisk);
+    if (version) changes = beyond(version, changes, queued, isOnDisk).filter(({ path }) => !settled.has(path));
     const { obstacles } = planApply(checkout, changes, seen);
     ({ changes, renames } = await followRenames(repository, proposal, changes, obstacles, contents));
     movedOn = new Set([...obstacles.map(({ change }) => change.path), ...renames.map(([, to]) => to)]);
@@ -130,7 +149,7 @@ export async function planStep(planning: Planning, queued: Queued): Promise<Step
   const isWanted = ({ path }: Change): boolean => selected === proposal.changes || wanted.has(path);
   const takenEarlier = [
     ...(version?.taken.filter(({ path }) => !version.moved.has(path)) ?? []),
-    ...takenBefore.filter(({ path }) => movedOn.has(path)),
+    ...takenBefore.filter(({ path }) => movedOn.has(path) || settled.has(path)),
   ].filter(isWanted);
   const wasWhole = wasApplied && written.size === 0;
   const taken = proposal.changes.flatMap(

@@ -26,6 +26,34 @@ test("what is left out is rejected: the model is told, no follow-up brings it ba
   expect((await w.listed()).at(-1).rejected).toEqual(["docs/new.txt"]);
 });
 
+test.each([
+  ["in the files", "true", []],
+  ["as a commit", "git add . && git commit -qm Mine", ["--commit"]],
+])("the rest can be taken %s after the part that was taken has been edited further", async (_, then, flags) => {
+  const w = await landingWorld(files);
+  const id = await w.propose(editAll);
+  await w.exits(0, ["apply", id, "--except", "b.txt"]);
+  w.sh(`echo further >a.txt; echo further >>docs/new.txt; ${then}`);
+  await w.exits(0, ["apply", id, ...flags]);
+  expect(["a.txt", "b.txt", "docs/new.txt"].map((path) => w.read(path))).toEqual([
+    "further\n",
+    "B\n",
+    "new\nfurther\n",
+  ]);
+  expect((await w.listed())[0].rejected).toBeUndefined();
+  expect(w.git("status", "--short", "b.txt")).toBe(flags.length > 0 ? "" : " M b.txt");
+});
+
+test("a part that was taken, put back and then edited is merged in again", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose("sed -i s/'line 30'/thirty/ long.txt; echo B >b.txt");
+  await w.exits(0, ["apply", id, "--except", "b.txt"]);
+  w.write({ "long.txt": numbered(40, { 1: "mine" }) });
+  expect(await w.exits(4, ["apply", id])).toContain("long.txt has changed");
+  await w.exits(0, ["apply", id, "--3way"]);
+  expect(w.read("long.txt")).toBe(numbered(40, { 1: "mine", 30: "thirty" }));
+});
+
 test("paths count from the user's folder, and one that the proposal does not touch is refused", async () => {
   const w = await landingWorld(files);
   const id = await w.propose(editAll);
