@@ -51,7 +51,7 @@ export interface Forge {
   /** The ref under which the repository has a pull request's head. */
   headRef(number: number): string;
   /** Lists the conversations that are not resolved. */
-  threads(number: number): Promise<Thread[]>;
+  threads(request: PullRequest): Promise<Thread[]>;
   failedChecks(request: PullRequest): Promise<FailedCheck[]>;
   /** Lists the pull requests from a branch, both open and closed. */
   from(branch: string): Promise<PullRequest[]>;

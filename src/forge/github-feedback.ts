@@ -57,6 +57,25 @@ export async function gitHubThreads(api: Api, graph: string, project: string, nu
   return threads;
 }
 
+const review = z.object({ user, body: text, state: text, commit_id: text, dismissed: z.boolean().optional() });
+/** The states of a review that was sent and does not approve, on GitHub and then on Gitea. */
+const openStates = ["CHANGES_REQUESTED", "COMMENTED", "REQUEST_CHANGES", "COMMENT"];
+
+/**
+ * Returns what reviewers wrote about the whole change. Such a text cannot be marked as resolved, so it counts until
+ * the review is dismissed or its author approves.
+ */
+export async function reviewTexts(api: Api, pull: string, head: string | undefined): Promise<Thread[]> {
+  const reviews = await api.list(`${pull}/reviews?per_page=100`, review);
+  return reviews.flatMap(({ user, body, state, commit_id, dismissed }, at) => {
+    const isApproved = reviews
+      .slice(at)
+      .some((later) => later.state === "APPROVED" && later.user?.login === user?.login);
+    if (!body.trim() || !openStates.includes(state) || dismissed || isApproved) return [];
+    return { outdated: commit_id !== "" && commit_id !== head, comments: [{ author: user?.login ?? "ghost", body }] };
+  });
+}
+
 const giteaReview = z.object({ id: z.int(), state: text, comments_count: z.int() });
 const giteaComment = z.object({
   ...{ id: z.int(), path: text, body: text, diff_hunk: text, user, resolver: user },

@@ -3,7 +3,7 @@ import { ProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { Api, type Service } from "./api.ts";
 import type { Forge, PullRequest } from "./forge.ts";
-import { failedCheckRuns, failedStatuses, giteaThreads, gitHubThreads } from "./github-feedback.ts";
+import { failedCheckRuns, failedStatuses, giteaThreads, gitHubThreads, reviewTexts } from "./github-feedback.ts";
 
 const side = z.object({
   ref: z.string(),
@@ -24,6 +24,9 @@ const pull = z.object({
 });
 const graphReply = z.object({ errors: z.array(z.object({ message: z.string() })).default([]) });
 const toDraft = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
+
+/** Gitea treats a pull request as a draft if its title starts with one of these marks. */
+const giteaDraftMark = /^(\s*(wip:|\[wip\])\s*)+/i;
 
 const issue = z.object({ title: z.string(), body: z.string().nullish(), pull_request: z.unknown().optional() });
 
@@ -49,6 +52,8 @@ export function gitHub(service: Service, project: string, forkOwner?: string): F
   const owner = forkOwner ?? project.split("/")[0] ?? "";
   const isGitea = service.root.endsWith("/api/v1");
   const fromPull = (one: z.infer<typeof pull>): PullRequest => pullRequestOf(owner, one);
+  const titled = (title: string, draft: boolean): string =>
+    isGitea && draft ? `WIP: ${title.replace(giteaDraftMark, "")}` : title;
 
   /** Uses GraphQL, because the REST API cannot turn a pull request into a draft. */
   async function makeDraft({ node, url }: PullRequest): Promise<void> {
@@ -68,8 +73,10 @@ export function gitHub(service: Service, project: string, forkOwner?: string): F
     },
     pull: async (number) => fromPull(await api.call("GET", `${pulls}/${number}`, pull)),
     headRef: (number) => `refs/pull/${number}/head`,
-    threads: (number) =>
-      isGitea ? giteaThreads(api, `${pulls}/${number}`) : gitHubThreads(api, graph, project, number),
+    threads: async ({ number, commit }) => [
+      ...(await reviewTexts(api, `${pulls}/${number}`, commit)),
+      ...(await (isGitea ? giteaThreads(api, `${pulls}/${number}`) : gitHubThreads(api, graph, project, number))),
+    ],
     failedChecks: async ({ commit = "" }) => [
       ...(isGitea ? [] : await failedCheckRuns(api, repository, commit)),
       ...(await failedStatuses(api, repository, commit)),
@@ -83,10 +90,14 @@ export function gitHub(service: Service, project: string, forkOwner?: string): F
     },
     async create({ branch, target, title, body, draft }) {
       const head = forkOwner ? `${forkOwner}:${branch}` : branch;
-      return fromPull(await api.call("POST", pulls, pull, { title, body, head, base: target, draft }));
+      return fromPull(
+        await api.call("POST", pulls, pull, { title: titled(title, draft), body, head, base: target, draft }),
+      );
     },
     async update(old, { title, body, target, draft }) {
-      const updated = fromPull(await api.call("PATCH", `${pulls}/${old.number}`, pull, { title, body, base: target }));
+      const fields = { title: titled(title, draft || old.draft), body, base: target };
+      const updated = fromPull(await api.call("PATCH", `${pulls}/${old.number}`, pull, fields));
+      if (isGitea) return updated;
       if (draft && !updated.draft) await makeDraft(updated);
       return { ...updated, draft: draft || updated.draft };
     },

@@ -57,7 +57,7 @@ export function gitLab(service: Service, project: string): Forge {
     },
     pull: async (number) => fromMergeRequest(await api.call("GET", `${requests}/${number}`, mergeRequest)),
     headRef: (number) => `refs/merge-requests/${number}/head`,
-    async threads(number) {
+    async threads({ number }) {
       const all = await api.list(`${requests}/${number}/discussions?per_page=100`, discussion);
       return all.flatMap(({ notes }) => {
         if (!notes.some(({ resolvable, resolved }) => resolvable && !resolved)) return [];

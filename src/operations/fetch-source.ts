@@ -1,7 +1,7 @@
 /** `--from-issue` and `--from-pr`: fetches on the host what the model is to work from. */
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
-import { oneLine } from "../base/text.ts";
+import { count, oneLine } from "../base/text.ts";
 import { briefOf } from "../forge/brief.ts";
 import type { FailedCheck } from "../forge/forge.ts";
 import { locateForge } from "../forge/locate.ts";
@@ -64,14 +64,14 @@ async function fetchFromForge({ kind, number: typed, publishes, cwd, env, signal
     notices.push(`The model does not get ${what}: ${toProfferError(error).message}`);
     return undefined;
   };
-  const threads = await forge.threads(number);
+  const threads = await forge.threads(request);
   const checks: FailedCheck[] = [];
   for (const check of (await forge.failedChecks(request).catch(noting("the failed checks"))) ?? []) {
     const read = checks.length < maxLogs ? check.readLog : undefined;
     checks.push({ ...check, log: await read?.().catch(noting(`the log of ${oneLine(check.name, 100)}`)) });
   }
   const task = `Address the unresolved review comments and the failed checks of pull request ${number}.`;
-  const what = `pull request ${number}, with ${threads.length} unresolved review threads and ${checks.length} failed checks`;
+  const what = `pull request ${number}, with ${count(threads.length, "unresolved review thread")} and ${count(checks.length, "failed check")}`;
   return { source, task, brief: briefOf(what, request, threads, checks), base: commit, notices };
 }
 

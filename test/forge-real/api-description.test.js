@@ -30,7 +30,7 @@ function tightened(description, node, isReply) {
 function faultsOf(description, { method, url, body, status, reply }) {
   const path = url.pathname
     .replace("/api/v3/repos/acme/widgets", "/repos/{owner}/{repo}")
-    .replace(/(?<=pulls\/)\d+$/, "{pull_number}")
+    .replace(/(?<=pulls\/)\d+/, "{pull_number}")
     .replace(/(?<=issues\/)\d+$/, "{issue_number}")
     .replace(/(?<=jobs\/)\d+/, "{job_id}")
     .replace(/(?<=commits\/)\w+/, "{ref}");
@@ -79,13 +79,14 @@ test("what --from-issue and --from-pr ask, and the mock answers, fits those desc
   const w = await forgeWorld();
   w.git("push", "-q", "origin", "HEAD:topic");
   w.forge.add({ branch: "topic", target: "main", title: "Theirs", body: "", draft: false });
+  w.forge.reviews.push({ user: { login: "reviewer" }, state: "COMMENTED", body: "Why?", commit_id: null });
   w.forge.issues[2] = { title: "Broken", body: null };
   w.forge.checks.push({ name: "tests", failed: true, log: "no" });
   w.forge.statuses.push({ context: "lint", state: "failure", description: null, target_url: null });
   await w.propose("true", ["--from-issue", "2"]);
   await w.propose("true", ["--from-pr", "1"]);
   const [graph, ...rest] = w.forge.calls.toSorted((one, other) => other.method.localeCompare(one.method));
-  expect(rest.map(({ status }) => status)).toEqual([200, 200, 200, 200, 302]);
+  expect(rest.map(({ status }) => status)).toEqual([200, 200, 200, 200, 200, 302]);
   for (const file of ["api.github.com.json", "ghes-3.17.json"]) {
     const description = JSON.parse(readFileSync(inTools(file), "utf8"));
     for (const call of rest) expect(faultsOf(description, call), `${call.url} in ${file}`).toEqual([]);

@@ -91,6 +91,15 @@ test("one command takes a task to a verified pull request on Gitea, and a follow
   await until(async () => (await changed()).length > 1);
   expect(await changed()).toEqual(["b.txt", "c.txt"]);
   expect((await api("/repos/acme/widgets/pulls/1")).title).toBe("Add b and c");
+
+  // Unfinished work makes it a draft, and it stays one until a person marks it as ready.
+  for (const status of ["partial", "done"]) {
+    const next = await w.run([bash(`echo ${status} > c.txt`), say(`Title: Rework c\nStatus: ${status}`)], { args });
+    expect(next.result.pr, next.result.pr_error).toMatchObject({ number: 1, draft: true });
+    expect(await api("/repos/acme/widgets/pulls/1")).toMatchObject({ title: "WIP: Rework c", draft: true });
+  }
+  const draft = await w.run([bash("echo 1 > third"), say("Title: Third\nStatus: partial")], { args: ["--pr"] });
+  expect(draft.result.pr).toMatchObject({ number: 3, draft: true });
 });
 
 test("an issue on Gitea gets one pull request, whose review is answered and whose merge closes the issue", async () => {
@@ -118,6 +127,7 @@ test("an issue on Gitea gets one pull request, whose review is answered and whos
   await api(`${repository}/statuses/${commit}`, { state: "failure", context: "lint", description: "b is too short" });
   const { said, commit: added } = await from("--from-pr", "2", "sed -i s/two/three/ b.txt");
   expect(said).toMatch(/comment on b\.txt:2.*acme wrote: Make this three.*Failed check: lint\nb is too short/s);
+  expect(said).toContain("the whole change\nacme wrote: See below.");
   expect(w.git("rev-parse", `${added}^`)).toBe(commit);
 
   await until(() =>

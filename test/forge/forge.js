@@ -46,6 +46,8 @@ async function startForge(w) {
     issues: {},
     /** Each has `path`, `line`, `body` and `resolved`. */
     threads: [],
+    /** GitHub's reviews, as its API lists them. */
+    reviews: [],
     /** Each has `name`, `failed` and `log`. Without a log, that has expired. */
     checks: [],
     statuses: [],

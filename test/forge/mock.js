@@ -22,6 +22,7 @@ function gitHubFeedback(forge, url, body) {
     const pageInfo = { hasNextPage: at + 2 < forge.threads.length, endCursor: String(at + 2) };
     return [200, { data: { repository: { pullRequest: { reviewThreads: { pageInfo, nodes } } } } }];
   }
+  if (url.pathname.endsWith("/reviews")) return paged(forge.reviews, url);
   const [, kind, id, part] =
     /^\/api\/v3\/repos\/acme\/widgets\/(issues|commits|actions\/jobs)\/(\w+)\/?(.*)/.exec(url.pathname) ?? [];
   if (kind === "issues") {

@@ -63,6 +63,26 @@ describe.each(["github", "gitlab"])("on %s", (kind) => {
   });
 });
 
+test("what a review says of the whole change counts until it is dismissed or its author approves", async () => {
+  const w = await forgeWorld();
+  const head = withPullRequest(w);
+  const review = (login, state, body, commit_id = head) => ({ user: { login }, state, body, commit_id });
+  w.forge.reviews.push(
+    review("first", "CHANGES_REQUESTED", "Settled by an approval"),
+    review("second", "CHANGES_REQUESTED", "Add a test", "0".repeat(40)),
+    review("first", "APPROVED", "Settled now"),
+    review("third", "DISMISSED", "Settled by a maintainer"),
+    review("third", "PENDING", "Settled before it was sent"),
+    review("third", "COMMENTED", ""),
+    review("first", "COMMENTED", "One more thing"),
+  );
+  const { said } = await from(w, ["--from-pr", "1"]);
+  expect(said).toContain("with 2 unresolved review threads");
+  expect(said).toContain("the whole change (the code has changed since)\nsecond wrote: Add a test");
+  expect(said).toContain("the whole change\nfirst wrote: One more thing");
+  expect(said).not.toContain("Settled");
+});
+
 test("a wrong number, a fork, a closed pull request and a missing token are refused before any request", async () => {
   const w = await forgeWorld();
   withPullRequest(w, { owner: "stranger" });
