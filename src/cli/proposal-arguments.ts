@@ -4,7 +4,8 @@ import { countUnsaved } from "../operations/gc.ts";
 import { printNote, remark } from "../terminal/print.ts";
 import type { Invocation } from "./command.ts";
 
-export const refHelp = "REF is a ref, a run id, a unique prefix of one, or `last`: this checkout's newest proposal.";
+export const refHelp =
+  "REF is a proposal's ref, a run id, a unique prefix of a run id, or `last` for this checkout's newest proposal.";
 
 export const notify = printNote;
 

@@ -78,17 +78,24 @@ export const applyCommands: Command[] = [
   {
     name: "apply",
     words: "REF…",
-    about: "write proposals into the checkout, in order, each whole or not at all",
+    about: "apply proposals to your checkout in order, each one completely or not at all",
     flags: {
-      only: { value: "PATH", repeats: true, about: "take only this file or folder, and reject the rest; repeatable" },
-      except: { value: "PATH", repeats: true, about: "reject this file or folder; repeatable" },
-      pick: { about: "choose hunk by hunk" },
-      commit: { about: "commit each proposal as you, and nothing else" },
+      only: {
+        value: "PATH",
+        repeats: true,
+        about: "apply only this file or folder, and reject the rest; may be repeated",
+      },
+      except: { value: "PATH", repeats: true, about: "reject this file or folder; may be repeated" },
+      pick: { about: "choose interactively which hunks to apply" },
+      commit: { about: "commit each proposal under your name, leaving your other changes uncommitted" },
       edit: { about: "with --commit, open the message in your editor" },
-      verify: { value: "CMD", about: "first run CMD in the sandbox on your files plus the proposal" },
-      "3way": { about: "merge text files that have moved on or were renamed; a conflict still writes nothing" },
-      strict: { about: "also refuse if any other file differs from the baseline" },
-      check: { about: "only say whether it applies" },
+      verify: {
+        value: "CMD",
+        about: "before applying, run CMD in the sandbox on a copy of your files with the proposal applied",
+      },
+      "3way": { about: "merge text files that you have since changed or renamed; on a conflict, nothing is written" },
+      strict: { about: "also refuse if any other file differs from the snapshot that the run started from" },
+      check: { about: "only check whether the proposals can be applied" },
       ...jsonFlag,
     },
     settings: ["noSandbox", "noNetwork", "allowHosts", "noLend"],
@@ -97,8 +104,8 @@ export const applyCommands: Command[] = [
   },
   {
     name: "undo",
-    about: "take back the last apply, unless its files have changed or were committed",
-    flags: { check: { about: "only say whether it can be undone" }, ...jsonFlag },
+    about: "undo the last apply, unless its files have since been changed or committed",
+    flags: { check: { about: "only check whether the last apply can be undone" }, ...jsonFlag },
     async run({ flags, cwd, env }) {
       const signal = cancelOnSignals();
       const { undoApply } = await import("../../operations/landing.ts");

@@ -51,7 +51,7 @@ export const listingCommands: Command[] = [
   {
     name: "proposals",
     aliases: ["proposals list"],
-    about: "list this repository's proposals, the newest first, and whether each applies",
+    about: "list this repository's proposals, newest first, and whether each can be applied",
     flags: jsonFlag,
     more: "`proffer show REF` prints one, and `proffer proposals drop` deletes some.",
     async run({ flags, cwd, env, context }) {
@@ -73,7 +73,7 @@ export const listingCommands: Command[] = [
     name: "show",
     aliases: ["proposals show"],
     words: "REF [REF]",
-    about: "print a proposal's message, flags and patch, or compare two",
+    about: "print a proposal's message, flagged files and patch, or compare two proposals",
     flags: { stat: { about: "leave out the patch" }, ...jsonFlag },
     more: refHelp,
     async run(invocation) {

@@ -36,13 +36,13 @@ async function tidyNotes(invocation: Invocation): Promise<undefined> {
 }
 
 export const memoryCommands: Command[] = [
-  { name: "memory", about: "list the notes that `remember` has kept", flags: jsonFlag, run: listNotes },
-  { name: "memory list", about: "the same", flags: jsonFlag, run: listNotes },
+  { name: "memory", about: "list the notes that are saved for later sessions", flags: jsonFlag, run: listNotes },
+  { name: "memory list", about: "the same as `proffer memory`", flags: jsonFlag, run: listNotes },
   {
     name: "memory add",
     words: "TEXT…",
-    about: "keep a note for this project",
-    flags: { user: { about: "keep it for all your projects" } },
+    about: "save a note for this project's later sessions",
+    flags: { user: { about: "save the note for all your projects" } },
     async run(invocation) {
       print(
         (await memoryOf(invocation)).add(invocation.flags.user ? "user" : "project", invocation.words.join(" ")).id,
@@ -59,7 +59,7 @@ export const memoryCommands: Command[] = [
   },
   {
     name: "memory tidy",
-    about: "have the model merge and prune the notes, after a backup",
+    about: "back up the notes, then have the model merge and prune them",
     flags: { "dry-run": { about: "only show what would change" }, ...jsonFlag },
     settings: ["model", "endpoint", "api", "provider", "thinking"],
     run: tidyNotes,

@@ -9,12 +9,15 @@ export const prCommand: Command = {
   words: "REF",
   about: "push a proposal as a branch, and open or update its pull request",
   flags: {
-    remote: { about: "push there (the remote that `git push` would take)", value: "R" },
-    target: { about: "the branch to merge into (the one that the work started from)", value: "BRANCH" },
-    branch: { about: "the branch to push (the session's, or proffer/<title-slug>-<id>)", value: "NAME" },
+    remote: { about: "push to this remote (default: the one that `git push` would use)", value: "R" },
+    target: { about: "the branch to merge into (default: the one that the work started from)", value: "BRANCH" },
+    branch: {
+      about: "the branch to push (default: the session's branch, or proffer/<title-slug>-<id>)",
+      value: "NAME",
+    },
     draft: { about: "make it a draft, even if the proposal is done and verified" },
-    "push-only": { about: "push the branch and leave the forge's API alone" },
-    "push-history": { about: "also publish commits of yours that the remote lacks" },
+    "push-only": { about: "push the branch without opening or updating a pull request" },
+    "push-history": { about: "also publish your own commits that are not on the remote yet" },
     ...jsonFlag,
   },
   more: `Uncommitted files are never published. The token is GITHUB_TOKEN, GH_TOKEN or GITLAB_TOKEN.

@@ -14,7 +14,7 @@ import { type Command, jsonFlag, textFlag } from "../command.ts";
 export const setUpCommands: Command[] = [
   {
     name: "models",
-    about: "list what the gateway offers",
+    about: "list the models that the gateway offers",
     settings: ["endpoint", "api", "provider", "extension"],
     flags: jsonFlag,
     async run({ flags, env, context }) {
@@ -32,7 +32,7 @@ export const setUpCommands: Command[] = [
   },
   {
     name: "settings",
-    about: "print the settings that are in force here",
+    about: "print the settings that apply in this folder",
     flags: jsonFlag,
     async run({ flags, context }) {
       const { folders, settings } = context();
@@ -56,7 +56,7 @@ export const setUpCommands: Command[] = [
   },
   {
     name: "prompt",
-    about: "print the system prompt after its hash",
+    about: "print the system prompt's hash, then the prompt itself",
     settings: [
       "noRun",
       "readOnly",
@@ -69,7 +69,11 @@ export const setUpCommands: Command[] = [
       "noExtensions",
     ],
     flags: {
-      mode: { about: `${promptModes.join(", ")}; the first is the default`, value: "MODE", choices: promptModes },
+      mode: {
+        about: `which prompt to print: ${promptModes.join(", ")} (default: ${promptModes[0]})`,
+        value: "MODE",
+        choices: promptModes,
+      },
       ...jsonFlag,
     },
     async run(invocation) {
