@@ -1,4 +1,4 @@
-/** From a host's content blocks to a task. */
+/** Converts an editor's content blocks into a task and its attachments. */
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { ProfferError } from "../base/errors.ts";

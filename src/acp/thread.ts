@@ -61,7 +61,7 @@ export class Thread {
     return this.#session.options.hostServers;
   }
 
-  /** `models` is what hosts from before config options read. */
+  /** Older editors read `models`, and newer ones read `configOptions`. */
   get choices(): { configOptions: SessionConfigOption[]; models: object } {
     const current = this.#session.model;
     const names = [...new Set([...this.#models, current])];

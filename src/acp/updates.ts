@@ -1,4 +1,4 @@
-/** From proffer's calls and messages to what a host draws. */
+/** Converts proffer's calls and messages into the updates that an editor draws. */
 import { resolve } from "node:path";
 import type { ContentBlock, SessionUpdate, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { printable } from "../base/text.ts";
@@ -22,7 +22,10 @@ export function literal(text: string): ToolCallContent {
 
 const wordsOf = (args: unknown): string[] => (Array.isArray(args) ? args.map(String) : []);
 
-/** Hosts allow whole kinds without asking, so only a verb that is known to read may pass for one that does. */
+/**
+ * Editors can approve a whole kind of call without asking, so only a verb that is known to be read-only gets such a
+ * kind.
+ */
 function kindOf(name = ""): ToolKind {
   if (name === "fetch" || name === "web-search") return "fetch";
   if (name === "tasks" || name === "help") return "think";
@@ -43,7 +46,7 @@ export function describeCall(id: string, args: unknown, folder: string): ToolCal
   };
 }
 
-/** What the user decides on: an edit's diff, and else the whole call, since its title is only its first line. */
+/** What the approval shows: an edit's diff, or else the whole call, since the title has only its first line. */
 export function contentOf(args: unknown, preview: Preview | undefined, folder: string): ToolCallContent[] {
   if (preview && "edits" in preview) {
     return preview.edits.flatMap(({ path, before, after, remark }): ToolCallContent[] => [

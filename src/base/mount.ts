@@ -18,8 +18,8 @@ function readBootId(): string {
 }
 
 /**
- * Identifies this boot and, where Linux tells, this mount of the file system that holds `path`. Files that nobody
- * synced are sure to be whole only while it stays the same. Bind mounts and mount namespaces do not change it.
+ * Identifies this boot and, on Linux, this mount of the file system that holds `path`. Files that were never synced can
+ * be trusted only while this id stays the same. Bind mounts and mount namespaces do not change it.
  */
 export function mountIdOf(path: string): string {
   const dev = statSync(path, { bigint: true }).dev;

@@ -4,7 +4,10 @@ import { once } from "node:events";
 import { packageFile } from "./installation.ts";
 import type { Env } from "./programs.ts";
 
-/** `word` is its one argument. It has a process group of its own, and no pipe but the channel. */
+/**
+ * Starts the process. `word` is its only argument, and says what it is for. It has its own process group, and its only
+ * link to this process is the channel.
+ */
 export function spawnOwnProcess(word: string, cwd: string, env: Env): ChildProcess {
   return spawn(process.execPath, [packageFile("dist", "proffer.cjs"), word], {
     ...{ cwd, env, detached: true },
@@ -12,7 +15,7 @@ export function spawnOwnProcess(word: string, cwd: string, env: Env): ChildProce
   });
 }
 
-/** In that process, waits for the order. There is none if the other side has gone first. */
+/** Called in the new process to wait for its order. Returns undefined if the parent has gone before sending one. */
 export async function receiveOrder<Order>(): Promise<Order | undefined> {
   const [order] = await Promise.race([once(process, "message"), once(process, "disconnect")]);
   return order;

@@ -54,5 +54,5 @@ export function shellWord(text: string): string {
   return /^[\w./:@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** A value from a file as the user would know it: a text as it is, and anything else as JSON. */
+/** Shows a value from a settings file: a string as it is, and anything else as JSON. */
 export const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));

@@ -97,7 +97,7 @@ function parseOwn(command: Command, args: readonly string[]): Pick<Invocation, "
   const masked = args.map((arg) =>
     /^(-(-\d?)?[a-z][\w-]*(=|$)|--$)/i.test(arg) || !arg.startsWith("-") ? arg : "text",
   );
-  // It would also take the next flag for the value of one that was given none.
+  // A flag whose value is optional is masked too, or the parser would take the next flag as its value.
   const bare = new Set<number>();
   for (const [name, { mayBeBare, short }] of known) {
     for (const [at, arg] of mayBeBare ? args.entries() : []) {

@@ -29,7 +29,10 @@ export function agentFilesIn({ folder: parent, boundary }: Place, dialect: Diale
   });
 }
 
-/** The agents of one of the repository's folders for Claude Code and Codex. They choose models, and so need trust, as proffer's own do. */
+/**
+ * Finds the Claude Code and Codex agents in one folder of the repository. They can choose a model, so they need the
+ * user's trust, as proffer's own agents do.
+ */
 export function agentFilesOfSetUp(root: string, subfolder: string, folders: Folders, findings: Findings): AgentFile[] {
   const { standing, content, unreadable } = trustedSetUp(root, folders, subfolder);
   const isAgent = ([name]: [string, unknown]): boolean => /(^|\/)\.(claude|codex)\/agents(\/|$)/.test(name);

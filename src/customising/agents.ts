@@ -22,7 +22,7 @@ export interface AgentDefinition {
   deniedMcpTools?: readonly string[];
   /** The skills whose text follows its prompt. */
   skills?: readonly string[];
-  /** It can only lower the run's own limit. */
+  /** Limits the agent's turns. It cannot raise the run's own limit. */
   maxTurns?: number;
   /** If set, the agent's sandbox allows no writes. */
   readOnly: boolean;
@@ -97,7 +97,7 @@ function toolLimits(
   const counterparts = (tool: string): string[] =>
     (verbsOfTool.get(tool) ?? [isMcpTool(tool) ? "mcp" : tool]).filter((verb) => known.includes(verb));
   const taken = except.flatMap((tool) => (isMcpTool(tool) ? [] : counterparts(tool.replace(/\(.*/, ""))));
-  // `patch` can create a file, and `write` can change one.
+  // Denying one way to edit denies them all, since `patch` can create a file and `write` can change one.
   const edits = verbsFor("full").flatMap(({ name, effect }) => (effect === "edits" ? name : []));
   if (taken.includes("write") && taken.includes("patch")) taken.push(...edits);
   const lost = only?.filter((tool) => counterparts(tool).length === 0) ?? [];

@@ -6,7 +6,7 @@ import type { Context } from "../settings/context.ts";
 import { namedBundles } from "./named-extensions.ts";
 import { type ExtensionBundle, entriesOf } from "./staging.ts";
 
-/** What a run adds to the loading of extensions. */
+/** How one run chooses and hosts its extensions. */
 export interface RunExtensions {
   choose(found: ExtensionBundle[]): ExtensionBundle[];
   /** How long a verb, a command or a gate may take. */

@@ -11,7 +11,7 @@ interface Project {
   commonDir: string;
 }
 
-/** These are Claude Code's. */
+/** Claude Code has the same limits. */
 const limits = { lines: 200, bytes: 25_000, name: 200 };
 
 function folderOf({ root, commonDir }: Project, home: string, { claude, claudeSettings, env }: OtherAgents): string {
@@ -31,7 +31,7 @@ function folderOf({ root, commonDir }: Project, home: string, { claude, claudeSe
   return join(projects, given || (cut.length === 1 && cut[0]) || name, "memory");
 }
 
-/** Gives the section of the prompt. `offReason` says why the notes must not count. */
+/** Returns the prompt's section with the notes. `offReason` returns a reason if they must be left out. */
 export async function readClaudeMemory(
   project: Project,
   home: string,

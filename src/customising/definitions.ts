@@ -1,4 +1,4 @@
-/** Gathers the skills and templates of all places. Of two with one name, the earlier in these lists counts. */
+/** Gathers the skills and templates from every source. If two have the same name, the one that is listed first wins. */
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Findings } from "./findings.ts";

@@ -34,12 +34,14 @@ export function withTimeLimit<T>(ms: number, work: Promise<T>): Promise<T> {
   return unlessAborted(timeout.signal, work).finally(() => clearTimeout(timer));
 }
 
-/** Gives up after `ms`. The clock stands while the action waits for the user or for a `call`, and then starts anew. */
+/**
+ * Gives up after `ms`. The timer stops while the action waits for the user or for a `call`, and then starts from zero.
+ */
 function withPatience<C extends Asking, T>(ms: number, context: C, action: Action<C, T>): Promise<T> {
   const timeout = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   let waiting = 0;
-  const wind = (change: number): void => {
+  const addWaiting = (change: number): void => {
     clearTimeout(timer);
     waiting += change;
     if (waiting === 0) timer = setTimeout(() => timeout.abort(new GivenUp(ms)), Math.min(ms, 2 ** 31 - 1));
@@ -47,18 +49,18 @@ function withPatience<C extends Asking, T>(ms: number, context: C, action: Actio
   const untimed =
     (ask: (...args: unknown[]) => Promise<unknown>) =>
     async (...args: unknown[]): Promise<unknown> => {
-      wind(1);
+      addWaiting(1);
       try {
         return await ask(...args);
       } finally {
-        wind(-1);
+        addWaiting(-1);
       }
     };
   const members = Object.entries(context).map(([name, one]) => [name, typeof one === "function" ? untimed(one) : one]);
   const signal = AbortSignal.any([timeout.signal, ...(context.signal ? [context.signal] : [])]);
-  wind(0);
+  addWaiting(0);
   const work = (async () => action({ ...Object.fromEntries(members), signal }))();
-  return unlessAborted(signal, work).finally(() => wind(1));
+  return unlessAborted(signal, work).finally(() => addWaiting(1));
 }
 
 export class Guard {
@@ -70,7 +72,7 @@ export class Guard {
     private readonly notify: (message: string) => void,
   ) {}
 
-  /** A failure is reported, and rejects with the same words. */
+  /** Runs `action`. If it fails, the user is notified and the promise rejects with the same message. */
   run<T>(action: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
     return errorReporter
       .run(this.#report, async () => action())
@@ -84,7 +86,9 @@ export class Guard {
     return this.run(() => withPatience(ms, context, action), context.signal);
   }
 
-  /** For a hook that the run can do without. A failure gives undefined, and one that has hung is not called again. */
+  /**
+   * Wraps a hook that the run can do without. A failure gives undefined, and a hook that has hung is not called again.
+   */
   optional(name: string, ms: number): <T>(context: Asking, action: Action<Asking, T>) => Promise<T | undefined> {
     let hasHung = false;
     return async (context, action) => {

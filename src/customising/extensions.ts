@@ -31,7 +31,9 @@ export class Extensions {
   readonly paths: string[] = [];
   readonly added = noRegistrations();
   readonly #listening = new Set<Promise<unknown>>();
-  /** These count from the moment that they are registered, so an extension that then fails to load still cleans up. */
+  /**
+   * Clean-ups take effect as soon as they are registered, so they also run for an extension that then fails to load.
+   */
   readonly #cleanUps: Array<() => Promise<unknown>> = [];
   readonly #statusLines = new Map<string, string>();
   #notifying = false;
@@ -97,7 +99,7 @@ export class Extensions {
     return { instructions: instructions.join("\n\n") };
   }
 
-  /** For a front end that has just heard another session's extensions remove their lines. */
+  /** Sends the status lines again. A front end needs this after another session's extensions have removed theirs. */
   repeatStatusLines(): void {
     for (const [extension, text] of this.#statusLines) this.host.status?.(extension, text);
   }

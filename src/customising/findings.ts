@@ -1,4 +1,4 @@
-/** Keeps account of every customisation that was found, and of why one does not count. */
+/** Records every customisation that was found and, for one that is not in effect, the reason. */
 import { messageOf } from "../base/errors.ts";
 import { byName } from "./sources.ts";
 
@@ -11,7 +11,7 @@ export interface Finding {
   counts: boolean;
   /** Why it does not count. */
   reason: string | null;
-  /** What of it works otherwise than its author may expect. */
+  /** The ways in which it behaves differently than its author may expect. */
   remarks: string[];
 }
 
@@ -29,20 +29,20 @@ export const findingOf = (kind: string, { name, about = "", path, remarks = [] }
 
 export class Findings {
   readonly all: Finding[] = [];
-  /** What the user is told without asking. */
+  /** The problems that every run reports. The rest is shown only by `proffer customisations`. */
   readonly notices: string[] = [];
 
-  /** With a reason, it does not count. */
+  /** Records a finding. A `reason` means that it is not in effect. */
   add(kind: string, found: Found, reason?: string): void {
     this.all.push(findingOf(kind, found, reason));
   }
 
-  /** Records a file that does not count, as its author or the user meant it. */
+  /** Records a file that is left out on purpose. The user gets no notice. */
   skip(kind: string, path: string, reason: string): void {
     this.add(kind, { name: path, path }, reason);
   }
 
-  /** Records a file that should count and cannot, and tells the user. */
+  /** Records a file that should be in effect but cannot be read, and tells the user. */
   fail(kind: string, path: string, error: unknown): void {
     const message = messageOf(error);
     this.notices.push(`Not read: ${message}`);

@@ -15,7 +15,7 @@ export interface MarkdownDocument {
 const prose = ["description", "when_to_use", "argument-hint"];
 /** The examples in a description have lines that look like entries. */
 const dialogue = /^(user|assistant|User|Assistant|Context|Examples?):/;
-/** Such a line is not taken for prose, since the limit that it was meant to set would be lost. */
+/** A mistyped `verbs` or `tools` line must be an error. If it were read as prose, the limit would silently be lost. */
 const mistypedLimit = /^(verbs\s|(tools|disallowedTools)\s*(=|\[|\s[A-Z]))/;
 
 /** An empty list becomes ",", to tell it apart from a missing field. */

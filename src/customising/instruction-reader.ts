@@ -19,7 +19,7 @@ export interface Instructions {
   path: string;
   /** The text as it is sent to the model, with a first line that says where it is from. */
   text: string;
-  /** If set, the text is sent once a call names a path, from the root, that this accepts. */
+  /** If set, the text is sent only when a call names a path that this accepts. Paths are relative to the root. */
   appliesTo?: Matcher;
 }
 
@@ -39,7 +39,7 @@ export interface Origin {
   boundary: Boundary;
   /** The folder, from the root, that the file is for. */
   scope: string;
-  /** The real paths and the texts that the model has by then, each with the file that brought it. */
+  /** Maps each real path and each text that the model already has to the file that it came from. */
   seen: Map<string, string>;
   format: "agents" | "claude" | "rule";
   /** Set for the administrator's files, which no setting excludes. */
@@ -49,7 +49,7 @@ export interface Origin {
   condition?: { patterns: string; appliesTo: Matcher };
 }
 
-/** The first is Claude Code's. The others bound what one file can add to every request. */
+/** Claude Code has the same limit on `hops`. The other limits bound what one file can add to every request. */
 const limits = { hops: 4, imports: 200, importedBytes: 1024 * 1024 };
 const holdsSecrets = /(^|\/)(\.envrc|[^/]*\.env|\.npmrc|\.netrc|\.pypirc|\.git-credentials)$/i;
 
@@ -110,8 +110,9 @@ export class InstructionReader {
   }
 
   /**
-   * Claude Code asks before it follows an import out of a repository. Without asking, these are the user's own choice: a
-   * Markdown file at the top of their `.claude/`, and one that is imported by a `CLAUDE.local.md` that git ignores.
+   * Claude Code asks before it follows an import out of a repository. proffer does not ask, so it follows only those
+   * that the user has clearly chosen: a Markdown file at the top of their `.claude/`, or one that is imported by a
+   * `CLAUDE.local.md` that git ignores.
    */
   async #mayLeaveRepository(real: string, { boundary, importers = [] }: Origin): Promise<boolean> {
     const { root, env, others } = this.options;

@@ -1,4 +1,4 @@
-/** What is taken out of the text of an instruction file, and what it imports. */
+/** Removes from an instruction file what the model should not read, and finds its imports. */
 
 /** `proffer prompt --mode external` tells other agents to hand their work to proffer, which must not read that itself. */
 const handOff =

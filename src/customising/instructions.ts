@@ -12,7 +12,7 @@ import { nestedSkillsNote, readSkills } from "./skills.ts";
 import { foldersDownTo } from "./touched-paths.ts";
 
 export class InstructionFiles {
-  /** What the prompt holds. */
+  /** The instructions that go into the system prompt. */
   readonly atStart: Instructions[] = [];
   readonly #conditional: Instructions[] = [];
   readonly #seen = new Map<string, string>();
@@ -95,7 +95,7 @@ export class InstructionFiles {
     const { root, others } = this.options;
     const [folder, origin] = [join(root, scope), { boundary: root, scope, seen }];
     if (!others) return this.#firstOf(folder, ["AGENTS.md", "CLAUDE.md"], origin);
-    // A repository does not get to name a file, which might be one that git ignores.
+    // Only the user's own settings may name further files. A repository could name one that git ignores.
     const fallbacks = others.codexSettings.flatMap(({ isOwn, values }) =>
       isOwn ? textsIn(values.project_doc_fallback_filenames).filter((name) => name !== "CLAUDE.md") : [],
     );

@@ -7,7 +7,7 @@ interface Listed {
 }
 
 const maxCharacters = 32_000;
-/** A shorter description says too little to be worth its room. */
+/** If descriptions would have to be cut shorter than this, they are left out. */
 const shortest = 20;
 
 /** Every name is listed. If the descriptions do not fit, the longest are cut to one length. */

@@ -14,7 +14,7 @@ const maxFileBytes = 32 * 1024 * 1024;
 
 const isFile = (path: string): boolean => ifPresent(() => statSync(path))?.isFile() ?? false;
 
-function entryAt(typed: string, cwd: string): string {
+function entryFileOf(typed: string, cwd: string): string {
   const path = resolve(cwd, typed);
   const indexes = ["ts", "js", "mts", "mjs", "cjs"].map((ending) => join(path, `index.${ending}`));
   const entry = [path, ...indexes].find(isFile);
@@ -49,7 +49,7 @@ function bundleAround(entry: string): ExtensionBundle {
   return { folder, content, modules, entries: [relative(folder, entry)] };
 }
 
-/** It throws for a file that is not there, since the user may be counting on its gate. */
+/** Throws if a file is missing, since the user may rely on that extension to veto calls. */
 export function namedBundles(files: readonly string[], cwd: string): ExtensionBundle[] {
-  return [...new Set(files.map((file) => entryAt(file, cwd)))].map(bundleAround);
+  return [...new Set(files.map((file) => entryFileOf(file, cwd)))].map(bundleAround);
 }

@@ -1,7 +1,10 @@
-/** The extensions that have yet to clean up. Those that were loaded only to list their commands belong to no session. */
+/**
+ * The extensions whose clean-ups have not run. Some belong to no session, since they were loaded only to list their
+ * commands.
+ */
 export const openExtensions = new Set<{ close(): Promise<void> }>();
 
-/** For the end of the process. It never rejects. */
+/** Runs the remaining clean-ups before the process exits. It never rejects. */
 export async function closeOpenExtensions(): Promise<void> {
   await Promise.all([...openExtensions].map((extensions) => extensions.close()));
 }

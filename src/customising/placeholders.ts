@@ -81,7 +81,7 @@ export function withClaudeVariables(body: string, folder: string): string {
   return `${text}\n\nFirst run each command above that is marked with "!". The text means its output in that place.`;
 }
 
-/** Says what of a command or a skill for Claude Code has no effect here. */
+/** Lists the features of a Claude Code command or skill that behave differently here. */
 export function remarksOn({ fields, body }: MarkdownDocument): string[] {
   const unused = ["model", "allowed-tools", "disallowed-tools", "context", "paths"].filter((name) => fields[name]);
   return [

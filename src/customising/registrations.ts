@@ -21,7 +21,7 @@ export interface Registrations {
   commands: Array<{ name: string; about: string; run(typed: string, context: Asking): Promise<unknown> }>;
   gates: Array<(args: readonly string[], context: Asking) => Promise<string | undefined>>;
   listeners: Array<(event: ExtensionEvent) => Promise<unknown> | undefined>;
-  /** These three give undefined if they fail. */
+  /** The next three kinds of hook return undefined if they fail. */
   resultChanges: Array<
     (args: readonly string[], result: VerbResult, context: Asking) => Promise<VerbResult | undefined>
   >;

@@ -48,7 +48,10 @@ async function tidied(
   }
 }
 
-/** Says what to change. The user's notes and the project's are tidied apart, so that none moves to other projects. */
+/**
+ * Returns the notes to remove and to add. The user's notes and the project's are tidied separately, so that a project's
+ * note never reaches other projects.
+ */
 export async function tidy(
   notes: readonly Note[],
   openModel: () => Model,

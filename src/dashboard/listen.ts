@@ -54,14 +54,17 @@ async function listenOn(address: string, port: number, listener: RequestListener
   }
 }
 
-/** A dashboard holds this while it runs, which tells it from any other program on its port. */
+/** A running dashboard holds this lock, which is how it can be told apart from another program on its port. */
 function lockPort(port: number, devices: Devices, { env }: Context): Promise<Lock | null> {
   const path = join(devices.folder, `port-${port}.lock`);
   closeSync(openSync(path, "a", 0o600));
   return Lock.take(path, env);
 }
 
-/** Whatever has the port may have given its own page to the browsers that were signed in there, and taken their keys. */
+/**
+ * Signs out the devices of a port that another program has taken. That program may have served them its own page and
+ * read their keys.
+ */
 async function giveUpPort(port: number, devices: Devices): Promise<void> {
   const revoked = await devices.revokeWhere((device) => device.port === port);
   if (revoked > 0) printNote(`Another program has port ${port}. Signed out: ${count(revoked, "device")}.`);

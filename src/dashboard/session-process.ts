@@ -7,7 +7,7 @@ import { spawnOwnProcess } from "../base/own-process.ts";
 import type { Env } from "../base/programs.ts";
 import type { Layer } from "../settings/table.ts";
 
-/** The one argument of that process. It means nothing without the channel. */
+/** That process's only argument. It has no effect without the private channel. */
 const word = "--dashboard-session";
 
 export interface Order {
@@ -15,7 +15,9 @@ export interface Order {
   given: Layer;
   /** The session to resume. Without it a new one starts. */
   resume?: string;
-  /** Attempts are a single run, as with `-p`, which needs its task at the start. Any other session is sent its prompts. */
+  /**
+   * The task, for a run with several attempts, which needs it at the start. Any other session gets its prompts later.
+   */
   contest?: string;
 }
 

@@ -11,12 +11,12 @@ import { bodyOf, type Failure, failureOf, HttpError } from "./http.ts";
 import type { Topics } from "./topics.ts";
 
 /** All that the tab follows from now on. A subscription that it had before, by its id, goes on undisturbed. */
-const wishes = z.object({
+const subscriptionList = z.object({
   subscriptions: z
     .array(z.object({ id: z.int(), topic: z.string(), params: z.record(z.string(), z.string()) }))
     .max(64),
 });
-export type Wish = z.infer<typeof wishes>["subscriptions"][number];
+export type SubscriptionRequest = z.infer<typeof subscriptionList>["subscriptions"][number];
 
 export type StreamMessage =
   | { type: "open"; stream: string; build: string }
@@ -40,22 +40,22 @@ class Stream {
     return this.output.writeSSE({ data: JSON.stringify(message) });
   }
 
-  follow(wanted: readonly Wish[]): void {
+  follow(wanted: readonly SubscriptionRequest[]): void {
     for (const [id, subscription] of this.#following) {
-      if (wanted.some((wish) => wish.id === id)) continue;
+      if (wanted.some((one) => one.id === id)) continue;
       subscription.abort();
       this.#following.delete(id);
     }
-    for (const wish of wanted) {
-      if (this.#following.has(wish.id)) continue;
+    for (const one of wanted) {
+      if (this.#following.has(one.id)) continue;
       const subscription = new AbortController();
-      this.#following.set(wish.id, subscription);
-      void this.#relay(wish, subscription.signal);
+      this.#following.set(one.id, subscription);
+      void this.#relay(one, subscription.signal);
     }
   }
 
   /** Each write is awaited, so a slow reader holds its topic back and fills no memory. */
-  async #relay({ id, topic, params }: Wish, signal: AbortSignal): Promise<void> {
+  async #relay({ id, topic, params }: SubscriptionRequest, signal: AbortSignal): Promise<void> {
     try {
       for await (const data of this.topics.named(topic)(params, signal)) {
         if (signal.aborted) return;
@@ -72,7 +72,7 @@ export function streamRoutes(topics: Topics, gate: Gate, build: string): Hono {
   const streams = new Map<string, Stream>();
   return new Hono()
     .post("/stream", async (c) => {
-      const { subscriptions } = await bodyOf(c, wishes);
+      const { subscriptions } = await bodyOf(c, subscriptionList);
       await gate.renew(c, gate.deviceOf(c) as StoredDevice);
       return streamSSE(c, async (output) => {
         const [id, stream] = [randomUUID(), new Stream(output, topics)];
@@ -97,7 +97,7 @@ export function streamRoutes(topics: Topics, gate: Gate, build: string): Hono {
       });
     })
     .post("/stream/:id", async (c) => {
-      const { subscriptions } = await bodyOf(c, wishes);
+      const { subscriptions } = await bodyOf(c, subscriptionList);
       const stream = streams.get(c.req.param("id"));
       if (!stream) throw new HttpError(404, "That stream has ended.", "Open a new one.");
       stream.follow(subscriptions);

@@ -21,7 +21,7 @@ const wasDenied = /permission denied|not permitted|read-only file system|\bE(ACC
 const sandboxAdvice =
   'It runs in the sandbox. To lift that, the user gives it an entry with "sandbox": false in their own settings.';
 
-/** The server has answered that it will not do this. It is still in order. */
+/** The server refused the request. The connection is still usable. */
 export class Refusal extends Error {}
 
 /** Each run has servers of its own, and so has each subagent. */
@@ -86,7 +86,8 @@ export class Connection {
       await connection.#connect(signal);
       return connection;
     };
-    // Some servers of 2025 exit at the first request of 2026-07-28, so that is tried only where the older one is refused.
+    // Some servers exit when they get a request of the protocol version 2026-07-28, so the older version is tried
+    // first.
     return start("legacy").catch((error) => {
       const isRefused = error instanceof Refusal || Object(error.cause).status === 400;
       return isRefused ? start("auto") : Promise.reject(error);

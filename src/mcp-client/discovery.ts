@@ -32,7 +32,7 @@ export async function findServers(context: Context, root: string): Promise<Found
   const taken = new Map<string, string>();
   const untrusted = new Set<string>();
   const barredFor = new Map<string, string[]>();
-  // Commands get no variable that holds an obtained secret, and these are meant for them.
+  // These values are not registered as secrets, because commands would then lose variables that `passEnv` gives them.
   const passed = context.settings.passEnv.map((name) => context.env[name]);
   let distrust: Standing = "untrusted";
   for (const source of await sourcesOf(context, root, notices)) {

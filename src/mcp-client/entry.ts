@@ -42,7 +42,7 @@ export interface EntryRules {
   mayRunUnconfined?: boolean;
 }
 
-/** A problem that `isIntended` is nothing for the user to fix. */
+/** With `isIntended`, the server is left out on purpose and the user gets no notice. */
 export type CheckedEntry = { server: Server; remarks: string[] } | { problem: string; isIntended?: boolean };
 
 const types = new Map<string, Server["launch"]["type"]>([

@@ -58,7 +58,7 @@ export class HttpLink implements Link {
   async #fetch(url: URL, { method = "GET", ...init }: RequestInit = {}): Promise<Response> {
     const headers = Object.fromEntries(new Response(null, { headers: init.headers }).headers);
     const isStream = method === "GET" && !headers["last-event-id"];
-    // Nothing that a server says outside a call is of use, so the stream for that stays closed.
+    // proffer does not use messages that a server sends outside a call, so it does not open the stream for them.
     if (isStream && this.launch.type === "http") return new Response(null, { status: 405 });
     const signal = AbortSignal.any([this.#closed.signal, ...(init.signal ? [init.signal] : [])]);
     const body = typeof init.body === "string" ? init.body : undefined;

@@ -2,7 +2,10 @@ import type { Transport } from "@modelcontextprotocol/client";
 import { byteSize } from "../base/text.ts";
 import type { Companion } from "../tools/tool-process.ts";
 
-/** The way to one server: a process, or a session over HTTP. It is in the tools' `companions` until it has ended. */
+/**
+ * The transport to one server: a process, or a session over HTTP. It is among the tools' `companions` until it has
+ * ended.
+ */
 export interface Link extends Companion {
   readonly transport: Transport;
   readonly traffic: Traffic;

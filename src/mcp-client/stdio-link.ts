@@ -63,7 +63,7 @@ export class StdioLink extends ConfinedProcess implements Link {
     return this.isLimited ? this.pid : undefined;
   }
 
-  /** It starts with a whole word, since a secret that is cut in two could no longer be masked. */
+  /** The end of the server's stderr. A cut first word is dropped, since half of a secret could not be masked. */
   get log(): string {
     const isCut = this.#errors.length > logLength;
     return (isCut ? this.#errors.slice(-logLength).replace(/^\S*/, "") : this.#errors).trim();

@@ -101,7 +101,8 @@ export class Adaptation {
   adaptTo(error: GatewayError, request: ModelRequest): { notice?: string } | undefined {
     const { fault, details } = error;
     const words = error.message.replaceAll(this.gateway.model, "");
-    // A passing fault says nothing about the request. llama.cpp, though, refuses what it cannot do with status 500.
+    // A temporary fault says nothing about the request. llama.cpp, however, refuses unsupported requests with status
+    // 500.
     const refused =
       ["invalid", "overflow", "denied"].includes(fault) || (details.status === 500 && /not supported/.test(words));
     if (!refused) return undefined;

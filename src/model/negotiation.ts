@@ -16,7 +16,7 @@ export interface Choice<Form> {
 /** The forms that each gateway has refused, by the name of their choice and their JSON. */
 const refusedBy = new WeakMap<Gateway, ReadonlySet<string>>();
 
-/** These complaints also speak of reasoning, but no other form would help. */
+/** These errors also mention reasoning, but no other form of the request would help. */
 const aboutSomethingElse =
   /\b(input|messages)[.[]\d|signature|`thinking` block|\bitem\b|reasoning_(content|details)|\/responses/i;
 

@@ -68,7 +68,7 @@ function withQuery(address: string, { endpoint }: Gateway): URL {
   return url;
 }
 
-/** The endpoints that answered only with `/v1` appended. */
+/** The endpoints that turned out to need `/v1` appended. */
 const needVersion = new Set<string>();
 
 /** Returns a successful response, or throws a `GatewayError`. */

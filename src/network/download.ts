@@ -11,7 +11,10 @@ const spliceAfterBytes = 8 * 1024 * 1024;
 const maxSplices = 16;
 let splices = 0;
 
-/** The launcher reads up to the end, which `far` then finds too. If it cannot start, `far` simply goes on. */
+/**
+ * Hands the rest of a download to the launcher. When that exits, `far` resumes and sees the end of the stream. If the
+ * launcher cannot start, `far` goes on copying.
+ */
 function splice(launcher: string, far: Socket, client: Socket): void {
   const child = attempt(() =>
     spawn(launcher, ["--splice"], { env: {}, detached: true, stdio: ["pipe", "ignore", "ignore", far, client] }),

@@ -43,7 +43,7 @@ const ownAddresses = (): string[] =>
 export class Gate {
   readonly #entries: Entry[] = [];
   readonly #refused = new Map<string, RefusedHost>();
-  /** The answer for each entry that the user was asked about. A no holds for the session, as a yes does. */
+  /** The user's answer for each host that was asked about. Both yes and no hold for the rest of the session. */
   readonly #answers = new Map<string, Promise<boolean>>();
   #lastAnswer: Promise<unknown> = Promise.resolve();
   #ask: ((question: string) => Promise<boolean | undefined>) | undefined;

@@ -1,4 +1,4 @@
-/** The entries of `--allow-host`: how they are read, and what each takes in. */
+/** Parses the entries of `--allow-host`, and decides which hosts each one covers. */
 import { isIP } from "node:net";
 
 /** The host is in lower case and ASCII, with no trailing dot. An address is in its shortest form, without brackets. */
@@ -7,7 +7,7 @@ export interface Target {
   port: number;
 }
 
-/** Its host may start with `*.`. Without a port it takes in all of them. */
+/** An entry's host may start with `*.`. An entry without a port covers all ports. */
 export type Entry = Pick<Target, "host"> & Partial<Target>;
 
 export const registriesPreset = "registries";
@@ -61,7 +61,7 @@ export function loopbackAddresses(host: string): string[] {
   return host === "::1" || (isIP(host) && host.startsWith("127.")) ? [host] : [];
 }
 
-/** Whether all that `other` stands for is also in `entry`. `*.example.com` does not take in `example.com`. */
+/** Whether `entry` covers everything that `other` does. `*.example.com` does not cover `example.com`. */
 export function covers(entry: Entry, other: Entry): boolean {
   if (entry.port && entry.port !== other.port) return false;
   if (entry.host.startsWith("*.")) return !isIP(other.host) && other.host.endsWith(entry.host.slice(1));

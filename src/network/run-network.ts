@@ -82,7 +82,7 @@ export class RunNetwork {
     });
   }
 
-  /** What the model has yet to be told of refused connections. */
+  /** Returns a note for the model about the connections that were refused since the last call. */
   takeNote(): string | undefined {
     const untold = [...this.#untold];
     this.#untold.clear();

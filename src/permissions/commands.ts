@@ -1,4 +1,7 @@
-/** Which rules a shell command meets. It goes by the command's text, so it stops mistakes and is no sandbox. */
+/**
+ * Finds the rules that match a shell command. It reads only the command's text, so it stops mistakes and is not a
+ * sandbox.
+ */
 import { basename, resolve } from "node:path";
 import { covers, pathRules, type Use } from "./paths.ts";
 import { fitsPattern, type Rule } from "./rules.ts";
@@ -88,7 +91,9 @@ function fitsCommand(text: string, pattern: string): boolean {
   return fitsPattern(text, pattern) || (pattern.indexOf("*") === pattern.length - 1 && `${text} *` === pattern);
 }
 
-/** The rules that some part of the script meets. If it is too intricate to tell, those are all that could apply. */
+/**
+ * Returns the rules that match some part of the script. If it is too complex to read, all rules that could apply match.
+ */
 export function rulesForCommand(
   rules: readonly Rule[],
   script: string,

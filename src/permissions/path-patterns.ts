@@ -85,7 +85,7 @@ export function matches(pattern: PathPattern, path: string, isFolder: boolean): 
   return test(path.slice(base === "/" ? 1 : base.length + 1) + (isFolder ? "/" : ""));
 }
 
-/** The globs that match below `folder` what the pattern does, but for its exceptions. */
+/** Rewrites a pattern as globs that are relative to `folder`. Its exceptions are ignored. */
 export function globsFrom(folder: string, { base, glob, outside }: PathPattern): string[] {
   if (outside && isWithin(folder, outside)) return [];
   if (isWithin(base, folder)) return [join(literalGlob(relative(folder, base)), glob)];

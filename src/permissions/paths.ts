@@ -31,7 +31,10 @@ export function withoutDiffs(rules: readonly PathRule[], top: string): string {
   return lines.map((line) => `\n${JSON.stringify(line)} -diff\n`).join("");
 }
 
-/** Installed packages are many, and a rule such as `*.pem` is not meant for them. A rule that names one still counts. */
+/**
+ * These folders are large, and a rule such as `*.pem` is not meant for them. A rule that names one of them still
+ * applies.
+ */
 const notSearched = /\/(\.git|node_modules|site-packages)$/;
 const depthOf = (path: string): number => (path === "/" ? 0 : path.split("/").length - 1);
 
@@ -67,7 +70,7 @@ export function coveredBelow(
   return { found, isWhole: true };
 }
 
-/** The rules as the tool process gets them. They know the files at its root by their paths below `top`. */
+/** The rules as the tool process gets them. A file of the worktree is matched as if it lay below `top`. */
 export interface Guard {
   rules: readonly Rule[];
   top: string;

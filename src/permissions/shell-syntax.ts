@@ -1,4 +1,7 @@
-/** Splits a bash script into its simple commands. Where it is unsure, it finds a command too many. */
+/**
+ * Splits a bash script into its simple commands. Where the syntax is ambiguous, it reports too many rather than too
+ * few.
+ */
 
 export interface SimpleCommand {
   /** As it was written, with its quotes and redirections. */

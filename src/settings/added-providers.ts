@@ -7,7 +7,7 @@ import type { Provider } from "./kinds.ts";
 import { providerNamed } from "./providers.ts";
 import { loadSettings } from "./settings.ts";
 
-/** The context with the `added` providers. It throws if the provider that it names is still unknown. */
+/** Returns the context with the `added` providers. Throws if the chosen provider is still unknown. */
 export function withProviders(context: Context, added: Record<string, Provider>): Context {
   const { settings, given, env, cwd } = context;
   const providers = { ...added, ...settings.providers };

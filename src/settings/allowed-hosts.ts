@@ -4,7 +4,7 @@ import { covers, parseEntry, registriesPreset } from "../network/hosts.ts";
 import { publicHosts } from "../network/registries.ts";
 import type { Layer } from "./table.ts";
 
-/** The entries of a project that is not trusted which allow nothing beyond the user's own. */
+/** Filters an untrusted project's hosts down to those that the user's `own` list already allows. */
 export function withinOwn(project: readonly string[], own: readonly string[] | undefined): string[] {
   const texts = own?.includes(registriesPreset) ? [...own, ...publicHosts] : own;
   const entries = texts?.flatMap((text) => parseEntry(text) ?? []);
@@ -15,8 +15,9 @@ export function withinOwn(project: readonly string[], own: readonly string[] | u
 }
 
 /**
- * The caller's hosts add to those of the settings files, so that the flag which a refusal names takes nothing away. They
- * also overrule a `noNetwork` in those files. Otherwise `noNetwork` wins.
+ * Hosts from flags are added to those of the settings files, so that following a refusal's advice to pass
+ * `--allow-host` never removes a host. Such a flag also overrules `noNetwork` in those files. Otherwise `noNetwork`
+ * wins.
  */
 export function networkSettings(files: Layer, given: Layer): Pick<Layer, "allowHosts"> & { noNetwork: boolean } {
   if (given.noNetwork && given.allowHosts) {

@@ -11,7 +11,7 @@ import { type FoundRules, haveSameRules } from "./permission-rules.ts";
 import { loadSettings, type Settings } from "./settings.ts";
 import type { Layer } from "./table.ts";
 
-/** What a front end knows of its process and hands down. */
+/** The folder, variables and settings that a front end passes to the layers below it. */
 export interface Context {
   cwd: string;
   env: Env;
@@ -23,11 +23,11 @@ export interface Context {
   source?: string;
   /** The MCP servers of an editor, as entries of `mcpServers`. */
   hostServers?: Record<string, unknown>;
-  /** With `allowHosts`, what decides for all of a session's runs which hosts they reach. */
+  /** Set with `allowHosts`. It decides which hosts all the runs of a session may reach. */
   gate?: Gate;
 }
 
-/** Reads the settings that are in force in `cwd`, below those that are `given`. */
+/** Reads the settings that apply in `cwd`. Those that are `given` take precedence. */
 export function loadContext(given: Layer, cwd: string, env: Env): Context {
   const usual = findFolders(env);
   const settings = loadSettings(given, env, usual, cwd);
@@ -41,7 +41,7 @@ export function loadContext(given: Layer, cwd: string, env: Env): Context {
   };
 }
 
-/** The permission rules as their files have them now, if that is not as in `context`. */
+/** Reads the permission rules again, and returns them if they differ from those in `context`. */
 export function changedRules({ given, cwd, env, settings }: Context): FoundRules | undefined {
   const now = attempt(() => loadContext(given, cwd, env).settings);
   if (!now || haveSameRules(now, settings)) return undefined;

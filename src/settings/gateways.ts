@@ -39,8 +39,8 @@ function unsetKey(variable: string, endpoint: string): never {
   );
 }
 
-/** The entry's own key, or else its vendor's where the endpoint is the vendor's. */
-function accessOf(provider: Provider, endpoint: string, env: Env): Access {
+/** Finds a provider's key. The vendor's usual variable is used only if the endpoint belongs to that vendor. */
+function keyAccessOf(provider: Provider, endpoint: string, env: Env): Access {
   const { apiKeyEnv, apiKey, apiKeyCommand, profile, headers = {} } = provider;
   if (provider.auth === "none") return {};
   const named = keyIn(env, apiKeyEnv ? [apiKeyEnv] : []);
@@ -73,7 +73,9 @@ function usualApiAt(endpoint: string): Api {
   return !vendor || servesMessages ? "anthropic" : profiles[vendor].api;
 }
 
-/** How an endpoint is spoken to: by the rules of the profile that is named, or else of the vendor that owns it. */
+/**
+ * Chooses the wire format and the key's header, from the named profile or else from the vendor that owns the endpoint.
+ */
 function rulesOf(endpoint: string, named?: ProfileName, chosen?: Api): Pick<Gateway, "api" | "auth" | "profile"> {
   const profile = named ?? vendorAt(endpoint);
   const api = chosen ?? apiNamedBy(endpoint) ?? (named ? profiles[named].api : usualApiAt(endpoint));
@@ -99,7 +101,7 @@ function providerGateway(provider: Provider, model: string, env: Env): Gateway {
     ...rulesOf(endpoint, provider.profile, provider.api),
     ...(auth && { auth }),
     apiKey: undefined,
-    ...accessOf(provider, endpoint, env),
+    ...keyAccessOf(provider, endpoint, env),
   };
 }
 
@@ -122,7 +124,7 @@ export function endpointIn(settings: Settings, env: Env): string {
   return settings.endpoint ?? (env.ANTHROPIC_API_KEY?.trim() ? anthropicEndpoint : localEndpoint);
 }
 
-/** What can be said of the gateway when `gatewayOf` throws, because a key, a region or a project is missing. */
+/** Describes the gateway as far as possible when `gatewayOf` throws because a key, a region or a project is missing. */
 export function gatewayOutline(settings: Settings, env: Env): Gateway {
   const { model = "", api } = settings;
   const profile = providerOf(settings)?.profile;

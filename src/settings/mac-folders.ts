@@ -38,8 +38,8 @@ function move(from: string, to: string): void {
 }
 
 /**
- * Returns the data folder, after moving there what version 0.1 stored. While that cannot be done, the old folder is
- * returned, and the links make it whole however far the move has come.
+ * Returns the data folder, after moving there what version 0.1 stored. If the move is not possible yet, it returns the
+ * old folder, where links lead to whatever has been moved already.
  */
 export function macDataFolder(home: string): string {
   const [old, data] = [macSettingsFolder(home), join(home, ".proffer-data")];

@@ -24,7 +24,9 @@ export function providerInUse({ provider, providers, endpoint }: Settings): stri
   return endpoint === entry?.endpoint ? provider : undefined;
 }
 
-/** The context at another provider. The endpoint and the wire format that were given are those of the first one. */
+/**
+ * Returns the context for another provider. It drops a given endpoint and wire format, which were meant for the first.
+ */
 export function atProvider(context: Context, provider: string | undefined): Context {
   if (provider === undefined || provider === providerInUse(context.settings)) return context;
   const { endpoint: _endpoint, api: _api, ...given } = context.given;

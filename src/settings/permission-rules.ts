@@ -114,11 +114,11 @@ export function refuseUnreadRules({ unreadRules }: FoundRules): void {
   );
 }
 
-/** Whether a run would be held to the same rules under both. */
+/** Whether both have the same effect on a run. */
 export const haveSameRules = (one: FoundRules, other: FoundRules): boolean =>
   isDeepStrictEqual([one.rules, one.unreadRules], [other.rules, other.unreadRules]);
 
-/** What `approve` is where the user's settings and the project's both have it. A project can only add to it. */
+/** Combines the user's `approve` setting with the project's. A project can only ask for more approvals. */
 export function approvalOf(user: Layer, project: Layer): Layer["approve"] {
   return user.approve && project.approve && user.approve !== project.approve ? "all" : project.approve;
 }

@@ -28,7 +28,7 @@ const tightening: Layer = {
 function isHarmless(name: SettingName, value: unknown, own: Layer): boolean {
   // These only add to what the user has set.
   if (name === "permissions" || name === "approve") return true;
-  // What it would add to the user's hosts is taken out once the list is read.
+  // `projectLayer` later removes the hosts that go beyond the user's own.
   if (name === "allowHosts") return true;
   if (name === "verify") return own.sandbox !== "off" && !own.noRun && !own.readOnly;
   const setting: Setting = settingsTable[name];

@@ -23,7 +23,9 @@ const cloudHosts: Partial<Record<ProfileName, RegExp>> = {
   vertex: /^(([\w-]+-)?aiplatform|aiplatform\.\w+\.rep)\.googleapis\.com$/,
 };
 
-/** The hosted provider that owns this endpoint's origin. A port of this machine says nothing of what listens there. */
+/**
+ * Finds the hosted provider that owns this endpoint's origin. A local port never matches, as anything may listen there.
+ */
 export function vendorAt(endpoint: string): ProfileName | undefined {
   const { protocol, host, origin } = new URL(endpoint);
   if (protocol !== "https:") return undefined;

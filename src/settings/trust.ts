@@ -77,7 +77,10 @@ export function revokeTrust(root: string, folders: Folders): void {
 
 export interface SetUp {
   standing: Standing;
-  /** By path from the root. It is there whatever the standing, so that a caller can name what it ignores. */
+  /**
+   * The files by their paths from the root. They are listed even if untrusted, so that a caller can name what it
+   * ignores.
+   */
   content: Content;
   /** Why a file, by its path from the root, could not be read. Such a file is not in `content`. */
   unreadable: ReadonlyMap<string, string>;

@@ -91,7 +91,7 @@ export class JobControl {
     });
   }
 
-  /** The limits cannot be watched while proffer is stopped, so all of the run stands still with it. */
+  /** Stops proffer, and pauses the run's processes meanwhile, because a stopped proffer cannot enforce their limits. */
   async #suspend(whom: "self" | "group"): Promise<void> {
     await sleep(settleMs);
     await this.user.releaseKeyboard();

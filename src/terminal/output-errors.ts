@@ -17,7 +17,7 @@ export const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promi
 
 /**
  * Keeps a failed write from ending the process, since a run's proposal still has to be saved. The returned function
- * flushes stdout and gives its first failure. A reader that has left, or a terminal that has closed, is no failure.
+ * flushes stdout and returns its first error. It ignores a closed pipe or terminal.
  */
 export function watchOutput(): () => Promise<Error | undefined> {
   let first: Error | undefined;

@@ -28,7 +28,7 @@ export class PassThrough implements CommandIo {
   #job: JobControl | undefined;
   #tail = Buffer.alloc(0);
   #endsMidLine = false;
-  /** What proffer has to say while the command has the terminal. */
+  /** proffer's own messages, held back while the command has the terminal. */
   readonly #held: Array<() => void> = [];
 
   /** `output` takes the command's stdout. */

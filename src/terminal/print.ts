@@ -9,7 +9,7 @@ export const { stdout, stderr } = process;
 
 let answers: NodeJS.WriteStream = stdout;
 
-/** Has `print` and its kin write to stderr from now on, because stdout belongs to a command of the user's. */
+/** Sends the output of `print` and `printBytes` to stderr from now on, because stdout belongs to the user's command. */
 export function leaveStdout(): void {
   answers = stderr;
 }
@@ -19,7 +19,7 @@ export function divert(name: "stdout" | "stderr", to: Writable): void {
   Object.defineProperty(process, name, { value: to });
 }
 
-/** Writes text of any origin as text. Colour is used only on a terminal, and NO_COLOR turns it off. */
+/** Writes a line with its control characters escaped. Colour is used only on a terminal, and NO_COLOR turns it off. */
 function write(stream: NodeJS.WriteStream, text: string, style?: Style): void {
   const safe = printable(text);
   stream.write(

@@ -75,7 +75,7 @@ export class UserTerminal {
     this.#keyboard = undefined;
   }
 
-  /** It fails only once the terminal has closed, and then there is nothing left to set. */
+  /** Ignores failure. `stty` fails only once the terminal has closed, and then there is nothing left to set. */
   async #stty(...args: string[]): Promise<string> {
     const { stdout } = await runProgram("stty", args, { env: process.env, input: this.fd });
     return stdout.toString().trim();

@@ -29,7 +29,7 @@ export async function checkGitArguments(args: readonly string[], env: Env, conte
     const paths = names.flatMap((name) => [resolve(top, name), resolve(context.root, name)]);
     return checkPaths(arg, paths, "read", context);
   });
-  // Below another tree than a commit's, a path is not the one that the rules know.
+  // The rules know paths only from the root, so a blob or a tree that is named directly cannot be checked.
   const objects = args.flatMap((arg) => (arg.startsWith("-") ? [] : arg.split(/\.{2,3}(?!\/)/))).filter(Boolean);
   const typeOf = async (name: string): Promise<string> =>
     (await runProgram("git", ["cat-file", "-t", "--", name], { cwd: context.root, env })).stdout.toString().trim();

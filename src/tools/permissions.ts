@@ -31,7 +31,7 @@ function enforce(met: readonly Rule[], what: string, guard: Guard | undefined): 
 
 /** Throws unless the rules allow this use of each of `paths`. Returns the rules that the user's approval has lifted. */
 export function checkPaths(name: string, paths: readonly string[], use: Use, places: Guarded): PathRule[] {
-  // What is absent may be a folder that was withheld.
+  // A missing path counts as a folder, because it may be one that was kept out of the worktree.
   const met = pathRules(places.guard?.rules ?? [], use).filter((rule) =>
     paths.some((path) => covers(rule, ruledPath(path, places), !attempt(() => entryAt(path))?.isFile())),
   );

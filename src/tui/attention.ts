@@ -1,4 +1,4 @@
-/** Calls the user back when a prompt has ended or a question waits. */
+/** Notifies the user when a prompt has ended or a question is waiting. */
 import { count } from "../base/text.ts";
 import type { RunEvent, RunResult } from "../session/events.ts";
 import type { InteractiveSession } from "../session/interactive-session.ts";

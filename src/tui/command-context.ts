@@ -27,7 +27,7 @@ export interface CommandContext {
   readonly jobs: Jobs;
   readonly remote: RemoteAccess;
   readonly leaving: boolean;
-  /** Those whose end the user has not seen. Leaving names them. */
+  /** The background runs that the user has not seen end. They are listed when the UI exits. */
   readonly backgroundRuns: Set<BackgroundRun>;
   /** Does work outside the queue. Leaving aborts its signal and waits for it. */
   beforeLeaving<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;

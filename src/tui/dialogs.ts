@@ -74,7 +74,10 @@ export class Dialogs {
     await this.show({ kind: "page", title, rows, top: { item: 0, row: 0 } });
   }
 
-  /** Asks a session's question. It waits for a pause in typing and defaults to no, so no stray key says yes. */
+  /**
+   * Asks a question from the session. It waits for a pause in typing and selects "No", so a stray key cannot approve
+   * it.
+   */
   async put(asked: Asked, signal: AbortSignal): Promise<Answer> {
     const { state } = this;
     for (let typed = ""; (state.overlay || state.editor.text !== typed) && !signal.aborted; ) {

@@ -13,7 +13,7 @@ interface UiJob {
   label: string;
   /** Set if the job sends a prompt to the model. */
   prompt?: Queued;
-  /** Steers the running prompt with this one, in place of its `run`. */
+  /** Sends this prompt as a steering message instead of running it. */
   steer?(): void;
   /**
    * If this throws, is cancelled or returns "failed", the jobs behind it return to the editor. It returns "cancelled" if

@@ -103,7 +103,7 @@ export class Presenter {
 
   #shareOfWindow(): number | null {
     const { session, storedId } = this.interactive;
-    // The figure stands while a session is opened again with other settings, and while its window is looked up.
+    // The earlier figure stays while the session is reopened with other settings, and while its window is looked up.
     const earlier = this.state.footer.context;
     if (!session) return storedId ? earlier : null;
     const { tokensInUse } = session;

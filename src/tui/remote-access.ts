@@ -25,7 +25,7 @@ export class RemoteAccess implements Controls {
   #run: SessionEvent | undefined;
   #listening = false;
   #closing: Promise<unknown> = Promise.resolve();
-  /** Clients that wait for the prompt they steered, each with the place of its message among that prompt's. */
+  /** The clients that wait for the prompt which they steered. `at` is the index of each one's steering message. */
   readonly #steering: Array<{ at: number; resolve(finished: Finished): void }> = [];
   #steeringCount = 0;
 

@@ -1,7 +1,7 @@
 /** Measures the tokens that the model wrote for each second that the latest prompt waited for it. */
 import type { RunEvent } from "../session/events.ts";
 
-/** The model is asked anew after each of these. */
+/** A new request to the model starts after each of these events. */
 const boundaries: ReadonlyArray<RunEvent["type"]> = ["session", "tool_finish", "verify_finish", "turn_complete"];
 
 export class Speed {

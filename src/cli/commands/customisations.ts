@@ -1,4 +1,4 @@
-/** `proffer customisations`: lists all that was found, and says of each whether it counts. */
+/** `proffer customisations`: lists every customisation that was found, and says whether each is in effect. */
 import { join } from "node:path";
 import { oneLine } from "../../base/text.ts";
 import { type Collection, type CollectOptions, collect } from "../../customising/collection.ts";
@@ -21,7 +21,7 @@ const definitionPattern =
   /^(.+?)\/\.(?:claude|agents|codex)\/(skills(?=\/.*\/SKILL\.md$)|commands|agents)\/.*\.(?:md|toml)$/;
 const kindOfFolder: Record<string, string> = { skills: "skill", commands: "template", agents: "agent" };
 
-/** The files below the root that may be for an agent, as far as git knows them. */
+/** Lists the instruction, skill and agent files in subfolders, except those that git ignores. */
 async function filesInSubfolders({ root, env }: CollectOptions): Promise<string[]> {
   const patterns = ["AGENTS*.md", "CLAUDE*.md", ".claude/**", ".agents/**", ".codex/**"].map(
     (one) => `:(glob)*/**/${one}`,
@@ -61,7 +61,7 @@ async function findingsOf(collection: Collection, options: CollectOptions, notif
   return [...collection.findings, ...elsewhere, ...inner];
 }
 
-/** What would be found but for the setting `noOtherAgents`, which `options` has turned off. */
+/** Finds what the setting `noOtherAgents` hides, by collecting again with `options` in which that setting is off. */
 async function turnedOff(found: readonly Finding[], options: Options): Promise<Finding[]> {
   const quiet = (): void => {};
   const collection = await collect({ ...options, forRun: { choose: () => [] } }, quiet);
@@ -126,7 +126,7 @@ async function remarkOnHiddenCommands(findings: readonly Finding[]): Promise<voi
     one.remarks = [...one.remarks, `in the UI, the built-in /${one.name} hides it`];
 }
 
-/** Neighbours with the same reason share its line, which follows the last of them. */
+/** Consecutive rows with the same reason print it once, after the last of them. */
 function show({ kind, name, about, path, reason, remarks }: Finding, at: number, rows: readonly Finding[]): void {
   const indent = " ".repeat(14);
   const source = reason !== null && path !== null && path !== name ? ` (${oneLine(path)})` : "";

@@ -5,7 +5,7 @@ import type { SettingName } from "../../settings/table.ts";
 import { type Command, type Invocation, listFlag } from "../command.ts";
 import { originOf, runFlags } from "./run.ts";
 
-/** The others are about a model or its tools. */
+/** The settings that `exec` takes. The others concern a model or its tools. */
 const settings: readonly SettingName[] = [
   ...(["deadlineSecs", "verify", "noVerify", "apply", "pr", "diff", "json", "base", "keepWorktree"] as const),
   ...(["noSandbox", "noNetwork", "allowHosts", "maxMemoryMb", "maxProcesses", "maxDiskMb"] as const),
@@ -13,7 +13,7 @@ const settings: readonly SettingName[] = [
 ];
 
 /** As with `git commit`, each `-m` is a paragraph. */
-function messageOf(invocation: Invocation): string | undefined {
+function commitMessageOf(invocation: Invocation): string | undefined {
   const paragraphs = listFlag(invocation, "message");
   if (paragraphs.length === 0) return undefined;
   const message = paragraphs.join("\n\n").trim();
@@ -21,7 +21,7 @@ function messageOf(invocation: Invocation): string | undefined {
   throw new ProfferError("usage", "The message is empty.", "Give -m some text, or leave it out.");
 }
 
-/** Node has replaced such bytes by now, so the command would get other arguments than those that were typed. */
+/** Node has already replaced bytes that are not UTF-8, so the command would not get the arguments that were typed. */
 function refuseOtherEncodings(words: readonly string[]): void {
   if (!words.some((word) => word.includes("\ufffd")) || isUtf8(bytesOf("/proc/self/cmdline"))) return;
   const hint = "Let a shell in the run make that argument: proffer exec -- sh -c '…'";
@@ -52,8 +52,8 @@ proposal, and the exit code is 3.`,
     const { words } = invocation;
     refuseOtherEncodings(words);
     const { runExec } = await import("../../headless/exec.ts");
-    // A settings file may ask for several attempts of a model's.
+    // A settings file may ask for several attempts, but a command runs only once.
     const context = invocation.context({ attempts: 1 });
-    return runExec(words, messageOf(invocation), originOf(invocation), context);
+    return runExec(words, commitMessageOf(invocation), originOf(invocation), context);
   },
 };

@@ -125,7 +125,7 @@ const index: Command = {
   },
 };
 
-/** Outside a run nothing is folded, and git itself is at hand. */
+/** `expand` and `git` are left out, because outside a run no output is folded and the user has git itself. */
 export const navigationCommands: Command[] = [
   index,
   ...verbsFor("read-only")

@@ -12,7 +12,7 @@ const asRun =
   (invocation) =>
     start(invocation).catch((error) => refuseRun(error, Boolean(invocation.flags.json)));
 
-/** No ref or revision that people type has a space in it, so such a first word is the task. */
+/** Splits off the optional ref. A first argument with a space in it is the task, since refs and revisions have none. */
 function splitTarget(words: readonly string[]): [target: string | undefined, task: string[]] {
   const [first, ...rest] = words;
   return first === undefined || /^@[^{~^]|\S\s+\S/.test(first.replace(/@\{.*\}|^:\/.*/, ""))

@@ -40,7 +40,7 @@ function settingRows(folder: string, content: Content): string[][] {
   return Object.entries(values).map(([name, value]) => ["setting", oneLine(name), JSON.stringify(value)]);
 }
 
-/** A broken `.mcp.json` starts no server, so it does not keep the rest from being trusted. */
+/** A broken `.mcp.json` starts no server, so the user may still trust the rest of the set-up. */
 function serverRows(root: string, content: Content): string[][] {
   try {
     const servers = Object.entries(sharedEntries(join(root, ".mcp.json"), content.get(".mcp.json") ?? Buffer.alloc(0)));

@@ -10,7 +10,7 @@ import { originOf, runFlags } from "./run.ts";
 
 const onTerminal = (): boolean => isatty(0) && isatty(1) && process.env.TERM !== "dumb";
 
-/** A bare `--resume` opens the picker. It clashes with the same flags as one that has an id. */
+/** `--resume` without an id opens the picker. It still cannot be combined with `--continue` or `--fork`. */
 function startOf(invocation: Invocation): FirstInput["origin"] {
   if (invocation.flags.resume !== true || !onTerminal()) return originOf(invocation);
   originOf({ ...invocation, flags: { ...invocation.flags, resume: "" } });
@@ -40,7 +40,10 @@ export const uiCommand: Command = {
   },
 };
 
-/** On a terminal, `proffer` with nothing but run flags is `proffer agent`. So is a resume, which says what it lacks. */
+/**
+ * On a terminal, `proffer` with only run flags means `proffer agent`. With `--resume` it does so even without a
+ * terminal, so that the error explains what is missing.
+ */
 export function impliedUi(argv: readonly string[]): [Command, string[]] | undefined {
   const onlyFlags = (argv[0] ?? "-").startsWith("-") && !argv.some((word) => /^(-h|--help|-v|--version)$/.test(word));
   const resumes = argv.includes("-r") || argv.includes("--resume");

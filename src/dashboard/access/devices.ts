@@ -15,7 +15,10 @@ import { StateFile } from "../state-file.ts";
 const deviceSchema = z.looseObject({
   id: z.string(),
   name: z.string(),
-  /** It is admitted only where it was paired. So a program that takes that place cannot pass its requests on to another. */
+  /**
+   * A device is admitted only at the address and port where it was paired. So a program that takes over that port
+   * cannot forward the device's requests to another dashboard.
+   */
   address: z.string(),
   port: z.int(),
   paired: z.string(),
@@ -79,7 +82,7 @@ export class Devices {
     return this.#pairedAt(place).find((device) => device.cookie_hash === hash);
   }
 
-  /** Shows a page that this is the dashboard which gave it its key, before the page sends any credential. */
+  /** Proves to a page that this dashboard issued its key. The page checks that before it sends any credential. */
   proof(id: string, place: Place, challenge: string): string | undefined {
     const device = this.#pairedAt(place).find((one) => one.id === id);
     return device && createHmac("sha256", device.key_hash).update(challenge).digest("hex");

@@ -14,12 +14,14 @@ export interface Live {
 /** A host that is suspended accepts a connection and never answers. */
 const patienceMs = 5000;
 
-/** What each live session last said of itself. Each is asked by itself, so one that does not answer holds up no other. */
+/**
+ * Keeps the latest status of each live session. Each is asked separately, so a silent one does not delay the others.
+ */
 export class Hosts {
-  /** It has every live socket. The status is missing until its host has answered. */
+  /** Has an entry for every live socket. The value is undefined until its host has answered. */
   #statuses = new Map<string, Status | undefined>();
   readonly #asking = new Set<string>();
-  /** Those whose answer is overdue. */
+  /** The ids of the sessions whose answer is overdue. */
   readonly silent = new Set<string>();
 
   constructor(
@@ -55,7 +57,7 @@ export class Hosts {
     return connected !== null;
   }
 
-  /** It waits for as long as it takes, since further connections would pile up at a suspended host. */
+  /** Asks for a status with no time limit, because repeated connections would pile up at a suspended host. */
   async #ask(id: string): Promise<void> {
     this.#asking.add(id);
     const timer = setTimeout(() => this.silent.add(id), patienceMs);

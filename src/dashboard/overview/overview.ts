@@ -32,7 +32,10 @@ interface Content {
 const intervalMs = 1000;
 /** How long a reading waits for hosts, proposals and summaries, before it goes on with those that it has. */
 const patienceMs = 200;
-/** Projects and stored sessions take a read of every session's header. They are read at once if the live ones change. */
+/**
+ * Listing projects and stored sessions reads every session's header, so the result is kept this long, or until the set
+ * of live sessions changes.
+ */
 const storeTrustedMs = 5000;
 /** With many projects, those without a live session are listed less often. */
 const quietProjectMs = 200;

@@ -101,7 +101,7 @@ export function rowsOf({ project, live, silent, stored, proposals, lostRuns, sum
   const rows = live.map(({ status, ids }): Row => {
     const { session_id, title, since, front_end, model } = status;
     const proposal = takeProposalOf(session_id);
-    // A host counts from its own start, so after a resume the stored total is the greater.
+    // A host counts only the cost since it started, so after a resume the stored total can be greater.
     const costs = [status.cost, summaryOf(session_id)?.cost].filter((cost) => typeof cost === "number");
     return {
       ...{ key: session_id, project, session_id, title, since, front_end, model, proposal },

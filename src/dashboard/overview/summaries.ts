@@ -1,7 +1,7 @@
 import type { SessionInfo } from "../../sessions/store.ts";
 import { type Summary, summaryOf } from "../../sessions/summary.ts";
 
-/** A summary takes a whole session to make. So they are made in the background, and kept until the session grows. */
+/** Making a summary reads a whole session, so summaries are made in the background and kept until the session grows. */
 export class Summaries {
   readonly #known = new Map<string, { bytes: number; summary: Summary }>();
   #waiting: SessionInfo[] = [];

@@ -1,7 +1,7 @@
 /** The page's only way to the server: its requests, and the tab's one event stream. */
 import { createParser } from "eventsource-parser";
 import type { Failure } from "../http.ts";
-import type { StreamMessage, Wish } from "../stream.ts";
+import type { StreamMessage, SubscriptionRequest } from "../stream.ts";
 import { isKnownToServer, keyName, storedKey, storeKey, takeKeyFromPage, takeReplacedKey } from "./key.ts";
 import { createStore } from "./lib/store.ts";
 
@@ -25,7 +25,7 @@ interface RequestOptions {
   signal?: AbortSignal;
 }
 
-interface Subscription extends Wish {
+interface Subscription extends SubscriptionRequest {
   onData(data: unknown): void;
   onError?(error: ApiError): void;
 }
@@ -43,8 +43,8 @@ let lastId = 0;
 let current: AbortController | undefined;
 let streamId: string | undefined;
 let timer: number | undefined;
-let wishesSent = Promise.resolve();
-let hasNewWishes = false;
+let subscriptionsSent = Promise.resolve();
+let isSendQueued = false;
 
 export const connection = createStore<ConnectionState>("connecting");
 
@@ -103,10 +103,10 @@ export function subscribe<T>(
 ): () => void {
   const subscription = { id: ++lastId, topic, params, onData, onError } as Subscription;
   subscriptions.add(subscription);
-  sendWishes();
+  sendSubscriptions();
   return () => {
     subscriptions.delete(subscription);
-    sendWishes();
+    sendSubscriptions();
   };
 }
 
@@ -117,19 +117,19 @@ export async function pair(code: string): Promise<void> {
   void connect();
 }
 
-const wishes = (): { subscriptions: Wish[] } => ({
+const subscriptionList = (): { subscriptions: SubscriptionRequest[] } => ({
   subscriptions: [...subscriptions].map(({ id, topic, params }) => ({ id, topic, params })),
 });
 
-/** Each list replaces the one before, so they are sent in order. */
-function sendWishes(): void {
-  if (hasNewWishes) return;
-  hasNewWishes = true;
-  wishesSent = wishesSent.then(async () => {
-    hasNewWishes = false;
+/** Sends the list of subscriptions. Each list replaces the previous one, so they must arrive in order. */
+function sendSubscriptions(): void {
+  if (isSendQueued) return;
+  isSendQueued = true;
+  subscriptionsSent = subscriptionsSent.then(async () => {
+    isSendQueued = false;
     const own = current;
     if (!streamId) return;
-    await send(`/api/stream/${streamId}`, { method: "POST", body: wishes(), signal: own?.signal }).catch(() =>
+    await send(`/api/stream/${streamId}`, { method: "POST", body: subscriptionList(), signal: own?.signal }).catch(() =>
       own?.abort(),
     );
   });
@@ -141,7 +141,7 @@ function receive(message: StreamMessage): void {
     const build = document.querySelector('script[type="module"]')?.getAttribute("src");
     if (message.build !== build) return void location.reload();
     streamId = message.stream;
-    sendWishes();
+    sendSubscriptions();
     connection.set("live");
     const key = takeReplacedKey();
     if (key) request("/api/devices/replaced", { body: { key } }).catch(() => {});
@@ -163,7 +163,7 @@ async function listen(own: AbortController): Promise<"lost" | "signed-out"> {
     const key = storedKey();
     if (!key || !(await isKnownToServer(key))) return "signed-out";
     watch();
-    const { body } = await send("/api/stream", { method: "POST", body: wishes(), signal: own.signal });
+    const { body } = await send("/api/stream", { method: "POST", body: subscriptionList(), signal: own.signal });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     const parser = createParser({ onEvent: ({ data }) => receive(JSON.parse(data)) });
     for (let piece = await reader?.read(); piece?.value && !own.signal.aborted; piece = await reader?.read()) {

@@ -66,7 +66,10 @@ function contentOf(found: Found, redactor: Redactor, isDenied: (name: FileName) 
   return { kind: "text", text: text.slice(0, maxTextLength).toWellFormed(), size, isCut };
 }
 
-/** The rules that the session's checkout has now, or the main one if that is gone, and those that its live run started with. */
+/**
+ * Returns the permission rules to enforce: today's rules of the session's checkout (or of the main checkout, if that is
+ * gone), and those that its live run started with.
+ */
 function guardsOf({ info, worktree }: Watch, outer: Context): { guards: Guard[]; context: Context } {
   const checkouts = info ? [checkoutOf(info), info.common_dir && dirname(info.common_dir)] : [];
   const top = checkouts.find((one) => one && existsSync(one)) || checkouts[0] || outer.cwd;

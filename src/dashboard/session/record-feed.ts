@@ -5,7 +5,10 @@ import { Transcript } from "./transcript.ts";
 
 const isReply = (record: SessionRecord): boolean => record.type === "message" && record.message.role === "assistant";
 
-/** Reads a session's file as it grows, and gives its records to a transcript, never more of them than it is asked for. */
+/**
+ * Reads a session's file as it grows, and passes its records to a transcript, up to the number that the caller asks
+ * for.
+ */
 export class RecordFeed {
   readonly records: SessionRecord[] = [];
   /** It is replaced when the session goes back to an earlier point, and by `restart`. */
@@ -21,7 +24,10 @@ export class RecordFeed {
     this.#given = 0;
   }
 
-  /** With `stopsAtReply` it gives no reply, because the last streamed words of one come after its record. */
+  /**
+   * Passes on the first `stored` records. With `stopsAtReply`, a final reply is held back, because its last streamed
+   * words arrive after its record.
+   */
   async giveUpTo(stored: number, stopsAtReply = false): Promise<void> {
     const { records, path } = this;
     if (stored <= this.#given) return;

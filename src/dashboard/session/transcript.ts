@@ -121,7 +121,10 @@ export class Transcript {
     }
   }
 
-  /** No record will come for the drafts that are left, such as a reply that was interrupted, so they stay. */
+  /**
+   * Keeps the remaining drafts as final entries, since no record will replace them. An interrupted reply is one such
+   * draft.
+   */
   settle(): void {
     this.#endStream();
     this.#drafts.clear();

@@ -34,7 +34,7 @@ export class Watch {
   #isSuspended = false;
   /** The host serves every attempt of its run, and this is the number of ours. */
   #attempt: number | undefined;
-  /** For each page, the first entry that it has an old version of. */
+  /** For each open page, the number of the first entry that has changed since that page was last updated. */
   readonly #pages = new Set<{ from: number }>();
   /** What the pages are told. The feed's transcript may be a newer one that is still catching up. */
   #shown: Transcript;
@@ -124,7 +124,7 @@ export class Watch {
     const { signal } = this.stop;
     for (let isFirst = true; !signal.aborted; isFirst = false) {
       const client = await Client.connect(this.data, this.id).catch((error) => {
-        // Only here does it show that the id is neither a stored session's nor a live one's.
+        // The id belongs to neither a stored session nor a live one.
         if (isFirst && !this.info) throw error;
       });
       if (client) {
@@ -154,7 +154,7 @@ export class Watch {
       await this.#showRecords({ isSuspended: true });
     const first = await answered;
     if (!first || first.state === "closed") return;
-    // The host of an earlier release does not place its events, so only its records are shown.
+    // A host of an earlier release does not say where its events lie among the records, so only the records are shown.
     const isPlaced = first.stored !== undefined;
     if (isPlaced) this.feed.restart();
     // With several attempts, the status and the jobs are the first one's.

@@ -1,4 +1,6 @@
-/** The commands that have outlived their calls, as the user can see and stop them. */
+/**
+ * Tracks the commands that are still running after their calls have returned, so that the user can see and stop them.
+ */
 import { setTimeout as sleep } from "node:timers/promises";
 import { signalGroup } from "../../base/programs.ts";
 import type { CommandJob } from "../protocol.ts";

@@ -10,7 +10,7 @@ const slackKb = 1024;
 export class DiskGauge {
   readonly #folders: string[];
   #startKb: number | undefined;
-  /** The growth that is allowed. It is above the limit while the files that passed the limit are still there. */
+  /** The growth that is allowed. It stays above the limit until the files that exceeded the limit are deleted. */
   #allowedKb: number;
   #last = { grownKb: 0, freeKb: [0], dueAt: 0 };
 

@@ -45,7 +45,7 @@ export class LimitWatch {
   #polling = false;
   /** The measurement of the disk that is under way. */
   #measuring: Promise<void> | undefined;
-  /** Until it is settled, every process of a command is killed. */
+  /** Set from when a limit is passed until `settle`. Meanwhile every process of a command is killed. */
   #breach: Breach | undefined;
 
   constructor(
@@ -148,7 +148,7 @@ export class LimitWatch {
     return (await Promise.all(pids().map((pid) => commandProcesses(pid, confinement.tier)))).flat();
   }
 
-  /** A limit that cannot be checked is not lifted in silence. */
+  /** A failed measurement counts as a breach, so that a limit is never silently lifted. */
   #failToMeasure(error: unknown): void {
     this.#report({ what: `could not be checked against the run's limits (${messageOf(error)})`, advice: "Try again." });
   }

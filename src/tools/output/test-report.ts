@@ -35,7 +35,7 @@ const failure = anyOf(
 const summary =
   /^\s*(# (tests|pass) \d|1\.\.\d|ℹ tests \d|Tests?:? +\d|(ok|FAIL) *\t|test result: |Ran \d+ tests?|\d+ (tests?|runs|examples?)\b|\d+% tests passed|\[ +(PASSED|FAILED) +\])|\d+ (passed|passing|failed|failing)\b|Tests run: \d/im;
 
-/** With fewer passes than this, their names are worth their room. */
+/** With fewer passing tests than this, their lines are kept. */
 const fewPasses = 8;
 const room = { passedWhole: 2500, whole: 6000, start: 500, failure: 9000, others: 1500, end: 1500 };
 const maxLineLength = 1000;

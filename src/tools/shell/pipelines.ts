@@ -9,8 +9,8 @@ import type { Env } from "../../base/programs.ts";
 import { shellWord } from "../../base/text.ts";
 
 const hasPipe = /(?<!\|)\|(?!\|)/;
-/** Such a script looks after its pipes itself, or would notice the trap. */
-const minds = /PIPESTATUS|pipefail|\btrap\b|\$\{?_\b|\bset +[-+]\w*[xo]/;
+/** A script that matches this checks its pipelines itself, or would notice the trap, so it is not watched. */
+const handlesPipes = /PIPESTATUS|pipefail|\btrap\b|\$\{?_\b|\bset +[-+]\w*[xo]/;
 
 export interface PipelineWatch {
   env: Env;
@@ -20,7 +20,7 @@ export interface PipelineWatch {
 
 /** Bash reads `BASH_ENV` before the command, so the command's own text and line numbers stay as they are. */
 export function watchPipelines(command: string, outputs: string, number: number, env: Env): PipelineWatch {
-  if (!hasPipe.test(command) || minds.test(command) || env.BASH_ENV) return { env, finish: () => undefined };
+  if (!hasPipe.test(command) || handlesPipes.test(command) || env.BASH_ENV) return { env, finish: () => undefined };
   const [prelude, record] = ["prelude", "codes"].map((name) => join(outputs, `${name}-${number}`)) as [string, string];
   // 141 is SIGPIPE, which ends a writer whose reader has had enough.
   const script = `unset BASH_ENV

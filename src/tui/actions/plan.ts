@@ -19,7 +19,7 @@ export async function plan(ui: CommandContext, task: string): Promise<void> {
       else if (!task) tell(state, "Plan mode is off. The agent can edit and run commands again.");
     },
   });
-  // As steering, the task would reach a prompt that may still edit.
+  // The task must not steer the running prompt, which may still be allowed to edit.
   if (task) send(ui, task, { maySteer: false });
 }
 

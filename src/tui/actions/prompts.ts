@@ -64,8 +64,8 @@ async function prepare(ui: CommandContext, doing: string, signal: AbortSignal, t
 }
 
 /**
- * `typed` is the part that the user wrote key by key: an `@` within a paste names no file. Unless it `maySteer`, a queued
- * prompt cannot be turned into steering.
+ * Queues a prompt. Only an `@` in `typed`, the text without its long pastes, attaches a file. With `maySteer`, the user
+ * can later turn the queued prompt into a steering message.
  */
 export function send(
   ui: CommandContext,
@@ -137,7 +137,7 @@ export function runCommand(ui: CommandContext, line: string): void {
   });
 }
 
-/** If the model is not at work, the text is a prompt. `typed` is as for `send`. */
+/** Steers the running prompt. If there is none, it sends the text as a new prompt. `typed` is as for `send`. */
 export function steer(ui: CommandContext, text: string, typed = ""): void {
   const attachments = [...imagesIn(ui, text), ...attachmentsOf(ui, typed).values()];
   if (!ui.remote.trySteering(text, "user", attachments)) send(ui, text, { typed: typed || text });

@@ -80,7 +80,7 @@ export function rename({ state, interactive, presenter }: CommandContext, title:
 export async function exportPage(ui: CommandContext, file: string): Promise<void> {
   const { context } = ui.interactive;
   const info = findSession(context.folders.data, storedId(ui));
-  // By default it lies beside the session: hidden from the sandbox, and out of the next snapshot.
+  // By default the page is stored beside the session, where the sandbox hides it and no snapshot includes it.
   const path = file
     ? resolve(context.cwd, withHome(file, context.folders.home))
     : info.path.replace(/\.jsonl$/, ".html");

@@ -56,7 +56,7 @@ function choiceOf({ interactive }: CommandContext, [node, lines]: Drawn): Choice
   };
 }
 
-/** It must be called within a job. */
+/** Returns the conversation and the files to that prompt. It must be called within a job. */
 async function rewind(ui: CommandContext, node: PromptNode, signal: AbortSignal): Promise<void> {
   const { state, interactive, presenter } = ui;
   const told = state.entries.length;
@@ -109,7 +109,7 @@ export async function fork(ui: CommandContext): Promise<void> {
     about: "A copy goes on from before that prompt, with the files as they were then.",
   };
   const choices = [...nodes.map((node) => choiceOf(ui, [node, ""])), whole];
-  // Behind other work, the fork is queued, and takes the session as that work leaves it.
+  // If other work is running, the fork is queued without a question, and copies the session once that work has ended.
   const answer =
     nodes.length === 0 || ui.jobs.busy ? whole.value : await ui.dialogs.pick(question, choices, whole.value);
   if (answer === undefined) return;

@@ -13,7 +13,9 @@ import { rule } from "../view/panels.ts";
 export type Hint = Parameters<typeof hints>[1][number];
 
 const maxMessageRows = 5;
-/** After a letter that is no key, letters and Enter count as mistyped text until the typing pauses this long. */
+/**
+ * After a letter that has no function, letters and Enter are ignored as stray text until typing pauses for this long.
+ */
 const typingPauseMs = 1000;
 
 export const noName = "(no name)";
@@ -49,7 +51,7 @@ export class Chrome {
     this.#doing = undefined;
   }
 
-  /** Enter then does it, and any other key does not. */
+  /** Asks the user to confirm an action. Enter runs it, and any other key cancels it. */
   confirm(text: string, verb: string, doing: string, act: () => Promise<void>): void {
     if (!this.busy) this.#question = { text, verb, act: () => this.attempt(doing, act) };
   }
@@ -76,7 +78,7 @@ export class Chrome {
     return [spread(title, asks ? [span("A question waits behind this screen", "warning")] : facts, width), rule(width)];
   }
 
-  /** The last hint always shows. Of the others, those at the end give way where there is no room. */
+  /** Draws the message and the key hints. If the hints do not fit, later ones are dropped, except for the very last. */
   foot(offered: readonly Hint[], { width, height, bindings }: ScreenView): Line[] {
     const [message, question] = [this.#message, this.#question];
     const said = message ? noticeRows(message, width).slice(0, Math.min(maxMessageRows, Math.floor(height / 3))) : [];

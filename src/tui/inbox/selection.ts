@@ -8,7 +8,9 @@ const steps: Partial<Record<Action | "j" | "k", number>> = {
   ...{ pageUp: -10, pageDown: 10, home: Number.NEGATIVE_INFINITY, end: Number.POSITIVE_INFINITY },
 };
 
-/** A list in groups that changes by itself. The selection stays with its item, so that no key hits another one. */
+/**
+ * A grouped list that is updated in the background. The selection follows its item, so a key never acts on another one.
+ */
 export class Selection<Item extends { key: string; group: string }> {
   items: readonly Item[] = [];
   #index = 0;
@@ -19,11 +21,11 @@ export class Selection<Item extends { key: string; group: string }> {
     return this.items[this.#index];
   }
 
-  /** `heir` finds what takes the place of the selected item if that has gone. */
-  update(items: readonly Item[], heir: (gone: Item, item: Item) => boolean = () => false): void {
+  /** `replaces` finds what takes the place of the selected item if that has gone. */
+  update(items: readonly Item[], replaces: (gone: Item, item: Item) => boolean = () => false): void {
     const { selected } = this;
     const same = items.findIndex(({ key }) => key === selected?.key);
-    const at = same < 0 && selected ? items.findIndex((item) => heir(selected, item)) : same;
+    const at = same < 0 && selected ? items.findIndex((item) => replaces(selected, item)) : same;
     this.items = items;
     this.#move(at < 0 ? this.#index : at);
   }

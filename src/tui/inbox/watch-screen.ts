@@ -25,7 +25,7 @@ export interface Watched {
   output?: string[];
   /** Keeps itself and the transcript in `state` up to date, until it has ended or `signal` aborts. */
   follow(state: State, changed: () => void, signal: AbortSignal): Promise<void>;
-  /** Is missing while it takes no words. It returns what to tell the user. */
+  /** Sends a steering message, and returns what to tell the user. It is undefined while steering is not possible. */
   steer?(text: string): Promise<string>;
   /** What the user is asked before `stop`. */
   stopQuestion: string;
@@ -113,7 +113,7 @@ class WatchScreen implements Screen {
     else if (action) edit(this.#editor, action);
   }
 
-  /** If the words are refused, they stay in the field. */
+  /** Sends the field's text. If it is refused, it stays in the field. */
   async #send(): Promise<void> {
     const { steer } = this.watched;
     const [typed, text] = [this.#editor.text, fullText(this.#editor).trim()];

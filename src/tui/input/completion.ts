@@ -37,7 +37,7 @@ function pathsLeft({ editor, completion }: Pick<State, "editor" | "completion">)
   return left;
 }
 
-/** To be called when the editor's text or cursor, or what there is to complete, has changed. */
+/** Computes the list of completions. Call it whenever the editor's text, its cursor or the candidates change. */
 export function updateCompletion({ editor, completion, history }: State): void {
   if (completion.dismissed !== editor.text) completion.dismissed = null;
   const word = (completion.dismissed === null && history.at === null && wordToComplete(editor)) || "";

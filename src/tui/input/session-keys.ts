@@ -6,7 +6,7 @@ import type { Input } from "./keys.ts";
 
 export type KeyEffect =
   | { kind: "interrupt" | "tree" | "pasteImage" | "completePath" }
-  /** Without text, it is the last queued prompt that steers. */
+  /** If `text` is empty, the last queued prompt becomes the steering message. */
   | { kind: "steer"; text: string }
   | { kind: "shelve"; text: string }
   /** The text has just been put before the cursor, and may be the paths of images. */

@@ -136,7 +136,7 @@ function onEditor(state: State, action: Action, frame: () => Frame, wasEscaped: 
 export function update(state: State, input: Input, frame: () => Frame): Effect | undefined {
   const { overlay, editor } = state;
   const bound = input.kind === "key" ? state.bindings.get(input.name) : undefined;
-  // For a user who steers with Enter, it still accepts an answer or a completion.
+  // If the user has bound Enter to `steer`, it still accepts an answer or a completion.
   const accepts = bound === "steer" && input.kind === "key" && input.name === "enter";
   const action = accepts && (overlay || state.completion.choices.length > 0) ? "send" : bound;
   const wasEscaped = state.lastKey === "escape";

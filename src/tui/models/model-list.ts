@@ -72,7 +72,7 @@ export class ModelList {
     );
   }
 
-  /** Without a row, the first is selected, whichever that comes to be. */
+  /** Without an argument, the selection stays on the first row, even as the rows change. */
   select(row?: Row): void {
     this.#selected = row && keyOf(row);
   }

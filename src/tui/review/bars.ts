@@ -84,7 +84,7 @@ function keyRows(review: Review, key: (action: Action) => string, width: number,
   return [hintRow(here, width), spread([...said, ...hintRow(onward, room - widthOf(said))], always, width)];
 }
 
-/** `remark` is about the session behind the screen. It returns at least two rows, so that the diff seldom moves. */
+/** Returns at least two rows, so that the diff seldom moves. `remark` tells of the session behind the screen. */
 export function footRows(review: Review, bindings: Bindings, width: number, remark?: Span): Line[] {
   const { editing, confirming, doing, notice } = review;
   const key = (action: Action): string => keyFor(bindings, action);

@@ -8,7 +8,7 @@ import type { Position } from "../state.ts";
 import type { Role } from "../theme.ts";
 import { type Item, itemsOf, placeLike } from "./items.ts";
 
-/** A step that leaves the screen's bounds. It waits for Enter, and any other key calls it off. */
+/** A step whose effect lasts beyond the review, such as an apply. Enter confirms it, and any other key cancels it. */
 export interface Confirmation {
   question: string;
   /** What the reviewer should know first. */
@@ -32,14 +32,14 @@ export class Review {
   top: Position = { item: 0, row: 0 };
   /** Whether the next frame scrolls to the cursor. Otherwise it moves the cursor into view. */
   followsCursor = true;
-  /** What the reviewer has chosen. Until then the window's width decides. */
+  /** Set once the reviewer has chosen a layout. Until then, the window's width decides. */
   wantsSideBySide: boolean | undefined;
   sideBySide = false;
   showsFiles = true;
-  /** The comment that is being written, or without one the message. */
+  /** The open editor. It holds `comment`, or the commit message if there is no comment. */
   editing: { editor: Editor; comment?: Comment } | undefined;
   confirming: Confirmation | undefined;
-  /** What is being done for the reviewer. */
+  /** The label of the step that is running. */
   doing: string | undefined;
   notice: { text: string; role: Role; hint?: string } | undefined;
 

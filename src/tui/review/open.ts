@@ -14,7 +14,9 @@ import { Source, type Stored } from "./source.ts";
 import { Steps } from "./steps.ts";
 import { type Layout, layOut } from "./view.ts";
 
-/** After a letter that is no key here, letters and Enter count as mistyped text until the typing pauses this long. */
+/**
+ * After a letter that has no function, letters and Enter are ignored as stray text until typing pauses for this long.
+ */
 const typingPauseMs = 1000;
 
 const helpRows = (key: (action: Action) => string): PageRow[] => [
@@ -71,7 +73,7 @@ class ReviewScreen implements Screen {
     const { review } = this;
     const view = this.#view;
     if (action === "close" && (!view || review.doing)) return this.close();
-    // No other key counts before the diff has been seen, nor while it is about to change.
+    // Other keys are ignored until the diff has been drawn, and while a step is changing it.
     if (!view || review.doing || input.kind === "background") return;
     const layout = (): Layout => layOut(review, view, this.#colours);
     review.notice = undefined;

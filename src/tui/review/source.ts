@@ -29,7 +29,10 @@ export class Source {
     return [commit, applied, jobs.runningPrompt, state.working, interactive.comments.length];
   }
 
-  /** It waits while the reviewer is in the middle of something, so that the lines do not move under their hands. */
+  /**
+   * Whether the diff should be read again. It is false while the reviewer edits or selects, so that the lines do not
+   * move.
+   */
   get isOutdated(): boolean {
     const { editing, anchor, doing } = this.review;
     if (this.stored || this.#isQueued || editing || doing || anchor !== undefined) return false;

@@ -33,7 +33,7 @@ export class Steps {
     // A row with an old and a new line stands for the new one.
     const range = item.kind === "line" && !review.selection ? ([item.range[1], item.range[1]] as const) : lines;
     const comment = item.kind === "comment" ? item.comment : newComment(item.file, range);
-    if (item.kind !== "comment") this.#comments().push(comment);
+    if (item.kind !== "comment") this.#ownComments().push(comment);
     review.editing = { editor: newEditor(comment.text), comment };
     review.layOut();
     review.moveTo(review.items.findIndex((one) => one.kind === "comment" && one.comment === comment));
@@ -41,7 +41,7 @@ export class Steps {
 
   /** Ends the writing of a comment. An empty one is removed. */
   endComment(): void {
-    const comments = this.#comments();
+    const comments = this.#ownComments();
     comments.splice(0, comments.length, ...comments.filter(({ text }) => text.trim()));
     this.review.editing = undefined;
     this.review.layOut();
@@ -49,7 +49,7 @@ export class Steps {
 
   sendComments(): void {
     const { ui, review } = this;
-    const comments = this.#comments();
+    const comments = this.#ownComments();
     if (comments.length === 0) throw notNow("There is no comment to send.", "Press c on a line to write one.");
     review.confirming = {
       question: `Send ${count(comments.length, "comment")} to the agent as the next prompt?`,
@@ -74,7 +74,7 @@ export class Steps {
       review.confirming = { question: "Delete this comment?", run };
       return;
     }
-    const { commit } = this.#own();
+    const { commit } = this.#ownProposal();
     if (!item.file) throw notNow("Move to the hunk or the file that you want to reject.");
     const wanted = { commit, scope, path: item.file.path, range: wholeFile ? undefined : hunk };
     const what = await this.#work("Rejecting", (signal) => reject(ui.interactive, wanted, signal));
@@ -82,7 +82,7 @@ export class Steps {
   }
 
   async takeBack(): Promise<void> {
-    this.#comments();
+    this.#ownComments();
     this.#refuseWhileBusy();
     const what = await this.#work("Taking it back", (signal) => takeBackRejection(this.ui.interactive, signal));
     this.#report(`Brought back ${what}.`);
@@ -90,7 +90,7 @@ export class Steps {
 
   editMessage(): void {
     const { review } = this;
-    this.#own();
+    this.#ownProposal();
     const editor = newEditor(review.diff.description);
     editor.cursor = `${editor.text}\n`.indexOf("\n");
     review.editing = { editor };
@@ -100,21 +100,21 @@ export class Steps {
   async saveMessage(): Promise<void> {
     const { review, ui } = this;
     const text = review.editing ? fullText(review.editing.editor) : "";
-    const { commit } = this.#own();
+    const { commit } = this.#ownProposal();
     if (text !== review.diff.description)
       await this.#work("Saving the message", (signal) => reword(ui.interactive, commit, text, signal));
     review.editing = undefined;
   }
 
   async switchScope(): Promise<void> {
-    this.#comments();
+    this.#ownComments();
     this.review.scope = this.review.scope === "whole" ? "last-prompt" : "whole";
     await this.source.read();
   }
 
   land(style: LandingStyle): void {
     const { ui, review } = this;
-    const shown = this.#landable();
+    const shown = this.#landableProposal();
     const files = count(shown.files, "file");
     const run = async (threeWay: boolean): Promise<void> => {
       const how = { ...style, threeWay };
@@ -133,7 +133,7 @@ export class Steps {
   }
 
   publish(): void {
-    const shown = this.#landable();
+    const shown = this.#landableProposal();
     this.review.confirming = {
       question: `Push ${count(shown.files, "file")} as a branch and open its pull request?`,
       caution: this.#caution(),
@@ -153,7 +153,7 @@ export class Steps {
       .join(" ");
   }
 
-  /** The session's own review ends there, and the transcript has the outcome. */
+  /** The review of the session's own proposal closes, since the transcript shows the outcome. Any other stays open. */
   #landed(outcome: string): void {
     if (this.review.comments) this.close();
     else this.review.notice = { text: outcome, role: "good" };
@@ -164,7 +164,7 @@ export class Steps {
     this.review.notice = { text, role: "text", hint };
   }
 
-  #comments(): NonNullable<Review["comments"]> {
+  #ownComments(): NonNullable<Review["comments"]> {
     if (this.review.comments) return this.review.comments;
     throw notNow("That needs the proposal's own session.", "Resume that, and open /diff there.");
   }
@@ -174,18 +174,21 @@ export class Steps {
       throw notNow("The agent is still at work, so that has to wait.", "You can comment meanwhile.");
   }
 
-  #landable(): Shown {
+  #landableProposal(): Shown {
     this.#refuseWhileBusy();
     if (!this.review.diff.proposal) throw notNow("There is no proposal on this screen to do that with.");
     return this.review.diff.proposal;
   }
 
-  #own(): Shown {
-    this.#comments();
-    return this.#landable();
+  #ownProposal(): Shown {
+    this.#ownComments();
+    return this.#landableProposal();
   }
 
-  /** It runs as a job, so that Ctrl+C cancels it and leaving waits for it. Another proposal need not wait for the agent. */
+  /**
+   * Runs a step as a job, so that Ctrl+C cancels it and leaving waits for it. While the agent works, a step on another
+   * session's proposal runs at once instead.
+   */
   async #work<T>(label: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { ui, review } = this;
     this.#refuseWhileBusy();

@@ -62,7 +62,7 @@ function thinkingRows({ text, since, elapsedMs = 0 }: ThinkingEntry, unfolded: b
 }
 
 const editVerbs = ["patch", "write", "replace"];
-/** `--verify` has no verb. */
+/** The entry for `--verify` has no verb, and is a command too. */
 const runsCommand = ([verb]: readonly string[]): boolean => verb === "bash-smart" || verb === undefined;
 
 const gap: DiffLine = { sign: "@", text: "⋮" };
@@ -176,7 +176,7 @@ function welcomeRows(
   ];
 }
 
-/** Steps of one row each stand together, and a blank row follows any that shows more. */
+/** Whether an entry takes a single row. Such entries are listed without a blank row between them. */
 function isOneRow(entry: Entry | undefined, allUnfolded: boolean): boolean {
   if ((entry?.kind !== "call" && entry?.kind !== "thinking") || (entry.unfolded ?? allUnfolded)) return false;
   if (entry.kind === "thinking") return true;

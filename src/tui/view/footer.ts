@@ -23,7 +23,7 @@ export function placeRule({ folder, branch }: Footer, width: number): Line {
   return [span("─".repeat(Math.max(0, width - widthOf(place))), "border"), ...place];
 }
 
-/** Each step takes a little more away, until the row fits. */
+/** The parts that the footer drops, in this order, until it fits. */
 const steps = ["nothing", "sandbox word", "tier", "context word", "speed", "cache", "tokens"] as const;
 
 function factsOf(footer: Footer, without: readonly string[], modelWidth: number): Line {

@@ -2,7 +2,10 @@ import { type ComponentType, type ReactNode, useEffect, useState } from "react";
 import { whenReachable } from "../connection.ts";
 import { Loading } from "../ui/index.ts";
 
-/** As React's `lazy`, which would hold the view and its first request back for 300 ms once its fallback has shown. */
+/**
+ * Loads a view on demand. React's `lazy` would delay the view and its first request by 300 ms after showing its
+ * fallback.
+ */
 export function onDemand<Props extends object>(
   load: () => Promise<{ default: ComponentType<Props> }>,
 ): ComponentType<Props> {

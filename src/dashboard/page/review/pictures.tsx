@@ -1,4 +1,4 @@
-/** What stands for a file that is not only lines: an image before and after, or a binary file's size. */
+/** Shows a changed image, before and after. */
 import { type ReactNode, useState } from "react";
 import { byteSize } from "../../../base/text.ts";
 import type { ReviewedFile, Side } from "../../../operations/review.ts";

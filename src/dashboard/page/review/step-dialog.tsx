@@ -1,4 +1,4 @@
-/** Asks before a step that leaves the page's bounds, and explains a refusal where it was asked for. */
+/** Asks before a step that changes the checkout, a remote or a ref. If the step is refused, the dialog says why. */
 import { type ReactNode, useState } from "react";
 import type { Review } from "../../../operations/review.ts";
 import type { Step, StepOutcome } from "../../review/steps.ts";

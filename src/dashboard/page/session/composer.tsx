@@ -9,7 +9,7 @@ import { Button, IconButton } from "../ui/index.ts";
 import { type Attachment, attachmentOf, maxAttachments } from "./attachments.ts";
 import { sessionApi } from "./use-session.ts";
 
-/** What the field says, what sending does, and why it can do no more than that. */
+/** Chooses the field's placeholder, the button's label and, if sending is limited, the explanation. */
 function offerOf({ live, isSuspended }: SessionState): { placeholder: string; action?: string; limit?: string } {
   const steer = { placeholder: "Steer it while it works", action: "Steer" };
   const later = { placeholder: "Write a message to send later" };

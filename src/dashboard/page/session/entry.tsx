@@ -67,7 +67,7 @@ function FoldButton({ icon, label, title, facts, isOpen, onToggle }: FoldProps):
   );
 }
 
-/** The entry with the ends of its long texts, once it is open. */
+/** Fetches the whole of a shortened entry once the reader opens it. */
 function useWhole<T extends Entry>(entry: T, isOpen: boolean): [whole: T, remark: ReactNode] {
   const url = `${sessionApi(use(Origin).session)}/entries/${encodeURIComponent(entry.key)}`;
   const { data, error } = useFetch<T>(isOpen && entry.isCut ? url : null);

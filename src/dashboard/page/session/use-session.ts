@@ -12,7 +12,10 @@ export const sessionApi = (session: string): string => `/api/sessions/${encodeUR
 const isSettled = (entry: Entry): boolean =>
   entry.kind !== "call" || entry.state === "done" || entry.state === "failed";
 
-/** A snapshot leaves the earlier entries in place if they lead up to it, so a reader keeps their place after a gap. */
+/**
+ * Applies an update. Earlier entries are kept if a snapshot continues them, so the reader's place survives a
+ * reconnection.
+ */
 function updated(old: Shown | undefined, { isSnapshot, from, entries, state }: SessionUpdate): Shown | undefined {
   const newest = state ?? old?.state;
   if (!newest) return old;
