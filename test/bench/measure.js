@@ -24,16 +24,20 @@ export const diskMiB = (...paths) =>
     10,
   ) / 1024;
 
-/** The resident memory of a process and all its descendants. Pages that they share count once for each. Linux only. */
-function treeMiB(root) {
+/**
+ * The resident memory of a process and all its descendants. Pages that they share count once for each. With `anonymous`,
+ * pages that come from files, such as the program's own code, are left out. Linux only.
+ */
+function treeMiB(root, anonymous) {
   const processes = readdirSync("/proc").flatMap((pid) => {
     try {
       const fields = /^\d/.test(pid) && readFileSync(`/proc/${pid}/stat`, "latin1").replace(/.*\) /s, "").split(" ");
       // Between fork and exec a child still shows all of its parent's pages.
       const justForked = fields[6] & 0x40 && fields[21] > 2048;
-      return fields
-        ? [{ pid: Number(pid), parent: Number(fields[1]), pages: justForked ? 0 : Number(fields[21]) }]
-        : [];
+      if (!fields) return [];
+      const [, resident, ofFiles] = readFileSync(`/proc/${pid}/statm`, "latin1").split(" ").map(Number);
+      const pages = justForked ? 0 : resident - (anonymous ? ofFiles : 0);
+      return [{ pid: Number(pid), parent: Number(fields[1]), pages }];
     } catch {
       return [];
     }
@@ -44,10 +48,10 @@ function treeMiB(root) {
 }
 
 /** Samples until `finished` settles. It takes CPU time, so time nothing in the same run. */
-export async function peakMiB(pid, finished) {
+export async function peakMiB(pid, finished, { anonymous } = {}) {
   let peak = 0;
   const timer = setInterval(() => {
-    peak = Math.max(peak, treeMiB(pid));
+    peak = Math.max(peak, treeMiB(pid, anonymous));
   }, 10);
   await finished.finally(() => clearInterval(timer));
   return peak;

@@ -30,7 +30,7 @@ async function runOnce(name, world, list, { memory } = {}) {
   let stderr = "";
   child.stderr.on("data", (chunk) => (stderr += chunk));
   const finished = once(child, "close");
-  const peak = memory && (await peakMiB(child.pid, finished));
+  const peak = memory && (await peakMiB(child.pid, finished, memory));
   const [status] = await finished;
   const total = performance.now() - start;
   gateway.close();
@@ -66,16 +66,20 @@ try {
   for (const name of names) {
     // The first round only warms caches.
     const of = (field) => median(samples[name].slice(1).map((sample) => sample[field]));
-    const peaks = [];
-    for (let round = 0; round < 3; round++)
-      peaks.push((await runOnce(name, worlds[name], commands, { memory: true })).peak);
+    const peakOf = async (memory) => {
+      const peaks = [];
+      for (let round = 0; round < 3; round++)
+        peaks.push((await runOnce(name, worlds[name], commands, { memory })).peak);
+      return median(peaks);
+    };
     const manifest = join(prefixOf(name), "node_modules", contestants[name].package ?? name, "package.json");
     const { version } = JSON.parse(readFileSync(manifest, "utf8"));
     const numbers = {
       first: of("first"),
       turn: of("turn"),
       total: of("total"),
-      peak: median(peaks),
+      peak: await peakOf({}),
+      anonymous: await peakOf({ anonymous: true }),
       prompt: of("prompt"),
       disk: diskMiB(prefixOf(name)),
     };
@@ -96,11 +100,12 @@ try {
   besideBest("a shell turn", "turn");
   besideBest("21 turns and the proposal", "total", "0.45×");
   besideBest("peak memory", "peak", "0.8×");
+  besideBest("peak memory without pages of files", "anonymous");
   besideBest("prompt and schema", "prompt");
   besideBest("installed size", "disk");
   row("installed size, MiB", proffer.disk, "60");
   const flood = await runOnce("proffer", worlds.proffer, ["head -c 200000000 /dev/urandom", ...commands], {
-    memory: true,
+    memory: {},
   });
   row("peak memory with 200 MB of output, MiB", flood.peak.toFixed(0), "150");
 } finally {
