@@ -25,7 +25,6 @@ export const liveSession = (data: string, id: string): Promise<LiveSession | und
 /** A session that ends meanwhile, or does not answer, is left out. The attempts of one run count once. */
 export async function liveSessions(data: string): Promise<LiveSession[]> {
   const ids = [...(await liveSockets(data))].flatMap(([id, path]) => (path ? id : []));
-  const asked = await Promise.allSettled(ids.map((id) => describe(data, id)));
-  const found = asked.flatMap((one) => (one.status === "fulfilled" ? one.value : []));
+  const found = (await Promise.all(ids.map((id) => liveSession(data, id)))).filter((one) => one !== undefined);
   return [...new Map(found.map((one) => [one.session_id, one])).values()];
 }

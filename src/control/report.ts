@@ -13,7 +13,7 @@ import type { HostEvent, Status } from "./protocol.ts";
 const named = ({ prompt_id, source, text }: Queued): string => `${prompt_id} from ${source}: ${oneLine(text, 100)}`;
 
 /** Formats a question. One that asks for approval is shown whole, with its line breaks, since any part may matter. */
-function worded({ question_id, text, choices, from }: Question): string {
+function questionLine({ question_id, text, choices, from }: Question): string {
   const whole = text.replace("\n", " ").replaceAll("\n", " ⏎ ");
   const shown = from === "approval" ? oneLine(whole, Infinity) : oneLine(text, 1000);
   return `${question_id}: ${shown}${choices ? ` ${numbered(choices)}` : ""}`;
@@ -26,7 +26,7 @@ export function showHostEvent(event: HostEvent): void {
   if (event.type === "prompt_start") remark(`prompt ${named(event)}`, "bold");
   if (event.type === "prompt_dropped") remark(`dropped prompt ${named(event)}`, "yellow");
   if (event.type === "question") {
-    remark(`question ${worded(event)}`, "yellow");
+    remark(`question ${questionLine(event)}`, "yellow");
     if (event.diff) remark(event.diff.trimEnd());
   }
   if (event.type === "question_answered")
@@ -49,7 +49,7 @@ export function showStatus(status: Status): void {
     ["state:", state],
     ...(running ? [["running:", named(running)]] : []),
     ...queue.map((waiting) => ["queued:", named(waiting)]),
-    ...(status.questions ?? []).map((question) => ["question:", worded(question)]),
+    ...(status.questions ?? []).map((question) => ["question:", questionLine(question)]),
     ["done:", count(prompts, "prompt") + (last_result ? `; the last ended as ${last_result.status}` : "")],
     ["model:", model || "the agent's own"],
     ["sandbox:", sandbox],

@@ -1,4 +1,5 @@
 /** `agent serve` and `agent rpc`: a host on a socket, or on stdin and stdout. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { onAbort } from "../base/concurrency.ts";
 import { exitCodes, ProfferError } from "../base/errors.ts";
@@ -7,7 +8,7 @@ import { refuseNesting } from "../session/preconditions.ts";
 import type { Context } from "../settings/context.ts";
 import { ensureDataFolder, ensurePrivateFolder } from "../settings/folders.ts";
 import { gatherTask, splitAttachments } from "../terminal/input.ts";
-import { printJson, remark, stdout } from "../terminal/print.ts";
+import { printJson, printNote, remark, stdout } from "../terminal/print.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
 import { Connection } from "./methods.ts";
 import type { HostEvent } from "./protocol.ts";
@@ -56,7 +57,7 @@ export async function serve(words: readonly string[], options: ServeOptions): Pr
   };
   const served = await ServedSession.open({ ...options, title: first.task, signal, logFolder: folder, listener });
   const { host } = served;
-  const onError = (error: Error): void => remark(`note: A client could not connect: ${error.message}`, "yellow");
+  const onError = (error: Error): void => printNote(`A client could not connect: ${error.message}`);
   const server = await serveOnSocket(host, { data, folder, id: host.session.id }, onError).catch(async (error) => {
     await host.session.close();
     throw error;

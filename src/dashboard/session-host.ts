@@ -22,15 +22,7 @@ function host({ cwd, given, resume, contest }: Order, tell: (report: Report) => 
     if (event.type === "session") tell({ session_id: event.session_id });
     if (event.type === "error") tell({ message: event.message, hint: event.hint, exitCode: exitCodes.failed });
   };
-  return runHeadless({ task: contest, attachments: [], notices: [] }, { kind: "new" }, context, (options) =>
-    run({
-      ...options,
-      emit(event) {
-        options.emit(event);
-        watch(event);
-      },
-    }),
-  );
+  return runHeadless({ task: contest, attachments: [], notices: [] }, { kind: "new" }, context, run, watch);
 }
 
 /** Returns the exit code. */

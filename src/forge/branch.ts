@@ -9,7 +9,7 @@ import { trailerOf } from "../proposal/message.ts";
 import { currentBranch, type Remote, type Tips } from "./remote.ts";
 
 /** The ref `<remote>/<branch>` below this prefix is the commit that the session last pushed there. */
-export const recordsOf = (session: string): string => `refs/proffer/pr/${session}/`;
+export const pushRecordsOf = (session: string): string => `refs/proffer/pr/${session}/`;
 
 /** Returns the id whose branch a commit belongs on: its session's, or for a subagent's work its own run's. */
 export function ownerOf(message: string): string | undefined {
@@ -18,7 +18,7 @@ export function ownerOf(message: string): string | undefined {
 }
 
 export async function lastPush(git: Git, session: string, remote: string): Promise<[string, string] | undefined> {
-  const prefix = `${recordsOf(session)}${remote}/`;
+  const prefix = `${pushRecordsOf(session)}${remote}/`;
   const [record] = await readRefs(git, [prefix]);
   return record && [record[0].slice(prefix.length), record[1]];
 }
@@ -30,17 +30,17 @@ export async function recordPush(
   branch: string,
   commit: string,
 ): Promise<void> {
-  const prefix = `${recordsOf(session)}${remote}/`;
+  const prefix = `${pushRecordsOf(session)}${remote}/`;
   const others = [...(await readRefs(git, [prefix])).keys()].filter((ref) => ref !== prefix + branch);
   await updateRefs(git, new Map(others.map((ref) => [ref, null])));
   await updateRefs(git, new Map([[prefix + branch, commit]]));
 }
 
 /** Copies the push records of `session`, so that the sessions `heirs` can update its pull requests. */
-export async function handDownPushes(git: Git, session: string, heirs: readonly string[]): Promise<void> {
-  const records = [...(await readRefs(git, [recordsOf(session)]))];
+export async function copyPushRecords(git: Git, session: string, heirs: readonly string[]): Promise<void> {
+  const records = [...(await readRefs(git, [pushRecordsOf(session)]))];
   const copies = heirs.flatMap((heir) =>
-    records.map(([ref, commit]) => [recordsOf(heir) + ref.slice(recordsOf(session).length), commit] as const),
+    records.map(([ref, commit]) => [pushRecordsOf(heir) + ref.slice(pushRecordsOf(session).length), commit] as const),
   );
   await updateRefs(git, new Map(copies));
 }

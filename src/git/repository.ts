@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { bytesOf, existing } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine } from "../base/text.ts";
 import { type GitConfig, parseConfig } from "./config.ts";
@@ -94,7 +94,7 @@ export function refuseUnfinishedOperation(repository: Repository, otherWays = ""
 
 /** Returns the name under which the data folder keeps a project's files. */
 export function projectKey(repository: Pick<Repository, "project" | "commonDir" | "objectFormat">): string {
-  const hash = createHash("sha256").update(`${repository.objectFormat} ${repository.commonDir}`).digest("hex");
+  const hash = sha256(`${repository.objectFormat} ${repository.commonDir}`);
   return `${repository.project.slice(0, 60)}-${hash.slice(0, 8)}`;
 }
 

@@ -56,15 +56,7 @@ export async function runDetached(): Promise<number> {
     sent = new Promise((resolve) => process.send?.(event, resolve));
   };
   const input = { task: order.task, attachments: [], notices: [] };
-  const exitCode = await runHeadless(input, { kind: "new" }, order.context, (options) =>
-    run({
-      ...options,
-      emit(event) {
-        options.emit(event);
-        tell(event);
-      },
-    }),
-  );
+  const exitCode = await runHeadless(input, { kind: "new" }, order.context, run, tell);
   await sent;
   return exitCode;
 }

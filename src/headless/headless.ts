@@ -9,7 +9,7 @@ import type { Session } from "../session/session.ts";
 import { redactorFor } from "../sessions/redact.ts";
 import type { Context } from "../settings/context.ts";
 import { gatherTask, type Task } from "../terminal/input.ts";
-import { printJson, remark } from "../terminal/print.ts";
+import { printJson, printNote } from "../terminal/print.ts";
 import { showProgress, showResult, showUsage } from "../terminal/report.ts";
 import { cancelOnSignals } from "../terminal/signals.ts";
 import { HeadlessControls } from "./controls.ts";
@@ -66,8 +66,7 @@ export async function runHeadless(
   const signal = AbortSignal.any([signalled, controls.cancel.signal]);
   const result = await start({ ...context, ...input, origin, signal, emit, onOpen });
   const undelivered = controls.finish(result);
-  if (undelivered > 0)
-    remark(`note: The run ended before the model got ${count(undelivered, "steering message")}.`, "yellow");
+  if (undelivered > 0) printNote(`The run ended before the model got ${count(undelivered, "steering message")}.`);
   const closing = socket?.close("the run has ended", result.worktree);
   await showEnding(result, context);
   // A run that could not start ends with its error.

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { bytesOf, namesIn, removeTree } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
-import { recordsOf } from "../forge/branch.ts";
+import { pushRecordsOf } from "../forge/branch.ts";
 import type { Git } from "../git/git.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
 import { storeOf } from "../git/repository.ts";
@@ -23,7 +23,7 @@ function checkpointsIn({ path }: SessionInfo): Set<string> {
 
 /** Deletes a session's refs. A checkpoint that a fork started with becomes that fork's. */
 async function dropRefs(git: Git, id: string, forks: ReadonlyMap<string, Set<string>>): Promise<void> {
-  const refs = await readRefs(git, [checkpointRef(id), recordsOf(id)]);
+  const refs = await readRefs(git, [checkpointRef(id), pushRecordsOf(id)]);
   const updates = new Map<string, string | null>([...refs.keys()].map((ref) => [ref, null]));
   for (const [ref, commit] of refs) {
     const [fork] = (ref.startsWith(checkpointRef(id)) && [...forks].find(([, named]) => named.has(commit))) || [];

@@ -57,19 +57,19 @@ async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Pro
   const { commonDir, runId } = record;
   // The proposal gets the date of the work, so that `last` still means a run that came after it.
   const notedAt = entryAt(slot.path("run.json"))?.ctimeMs ?? 0;
-  const wasCut = (await repairSlot(slot, record, record.baseline)) || slot.wasRemounted();
+  const hadPowerCut = (await repairSlot(slot, record, record.baseline)) || slot.wasRemounted();
   const store = storeOf(commonDir, slot.env);
-  if (wasCut) removeEmptyObjects(commonDir);
+  if (hadPowerCut) removeEmptyObjects(commonDir);
   const wasTorn = await removeTornProposal(record, slot.env);
   const all = await allProposals(store);
   const saved = all.find((one) => one.runId === runId);
-  const changes = await recoverWorktree(slot, record, wasCut, () => lastSaved(store, all, record));
+  const changes = await recoverWorktree(slot, record, hadPowerCut, () => lastSaved(store, all, record));
   const hasMore = hasUnsavedCommits(slot, runId, record.baseline);
   // A run that died after its last change was saved has a whole proposal already, with the model's own message.
   if (saved && !hasMore && isDeepStrictEqual(changes, (await readProposal(store, saved)).changes))
     return { refs: [saved.ref], notices: [] };
   // The user has dropped it. After a power cut, its ref may just as well have been lost.
-  if (!saved && !hasMore && !wasCut && !wasTorn && wereDelivered(slot, changes)) return nothing;
+  if (!saved && !hasMore && !hadPowerCut && !wasTorn && wereDelivered(slot, changes)) return nothing;
   // It added nothing to the proposal that it was given, which still stands unless the user has dropped it.
   const addedNothing = record.carries && record.standing?.digest === digestOf(changes);
   if (!saved && !hasMore && addedNothing && !existsSync(slot.path("imported"))) return nothing;
@@ -157,17 +157,8 @@ export async function rescueRunsOf(
       if (unlisted.includes(runId) && !parentRunOf(runId) && refs.includes(proposalRef(runId))) {
         const { verify, flags, base } = records.findLast((one) => one.type === "run") ?? {};
         const { model, root, source, carries } = record;
-        restore({
-          type: "run",
-          run_id: runId,
-          model,
-          carries: carries !== undefined,
-          root,
-          source,
-          verify,
-          flags,
-          base,
-        });
+        const inherited = { root, source, verify, flags, base };
+        restore({ type: "run", run_id: runId, model, carries: carries !== undefined, ...inherited });
       }
       if (holdsMore) notices.push(`Run ${runId}: ${holdsMore}.`);
       else slot.discard();

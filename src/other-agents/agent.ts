@@ -1,8 +1,9 @@
 /** Finds the agent that the user has named. Proffer never installs one. */
+
 import { constants, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { ProfferError } from "../base/errors.ts";
-import { attempt, canAccess } from "../base/files.ts";
+import { attempt, canAccess, withHome } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { oneLine, shellWord } from "../base/text.ts";
 import { simpleCommandsIn } from "../permissions/shell-syntax.ts";
@@ -28,7 +29,7 @@ const isRelative = (program: string): boolean => program.includes("/") && !/^~?\
 /** A relative entry of PATH would find a program that a run has written. */
 function findProgram(program: string, env: Env, cwd = "/"): string | undefined {
   const folders = (env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/"));
-  const path = program.replace(/^~(?=\/)/, () => env.HOME ?? "~");
+  const path = withHome(program, env.HOME ?? "~");
   const places = path.includes("/") ? [resolve(cwd, path)] : folders.map((folder) => join(folder, path));
   return places.find((place) => canAccess(place, constants.X_OK) && statSync(place).isFile());
 }

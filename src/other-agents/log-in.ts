@@ -2,12 +2,13 @@
  * Keeps a run's copy of an agent's log-in the same as the user's. A refresh token works only once, so whichever side
  * refreshes it, the other needs the new one. The files are compared and copied as bytes, and never parsed or logged.
  */
-import { createHash } from "node:crypto";
+
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { codeOf } from "../base/errors.ts";
 import { bytesOf, entryAt, existing, ifPresent, namesIn, removeTree, writeWithFolders } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { parseJson } from "../base/text.ts";
 
 const maxBytes = 1024 * 1024;
@@ -20,8 +21,6 @@ const recordSchema = z.object({
   agreed: z.record(z.string(), z.string().nullable()),
 });
 type LogInRecord = z.infer<typeof recordSchema>;
-
-const hashOf = (bytes: Buffer): string => createHash("sha256").update(bytes).digest("hex");
 
 /** A run can put a link or a pipe in the place of its copy. The host must not follow the one or wait for the other. */
 function readCopy(path: string): Buffer | undefined {
@@ -60,12 +59,12 @@ const mayNameSettings = /wellknown|\\u00[67]/i;
  * refused may empty its file before the other has saved the new token. An emptied file must therefore never win.
  */
 function moveFor(agreed: string | null, users: Buffer, copy?: Buffer): "toUser" | "toRun" | "setAside" | "none" {
-  const usersChanged = hashOf(users) !== agreed;
+  const usersChanged = sha256(users) !== agreed;
   if (!agreed || !copy) return "toRun";
   if (copy.equals(users) || !isWhole(copy)) return usersChanged ? "toRun" : "none";
   const [ofUsers, ofCopy] = [countIn(users, refreshTokens), countIn(copy, refreshTokens)];
   // Without a refresh token there was nothing to refresh, so the change is a sign-out or another key.
-  const isRefreshed = hashOf(copy) !== agreed && ofCopy >= ofUsers && (ofCopy > 0 || !isJson(users));
+  const isRefreshed = sha256(copy) !== agreed && ofCopy >= ofUsers && (ofCopy > 0 || !isJson(users));
   if (usersChanged && (ofUsers > 0 || ofCopy === 0)) return isRefreshed ? "setAside" : "toRun";
   if (!isRefreshed) return "none";
   const losesKey = countIn(copy, apiKeys) < countIn(users, apiKeys);
@@ -155,7 +154,7 @@ export class LogIn {
     if (copy && move === "setAside") replace(spare, copy);
     if (copy && move === "toUser") replace(path, copy);
     else if (!copy?.equals(users)) replace(join(this.copies, name), users, this.own);
-    record.agreed[name] = hashOf(copy && move === "toUser" ? copy : users);
+    record.agreed[name] = sha256(copy && move === "toUser" ? copy : users);
     this.#write(record);
     if (move !== "setAside") return undefined;
     return `A run changed its copy of ${path}, but yours was kept. If you find yourself signed out, copy ${spare} over it.`;

@@ -2,11 +2,12 @@
  * Gives another agent its log-in and the user's settings in a private folder, which no other run can read. The user's
  * own folder stays as closed to the run as to any other, and only a refreshed log-in is copied back to it.
  */
-import { createHash } from "node:crypto";
+
 import { existsSync, mkdirSync, symlinkSync, unwatchFile, watchFile } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { entriesIn, existing, namesIn, removeTree } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { Lock } from "../base/lock.ts";
 import type { Env } from "../base/programs.ts";
 import { agentStoresFolder } from "../sandbox/hidden.ts";
@@ -165,7 +166,7 @@ export async function openAgentStore<Confined extends Unlocked>(
 
   const { logInVariable, logIn: names } = known.store;
   const users = resolve((logInVariable && env[logInVariable]) || known.store.folder(home, env));
-  const shared = `log-in-${createHash("sha256").update(users).digest("hex").slice(0, 16)}`;
+  const shared = `log-in-${sha256(users).slice(0, 16)}`;
   const logIn = new LogIn(logInVariable ? join(agentStoresFolder(data), shared) : store);
   const watched = names.flatMap((name) => [join(users, name), join(logIn.copies, name)]);
   let failure: string | undefined;

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { bytesOf, entryAt } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { oneLine } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
 import { removeEmptyObjects } from "../git/loose-objects.ts";
@@ -61,9 +61,7 @@ export interface ProposalMetadata extends Pick<ModelReport, "answer" | "cutShort
 }
 
 export const digestOf = (changes: readonly Change[]): string =>
-  createHash("sha256")
-    .update(JSON.stringify(changes.map(({ path, before, after }) => ({ path, before, after }))))
-    .digest("hex");
+  sha256(JSON.stringify(changes.map(({ path, before, after }) => ({ path, before, after }))));
 
 /** Whether these are the changes of the slot's last proposal, whatever has become of that. */
 export function wereDelivered(slot: Slot, changes: readonly Change[]): boolean {

@@ -1,6 +1,6 @@
 /** Divides a proposal into files and hunks that can be taken one by one. It works on the bytes that belong on disk. */
 
-import { createHash } from "node:crypto";
+import { sha256 } from "../base/hash.ts";
 import { isBinary } from "../git/blobs.ts";
 import { textOf } from "../git/paths.ts";
 import { type Change, isRegular } from "../git/trees.ts";
@@ -44,8 +44,7 @@ export interface DividedFile {
 }
 
 const contextLines = 3;
-const idOf = (...facts: unknown[]): string =>
-  createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 12);
+const idOf = (...facts: unknown[]): string => sha256(JSON.stringify(facts)).slice(0, 12);
 
 /** Maps "old blob..new blob" to the edits between the two, for each text file that the proposal modifies. */
 async function editsIn({ git }: Contents, proposal: StoredProposal): Promise<Map<string, Edit[]>> {

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { dirname, relative } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
 import { parentRunOf } from "../base/ids.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { type Git, unlessInterrupted } from "../git/git.ts";
@@ -89,7 +89,7 @@ export async function appliedProposals(git: Git): Promise<ProposalHead[]> {
  */
 export function checkoutMark({ root, commonDir }: Pick<Repository, "root" | "commonDir">): string | null {
   const path = relative(commonDir, root);
-  return path === ".." ? null : createHash("sha256").update(path).digest("hex").slice(0, 12);
+  return path === ".." ? null : sha256(path).slice(0, 12);
 }
 
 const markOf = ({ message }: ProposalHead): string | null => trailerOf(message, "Checkout") ?? null;

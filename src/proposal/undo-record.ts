@@ -2,8 +2,9 @@
  * What `undo` needs of an apply. A record is a commit with the touched files as apply left them, on a parent that has
  * them as it found them. Its ref is `refs/proffer/undo/<checkout>/<apply>-<batch>`, and its message is JSON.
  */
-import { createHash } from "node:crypto";
+
 import { basename, dirname } from "node:path";
+import { sha256 } from "../base/hash.ts";
 import { parseJson } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
 import type { Repository } from "../git/repository.ts";
@@ -36,8 +37,7 @@ const undoPrefix = "refs/proffer/undo/";
 const appliesKept = 20;
 
 /** The name depends on where the checkout is, so that a record which was fetched from elsewhere is never used. */
-export const undoFolder = ({ gitDir }: Repository): string =>
-  `${undoPrefix}${createHash("sha256").update(gitDir).digest("hex").slice(0, 12)}/`;
+export const undoFolder = ({ gitDir }: Repository): string => `${undoPrefix}${sha256(gitDir).slice(0, 12)}/`;
 
 const numberOf = (ref: string): number => Number.parseInt(basename(ref), 10);
 

@@ -8,7 +8,7 @@ import type { Settings } from "../settings/settings.ts";
 import { type Emit, errorEvent, type RunResult } from "./events.ts";
 
 /** Says why `--apply` must not apply. A prompt can succeed while an earlier proposal is unfinished or failing. */
-function doubtAbout(result: RunResult, { message }: Proposal, settings: Settings): string | undefined {
+function whyNotToApply(result: RunResult, { message }: Proposal, settings: Settings): string | undefined {
   const { exit_code, verdict, turns, final_answer } = result;
   // A read-only run does not repeat the session's check, so the earlier result counts.
   const verify = result.verify ?? (settings.readOnly ? verificationIn(message) : null);
@@ -36,7 +36,7 @@ async function applyIfAsked(
   emit: Emit,
 ): Promise<Partial<RunResult>> {
   if (!settings.apply || !proposal) return {};
-  const doubt = doubtAbout(result, proposal, settings);
+  const doubt = whyNotToApply(result, proposal, settings);
   if (doubt) {
     emit({ type: "notice", message: `Not applied: ${doubt}.` });
     return {};

@@ -3,7 +3,7 @@
 import { Meter } from "../agent/meter.ts";
 import { together } from "../base/concurrency.ts";
 import { exitCodes, messageOf } from "../base/errors.ts";
-import { handDownPushes } from "../forge/branch.ts";
+import { copyPushRecords } from "../forge/branch.ts";
 import { updateRefs } from "../git/refs.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { verdictOf } from "../proposal/message.ts";
@@ -77,7 +77,12 @@ async function openSessions(entrants: readonly Entrant[]): Promise<Session[]> {
 }
 
 /** Makes `last` and `--continue` mean the winner, whichever attempt ended last. */
-async function prefer(winner: Attempt, all: Attempt[], repository: Repository, { folders }: Context): Promise<void> {
+async function markWinner(
+  winner: Attempt,
+  all: Attempt[],
+  repository: Repository,
+  { folders }: Context,
+): Promise<void> {
   markAsLatest(sessionFile(ensureDataFolder(folders), repository.project, winner.session_id ?? ""));
   const losers = all.filter((attempt) => attempt !== winner && attempt.commit);
   await updateRefs(repository.git, new Map(losers.map(({ run_id, commit }) => [lostRef(run_id ?? ""), commit])));
@@ -123,9 +128,9 @@ export async function runAttempts(
   const attempts = ended.map(({ attempt }) => attempt);
   const winner = ended.reduce(better);
   const tell = (what: string) => (error: unknown) => reporter.notify(`Could not record ${what}: ${messageOf(error)}`);
-  await prefer(winner.attempt, attempts, repository, options).catch(tell("which attempt won"));
+  await markWinner(winner.attempt, attempts, repository, options).catch(tell("which attempt won"));
   const forks = sessions.map(({ id }) => id);
-  if (source) await handDownPushes(repository.git, source.id, forks).catch(tell("what the session has pushed"));
+  if (source) await copyPushRecords(repository.git, source.id, forks).catch(tell("what the session has pushed"));
   const result: RunResult = {
     ...winner.saved,
     ...(signal.aborted && { status: "cancelled", exit_code: exitCodes.cancelled }),

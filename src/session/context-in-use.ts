@@ -7,7 +7,11 @@ import { toolDefinition } from "../tools/definition.ts";
  * Counts a conversation's tokens between prompts. It uses the gateway's count for the last reply, or an estimate if
  * there is none or the conversation has been shortened since.
  */
-export function tokensAtRest(branch: readonly SessionRecord[], view: readonly Message[], system: string): number {
+export function tokensBetweenPrompts(
+  branch: readonly SessionRecord[],
+  view: readonly Message[],
+  system: string,
+): number {
   const last = branch.findLast(
     (one) => one.type === "context" || (one.type === "message" && one.message.role === "assistant"),
   );

@@ -69,8 +69,8 @@ export class Questions {
 
   /** The answer is empty if there was nobody to ask. */
   async put(asked: Asked, signal: AbortSignal): Promise<Answer> {
-    const { dialog } = this;
-    if (!dialog && !this.canBeAnswered()) return {};
+    const { dialog, attended } = this;
+    if (!attended) return {};
     const question_id = ++this.#lastId;
     const answered = new Promise<Answer>((settle) => this.#open.set(question_id, { asked, settle }));
     const over = new AbortController();
@@ -90,12 +90,12 @@ export class Questions {
   /** False if no such question is open. An answer that does not fit throws, and leaves the question open. */
   answer(question_id: number, answer: Answer): boolean {
     const question = this.#open.get(question_id);
-    question?.settle(fitted(answer, question.asked));
+    question?.settle(checkedAnswer(answer, question.asked));
     return this.#open.delete(question_id);
   }
 }
 
-function fitted({ yes, value }: Answer, { kind, choices = [], free }: Asked): Answer {
+function checkedAnswer({ yes, value }: Answer, { kind, choices = [], free }: Asked): Answer {
   if (!kind) {
     if (yes === undefined)
       throw new ProfferError("usage", "This question takes yes or no.", "Answer with one of them.");

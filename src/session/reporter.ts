@@ -25,7 +25,7 @@ const spared = [
 ];
 
 /** These can arrive in the middle of a reply, and must not flush held-back text that may be half a secret. */
-const asides: ReadonlyArray<RunEvent["type"]> = ["subagent", "status_line", "notice", "tool_output", "changes"];
+const midReplyEvents: ReadonlyArray<RunEvent["type"]> = ["subagent", "status_line", "notice", "tool_output", "changes"];
 
 const streamed: ReadonlyArray<RunEvent["type"]> = ["text", "thinking", "tool_output", "changes"];
 
@@ -110,7 +110,7 @@ export class Reporter {
     }
     this.live.hear(event);
     this.observer?.(event);
-    if (!asides.includes(event.type)) this.#sendText(this.#unsent.length);
+    if (!midReplyEvents.includes(event.type)) this.#sendText(this.#unsent.length);
     return this.#send(event.type === "error" ? { ...event, hint: this.#withFollowUp(event.hint) } : event);
   };
 

@@ -20,8 +20,8 @@ import {
   type WorktreeBackend,
   type WorktreeOptions,
 } from "./backends/worktree.ts";
-import { gateFor, offeringHosts } from "./confinement/network.ts";
-import { tokensAtRest } from "./context-in-use.ts";
+import { askingAboutHosts, gateFor } from "./confinement/network.ts";
+import { tokensBetweenPrompts } from "./context-in-use.ts";
 import { Customisations } from "./customisations.ts";
 import { planWorker } from "./engines/choice.ts";
 import { idleOutcome, type Outcome } from "./engines/engine.ts";
@@ -61,7 +61,7 @@ export class Session<B extends Backend = WorktreeBackend> {
   lastEnding: Ending = { kind: "finished" };
   #takesSteering = false;
   /** Caches the count of tokens for this number of records. */
-  #atRest: { length: number; tokens: number } | undefined;
+  #countedTokens: { length: number; tokens: number } | undefined;
   #inProgress: WorkInProgress | undefined;
 
   private constructor(
@@ -159,14 +159,14 @@ export class Session<B extends Backend = WorktreeBackend> {
     const { worker, history } = this;
     const { length } = history.records;
     if (worker.tokensInUse || this.engine !== ownEngine) return worker.tokensInUse ?? 0;
-    if (this.#atRest?.length !== length) {
+    if (this.#countedTokens?.length !== length) {
       const hasReply = history.records.some((one) => one.type === "message" && one.message.role === "assistant");
       const tokens = hasReply
-        ? tokensAtRest(history.branch, worker.conversation.view(), this.customisations.system)
+        ? tokensBetweenPrompts(history.branch, worker.conversation.view(), this.customisations.system)
         : 0;
-      this.#atRest = { length, tokens };
+      this.#countedTokens = { length, tokens };
     }
-    return this.#atRest.tokens;
+    return this.#countedTokens.tokens;
   }
 
   /** The model's window in tokens, or 0 if the worker does not report one. */
@@ -208,7 +208,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     const meter = new Meter(this.meter, this.options.settings);
     this.#takesSteering = this.worker.steer !== undefined;
     const { gate } = this.options;
-    const outcome = await offeringHosts(gate, this.questions, () => this.#work(prompt, meter)).catch((error) =>
+    const outcome = await askingAboutHosts(gate, this.questions, () => this.#work(prompt, meter)).catch((error) =>
       idleOutcome({ kind: "failed", error: toProfferError(error) }),
     );
     this.#takesSteering = false;
@@ -292,7 +292,7 @@ export class Session<B extends Backend = WorktreeBackend> {
       this.#inProgress?.after("user");
       if (!untold) this.worker.conversation.add(note(`The user ran \`${command}\`:\n${text}`));
     };
-    const { exitCode, text } = await offeringHosts(this.options.gate, this.questions, () =>
+    const { exitCode, text } = await askingAboutHosts(this.options.gate, this.questions, () =>
       this.backend.shell(command, { signal, sync, onStart, onOutput }),
     ).finally(() => this.#stopFollowing());
     return { exitCode, text: this.reporter.redactor.text(text) };
@@ -321,7 +321,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     if (!parent) throw new ProfferError("usage", "There is no such prompt in this session.", "Pick one from the list.");
     await this.backend.rewindTo(parent, signal).finally(() => {
       this.worker.conversation = this.history.conversation();
-      this.#atRest = undefined;
+      this.#countedTokens = undefined;
     });
   }
 

@@ -46,13 +46,13 @@ function sortOutUserEdits(slot: Slot, record: RunRecord, changes: readonly Chang
 }
 
 /**
- * Undoes what is not the agent's work, and notes in `record` what may be damaged. `wasCut` tells whether a power cut is
+ * Undoes what is not the agent's work, and notes in `record` what may be damaged. `hadPowerCut` tells whether a power cut is
  * known so far. `savedEarlier` gives the last proposal of this work, whose files replace damaged ones.
  */
 export async function recoverWorktree(
   slot: Slot,
   record: RunRecord & { baseline: Baseline },
-  wasCut: boolean,
+  hadPowerCut: boolean,
   savedEarlier: () => Promise<LastSaved>,
 ): Promise<Change[]> {
   const { filledAt = 0, baseline: recorded } = record;
@@ -61,7 +61,7 @@ export async function recoverWorktree(
   const capture = async (): Promise<Change[]> => (await captureChanges(slot, baseline, [])).changes;
   const submodules = baseline.submodules.map(({ path }) => path);
   exclude(slot, record.excluded ?? [], submodules);
-  if (!wasCut && baseline === recorded && !record.doubts) {
+  if (!hadPowerCut && baseline === recorded && !record.doubts) {
     const changes = await capture();
     const isSound = (await findDamage(slot, changes, filledAt)).own.length === 0;
     if (isSound) return (await undoVerification(slot, baseline)).length > 0 ? capture() : changes;

@@ -1,8 +1,9 @@
 /** The client's end of ACP, over a confined program. It offers no files and no terminal, so nothing runs on the host. */
+
 import { ReadableStream, WritableStream } from "node:stream/web";
 import type * as Acp from "@agentclientprotocol/sdk";
 import type * as z from "zod";
-import { onAbort } from "../../base/concurrency.ts";
+import { unlessAborted } from "../../base/concurrency.ts";
 import { messageOf, ProfferError } from "../../base/errors.ts";
 import { asText, oneLine } from "../../base/text.ts";
 import type { StdioLink } from "../../mcp-client/stdio-link.ts";
@@ -53,14 +54,10 @@ export class Connection {
 
   /** It rejects with the signal's reason, or with an error that names the agent. */
   async request<T>(method: string, params: object, schema: z.ZodType<T>, signal: AbortSignal): Promise<T> {
-    let stopListening = (): void => {};
-    const aborted = new Promise<never>((_, reject) => {
-      stopListening = onAbort(signal, () => reject(signal.reason));
-    });
     const answered = this.#peer.agent.request(method, params).catch((error) => {
       throw this.#explain(error);
     });
-    const answer = schema.safeParse(await Promise.race([answered, aborted]).finally(stopListening));
+    const answer = schema.safeParse(await unlessAborted(signal, answered));
     if (answer.success) return answer.data;
     throw this.failure(`gave an answer to ${method} that is not ACP`);
   }

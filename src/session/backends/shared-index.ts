@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { setPriority } from "node:os";
-import { inBackground, onAbort } from "../../base/concurrency.ts";
+import { inBackground, unlessAborted } from "../../base/concurrency.ts";
 import type { Env } from "../../base/programs.ts";
 import { IndexProcess } from "../../code-index/index-process.ts";
 import { languageOf } from "../../code-index/languages.ts";
@@ -42,12 +42,7 @@ export class SharedIndex {
   /** It never fails, because the run parses whatever the shared index lacks. */
   async built(signal: AbortSignal): Promise<void> {
     if (!this.#build?.asked) this.#start(true);
-    let stopListening = (): void => {};
-    const cancelled = new Promise<void>((resolve) => {
-      stopListening = onAbort(signal, resolve);
-    });
-    await Promise.race([this.#build?.ended, cancelled]);
-    stopListening();
+    if (this.#build) await unlessAborted(signal, this.#build.ended).catch(() => {});
   }
 
   /** A process cannot raise its priority again, so a low-priority build is replaced once a verb waits for it. */

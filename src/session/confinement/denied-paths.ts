@@ -1,6 +1,7 @@
 /** What the sandbox can do for the paths that the user's permission rules deny, and what it cannot. */
+
 import { dirname, join, relative } from "node:path";
-import { entryAt, existing, isWithin } from "../../base/files.ts";
+import { entryAt, existing, isWithin, withHome } from "../../base/files.ts";
 import { oneLine, someOf } from "../../base/text.ts";
 import { textOf } from "../../git/paths.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -66,7 +67,7 @@ function forReading(context: Context, tier: Tier, folder: string, canHide = (_: 
   const [data = folders.data] = existing([folders.data]);
   const programs = env.PATH?.split(":").filter((path) => path.startsWith("/")) ?? [];
   const needed = existing([folder, folders.home, data, installation(), process.execPath, ...programs]);
-  const writable = existing(settings.writable.map((path) => path.replace(/^~/, () => folders.home)));
+  const writable = existing(settings.writable.map((path) => withHome(path, folders.home)));
   const isNeeded = (path: string): boolean =>
     isInstalled(path) ||
     needed.some((one) => isWithin(one, path)) ||

@@ -36,7 +36,7 @@ export async function networkFor(context: Context, tier: Tier): Promise<RunNetwo
 }
 
 /** Runs `work`. Meanwhile the user, if there is one, is asked about each host that would be refused. */
-export function offeringHosts<T>(gate: Gate | undefined, questions: Questions, work: () => Promise<T>): Promise<T> {
+export function askingAboutHosts<T>(gate: Gate | undefined, questions: Questions, work: () => Promise<T>): Promise<T> {
   const ask = async (text: string, over: AbortSignal): Promise<boolean | undefined> =>
     (await questions.put({ text, from: "approval" }, over)).yes;
   return gate ? gate.offering(ask, work) : work();

@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import { ProfferError } from "../../base/errors.ts";
-import { existing, isWithin } from "../../base/files.ts";
+import { existing, isWithin, withHome } from "../../base/files.ts";
 import { packageFile } from "../../base/installation.ts";
 import { hiddenPaths } from "../../sandbox/hidden.ts";
 import type { Context } from "../../settings/context.ts";
@@ -17,7 +16,7 @@ export function writablePaths({ settings, folders, env }: Context, checkout: str
   return settings.writable.map((given) => {
     const refusal = (why: string, hint: string): ProfferError =>
       new ProfferError("usage", `The setting \`writable\` names ${given}, which ${why}.`, hint);
-    const [path] = existing([given.startsWith("~/") ? join(folders.home, given.slice(2)) : given]);
+    const [path] = existing([withHome(given, folders.home)]);
     if (!path) throw refusal("does not exist", "Create it, or take it out of the setting.");
     for (const [what, paths] of guarded) {
       const shared = paths.find((one) => isWithin(one, path) || isWithin(path, one));

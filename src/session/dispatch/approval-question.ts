@@ -33,9 +33,9 @@ function diffOf({ path, before, after }: Edit, structuredPatch: typeof Diff.stru
           .split("\n")
           .map((line) => sign + line)
       : [];
-  const [gone, come] = [signed("-", before), signed("+", after)];
+  const [removed, added] = [signed("-", before), signed("+", after)];
   const hunks = structuredPatch("", "", before ?? "", after ?? "", "", "", { context: 3, maxEditLength })?.hunks ?? [
-    { oldStart: 1, oldLines: gone.length, newStart: 1, newLines: come.length, lines: [...gone, ...come] },
+    { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines: [...removed, ...added] },
   ];
   const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`;
   return [

@@ -43,7 +43,7 @@ export function agentsNamedIn(args: readonly string[], agents: ReadonlyMap<strin
 }
 
 /** Runs tasks in parallel on the parent's present files. They are merged in order, so timing decides no conflict. */
-async function sideBySide(
+async function inParallel(
   assignments: readonly DelegatedTask[],
   delegation: DelegateCall,
   earlierReport = "",
@@ -59,19 +59,19 @@ async function sideBySide(
   return reports;
 }
 
-async function inTurn(assignments: readonly DelegatedTask[], delegation: DelegateCall): Promise<SubagentReport[]> {
+async function asChain(assignments: readonly DelegatedTask[], delegation: DelegateCall): Promise<SubagentReport[]> {
   const reports: SubagentReport[] = [];
   for (const assignment of assignments) {
     const last = reports.at(-1);
     if (last?.failed) break;
     reports.push(
-      ...(await sideBySide([assignment], delegation, last && `The step before yours reported:\n${last.text}`)),
+      ...(await inParallel([assignment], delegation, last && `The step before yours reported:\n${last.text}`)),
     );
   }
   return reports;
 }
 
-async function inBackground(
+async function startInBackground(
   chains: DelegatedTask[][],
   delegation: DelegateCall,
   jobs: SubagentJobs,
@@ -95,9 +95,10 @@ export async function delegate(
 ): Promise<ToolResult> {
   const assignments = parse(args, agents);
   if (args.includes("--background")) {
-    return inBackground(args.includes("--chain") ? [assignments] : assignments.map((one) => [one]), delegation, jobs);
+    const chains = args.includes("--chain") ? [assignments] : assignments.map((one) => [one]);
+    return startInBackground(chains, delegation, jobs);
   }
-  const reports = await (args.includes("--chain") ? inTurn : sideBySide)(assignments, delegation);
+  const reports = await (args.includes("--chain") ? asChain : inParallel)(assignments, delegation);
   const skipped = assignments.length - reports.length;
   const closing = [
     skipped > 0 && `The chain stopped there, and ${count(skipped, "task")} did not start.`,

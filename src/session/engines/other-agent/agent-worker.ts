@@ -175,19 +175,19 @@ class AgentWorker implements Worker {
     const connection = running?.connection ?? launch.connect();
     const { stallTimeoutSecs } = services.context.settings;
     const secs = Math.min(stallTimeoutSecs, maxStartSecs);
-    const patience = withTimeout(signal, secs * 1000);
+    const startTimeout = withTimeout(signal, secs * 1000);
     try {
-      const session = running ?? (await AgentSession.greet(connection, agent.name, patience));
-      if (!running) await this.#open(session, launch, patience);
+      const session = running ?? (await AgentSession.greet(connection, agent.name, startTimeout));
+      if (!running) await this.#open(session, launch, startTimeout);
       const { model, thinking } = this.#wanted;
-      if (model) await session.choose("model", model, "--model", patience);
-      if (thinking) await session.choose("thought_level", thinking, "--thinking", patience);
+      if (model) await session.choose("model", model, "--model", startTimeout);
+      if (thinking) await session.choose("thought_level", thinking, "--thinking", startTimeout);
       // Another model may come with another mode, so this is last.
-      if (agent.known?.mode) await session.setMode(agent.known.mode, patience);
+      if (agent.known?.mode) await session.setMode(agent.known.mode, startTimeout);
       this.#session = session;
       return session;
     } catch (error) {
-      const failure = error === patience.reason ? connection.failure(`did not start within ${secs} s`) : error;
+      const failure = error === startTimeout.reason ? connection.failure(`did not start within ${secs} s`) : error;
       await connection.link.close();
       throw failure;
     }

@@ -33,7 +33,7 @@ const pairs = (values: Record<string, string | undefined>): Array<{ name: string
   Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : { name, value }));
 
 /** An agent cannot work without its model, so under `--no-network` it gets a way to its own hosts, and to no others. */
-async function wayToModel(
+async function networkForModel(
   { name, hosts }: OtherAgent,
   { context, reporter }: WorkerServices,
   tier: Tier,
@@ -73,7 +73,7 @@ export class Launch {
     });
     const { confinement } = tools.sandbox;
     const { policy } = confinement;
-    const ownNetwork = await wayToModel(agent, services, confinement.tier);
+    const ownNetwork = await networkForModel(agent, services, confinement.tier);
     const network = ownNetwork ?? policy.network;
     // Unlike an MCP server, it writes to the tools' own HOME, so that a verification finds what it has installed.
     const view = policy.view && {
