@@ -22,7 +22,7 @@ export interface Project {
 
 const trustedMs = 2000;
 
-export function projectId(commonDir: string): string {
+function projectId(commonDir: string): string {
   const hash = createHash("sha256").update(commonDir).digest("hex").slice(0, 8);
   return `${projectNameOf(commonDir)
     .slice(0, 40)

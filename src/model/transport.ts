@@ -72,7 +72,7 @@ function withQuery(address: string, { endpoint }: Gateway): URL {
 const needVersion = new Set<string>();
 
 /** Returns a successful response, or throws a `GatewayError`. */
-export async function send(gateway: Gateway, address: string, payload: Payload): Promise<IncomingMessage> {
+async function send(gateway: Gateway, address: string, payload: Payload): Promise<IncomingMessage> {
   const root = apiRoot(gateway);
   const versioned = address.replace(root, () => versionedRoot(root));
   const first = needVersion.has(gateway.endpoint) ? versioned : address;

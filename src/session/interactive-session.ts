@@ -195,11 +195,6 @@ export class InteractiveSession {
     this.session?.history.rename(this.title);
   }
 
-  /** False if the model is not at work, so that there is nothing to steer. */
-  steer(text: string, source = "user"): boolean {
-    return this.session?.steer(text, source) ?? false;
-  }
-
   /** The user's skills, templates and extensions. */
   async customisations(): Promise<Customisations> {
     if (this.session) return this.session.customisations;

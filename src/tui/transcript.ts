@@ -38,7 +38,7 @@ function updateCall(entries: readonly Entry[], id: string, news: Partial<CallEnt
   Object.assign(entries.findLast((entry) => entry.kind === "call" && entry.id === id) ?? {}, news);
 }
 
-export function finishCall(entries: readonly Entry[], id: string, result: CallEntry["result"]): void {
+function finishCall(entries: readonly Entry[], id: string, result: CallEntry["result"]): void {
   updateCall(entries, id, { result, output: undefined });
 }
 

@@ -3,7 +3,7 @@ import { cost, shortDate, tokens } from "../lib/format.ts";
 import { usePhone } from "../lib/hooks.ts";
 import { groupsOf, type Measure, roundStep, sumOf, type UsageRow } from "./totals.ts";
 
-export const formats = { cost, tokens };
+const formats = { cost, tokens };
 export const dayLabel = (day: string): string => shortDate(new Date(`${day}T12:00`));
 
 /** There are five colours. With more models than that, all after the fourth share the last. */
