@@ -47,6 +47,18 @@ test("a first start leads from nothing to a checked gateway, a stored key and a 
   expect(own.requests[1].headers["x-api-key"]).toBe("typed-dummy-key");
 });
 
+test("the set-up never shows an endpoint's query, which may hold a key", async () => {
+  const w = await world({ env: { PROFFER_ENDPOINT: undefined } });
+  w.settings({ endpoint: `${w.gateway.url}/v1?key=query-dummy-key` });
+  const t = open(w, ["agent"]);
+  await t.sees("◇");
+  t.send("/setup");
+  await t.sees("Each change is saved");
+  t.send("Gateway");
+  await t.sees("The present one");
+  expect(t.output).not.toContain("query-dummy-key");
+});
+
 test("leaving the first set-up saves nothing and keeps the task", async () => {
   const { w, t } = await ui([], { env: { PROFFER_MODEL: undefined }, args: ["agent", "My task"] });
   await t.sees("Set up a gateway");

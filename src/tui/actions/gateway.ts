@@ -4,6 +4,7 @@ import { ProfferError, toProfferError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
 import { listModels, listsModels, type ModelInfo } from "../../model/catalogue.ts";
 import type { Gateway } from "../../model/gateway.ts";
+import { withoutQuery } from "../../model/gateway.ts";
 import { gatewayOf } from "../../settings/gateways.ts";
 import { type ModelName, showModelName } from "../../settings/model-names.ts";
 import type { CommandContext } from "../command-context.ts";
@@ -27,7 +28,7 @@ async function presentGateway({ interactive }: CommandContext): Promise<Gateway>
 export async function check({ dialogs, interactive }: CommandContext, gateway: Gateway): Promise<Checked | undefined> {
   try {
     const ask = (signal: AbortSignal): Promise<ModelInfo[]> => listModels(gateway, withTimeout(signal, checkMs));
-    const models = await dialogs.waitFor(`Asking ${gateway.endpoint} for its models…`, ask);
+    const models = await dialogs.waitFor(`Asking ${withoutQuery(gateway.endpoint)} for its models…`, ask);
     return models && { models };
   } catch (error) {
     // A gateway may quote a key that is not in the settings yet.
@@ -53,7 +54,7 @@ export function pickModel(
       .join(" · "),
   }));
   const about = listsModels(gateway)
-    ? `${endpoint} answers, and offers ${count(models.length, "model")}.`
+    ? `${withoutQuery(endpoint)} answers, and offers ${count(models.length, "model")}.`
     : `${gateway.profile} has no list of models, so type the name.`;
   const words = "problem" in checked ? checked : { about };
   return dialogs.pick({ title: "Pick a model", open: true, ...words }, choices, model);
@@ -108,7 +109,7 @@ export async function changeEndpoint(ui: CommandContext, typed: string): Promise
     : "It does not list the present model: pick one with /model.";
   tell(
     state,
-    `The endpoint is ${layer.endpoint}, until you leave. It offers ${count(checked.models.length, "model")}.`,
+    `The endpoint is ${withoutQuery(layer.endpoint ?? url)}, until you leave. It offers ${count(checked.models.length, "model")}.`,
     "good",
     lacks,
   );

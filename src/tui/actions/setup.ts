@@ -1,6 +1,6 @@
 /** `/setup`: a menu of the settings that people change. */
 import { themeFiles } from "../../customising/sources.ts";
-import { thinkingLevels } from "../../model/gateway.ts";
+import { thinkingLevels, withoutQuery } from "../../model/gateway.ts";
 import { tierNames } from "../../sandbox/tiers.ts";
 import { tierFor } from "../../settings/context.ts";
 import { ensureDataFolder } from "../../settings/folders.ts";
@@ -101,7 +101,11 @@ function menuOf(ui: CommandContext): Choice[] {
     return choices?.(ui).find((choice) => choice.value === value)?.label ?? (value || usual(ui));
   };
   const ofOwnLoop = [
-    { value: "gateway", label: "Gateway", detail: settings.endpoint ?? settings.provider ?? endpointIn(settings, env) },
+    {
+      value: "gateway",
+      label: "Gateway",
+      detail: withoutQuery(settings.endpoint ?? settings.provider ?? endpointIn(settings, env)),
+    },
     { value: "model", label: "Model", detail: settings.model ?? "none" },
   ];
   return [
