@@ -1,6 +1,6 @@
 /** The other side of `startSessionProcess`. */
 import { exitCodes, toProfferError } from "../base/errors.ts";
-import { receiveOrder } from "../base/own-process.ts";
+import { receiveOrder, tellParent } from "../base/own-process.ts";
 import { serve } from "../control/serve.ts";
 import { runHeadless } from "../headless/headless.ts";
 import type { RunEvent } from "../session/events.ts";
@@ -31,7 +31,7 @@ export async function hostSession(): Promise<number> {
   if (!order) return exitCodes.cancelled;
   let told: Promise<unknown> | undefined;
   const tell = (report: Report): void => {
-    told ??= new Promise((resolve) => process.send?.(report, resolve));
+    told ??= tellParent(report);
   };
   try {
     return await host(order, tell);

@@ -3,7 +3,7 @@
  * the dashboard, so it outlives it. Its order comes over a private channel, and not on the command line.
  */
 import { exitCodes, ProfferError } from "../base/errors.ts";
-import { spawnOwnProcess } from "../base/own-process.ts";
+import { startOwnProcess } from "../base/own-process.ts";
 import type { Env } from "../base/programs.ts";
 import type { Layer } from "../settings/table.ts";
 
@@ -24,21 +24,18 @@ export interface Order {
 export type Report = { session_id: string } | { message: string; hint: string; exitCode: number };
 
 /** Resolves with the session's id once it has started. */
-export async function startSessionProcess(order: Order, env: Env): Promise<string> {
-  const child = spawnOwnProcess(word, order.cwd, env);
-  const report = new Promise<Report>((resolve) => {
-    const fail = (why: string): void => {
-      const hint = "Run `proffer workspace doctor` in the project.";
-      resolve({ message: `The session's process ${why}.`, hint, exitCode: exitCodes.failed });
-    };
-    child.on("error", ({ message }) => fail(`could not be started (${message})`));
-    child.on("close", (code, signal) => fail(`ended early (${signal ?? `exit code ${code}`})`));
-    child.on("message", resolve);
+export function startSessionProcess(order: Order, env: Env): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const fail = (why: string): void =>
+      reject(
+        new ProfferError("failed", `The session's process ${why}.`, "Run `proffer workspace doctor` in the project."),
+      );
+    const child = startOwnProcess(word, order, { cwd: order.cwd, env }, fail);
+    child.once("message", (said: Report) => {
+      if (child.connected) child.disconnect();
+      child.unref();
+      if ("session_id" in said) resolve(said.session_id);
+      else reject(new ProfferError(said.exitCode === exitCodes.usage ? "usage" : "failed", said.message, said.hint));
+    });
   });
-  if (child.connected) child.send(order, () => {});
-  const said = await report;
-  if (child.connected) child.disconnect();
-  child.unref();
-  if ("session_id" in said) return said.session_id;
-  throw new ProfferError(said.exitCode === exitCodes.usage ? "usage" : "failed", said.message, said.hint);
 }

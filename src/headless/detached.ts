@@ -3,7 +3,7 @@
  * over a private channel, so neither is on a command line, and no settings file is read again that could loosen them.
  */
 import { exitCodes, ProfferError } from "../base/errors.ts";
-import { receiveOrder, spawnOwnProcess } from "../base/own-process.ts";
+import { receiveOrder, startOwnProcess, tellParent } from "../base/own-process.ts";
 import type { RunEvent, RunResult } from "../session/events.ts";
 import { run } from "../session/one-shot.ts";
 import type { Context } from "../settings/context.ts";
@@ -23,27 +23,24 @@ export interface DetachedRun {
 
 export function startDetached(task: string, { cwd, env, folders, settings, given }: Context): DetachedRun {
   const own = { ...settings, attempts: undefined, json: false, diff: false, notices: [] };
-  const child = spawnOwnProcess(detachedRunWord, cwd, env);
+  const order: Order = { task, context: { cwd, env, folders, settings: own, given } };
   let error: ProfferError | undefined;
+  let onStart: (id: string | null) => void;
+  const started: DetachedRun["started"] = new Promise((resolve) => {
+    onStart = resolve;
+  });
   const ended: DetachedRun["ended"] = new Promise((resolve) => {
     const fail = (why: string): void => {
       const hint = "`proffer workspace gc` saves what it had changed.";
       resolve({ result: null, error: error ?? new ProfferError("failed", `Its process ${why}.`, hint) });
     };
-    child.on("error", ({ message }) => fail(`could not be started (${message})`));
-    child.on("close", (code, signal) => fail(`ended early (${signal ?? `exit code ${code}`})`));
-    child.on("message", (event: RunEvent) => {
+    startOwnProcess(detachedRunWord, order, { cwd, env }, fail).on("message", (event: RunEvent) => {
+      if (event.type === "session") onStart(event.session_id);
       if (event.type === "error") error = new ProfferError("failed", event.message, event.hint);
       if (event.type === "result") resolve({ result: event, error });
     });
   });
-  const started = new Promise<string | null>((resolve) => {
-    child.on("message", (event: RunEvent) => event.type === "session" && resolve(event.session_id));
-    void ended.then(() => resolve(null));
-  });
-  const order: Order = { task, context: { cwd, env, folders, settings: own, given } };
-  if (child.connected) child.send(order, () => {});
-  return { started, ended };
+  return { started: Promise.race([started, ended.then(() => null)]), ended };
 }
 
 /** The other side of `startDetached`. Returns the exit code. */
@@ -52,8 +49,7 @@ export async function runDetached(): Promise<number> {
   if (!order) return exitCodes.cancelled;
   let sent: Promise<unknown> | undefined;
   const tell = (event: RunEvent): void => {
-    if (!["session", "error", "result"].includes(event.type) || !process.connected) return;
-    sent = new Promise((resolve) => process.send?.(event, resolve));
+    if (["session", "error", "result"].includes(event.type)) sent = tellParent(event);
   };
   const input = { task: order.task, attachments: [], notices: [] };
   const exitCode = await runHeadless(input, { kind: "new" }, order.context, run, tell);

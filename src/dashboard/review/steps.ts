@@ -3,7 +3,7 @@
  * the dashboard is killed, and neither its signal handlers nor its synchronous writes reach the server.
  */
 import { type ErrorKind, ProfferError } from "../../base/errors.ts";
-import { spawnOwnProcess } from "../../base/own-process.ts";
+import { startOwnProcess } from "../../base/own-process.ts";
 import type { Context } from "../../settings/context.ts";
 
 export type Step =
@@ -35,18 +35,20 @@ export type StepAnswer = { outcome: StepOutcome } | { kind: ErrorKind; message: 
 
 /** `resolve` answers once its run has started, and the others once they are done. */
 export function runStep({ context: { cwd, env, folders, settings, given }, ...order }: Order): Promise<StepOutcome> {
-  const child = spawnOwnProcess("--dashboard-step", cwd, env);
-  child.unref();
   return new Promise((resolve, reject) => {
     const fail = (why: string): void =>
       reject(new ProfferError("failed", `The process for this step ${why}.`, "Run the step again to finish it."));
-    child.on("error", ({ message }) => fail(`could not be started (${message})`));
-    child.on("close", (code, signal) => fail(`ended early (${signal ?? `exit code ${code}`})`));
+    const child = startOwnProcess(
+      "--dashboard-step",
+      { ...order, context: { cwd, env, folders, settings, given } },
+      { cwd, env },
+      fail,
+    );
+    child.unref();
     child.on("message", (answer: StepAnswer) => {
       child.channel?.unref();
       if ("outcome" in answer) resolve(answer.outcome);
       else reject(new ProfferError(answer.kind, answer.message, answer.hint));
     });
-    if (child.connected) child.send({ ...order, context: { cwd, env, folders, settings, given } }, () => {});
   });
 }
