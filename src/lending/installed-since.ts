@@ -10,13 +10,9 @@ const fewEntries = 16;
 const maxFolders = 100;
 
 function childrenOf(root: string, folder: GitPath): Array<{ path: GitPath; isFolder: boolean }> {
-  try {
-    return readdirSync(onDisk(root, folder), { encoding: "latin1", withFileTypes: true })
-      .map((entry) => ({ path: joinPaths(folder, entry.name), isFolder: entry.isDirectory() }))
-      .filter(({ path, isFolder }) => !toolCache.test(isFolder ? `${path}/` : path));
-  } catch {
-    return [];
-  }
+  return (attempt(() => readdirSync(onDisk(root, folder), { encoding: "latin1", withFileTypes: true })) ?? [])
+    .map((entry) => ({ path: joinPaths(folder, entry.name), isFolder: entry.isDirectory() }))
+    .filter(({ path, isFolder }) => !toolCache.test(isFolder ? `${path}/` : path));
 }
 
 const statsOf = (root: string, path: GitPath): Stats | undefined => attempt(() => entryAt(onDisk(root, path)));

@@ -1,8 +1,10 @@
 /** The record of an apply that is under way. If it outlives its process, that apply was killed or lost power. */
+
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ProfferError } from "../base/errors.ts";
 import { bytesOf } from "../base/files.ts";
+import { parseJson } from "../base/text.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Change } from "../git/trees.ts";
 import type { Write } from "./apply-plan.ts";
@@ -35,13 +37,8 @@ export async function writeJournal(repository: Repository, { writes, ...rest }: 
 
 /** Returns null if the journal is incomplete. Its apply had then not touched the checkout. */
 export function readJournal(repository: Repository): Journal | null {
-  const text = bytesOf(journalPath(repository)).toString();
-  let stored: StoredJournal;
-  try {
-    stored = JSON.parse(text);
-  } catch {
-    return null;
-  }
+  const stored = parseJson(bytesOf(journalPath(repository)).toString()) as StoredJournal | undefined;
+  if (stored === undefined) return null;
   if (stored?.version !== 1) {
     const message = `A newer proffer was interrupted during an apply, as ${journalPath(repository)} shows.`;
     throw new ProfferError("refused", message, "Run that apply again with the newer version.");

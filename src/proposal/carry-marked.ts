@@ -1,9 +1,7 @@
 /** Merges a proposal into a worktree as git merges a branch: what conflicts gets markers, and renames are followed. */
 
-import { writeFileSync } from "node:fs";
-import { removeTree } from "../base/files.ts";
 import { isBinary, readBlobs } from "../git/blobs.ts";
-import { gitFailure } from "../git/git.ts";
+import { type Git, gitFailure } from "../git/git.ts";
 import { type GitPath, showPath, textOf } from "../git/paths.ts";
 import { type Change, type Entry, isRegular, renamesBetween } from "../git/trees.ts";
 import { rawGit } from "../workspace/private-git.ts";
@@ -12,6 +10,7 @@ import type { Slot } from "../workspace/slot.ts";
 import { carryChanges } from "./carry.ts";
 import { type Found, inspectPath, parentsOf } from "./destination.ts";
 import { markerLabels, readMergeable } from "./markers.ts";
+import { mergeFile } from "./merge-text.ts";
 import type { StoredProposal } from "./stored.ts";
 
 /** Only a conflict of the kind `text` has markers. */
@@ -68,19 +67,10 @@ async function followRenames(
   return { changes: [...changes.values()], conflicts };
 }
 
-/** Returns the text with markers. Git merges only files, so the three sides go through the slot. */
-async function mergeWithMarkers(slot: Slot, sides: readonly Buffer[]): Promise<Buffer> {
-  const files = sides.map((_, at) => slot.path(`merge-side-${at}`));
-  try {
-    for (const [at, file] of files.entries()) writeFileSync(file, sides[at] ?? "");
-    const args = ["merge-file", "--stdout", "--diff3", ...markerLabels.flatMap((label) => ["-L", label]), ...files];
-    const merged = await rawGit(slot).attempt(args);
-    // The status is the number of conflicts, up to 127.
-    if ((merged.status ?? 128) > 127) throw gitFailure(args, merged);
-    return merged.stdout;
-  } finally {
-    for (const file of files) removeTree(file);
-  }
+async function mergeWithMarkers(git: Git, sides: readonly Buffer[]): Promise<Buffer> {
+  const merged = await mergeFile(git, sides, ["--diff3", ...markerLabels.flatMap((label) => ["-L", label])]);
+  if ((merged.status ?? 128) > 127) throw gitFailure(["merge-file"], merged);
+  return merged.stdout;
 }
 
 /** Works out what kept a change from merging. For text, it also gives the change that writes the markers. */
@@ -107,7 +97,7 @@ async function examine(slot: Slot, { path, before, after }: Change): Promise<[Om
       },
     ];
   }
-  const oid = await git.text(["hash-object", "-w", "--stdin"], await mergeWithMarkers(slot, texts));
+  const oid = await git.text(["hash-object", "-w", "--stdin"], await mergeWithMarkers(git, texts));
   const mode = base?.mode === after.mode ? ours.mode : after.mode;
   return [
     { kind: "text", detail: "has conflict markers" },

@@ -78,14 +78,10 @@ export function inspectPath(root: string, path: GitPath, { blocker }: Parents, l
   const file = onDisk(root, path);
   const stats = blocker ? undefined : entryAt(file);
   if (!stats || stats.isDirectory()) return { entry: null, isFolder: Boolean(stats), blocker };
+  const found = (mode: string, oid: string): Found => ({ entry: { mode, oid }, isFolder: false });
+  if (stats.isSymbolicLink()) return found(symlinkMode, blobId(readlinkSync(file, "buffer"), likeOid));
   const hash = hashLike(likeOid);
-  const found = (mode: string): Found => ({ entry: { mode, oid: hash.digest("hex") }, isFolder: false });
-  if (stats.isSymbolicLink()) {
-    const target = readlinkSync(file, "buffer");
-    hash.update(`blob ${target.length}\0`).update(target);
-    return found(symlinkMode);
-  }
-  if (!stats.isFile()) return found("special");
+  if (!stats.isFile()) return found("special", hash.digest("hex"));
   hash.update(`blob ${stats.size}\0`);
   const fd = openSync(file, "r");
   try {
@@ -93,5 +89,5 @@ export function inspectPath(root: string, path: GitPath, { blocker }: Parents, l
   } finally {
     closeSync(fd);
   }
-  return found(stats.mode & 0o100 ? executableMode : fileMode);
+  return found(stats.mode & 0o100 ? executableMode : fileMode, hash.digest("hex"));
 }

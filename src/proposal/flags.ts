@@ -93,13 +93,8 @@ export async function flagChanges(
     .sort(testsFirst)
     .slice(0, compared.files);
   const unknown = [...edited.map(({ before }) => before), ...(knownSizes ? [] : changes.map(({ after }) => after))];
-  const sizes = new Map([
-    ...(knownSizes ?? []),
-    ...(await sizesOf(
-      git,
-      unknown.flatMap((entry) => entry?.oid ?? []),
-    )),
-  ]);
+  const unknownOids = unknown.flatMap((entry) => entry?.oid ?? []);
+  const sizes = new Map([...(knownSizes ?? []), ...(await sizesOf(git, unknownOids))]);
   const isSmall = ({ before, after }: Change): boolean =>
     [before, after].every((entry) => (sizes.get(entry?.oid ?? "") ?? Number.POSITIVE_INFINITY) <= compared.bytes);
   const hasShrunk = ({ before, after }: Change): boolean =>

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Finished } from "../base/programs.ts";
 import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { type Git, gitFailure } from "../git/git.ts";
 
@@ -49,29 +50,31 @@ function keepAdditions(ourText: string, baseText: string, theirText: string): st
   return [...unlessPresent(theirs.slice(0, at)), ...ours, ...unlessPresent(theirs.slice(at + base.length))].join("");
 }
 
+/** Runs `git merge-file`, which reads only files. Its status is the number of conflicts up to 127, or 255 for binary. */
+export function mergeFile(git: Git, sides: readonly Buffer[], flags: readonly string[]): Promise<Finished> {
+  return inTemporaryFolder("merge", (folder) => {
+    const files = sides.map((_, at) => join(folder, String(at)));
+    for (const [at, file] of files.entries()) writeFileSync(file, sides[at] ?? "");
+    return git.attempt(["merge-file", "--stdout", ...flags, ...files]);
+  });
+}
+
 /** Merges three versions of a file. Returns null for a conflict, and for files that are not text. */
 export async function mergeText(
   git: Git,
   sides: readonly [ours: Buffer, base: Buffer, theirs: Buffer],
   style: MergeStyle = "text",
 ): Promise<Buffer | null> {
-  return inTemporaryFolder("merge", async (folder) => {
-    const files = sides.map((content, at) => {
-      writeFileSync(join(folder, String(at)), content);
-      return join(folder, String(at));
-    });
-    const flags = { text: [], union: ["--union"], additions: ["--diff3", `--marker-size=${markerSize}`] }[style];
-    const merged = await git.attempt(["merge-file", "--stdout", "--quiet", ...flags, ...files]);
-    // The status is the number of conflicts, up to 127, or 255 for a binary file.
-    if (merged.status === 128 || merged.status === 129) throw gitFailure(["merge-file"], merged);
-    if (merged.status === 0) return merged.stdout;
-    if (style !== "additions" || merged.status === 255) return null;
-    let settled = 0;
-    const text = merged.stdout.toString("latin1").replace(conflict, (whole, ours, base, theirs) => {
-      const kept = keepAdditions(ours, base, theirs);
-      if (kept !== null) settled++;
-      return kept ?? whole;
-    });
-    return settled === merged.status && settled < 127 ? Buffer.from(text, "latin1") : null;
+  const flags = { text: [], union: ["--union"], additions: ["--diff3", `--marker-size=${markerSize}`] }[style];
+  const merged = await mergeFile(git, sides, ["--quiet", ...flags]);
+  if (merged.status === 128 || merged.status === 129) throw gitFailure(["merge-file"], merged);
+  if (merged.status === 0) return merged.stdout;
+  if (style !== "additions" || merged.status === 255) return null;
+  let settled = 0;
+  const text = merged.stdout.toString("latin1").replace(conflict, (whole, ours, base, theirs) => {
+    const kept = keepAdditions(ours, base, theirs);
+    if (kept !== null) settled++;
+    return kept ?? whole;
   });
+  return settled === merged.status && settled < 127 ? Buffer.from(text, "latin1") : null;
 }

@@ -1,8 +1,6 @@
-import { mkdtempSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { exitCodes, messageOf, ProfferError } from "../base/errors.ts";
-import { removeTree } from "../base/files.ts";
+import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { indexPaths, updateIndex } from "../git/index-file.ts";
 import { type GitPath, joinPaths, liesBelow, showPath, textOf, top } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
@@ -20,10 +18,9 @@ function refuseWritesBelow(submodule: GitPath, { changes }: StoredProposal): voi
 
 /** Lists the files that the proposal does not touch and that differ from its baseline, in submodules too. */
 export async function otherChanges(checkout: Repository, proposal: StoredProposal): Promise<GitPath[]> {
-  const folder = mkdtempSync(join(tmpdir(), "proffer-apply-"));
   const touched = new Set(proposal.changes.map(({ path }) => path));
 
-  async function compare(repository: Repository, at: GitPath, baseline: string): Promise<GitPath[]> {
+  async function compare(folder: string, repository: Repository, at: GitPath, baseline: string): Promise<GitPath[]> {
     const isOther = (path: GitPath): boolean => !touched.has(joinPaths(at, path)) && !temporaryName.test(path);
     const git = throughIndexCopy(repository, join(folder, "index")).setting("lfs.storage", join(folder, "lfs"));
     const { staging, submodules } = await surveyCheckout(repository, git, indexPaths(git));
@@ -47,18 +44,16 @@ export async function otherChanges(checkout: Repository, proposal: StoredProposa
       }
       const commit = await git.lookUp(["rev-parse", "-q", "--verify", `${baseline}:${textOf(path)}`]);
       const known = commit !== null && (await submodule.git.lookUp(["cat-file", "-e", commit])) !== null;
-      others = others.concat(known ? await compare(submodule, inner, commit) : [inner]);
+      others = others.concat(known ? await compare(folder, submodule, inner, commit) : [inner]);
     }
     return others;
   }
 
   try {
-    return await compare(checkout, top, proposal.baseline);
+    return await inTemporaryFolder("apply", (folder) => compare(folder, checkout, top, proposal.baseline));
   } catch (cause) {
     if (cause instanceof ProfferError && cause.exitCode === exitCodes.refused) throw cause;
     const hint = "Check that `git status` works here, then try again.";
     throw new ProfferError("refused", `Nothing was applied: ${messageOf(cause)}`, hint, { cause });
-  } finally {
-    removeTree(folder);
   }
 }

@@ -70,16 +70,15 @@ export async function supervise(
   { signal, deadline }: { signal: AbortSignal; deadline?: number },
 ): Promise<Outcome> {
   const stop = new AbortController();
-  const fail = (error: unknown): void => stop.abort({ kind: "failed", error: toProfferError(error) });
+  const failure = (error: unknown): Ending => ({ kind: "failed", error: toProfferError(error) });
+  const fail = (error: unknown): void => stop.abort(failure(error));
   const ready = files.ready.catch(fail);
   const stopListening = onAbort(files.tools.lost, () => fail(files.tools.lost.reason));
   const graceLeft = Math.min((deadline ?? Number.POSITIVE_INFINITY) + graceMs - Date.now(), 2 ** 31 - 1);
   const timer = deadline === undefined ? undefined : setTimeout(() => stop.abort(pastDeadline), graceLeft);
   const outcome = idleOutcome();
   const work = { engine, files: { ...files, ready }, outcome, signal: AbortSignal.any([signal, stop.signal]) };
-  outcome.ending = await untilReviewed(work).catch(
-    (error): Ending => ({ kind: "failed", error: toProfferError(error) }),
-  );
+  outcome.ending = await untilReviewed(work).catch(failure);
   await ready;
   clearTimeout(timer);
   stopListening();

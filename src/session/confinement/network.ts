@@ -25,14 +25,10 @@ export async function gateFor(
 /** It refuses a tier that cannot close the network. A run that belongs to no session gets a gate of its own. */
 export async function networkFor(context: Context, tier: Tier): Promise<RunNetwork | undefined> {
   requireNetworkControl(tier, context.settings);
-  const used = context.gate ?? (await gateFor(context, () => {}));
-  return (
-    used &&
-    (await import("../../network/run-network.ts")).RunNetwork.open(
-      used,
-      tier.name === "namespace" ? tier.launcher : undefined,
-    )
-  );
+  const gate = context.gate ?? (await gateFor(context, () => {}));
+  if (!gate) return undefined;
+  const { RunNetwork } = await import("../../network/run-network.ts");
+  return RunNetwork.open(gate, tier.name === "namespace" ? tier.launcher : undefined);
 }
 
 /** Runs `work`. Meanwhile the user, if there is one, is asked about each host that would be refused. */

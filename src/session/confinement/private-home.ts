@@ -150,21 +150,15 @@ async function overlaidHome(
     else removeTree(store);
   };
   // Whether the overlays can be mounted is tested once a slot, since no slot outlasts a reboot or a remount.
-  const [proof, tried] = [
-    slot.path("overlays-tried"),
-    JSON.stringify(mounts.map(({ target }) => [target, statSync(target).dev])),
-  ];
+  const proof = slot.path("overlays-tried");
+  const tried = JSON.stringify(mounts.map(({ target }) => [target, statSync(target).dev]));
   if (bytesOf(proof).toString() !== tried) {
     if (!(await canMount(launcher, mounts))) return void release(!isNew);
     writeFileSync(proof, tried);
   }
 
-  const others = mirrorsOf(
-    layout,
-    project,
-    layout.roots.filter((root) => !roots.includes(root)),
-    sessionId,
-  );
+  const notOverlaid = layout.roots.filter((root) => !roots.includes(root));
+  const others = mirrorsOf(layout, project, notOverlaid, sessionId);
   const placeOf = (folder: string): string => mirrored({ roots: others.mirror?.roots ?? [] }, folder);
   return {
     environment: (env) => {

@@ -62,11 +62,8 @@ export async function mergeChanges(
     .join("; ");
   if (conflicts.length === 0) return { summary };
   const lost = changes.filter(({ path }) => conflicts.includes(path));
-  const unmerged = await editTree(
-    git,
-    start,
-    lost.map(({ path, after }) => [path, after]),
-  );
+  const edits = lost.map(({ path, after }) => [path, after] as const);
+  const unmerged = await editTree(git, start, edits);
   const { stdout } = await git.attempt(["diff-tree", "-p", start, unmerged], { outputLimit: maxDiffBytes });
   return { summary, diff: stdout.toString() };
 }

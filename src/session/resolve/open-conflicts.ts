@@ -107,10 +107,8 @@ export class OpenConflicts {
     const suspects = changes.flatMap(({ path, before, after }) =>
       isRegular(after) && (given.has(path) || !before) ? [{ path, oid: after.oid }] : [],
     );
-    const blobs = await readBlobs(
-      rawGit(slot),
-      suspects.map(({ oid }) => oid),
-    );
+    const oids = suspects.map(({ oid }) => oid);
+    const blobs = await readBlobs(rawGit(slot), oids);
     const changed = new Set(changes.map(({ path }) => path));
     const holding = suspects.filter(({ path, oid }) =>
       holdsMarkers(blobs.get(oid) ?? Buffer.alloc(0), given.get(path) ?? anywhere),

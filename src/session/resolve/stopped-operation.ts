@@ -72,20 +72,14 @@ export async function describeStopped(repository: Repository): Promise<StoppedOp
       "Check out the right commit in it, `git add` it, then run `proffer resolve` again.",
     );
   }
-  const blobs = await readBlobs(
-    git,
-    unmerged.flatMap(({ ours, theirs }) => (ours && theirs ? [ours.oid, theirs.oid] : [])),
-  );
+  const oids = unmerged.flatMap(({ ours, theirs }) => (ours && theirs ? [ours.oid, theirs.oid] : []));
+  const blobs = await readBlobs(git, oids);
   const [conflicts, marked, versions] = [[] as Conflict[], new Map<GitPath, Markers>(), new Map<string, string>()];
   for (const file of unmerged) {
     const sides = [file.ours, file.theirs].map((entry) => entry && blobs.get(entry.oid));
     const text = readMergeable(root, file.path);
-    const markers =
-      text &&
-      gitMarkersIn(
-        text,
-        sides.filter((side) => side !== undefined),
-      );
+    const present = sides.filter((side) => side !== undefined);
+    const markers = text && gitMarkersIn(text, present);
     if (markers) marked.set(file.path, markers);
     const conflict = markers
       ? ({ kind: "text", detail: "has conflict markers" } as const)
@@ -97,13 +91,10 @@ export async function describeStopped(repository: Repository): Promise<StoppedOp
     versions.set(textOf(file.path), ids.join(", "));
   }
   const listed = conflicts.map((one) => ({ ...one, detail: `${one.detail} (${versions.get(one.path)})` }));
+  const paths = conflicts.map(({ path }) => path);
   const brief = [
     `The user's ${name ?? "git command"} has stopped, and your files are as git left them.`,
-    ...(await sidesOf(
-      repository,
-      stopped,
-      conflicts.map(({ path }) => path),
-    )),
+    ...(await sidesOf(repository, stopped, paths)),
     listed.length > 0 && `The conflicts, with the ids of their versions for \`git show\`:\n${listConflicts(listed)}`,
     "Keep what each side meant, and leave no markers. Say how you settled each conflict. Only edit files: the user continues the operation.",
   ];

@@ -9,7 +9,7 @@ import { type AgentMark, type AssistantMessage, note, type UserMessage } from ".
 import type { Gate } from "../../../network/gate.ts";
 import { AgentSession } from "../../../other-agents/acp-client/agent-session.ts";
 import type { Update } from "../../../other-agents/acp-client/messages.ts";
-import { type OtherAgent, resolveAgent } from "../../../other-agents/agent.ts";
+import { resolveAgent } from "../../../other-agents/agent.ts";
 import { updateRequest } from "../../../proposal/message.ts";
 import type { Context } from "../../../settings/context.ts";
 import type { PreparedFiles, WorkerName } from "../../backends/backend.ts";
@@ -38,7 +38,7 @@ interface Stretch extends Limits {
 export function planAgent(given: string, context: Context): StartWorker {
   const agent = resolveAgent(given, context.env, context.cwd);
   refuseUnfitFlags(context, agent);
-  return (services) => new AgentWorker(agent, agent.again, services);
+  return (services) => new AgentWorker(agent, services);
 }
 
 class AgentWorker implements Worker {
@@ -57,8 +57,7 @@ class AgentWorker implements Worker {
   #totalCost: number | undefined;
 
   constructor(
-    private readonly agent: OtherAgent,
-    private readonly given: string,
+    private readonly agent: ReturnType<typeof resolveAgent>,
     private readonly services: WorkerServices,
   ) {
     const { context, customisations, history, reporter } = services;
@@ -70,7 +69,7 @@ class AgentWorker implements Worker {
   get name(): WorkerName {
     const current = this.#session?.choice("model")?.current;
     const model = (current === "default" ? undefined : current) ?? this.#wanted.model ?? "";
-    return { engine: this.agent.name, model, endpoint: "", with: this.given };
+    return { engine: this.agent.name, model, endpoint: "", with: this.agent.again };
   }
 
   get gate(): Gate | undefined {
