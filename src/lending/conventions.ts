@@ -130,6 +130,9 @@ export function lentOf(root: string, path: GitPath): GitPath[] {
   return isConventional(root, path) || isInside() ? [path] : [];
 }
 
+/** Whether `path` is a manifest or a lock file. */
+export const declaresPackages = (path: GitPath): boolean => conventions.some(({ declaredIn }) => declaredIn.test(path));
+
 /** Drops the installed paths for which a manifest or lock file is among the `changed` files. */
 export function withoutReinstalled(root: string, paths: readonly GitPath[], changed: readonly GitPath[]): GitPath[] {
   const stale = conventions.filter(({ declaredIn }) => changed.some((path) => declaredIn.test(path)));

@@ -10,13 +10,13 @@ import { hasRealParents } from "../workspace/folders.ts";
 import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { ignoredOrInstalled } from "./choose.ts";
-import { lentOf } from "./conventions.ts";
+import { declaresPackages, lentOf, withoutReinstalled } from "./conventions.ts";
 import { isInstalledSince, packageFoldersNear } from "./installed-since.ts";
 import { list } from "./listing.ts";
 import { outermost } from "./outermost.ts";
 import { exclude, movable, move } from "./placing.ts";
 import { repoint } from "./repoint.ts";
-import { editedSince } from "./watch.ts";
+import { digestOf, editedSince } from "./watch.ts";
 
 interface Kept {
   version: 1;
@@ -25,6 +25,8 @@ interface Kept {
   /** When the user's folders were copied. What the user installs later is missing from the kept ones. */
   since: number;
   paths: GitPath[];
+  /** The manifests and lock files that the session has delivered, with their digests, and when it last delivered one. */
+  declared?: { manifests: Array<[GitPath, string]>; until: number };
 }
 
 export const keptPackagesFolder = (data: string, sessionId: string): string =>
@@ -75,9 +77,35 @@ export class KeptPackages {
     for (const path of this.#placed) move(files, slot.tree, path);
   }
 
-  /** The files of the user's packages that differ in the kept ones, since the session has changed them. */
-  edited(): Promise<GitPath[]> {
-    return editedSince(this.slot, this.places.checkout, this.#placed, this.#since);
+  /**
+   * The files of the user's packages that differ in the kept ones, since the session has changed them. What an earlier
+   * run installed for a manifest that it delivered is left out, as long as the worktree has that manifest.
+   */
+  async edited(): Promise<GitPath[]> {
+    const { slot, places } = this;
+    const editedAfter = (time: number): Promise<GitPath[]> => editedSince(slot, places.checkout, this.#placed, time);
+    const all = await editedAfter(this.#since);
+    const until = this.#earlier?.declared?.until;
+    if (until === undefined || all.length === 0) return all;
+    const unexplained = withoutReinstalled(slot.tree, all, this.#standingManifests());
+    return [...new Set([...unexplained, ...(await editedAfter(until))])];
+  }
+
+  #digestOf(path: GitPath): string {
+    return (hasRealParents(this.slot.tree, path) && digestOf(this.slot.tree, path)) || "";
+  }
+
+  /** The manifests that earlier runs delivered and that the worktree still has in that form. */
+  #standingManifests(): GitPath[] {
+    const manifests = this.#earlier?.declared?.manifests ?? [];
+    return manifests.flatMap(([path, digest]) => (this.#digestOf(path) === digest ? path : []));
+  }
+
+  #declaredBy(delivered: readonly GitPath[]): Kept["declared"] {
+    const changed = delivered.filter(declaresPackages);
+    if (changed.length === 0) return this.#earlier?.declared;
+    const paths = [...new Set([...this.#standingManifests(), ...changed])];
+    return { manifests: paths.map((path) => [path, this.#digestOf(path)]), until: Date.now() };
   }
 
   /** What is installed from now on is the agent's. */
@@ -103,13 +131,14 @@ export class KeptPackages {
         entryAt(onDisk(slot.tree, path)) &&
         !delivered.some((file) => file === path || liesBelow(file, path)),
     );
+    const declared = this.#declaredBy(delivered);
     removeTree(this.#files);
     mkdirSync(store, { recursive: true, mode: 0o700 });
     for (const path of paths) move(slot.tree, this.#files, path);
     // After a power cut, the record must not vouch for files that never reached the disk.
     const scope = process.platform === "linux" ? ["-f", store] : [];
     if (installed.length > 0 && (await runProgram("sync", scope, { env: slot.env })).status !== 0) return;
-    const kept: Kept = { version: 1, root: this.places.root, since: this.#since, paths };
+    const kept: Kept = { version: 1, root: this.places.root, since: this.#since, paths, declared };
     writeWithFolders(this.#record, JSON.stringify(kept));
   }
 }

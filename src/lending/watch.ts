@@ -28,7 +28,7 @@ const filesIn = (records: readonly string[]): GitPath[] =>
     .map(pathOf)
     .filter((path) => !toolCache.test(path) && !installerRecord.test(path));
 
-function digestOf(root: string, path: GitPath): string | undefined {
+export function digestOf(root: string, path: GitPath): string | undefined {
   const file = onDisk(root, path);
   try {
     const stats = lstatSync(file);

@@ -85,6 +85,23 @@ test("an undeclared package is an undelivered change, also in a later run, until
   expect(third.events.map(({ message }) => message).join("\n")).toContain("run: npm install");
 });
 
+test("what was installed for a manifest is no undelivered change once that is applied, but a later patch is", async () => {
+  const w = await project();
+  w.sh("git rm -q --cached package-lock.json && echo package-lock.json >>.gitignore && git commit -qam Unlock");
+  const undeliveredAfter = async (command) =>
+    (await w.run([bash(command), done()], { args: ["--continue", "--verify", "true"] })).result.verify.undelivered;
+  await w.run([bash(`${w.install("extra")} && echo upgraded >node_modules/old/index.js`), done()], {
+    args: ["--apply"],
+  });
+  expect(await undeliveredAfter("echo 1 >b.txt")).toBeUndefined();
+  expect(await undeliveredAfter("echo | tee -a b.txt node_modules/old/package.json")).toEqual([
+    "node_modules/old/package.json",
+  ]);
+  expect(await undeliveredAfter("echo 2 >b.txt")).toEqual(["node_modules/old/package.json"]);
+  w.git("checkout", "-q", "package.json");
+  expect(await undeliveredAfter("echo 3 >b.txt")).toContain("node_modules/old/index.js");
+});
+
 test("installing what is declared already is no undelivered change", async () => {
   const w = await project();
   w.sh(`${w.install("other")} && rm -r node_modules package-lock.json`);
