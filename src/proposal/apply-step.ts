@@ -50,14 +50,17 @@ export interface Planning {
   threeWay: boolean;
 }
 
-function refuseObstacles({ obstacles }: ApplyPlan, { runId }: StoredProposal, threeWay: boolean): void {
+function refuseObstacles({ obstacles }: ApplyPlan, proposal: StoredProposal, { threeWay, refs }: Planning): void {
   if (obstacles.length === 0) return;
+  const { runId } = proposal;
+  // `proffer resolve` refuses a proposal that is applied, in whole or in part.
+  const wasTaken = refs.has(appliedRef(proposal));
   const mergeable = !threeWay && obstacles.every(({ change, found }) => found && change.before && change.after);
   const renamed = !threeWay && obstacles.some(({ reason }) => reason === "has been deleted");
   const isBinary = obstacles.some(({ reason }) => reason.includes("binary"));
   const ways = [
     renamed && "If a file was renamed, --3way follows it.",
-    isBinary
+    isBinary || wasTaken
       ? "To keep your version of a file, pass it to --except."
       : `\`proffer resolve ${runId}\` has the agent merge it.`,
     `To merge it by hand, commit your changes and run \`git cherry-pick -n ${proposalRef(runId)}\`.`,
@@ -65,7 +68,10 @@ function refuseObstacles({ obstacles }: ApplyPlan, { runId }: StoredProposal, th
   const hint = mergeable
     ? `To merge it with your changes, run \`proffer apply ${runId} --3way\`.`
     : ways.filter(Boolean).join(" ");
-  throw new ProfferError("refused", `Nothing was applied: ${listObstacles(obstacles)}.`, hint);
+  const reminder = wasTaken
+    ? `You have applied ${runId} before${refs.has(takenRef(proposal)) ? ", in part" : ""}. `
+    : "";
+  throw new ProfferError("refused", `Nothing was applied: ${listObstacles(obstacles)}.`, reminder + hint);
 }
 
 /** What `changes` add to an earlier version. Where the user has taken that back, they count from the baseline again. */
@@ -139,7 +145,7 @@ export async function planStep(planning: Planning, queued: Queued): Promise<Step
     const { styleOf } = await traits.load([...movedOn]);
     plan = await planThreeWay(checkout, changes, { contents, seen, ...(!wasApplied && { styleOf }) });
   }
-  refuseObstacles(plan, proposal, threeWay);
+  refuseObstacles(plan, proposal, planning);
 
   const written = new Map(plan.pending.map((write) => [write.path, write]));
   const toCommit = changes.map((change) => {

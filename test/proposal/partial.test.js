@@ -54,6 +54,16 @@ test("a part that was taken, put back and then edited is merged in again", async
   expect(w.read("long.txt")).toBe(numbered(40, { 1: "mine", 30: "thirty" }));
 });
 
+test("if the rest conflicts, the hint does not send the user to resolve, which would refuse", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose(editAll);
+  await w.exits(0, ["apply", id, "--except", "b.txt"]);
+  w.write({ "b.txt": "mine\n" });
+  const refusal = await w.exits(4, ["apply", id, "--3way"]);
+  expect(refusal).toContain(`You have applied ${id} before, in part. To keep your version of a file`);
+  expect(refusal).not.toContain("proffer resolve");
+});
+
 test("paths count from the user's folder, and one that the proposal does not touch is refused", async () => {
   const w = await landingWorld(files);
   const id = await w.propose(editAll);

@@ -31,6 +31,13 @@ function printApplied({ ref, outcome, merged, renamed = [], rejected, commit, ve
   if (rejected) print(`${isCheck ? "It would reject" : "Rejected"}, in whole or in part: ${someOf(rejected)}.`);
 }
 
+/** A hint's command applies one whole proposal. Following it would lose a queue, a selection, a check or a commit. */
+function keepingArguments(error: ProfferError, { words, flags }: Invocation): ProfferError {
+  const isPlain = words.length === 1 && Object.entries(flags).every(([name, value]) => name === "json" || !value);
+  const hint = error.hint.replace(/run `proffer apply \S+ --3way`/, "run the same command again with --3way");
+  return isPlain || hint === error.hint ? error : new ProfferError("refused", error.message, hint, { cause: error });
+}
+
 async function apply(invocation: Invocation): Promise<undefined> {
   const { words, flags, cwd, env, context } = invocation;
   const place = { cwd, env, notify, only: listFlag(invocation, "only"), except: listFlag(invocation, "except") };
@@ -56,7 +63,8 @@ async function apply(invocation: Invocation): Promise<undefined> {
     onApplied: flags.json ? undefined : printApplied,
   }).catch(sayingFirst("Nothing was applied"));
 
-  const { error, ...rest } = stopped ?? {};
+  const { error: cause, ...rest } = stopped ?? {};
+  const error = cause && keepingArguments(cause, invocation);
   const stop = error && { ...rest, exit_code: error.exitCode, message: error.message, hint: error.hint };
   if (flags.json && words.length > 1) printJson({ applied, stopped: stop ?? null });
   else if (flags.json && applied[0]) printJson(applied[0]);
