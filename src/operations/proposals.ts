@@ -1,4 +1,5 @@
 import { together } from "../base/concurrency.ts";
+import { attempt } from "../base/files.ts";
 import type { Env } from "../base/programs.ts";
 import { textOf } from "../git/paths.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
@@ -10,7 +11,8 @@ import { describeProposals, type Listed } from "../proposal/listing.ts";
 import { rawCommitOf } from "../proposal/message.ts";
 import { allProposals, type ProposalHead, pickProposal } from "../proposal/refs.ts";
 import { readProposal, type StoredProposal } from "../proposal/stored.ts";
-import { inheritedRuns } from "../sessions/store.ts";
+import type { Forks } from "../proposal/superseded.ts";
+import { forkLacks, inheritedRuns } from "../sessions/store.ts";
 import { findFolders } from "../settings/folders.ts";
 
 export type { Listed };
@@ -33,19 +35,17 @@ export interface Shown extends Omit<Listed, "overlaps"> {
 
 const maxPatchBytes = 256 * 1024 * 1024;
 
-const inheritedRunsIn =
-  (repository: Repository) =>
-  (sessionId: string): ReadonlySet<string> => {
-    try {
-      return inheritedRuns(findFolders(repository.git.env).data, repository.project, sessionId);
-    } catch {
-      // Proposals can be listed and dropped whatever state the data folder is in.
-      return new Set();
-    }
+/** Proposals can be listed and dropped whatever state the data folder is in. */
+function forksIn({ git, project }: Repository): Forks {
+  const data = (): string => findFolders(git.env).data;
+  return {
+    inheritedRuns: (sessionId) => attempt(() => inheritedRuns(data(), project, sessionId)) ?? new Set(),
+    lacks: (sessionId, version) => attempt(() => forkLacks(data(), project, sessionId, version)) ?? false,
   };
+}
 
 export function describe(repository: Repository, heads: readonly ProposalHead[], all = heads): Promise<Listed[]> {
-  return describeProposals(repository, heads, all, inheritedRunsIn(repository));
+  return describeProposals(repository, heads, all, forksIn(repository));
 }
 
 export async function patchBytes(cwd: string, env: Env, commit: string): Promise<Buffer> {
@@ -114,7 +114,7 @@ export async function dropProposals(
     (await describe(repository, all)).filter(({ state }) => state === "applied").map(({ ref }) => ref);
   const names = options.refs === "applied" ? await applied() : options.refs;
   const chosen = [...new Set(await together(names.map((name) => pickProposal(repository, all, name, options.notify))))];
-  const checkpoints = await droppedCheckpoints(repository, chosen, all, inheritedRunsIn(repository));
+  const checkpoints = await droppedCheckpoints(repository, chosen, all, forksIn(repository).inheritedRuns);
   await dropRuns(repository, new Set(chosen.map(({ runId }) => runId)), checkpoints);
   return chosen.map(({ ref, commit }) => ({ ref, commit }));
 }

@@ -33,7 +33,7 @@ export async function earlierVersionOf(
   const hasVersions = [...refs].some(([ref, oid]) => ref.startsWith(`${appliedPrefix}${runId}/`) && oid !== commit);
   if (!hasVersions && !trailerOf(message, "Carries")) return undefined;
   const carrierOf = successorAmong([{ ...proposal, lost: false }], () => new Set());
-  const leadsHere = (one: { runId: string; message: string }): boolean =>
+  const leadsHere = (one: { runId: string; commit: string; message: string }): boolean =>
     one.runId === runId || carrierOf({ ...one, lost: false }) !== undefined;
   let landed = queued.findLast((one) => leadsHere(one.proposal));
   const latest = landed ? undefined : (await appliedProposals(git)).find(leadsHere);

@@ -7,7 +7,7 @@ import { readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, changesOfEach } from "../git/trees.ts";
 import { takenPart } from "./applied.ts";
-import { planApply } from "./apply-plan.ts";
+import { type ApplyPlan, planApply } from "./apply-plan.ts";
 import { type Planning, planStep } from "./apply-step.ts";
 import { Contents } from "./contents.ts";
 import { checkoutOf, type Found } from "./destination.ts";
@@ -18,7 +18,9 @@ import { exactCommitOf, rawCommitOf, trailerOf, type Verdict, verdictOf } from "
 import { PathTraits } from "./path-traits.ts";
 import { appliedPrefix, appliedProposals, appliedRef, type ProposalHead, takenPrefix, takenRef } from "./refs.ts";
 import { readProposal } from "./stored.ts";
-import { successorAmong } from "./superseded.ts";
+import { type Forks, successorAmong } from "./superseded.ts";
+import { mergeInto } from "./three-way.ts";
+import { withoutTrace } from "./traces.ts";
 
 export interface Listed {
   ref: string;
@@ -69,6 +71,32 @@ async function tryMerges(repository: Repository, heads: readonly ProposalHead[],
   return results;
 }
 
+/**
+ * Finds those of the `applied` proposals whose files the user has put back, as with `git reset --hard`, and then edited.
+ * Each comes with its plan, in which no file is as the proposal left it.
+ */
+async function putBackAmong(
+  { git, root }: Repository,
+  applied: ReadonlyArray<[ProposalHead, ApplyPlan]>,
+): Promise<ProposalHead[]> {
+  const contents = new Contents(git);
+  const gone = new Set(
+    await withoutTrace(
+      contents,
+      root,
+      applied.flatMap(([, { obstacles }]) => obstacles),
+    ),
+  );
+  const putBack: ProposalHead[] = [];
+  for (const [head, { pending, obstacles }] of applied) {
+    const [first] = obstacles;
+    if (!first || !obstacles.every(({ change }) => gone.has(change))) continue;
+    // Added lines that were all reworded leave no trace either, but then the change no longer merges.
+    if (pending.length > 0 || (await mergeInto(contents, first.found ?? null, first.change))) putBack.push(head);
+  }
+  return putBack;
+}
+
 function overlapsAmong(open: ReadonlyMap<string, readonly Change[]>): (runId: string) => string[] {
   const touching = new Map<GitPath, string[]>();
   for (const [runId, changes] of open) {
@@ -98,13 +126,13 @@ async function readEach<T>(
 
 /**
  * Describes `heads`, which are some of `all` proposals. Unless they conflict, it uses the same few git processes for any
- * number of them, and reads each touched file once. `inheritedRuns` gives the runs that a session copied when it was forked.
+ * number of them, and reads each touched file once.
  */
 export async function describeProposals(
   repository: Repository,
   heads: readonly ProposalHead[],
   all: readonly ProposalHead[],
-  inheritedRuns: (sessionId: string) => ReadonlySet<string>,
+  forks: Forks = { inheritedRuns: () => new Set(), lacks: () => false },
 ): Promise<Listed[]> {
   const { git } = repository;
   const rawCommits = heads.flatMap(({ message }) => rawCommitOf(message) ?? []);
@@ -125,7 +153,11 @@ export async function describeProposals(
   ]);
   const standing = new Set(all.map(({ runId }) => runId));
   // A successor that was applied still counts after it has been dropped, since its changes are in the checkout.
-  const successorOf = successorAmong([...all, ...applied.filter(({ runId }) => !standing.has(runId))], inheritedRuns);
+  const successorOf = successorAmong(
+    [...all, ...applied.filter(({ runId }) => !standing.has(runId))],
+    forks.inheritedRuns,
+    forks.lacks,
+  );
   const checkout = checkoutOf(repository);
   const seen = new Map<GitPath, Found>();
 
@@ -134,12 +166,15 @@ export async function describeProposals(
   for (const head of heads.filter((one) => records.has(takenRef(one))))
     taken.set(head, await takenPart(git, head).catch(unlessInterrupted));
 
+  const appliedAndChanged: Array<[ProposalHead, ApplyPlan]> = [];
   function stateOf(head: ProposalHead): Listed["state"] {
     const changes = taken.get(head) ?? exactChanges(head);
     if (!changes) return "conflicts";
     try {
       const { pending, obstacles } = planApply(checkout, changes, seen);
       if (obstacles.length === 0) return pending.length > 0 ? "applies" : "applied";
+      if (records.has(appliedRef(head)) && pending.length + obstacles.length === changes.length)
+        appliedAndChanged.push([head, { pending, obstacles }]);
     } catch {
       // Apply would also fail on a path that cannot be read.
     }
@@ -147,6 +182,8 @@ export async function describeProposals(
   }
 
   const states = new Map(heads.map((head) => [head, stateOf(head)]));
+  const putBack = await putBackAmong(repository, appliedAndChanged.slice(0, maxTrialMerges)).catch(unlessInterrupted);
+  for (const head of putBack ?? []) states.set(head, "conflicts");
   const conflicting = heads.filter((head) => states.get(head) === "conflicts" && exactChanges(head));
   const landed = await landedAmong(git, conflicting).catch(unlessInterrupted);
   const unsettled = conflicting.filter((head) => !landed?.has(head.runId) && !successorOf(head));

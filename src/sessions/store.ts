@@ -7,6 +7,7 @@ import { ProfferError } from "../base/errors.ts";
 import { bytesOf, entryAt, ifPresent, namesIn } from "../base/files.ts";
 import { parentRunOf, timeOfId } from "../base/ids.ts";
 import { oneLine, parseJson, someOf } from "../base/text.ts";
+import type { Version } from "../proposal/ledger.ts";
 import { headerSchema, sessionUri } from "./records.ts";
 import { type RunMention, runMentions } from "./runs.ts";
 
@@ -120,6 +121,24 @@ export function inheritedRuns(data: string, project: string, id: string): Set<st
   const path = sessionFile(data, project, id);
   const since = /^\w+$/.test(id) && copiedBefore(path);
   return new Set(since ? [...runMentions(path)].flatMap(({ time, run_id }) => (time < since ? run_id : [])) : []);
+}
+
+/**
+ * Whether a session is a fork that may lack some of the proposal `commit` of another session's run. That is so if the
+ * fork has gone back to an earlier prompt, or if that run saved again after the fork was made.
+ */
+export function forkLacks(data: string, project: string, id: string, { runId, commit }: Version): boolean {
+  const path = sessionFile(data, project, id);
+  const since = /^\w+$/.test(id) && copiedBefore(path);
+  const mentions = since ? [...runMentions(path)] : [];
+  // A rewind repeats the record of its run.
+  const ownStarts = mentions.flatMap(({ type, time, run_id }) =>
+    type === "run" && since && time >= since ? run_id : [],
+  );
+  const saves = mentions.filter(({ type, run_id }) => type === "checkpoint" && run_id === runId);
+  return (
+    new Set(ownStarts).size < ownStarts.length || (saves.length > 0 && !saves.some((save) => save.commit === commit))
+  );
 }
 
 /** Returns the checkout of the session's latest run. Version 0.1 recorded none. */

@@ -18,6 +18,33 @@ test.each([
   expect(await w.states()).toEqual({ [id]: "applied", [other]: "conflicts" });
 });
 
+test.each([
+  ["put back and edited elsewhere", "10s/.*/agent/", `git reset -q --hard; ${editLine(25, "mine")}`, "conflicts"],
+  ["put back and edited elsewhere", "10a agent", `git reset -q --hard; ${editLine(25, "mine")}`, "conflicts"],
+  ["edited elsewhere", "10s/.*/agent/", editLine(25, "mine"), "applied"],
+  ["reworded", "10s/.*/agent/", editLine(10, "mine"), "applied"],
+  ["reworded", "10a agent", editLine(11, "mine"), "applied"],
+])("an applied file that was %s, after sed %s", async (_, change, then, state) => {
+  const w = await landingWorld(files);
+  const id = await w.propose(`sed -i '${change}' a.txt`);
+  await w.exits(0, ["apply", id]);
+  w.sh(then);
+  expect(await w.states()).toEqual({ [id]: state });
+  const refusal = await w.exits(4, ["apply", id]);
+  expect(refusal).toContain(`You have applied ${id} before`);
+  await w.exits(0, ["proposals", "drop", "--applied"]);
+  expect(w.proposals()).toHaveLength(state === "applied" ? 0 : 1);
+});
+
+test("the hint to merge keeps the queue and the flags, and following it finishes the job", async () => {
+  const w = await landingWorld(files);
+  const ids = [await w.propose(editLine(1, "first")), await w.propose(editLine(20, "second"))];
+  expect(await w.exits(4, ["apply", ...ids, "--commit"])).toContain("run the same command again with --3way.");
+  expect(await w.exits(4, ["apply", ids[1]])).toContain(`run \`proffer apply ${ids[1]} --3way\`.`);
+  await w.exits(0, ["apply", ...ids, "--commit", "--3way"]);
+  expect(w.git("show", "HEAD:a.txt")).toBe(numbered(30, { 1: "first", 20: "second" }).trim());
+});
+
 test("the list tells which conflicts would merge, and which proposals overlap", async () => {
   const w = await landingWorld(files);
   const ids = [];

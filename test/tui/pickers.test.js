@@ -30,9 +30,10 @@ test("labels outlast a fork of an earlier prompt, and -r finds either session", 
   expect([result.includes("b.txt"), result.includes("c.txt")]).toEqual([true, false]);
   expect(filesOf(w, original)).toEqual(["b.txt", "c.txt"]);
   t.send("/proposals");
-  await t.sees("Landed or superseded");
+  // The fork lacks c.txt, so it has not taken the original's place.
+  await t.sees("2 to land");
   t.type(keys.end, "d");
-  await t.sees(/later\s+proposal\s+may\s+lack/);
+  await t.sees(/not\s+in\s+your\s+checkout/);
   t.type(keys.esc);
   await t.sees("d drop");
   t.type("q");
@@ -41,7 +42,7 @@ test("labels outlast a fork of an earlier prompt, and -r finds either session", 
   await t.exited;
 
   const again = open(w, ["-r", "--no-network"]);
-  await again.sees(/▸ fork: first +◆ proposal +2 prompts +(just now|\d+ min ago)\n +first +◇ superseded +2 prompts/);
+  await again.sees(/▸ fork: first +◆ proposal +2 prompts +(just now|\d+ min ago)\n +first +◆ proposal +2 prompts/);
   again.type("zebra");
   await again.waitFor(() => again.text().match(/2 prompts/g).length === 1);
   again.type(keys.enter);

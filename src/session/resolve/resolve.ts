@@ -58,7 +58,7 @@ async function planForProposal(repository: Repository, ref: string, options: Res
   const proposal = await readProposal(repository.git, head);
   const { runId } = proposal;
   if (!settings.base) {
-    const [listed] = await describeProposals(repository, [head], all, () => new Set());
+    const [listed] = await describeProposals(repository, [head], all);
     if (listed?.state.endsWith("applied")) {
       const hint = `To go on with its work, run \`proffer -p TASK --resume ${listed.session_id ?? runId}\`.`;
       throw misuse(`${runId} is ${listed.state}, so there is nothing to resolve.`, hint);

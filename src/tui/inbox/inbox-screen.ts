@@ -199,7 +199,7 @@ class InboxScreen implements Screen {
   }
 
   #drop(proposal: Listed): void {
-    // A fork that went back to an earlier prompt supersedes a proposal without holding all of it.
+    // A later run that went back to an earlier prompt supersedes a proposal without holding all of it.
     const unapplied = proposal.superseded_by
       ? " The later proposal may lack some of its changes."
       : " Its changes are not in your checkout.";
