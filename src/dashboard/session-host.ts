@@ -1,4 +1,4 @@
-/** The other side of `startSessionProcess`. */
+/** The child process that `startSessionProcess` starts. It hosts one session. */
 import { exitCodes, toProfferError } from "../base/errors.ts";
 import { receiveOrder, tellParent } from "../base/own-process.ts";
 import { serve } from "../control/serve.ts";

@@ -8,7 +8,7 @@ import { type Command, type Invocation, jsonFlag, listFlag, textFlag } from "../
 import { mentionUnsaved, notify, refHelp } from "../proposal-arguments.ts";
 
 /** No signal ends the process from now on, however often it comes, so that the exit code always tells the outcome. */
-function cancelOnSignals(): AbortSignal {
+function cancelWithoutExiting(): AbortSignal {
   const cancel = new AbortController();
   for (const name of endingSignals) process.on(name, () => cancel.abort());
   return cancel.signal;
@@ -43,7 +43,7 @@ async function apply(invocation: Invocation): Promise<undefined> {
   const place = { cwd, env, notify, only: listFlag(invocation, "only"), except: listFlag(invocation, "except") };
   const queue: Wanted[] = words.map((ref) => ({ ref }));
   const picks = flags.pick ? await pickFrom(words, place) : undefined;
-  const signal = cancelOnSignals();
+  const signal = cancelWithoutExiting();
   if (words.includes("last")) await mentionUnsaved(context);
   const { landProposals } = await import("../../operations/landing.ts");
   const command = textFlag(invocation, "verify");
@@ -115,7 +115,7 @@ export const applyCommands: Command[] = [
     about: "undo the last apply, unless its files have since been changed or committed",
     flags: { check: { about: "only check whether the last apply can be undone" }, ...jsonFlag },
     async run({ flags, cwd, env }) {
-      const signal = cancelOnSignals();
+      const signal = cancelWithoutExiting();
       const { undoApply } = await import("../../operations/landing.ts");
       const undone = await undoApply({ cwd, env, notify, signal, check: !!flags.check }).catch(
         sayingFirst("Nothing was undone"),

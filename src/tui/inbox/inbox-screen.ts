@@ -31,7 +31,10 @@ class InboxScreen implements Screen {
   #content: InboxContent | undefined;
   /** The first of two proposals that are to be compared. */
   #marked: Listed | undefined;
-  /** By commit. One is read at a time, so running down the list starts no heap of processes. */
+  /**
+   * The previews by commit. Only one is read at a time, so that scrolling through the list does not start many
+   * processes.
+   */
   readonly #previews = new Map<string, Preview | undefined>();
   #isPreviewing = false;
 
@@ -95,7 +98,9 @@ class InboxScreen implements Screen {
     return { rows: [...head, ...filled(body, room), ...details, ...foot].slice(0, height) };
   }
 
-  /** Starts to read it if it is not known yet. A proposal that cannot be read says why when it is opened. */
+  /**
+   * Returns the preview, and starts reading it if it is missing. A read error shows only when the proposal is opened.
+   */
   #previewOf(proposal: Listed | undefined): Preview | undefined {
     if (proposal && !this.#previews.has(proposal.commit) && !this.#isPreviewing) {
       this.#isPreviewing = true;
@@ -238,7 +243,7 @@ class InboxScreen implements Screen {
     tell(this.ui.state, text, "good", hint);
   }
 
-  /** A running prompt looks at its proposal again when it ends. */
+  /** Reads the list again. The session's own proposal is skipped during a prompt, which looks it up when it ends. */
   async #refresh(): Promise<void> {
     const { interactive, jobs, presenter } = this.ui;
     if (!jobs.busy) await interactive.findProposal();
