@@ -22,10 +22,7 @@ export function literal(text: string): ToolCallContent {
 
 const wordsOf = (args: unknown): string[] => (Array.isArray(args) ? args.map(String) : []);
 
-/**
- * Editors can approve a whole kind of call without asking, so only a verb that is known to be read-only gets such a
- * kind.
- */
+/** Editors can approve a whole kind of call without asking, so only a read-only verb gets a reading kind. */
 function kindOf(name = ""): ToolKind {
   if (name === "fetch" || name === "web-search") return "fetch";
   if (name === "tasks" || name === "help") return "think";

@@ -29,10 +29,7 @@ export function agentFilesIn({ folder: parent, boundary }: Place, dialect: Diale
   });
 }
 
-/**
- * Finds the Claude Code and Codex agents in one folder of the repository. They can choose a model, so they need the
- * user's trust, as proffer's own agents do.
- */
+/** Finds one folder's Claude Code and Codex agents. They need the user's trust, since they can choose a model. */
 export function agentFilesOfSetUp(root: string, subfolder: string, folders: Folders, findings: Findings): AgentFile[] {
   const { standing, content, unreadable } = trustedSetUp(root, folders, subfolder);
   const isAgent = ([name]: [string, unknown]): boolean => /(^|\/)\.(claude|codex)\/agents(\/|$)/.test(name);

@@ -34,9 +34,7 @@ export function withTimeLimit<T>(ms: number, work: Promise<T>): Promise<T> {
   return unlessAborted(timeout.signal, work).finally(() => clearTimeout(timer));
 }
 
-/**
- * Gives up after `ms`. The timer stops while the action waits for the user or for a `call`, and then starts from zero.
- */
+/** Gives up after `ms`. The timer stops while the action waits for the user or for a `call`, and then restarts. */
 function withPatience<C extends Asking, T>(ms: number, context: C, action: Action<C, T>): Promise<T> {
   const timeout = new AbortController();
   let timer: NodeJS.Timeout | undefined;
@@ -86,9 +84,7 @@ export class Guard {
     return this.run(() => withPatience(ms, context, action), context.signal);
   }
 
-  /**
-   * Wraps a hook that the run can do without. A failure gives undefined, and a hook that has hung is not called again.
-   */
+  /** Wraps a hook that is not essential. A failure gives undefined, and a hook that hung is not called again. */
   optional(name: string, ms: number): <T>(context: Asking, action: Action<Asking, T>) => Promise<T | undefined> {
     let hasHung = false;
     return async (context, action) => {

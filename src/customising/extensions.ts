@@ -31,9 +31,7 @@ export class Extensions {
   readonly paths: string[] = [];
   readonly added = noRegistrations();
   readonly #listening = new Set<Promise<unknown>>();
-  /**
-   * Clean-ups take effect as soon as they are registered, so they also run for an extension that then fails to load.
-   */
+  /** A clean-up counts as soon as it is registered, so it also runs if its extension then fails to load. */
   readonly #cleanUps: Array<() => Promise<unknown>> = [];
   readonly #statusLines = new Map<string, string>();
   #notifying = false;

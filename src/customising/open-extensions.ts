@@ -1,7 +1,4 @@
-/**
- * The extensions whose clean-ups have not run. Some belong to no session, since they were loaded only to list their
- * commands.
- */
+/** The extensions whose clean-ups have not run, including those that were loaded only to list their commands. */
 export const openExtensions = new Set<{ close(): Promise<void> }>();
 
 /** Runs the remaining clean-ups before the process exits. It never rejects. */

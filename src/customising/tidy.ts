@@ -48,10 +48,7 @@ async function tidied(
   }
 }
 
-/**
- * Returns the notes to remove and to add. The user's notes and the project's are tidied separately, so that a project's
- * note never reaches other projects.
- */
+/** Returns what to change. Each scope is tidied separately, so that a project's note never reaches other projects. */
 export async function tidy(
   notes: readonly Note[],
   openModel: () => Model,

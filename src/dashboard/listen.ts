@@ -61,10 +61,7 @@ function lockPort(port: number, devices: Devices, { env }: Context): Promise<Loc
   return Lock.take(path, env);
 }
 
-/**
- * Signs out the devices of a port that another program has taken. That program may have served them its own page and
- * read their keys.
- */
+/** Signs out a port's devices. The program that took the port may have served them a page and read their keys. */
 async function giveUpPort(port: number, devices: Devices): Promise<void> {
   const revoked = await devices.revokeWhere((device) => device.port === port);
   if (revoked > 0) printNote(`Another program has port ${port}. Signed out: ${count(revoked, "device")}.`);

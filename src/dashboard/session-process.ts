@@ -15,9 +15,7 @@ export interface Order {
   given: Layer;
   /** The session to resume. Without it a new one starts. */
   resume?: string;
-  /**
-   * The task, for a run with several attempts, which needs it at the start. Any other session gets its prompts later.
-   */
+  /** The task of a run with several attempts, which needs it at the start. Other sessions get their prompts later. */
   contest?: string;
 }
 

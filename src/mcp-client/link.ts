@@ -2,10 +2,7 @@ import type { Transport } from "@modelcontextprotocol/client";
 import { byteSize } from "../base/text.ts";
 import type { Companion } from "../tools/tool-process.ts";
 
-/**
- * The transport to one server: a process, or a session over HTTP. It is among the tools' `companions` until it has
- * ended.
- */
+/** The transport to one server: a process, or an HTTP session. It is one of the tools' `companions` until it ends. */
 export interface Link extends Companion {
   readonly transport: Transport;
   readonly traffic: Traffic;

@@ -1,7 +1,4 @@
-/**
- * Finds the rules that match a shell command. It reads only the command's text, so it stops mistakes and is not a
- * sandbox.
- */
+/** Finds the rules that match a shell command. It reads only the text, so it stops mistakes but is not a sandbox. */
 import { basename, resolve } from "node:path";
 import { covers, pathRules, type Use } from "./paths.ts";
 import { fitsPattern, type Rule } from "./rules.ts";
@@ -91,9 +88,7 @@ function fitsCommand(text: string, pattern: string): boolean {
   return fitsPattern(text, pattern) || (pattern.indexOf("*") === pattern.length - 1 && `${text} *` === pattern);
 }
 
-/**
- * Returns the rules that match some part of the script. If it is too complex to read, all rules that could apply match.
- */
+/** Returns the rules that match a part of the script. If it is too complex to read, all possible rules match. */
 export function rulesForCommand(
   rules: readonly Rule[],
   script: string,

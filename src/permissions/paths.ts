@@ -31,10 +31,7 @@ export function withoutDiffs(rules: readonly PathRule[], top: string): string {
   return lines.map((line) => `\n${JSON.stringify(line)} -diff\n`).join("");
 }
 
-/**
- * These folders are large, and a rule such as `*.pem` is not meant for them. A rule that names one of them still
- * applies.
- */
+/** These folders are large, and a rule such as `*.pem` is not meant for them. A rule that names one still applies. */
 const notSearched = /\/(\.git|node_modules|site-packages)$/;
 const depthOf = (path: string): number => (path === "/" ? 0 : path.split("/").length - 1);
 

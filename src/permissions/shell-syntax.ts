@@ -1,7 +1,4 @@
-/**
- * Splits a bash script into its simple commands. Where the syntax is ambiguous, it reports too many rather than too
- * few.
- */
+/** Splits a bash script into its simple commands. If in doubt, it reports too many rather than too few. */
 
 export interface SimpleCommand {
   /** As it was written, with its quotes and redirections. */

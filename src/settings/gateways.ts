@@ -73,9 +73,7 @@ function usualApiAt(endpoint: string): Api {
   return !vendor || servesMessages ? "anthropic" : profiles[vendor].api;
 }
 
-/**
- * Chooses the wire format and the key's header, from the named profile or else from the vendor that owns the endpoint.
- */
+/** Chooses the wire format and the key's header, from the named profile or else from the endpoint's vendor. */
 function rulesOf(endpoint: string, named?: ProfileName, chosen?: Api): Pick<Gateway, "api" | "auth" | "profile"> {
   const profile = named ?? vendorAt(endpoint);
   const api = chosen ?? apiNamedBy(endpoint) ?? (named ? profiles[named].api : usualApiAt(endpoint));

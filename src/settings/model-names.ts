@@ -24,9 +24,7 @@ export function providerInUse({ provider, providers, endpoint }: Settings): stri
   return endpoint === entry?.endpoint ? provider : undefined;
 }
 
-/**
- * Returns the context for another provider. It drops a given endpoint and wire format, which were meant for the first.
- */
+/** Returns the context for another provider, without the endpoint and wire format that were given for the first. */
 export function atProvider(context: Context, provider: string | undefined): Context {
   if (provider === undefined || provider === providerInUse(context.settings)) return context;
   const { endpoint: _endpoint, api: _api, ...given } = context.given;

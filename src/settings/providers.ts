@@ -23,9 +23,7 @@ const cloudHosts: Partial<Record<ProfileName, RegExp>> = {
   vertex: /^(([\w-]+-)?aiplatform|aiplatform\.\w+\.rep)\.googleapis\.com$/,
 };
 
-/**
- * Finds the hosted provider that owns this endpoint's origin. A local port never matches, as anything may listen there.
- */
+/** Finds the hosted provider that owns this endpoint. A local port never matches, as anything may listen there. */
 export function vendorAt(endpoint: string): ProfileName | undefined {
   const { protocol, host, origin } = new URL(endpoint);
   if (protocol !== "https:") return undefined;

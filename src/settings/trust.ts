@@ -77,10 +77,7 @@ export function revokeTrust(root: string, folders: Folders): void {
 
 export interface SetUp {
   standing: Standing;
-  /**
-   * The files by their paths from the root. They are listed even if untrusted, so that a caller can name what it
-   * ignores.
-   */
+  /** The files by their paths from the root. Untrusted ones are included, so that a caller can name them. */
   content: Content;
   /** Why a file, by its path from the root, could not be read. Such a file is not in `content`. */
   unreadable: ReadonlyMap<string, string>;

@@ -76,10 +76,7 @@ export class Safeguards {
     return this.#watch;
   }
 
-  /**
-   * Frees space if the disk is full. That cannot wait until the run ends, since the session has to be stored and the
-   * next command has to start.
-   */
+  /** Frees space at once if the disk is full, since the session has to be stored and the next command has to start. */
   async #makeRoom(): Promise<string | undefined> {
     const { room, notify } = this.options;
     const wasFull = this.#staysFull;

@@ -74,10 +74,7 @@ export class Dialogs {
     await this.show({ kind: "page", title, rows, top: { item: 0, row: 0 } });
   }
 
-  /**
-   * Asks a question from the session. It waits for a pause in typing and selects "No", so a stray key cannot approve
-   * it.
-   */
+  /** Asks a question once typing has paused, with "No" selected, so that a stray key cannot approve it. */
   async put(asked: Asked, signal: AbortSignal): Promise<Answer> {
     const { state } = this;
     for (let typed = ""; (state.overlay || state.editor.text !== typed) && !signal.aborted; ) {

@@ -14,9 +14,7 @@ export interface Live {
 /** A host that is suspended accepts a connection and never answers. */
 const patienceMs = 5000;
 
-/**
- * Keeps the latest status of each live session. Each is asked separately, so a silent one does not delay the others.
- */
+/** Keeps each live session's latest status. Each is asked separately, so a silent one does not delay the others. */
 export class Hosts {
   /** Has an entry for every live socket. The value is undefined until its host has answered. */
   #statuses = new Map<string, Status | undefined>();

@@ -32,10 +32,7 @@ interface Content {
 const intervalMs = 1000;
 /** How long a reading waits for hosts, proposals and summaries, before it goes on with those that it has. */
 const patienceMs = 200;
-/**
- * Listing projects and stored sessions reads every session's header, so the result is kept this long, or until the set
- * of live sessions changes.
- */
+/** Listing stored sessions reads all their headers, so the list is kept this long, or until the live ones change. */
 const storeTrustedMs = 5000;
 /** With many projects, those without a live session are listed less often. */
 const quietProjectMs = 200;

@@ -8,10 +8,7 @@ export type News =
 /** Some changes come with no event, such as a stored prompt or a steering message that waits. */
 const intervalsMs = { afterEvent: 50, status: 400, jobs: 1000 };
 
-/**
- * Yields a host's status and jobs until it has gone. With `replay`, it also yields all the host's events since its
- * start.
- */
+/** Yields a host's status and jobs until it has gone. With `replay`, it also yields all events since its start. */
 export async function* newsFrom(client: Client, replay: { brief: boolean } | undefined): AsyncGenerator<News> {
   // A suspended host is not sent more and more requests.
   const unanswered = new Set<unknown>();

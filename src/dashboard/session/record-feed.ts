@@ -5,10 +5,7 @@ import { Transcript } from "./transcript.ts";
 
 const isReply = (record: SessionRecord): boolean => record.type === "message" && record.message.role === "assistant";
 
-/**
- * Reads a session's file as it grows, and passes its records to a transcript, up to the number that the caller asks
- * for.
- */
+/** Reads a session's file as it grows, and passes to a transcript as many records as the caller asks for. */
 export class RecordFeed {
   readonly records: SessionRecord[] = [];
   /** It is replaced when the session goes back to an earlier point, and by `restart`. */

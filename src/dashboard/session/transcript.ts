@@ -121,10 +121,7 @@ export class Transcript {
     }
   }
 
-  /**
-   * Keeps the remaining drafts as final entries, since no record will replace them. An interrupted reply is one such
-   * draft.
-   */
+  /** Makes the remaining drafts final, since no record will replace them. An interrupted reply is such a draft. */
   settle(): void {
     this.#endStream();
     this.#drafts.clear();

@@ -1,6 +1,4 @@
-/**
- * Tracks the commands that are still running after their calls have returned, so that the user can see and stop them.
- */
+/** Tracks the commands that still run after their calls have returned, so that the user can see and stop them. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { signalGroup } from "../../base/programs.ts";
 import type { CommandJob } from "../protocol.ts";

@@ -112,10 +112,7 @@ function detailOf({ endpoint, keyVariable, profile }: GatewayKind): string {
   return endpoint ? withoutQuery(endpoint).replace(/^https:\/\/([^/]+).*/, "$1") : profile ? "your own address" : "";
 }
 
-/**
- * Asks only for what is unknown: not for a vendor's address, nor for a key in the environment. If the check then fails,
- * the user can change both.
- */
+/** Asks neither for a vendor's address nor for a key in the environment. A failed check lets the user change both. */
 async function firstDraft(ui: CommandContext, kind: GatewayKind): Promise<GatewayDraft | undefined> {
   const { endpoint, profile, keyVariable } = kind;
   const ready = endpoint && keyVariable && attempt(() => draftOf(ui, kind, endpoint, ""));

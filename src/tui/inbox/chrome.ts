@@ -13,9 +13,7 @@ import { rule } from "../view/panels.ts";
 export type Hint = Parameters<typeof hints>[1][number];
 
 const maxMessageRows = 5;
-/**
- * After a letter that has no function, letters and Enter are ignored as stray text until typing pauses for this long.
- */
+/** After an unknown letter, letters and Enter are ignored as stray text until typing pauses for this long. */
 const typingPauseMs = 1000;
 
 export const noName = "(no name)";

@@ -31,10 +31,7 @@ class InboxScreen implements Screen {
   #content: InboxContent | undefined;
   /** The first of two proposals that are to be compared. */
   #marked: Listed | undefined;
-  /**
-   * The previews by commit. Only one is read at a time, so that scrolling through the list does not start many
-   * processes.
-   */
+  /** The previews by commit. Only one is read at a time, so that scrolling does not start many processes. */
   readonly #previews = new Map<string, Preview | undefined>();
   #isPreviewing = false;
 
@@ -98,9 +95,7 @@ class InboxScreen implements Screen {
     return { rows: [...head, ...filled(body, room), ...details, ...foot].slice(0, height) };
   }
 
-  /**
-   * Returns the preview, and starts reading it if it is missing. A read error shows only when the proposal is opened.
-   */
+  /** Returns the preview, or starts reading it. A read error is shown only when the proposal is opened. */
   #previewOf(proposal: Listed | undefined): Preview | undefined {
     if (proposal && !this.#previews.has(proposal.commit) && !this.#isPreviewing) {
       this.#isPreviewing = true;

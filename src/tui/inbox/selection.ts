@@ -8,9 +8,7 @@ const steps: Partial<Record<Action | "j" | "k", number>> = {
   ...{ pageUp: -10, pageDown: 10, home: Number.NEGATIVE_INFINITY, end: Number.POSITIVE_INFINITY },
 };
 
-/**
- * A grouped list that is updated in the background. The selection follows its item, so a key never acts on another one.
- */
+/** A grouped list that updates itself. The selection follows its item, so that a key never acts on another one. */
 export class Selection<Item extends { key: string; group: string }> {
   items: readonly Item[] = [];
   #index = 0;

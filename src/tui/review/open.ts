@@ -14,9 +14,7 @@ import { Source, type Stored } from "./source.ts";
 import { Steps } from "./steps.ts";
 import { type Layout, layOut } from "./view.ts";
 
-/**
- * After a letter that has no function, letters and Enter are ignored as stray text until typing pauses for this long.
- */
+/** After an unknown letter, letters and Enter are ignored as stray text until typing pauses for this long. */
 const typingPauseMs = 1000;
 
 const helpRows = (key: (action: Action) => string): PageRow[] => [

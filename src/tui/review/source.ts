@@ -29,10 +29,7 @@ export class Source {
     return [commit, applied, jobs.runningPrompt, state.working, interactive.comments.length];
   }
 
-  /**
-   * Whether the diff should be read again. It is false while the reviewer edits or selects, so that the lines do not
-   * move.
-   */
+  /** Whether to read the diff again. It is false while the reviewer edits or selects, so that no line moves. */
   get isOutdated(): boolean {
     const { editing, anchor, doing } = this.review;
     if (this.stored || this.#isQueued || editing || doing || anchor !== undefined) return false;

@@ -2,10 +2,7 @@ import { type ComponentType, type ReactNode, useEffect, useState } from "react";
 import { whenReachable } from "../connection.ts";
 import { Loading } from "../ui/index.ts";
 
-/**
- * Loads a view on demand. React's `lazy` would delay the view and its first request by 300 ms after showing its
- * fallback.
- */
+/** Loads a view on demand. React's `lazy` would delay it by 300 ms after showing its fallback. */
 export function onDemand<Props extends object>(
   load: () => Promise<{ default: ComponentType<Props> }>,
 ): ComponentType<Props> {

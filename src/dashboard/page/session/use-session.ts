@@ -12,10 +12,7 @@ export const sessionApi = (session: string): string => `/api/sessions/${encodeUR
 const isSettled = (entry: Entry): boolean =>
   entry.kind !== "call" || entry.state === "done" || entry.state === "failed";
 
-/**
- * Applies an update. Earlier entries are kept if a snapshot continues them, so the reader's place survives a
- * reconnection.
- */
+/** Applies an update. Earlier entries stay if a snapshot continues them, so a reconnection keeps the reader's place. */
 function updated(old: Shown | undefined, { isSnapshot, from, entries, state }: SessionUpdate): Shown | undefined {
   const newest = state ?? old?.state;
   if (!newest) return old;
