@@ -7,7 +7,7 @@ import { hasRealParents } from "../workspace/folders.ts";
 import { worktreeGit } from "../workspace/private-git.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
-import { mayContainPaths, yarnMap } from "./repoint.ts";
+import { mayContainPaths, replacer, yarnMap } from "./repoint.ts";
 
 /** Returns the watched files that have changed or are gone. Nothing may be running in the worktree. */
 export type Watch = () => Promise<GitPath[]>;
@@ -28,13 +28,15 @@ const filesIn = (records: readonly string[]): GitPath[] =>
     .map(pathOf)
     .filter((path) => !toolCache.test(path) && !installerRecord.test(path));
 
-export function digestOf(root: string, path: GitPath): string | undefined {
+/** With `rewrite`, it is the digest that a file would have after that change to its text. */
+export function digestOf(root: string, path: GitPath, rewrite?: (text: string) => string): string | undefined {
   const file = onDisk(root, path);
   try {
     const stats = lstatSync(file);
     if (stats.isSymbolicLink()) return `link ${readlinkSync(file, "latin1")}`;
     if (!stats.isFile() || stats.size > maxDigestBytes) return undefined;
-    return `${stats.mode & 0o100} ${createHash("sha256").update(readFileSync(file)).digest("base64")}`;
+    const bytes = rewrite ? rewrite(readFileSync(file, "utf8")) : readFileSync(file);
+    return `${stats.mode & 0o100} ${createHash("sha256").update(bytes).digest("base64")}`;
   } catch {
     return undefined;
   }
@@ -69,7 +71,11 @@ export async function watchFiles(
     const rewritten = new Set(filesIn(gained));
     const isSame = (path: GitPath): boolean => {
       const now = rewritten.has(path) && digestOf(slot.tree, path);
-      return !!now && now === (digests.has(path) ? digests.get(path) : lent && digestOf(lent.checkout, path));
+      if (!now || digests.has(path) || !lent) return !!now && now === digests.get(path);
+      if (now === digestOf(lent.checkout, path)) return true;
+      // Where the worktree has a path of its own, an installer writes that one in place of the checkout's.
+      const moved = replacer([[lent.checkout, slot.tree]]);
+      return mayContainPaths.test(`/${path}`) && now === digestOf(lent.checkout, path, moved);
     };
     return filesIn(lost)
       .filter((path) => !isSame(path))

@@ -150,6 +150,17 @@ test("what an installer records when it builds a Python project again is no unde
   expect((await w.run(script, { args: ["--verify", "true"] })).result.verify.undelivered).toEqual(code);
 });
 
+test.each(linuxTiers)(
+  "in the %s tier, an editable install that is made again is no undelivered change",
+  async (tier) => {
+    const w = await world({ files: { ".gitignore": ".venv\n" }, env: { PROFFER_SANDBOX: tier } });
+    const [same, other] = ["same", "other"].map((name) => `.venv/lib/python3.12/site-packages/${name}.pth`);
+    w.write({ ".venv/pyvenv.cfg": "", [same]: `${w.repo}/src\n`, [other]: `${w.repo}/src\n` });
+    const script = [bash(`echo "$PWD/src" >${same} && echo "$PWD/lib" >${other} && echo b >b`), done()];
+    expect((await w.run(script, { args: ["--verify", "true"] })).result.verify.undelivered).toEqual([other]);
+  },
+);
+
 test("apply names the install command of the package manager that is in use", async () => {
   const w = await world({ files: { "pnpm-lock.yaml": "", "web/package.json": "{}", "my api/uv.lock": "" } });
   const commandsFor = (...paths) => installCommands(w.repo, paths);
