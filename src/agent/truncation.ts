@@ -45,7 +45,8 @@ export class TruncationWatch {
   resume(messages: readonly Message[], model: string): void {
     const at = messages.findLastIndex(({ role }) => role === "assistant");
     const reply = messages[at];
-    if (reply?.role !== "assistant" || reply.model !== model) return;
+    // Another agent's count is the sum of a whole prompt's requests, and includes a system prompt of its own.
+    if (reply?.role !== "assistant" || reply.model !== model || reply.agent) return;
     this.#last = { messages: at, tokens: inputTokens(reply.usage) };
     this.#mostTokens = this.#last.tokens;
   }

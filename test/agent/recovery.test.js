@@ -114,6 +114,18 @@ test("a cut is also noticed in the first request of a resumed session", async ()
   expect(noticesOf(run)).toMatch(/dropped part of the conversation.*within 4096 tokens/);
 });
 
+test("another agent's count of tokens is not taken for that of the last request", async () => {
+  const user = { role: "user", content: [{ type: "text", text: "Other words. ".repeat(100) }] };
+  const usage = { input: 25_000, output: 5, cache_read: 0, cache_write: 0 };
+  const shownAfter = (author) => {
+    const messages = [user, { role: "assistant", model: "same", content: [], usage, ...author }, user];
+    const watch = new TruncationWatch();
+    watch.resume(messages, "same");
+    return watch.windowShownBy({ system: "Rules.", messages }, 3000);
+  };
+  expect([await shownAfter({}), await shownAfter({ agent: { engine: "claude" } })]).toEqual([25_000, undefined]);
+});
+
 test("a connection that the server closed after the last reply costs no retry", async () => {
   const w = await world();
   const run = await w.run([bash("true"), { respond: (response) => response.socket.destroy() }, done()]);
