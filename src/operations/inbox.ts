@@ -41,6 +41,8 @@ export interface Preview {
 export interface InboxOptions extends Place {
   /** Finds the live sessions of all repositories. Their sockets belong to the front ends, which supply this. */
   liveSessions(): Promise<LiveSession[]>;
+  /** Lists the proposals. By default all are judged by the checkout at `cwd`. */
+  list?(place: Place): Promise<Listed[]>;
 }
 
 const intervalMs = 1000;
@@ -93,7 +95,7 @@ export class Inbox {
     const refs = [...(await readRefs(git, ["refs/proffer/"]))].join();
     const startedAt = Date.now();
     if (this.#listed?.refs === refs && startedAt < this.#listed.until) return this.#listed.proposals;
-    const all = await listProposals(this.options);
+    const all = await (this.options.list ?? listProposals)(this.options);
     const proposals = [...all.filter((one) => !isSettled(one)), ...all.filter(isSettled)];
     this.#listed = { refs, proposals, until: Date.now() + Math.max(trustedMs, (Date.now() - startedAt) / maxShare) };
     return proposals;

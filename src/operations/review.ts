@@ -20,12 +20,13 @@ import { type FileDiff, splitPatch } from "../proposal/file-diffs.ts";
 import { type Flag, flagChanges } from "../proposal/flags.ts";
 import { type ChangedFile, divide } from "../proposal/hunks.ts";
 import { descriptionOf, exactCommitOf, trailerOf, verificationIn } from "../proposal/message.ts";
-import { allProposals, checkoutMark, keptBy, type ProposalHead, pickProposal } from "../proposal/refs.ts";
+import { allProposals, keptBy, type ProposalHead, pickProposal } from "../proposal/refs.ts";
 import { readProposal, type StoredProposal } from "../proposal/stored.ts";
 import type { Verification } from "../proposal/verification.ts";
 import { nameOf } from "../sessions/proposal-history.ts";
 import type { Context } from "../settings/context.ts";
 import { maxDiffBytes } from "./diffs.ts";
+import { ownCheckout } from "./own-checkouts.ts";
 import { type EarlierVersion, pastOf } from "./proposal-past.ts";
 import { describe, type Listed, type Place } from "./proposals.ts";
 
@@ -100,13 +101,8 @@ async function find({ cwd, env }: Place, ref: string) {
 
 export async function standingOf(place: Place, ref: string): Promise<Standing> {
   const { repository, all, head, rivals } = await find(place, ref);
-  const { git, commonDir } = repository;
-  const isItsOwn = (root: string): boolean =>
-    checkoutMark({ root, commonDir }) === (trailerOf(head.message, "Checkout") ?? null);
-  const listing = isItsOwn(repository.root) ? "" : await git.text(["worktree", "list", "--porcelain"]);
-  const present = listing.split("\n\n").filter((entry) => !/^(prunable|bare)/m.test(entry));
-  const root = present.flatMap((entry) => /^worktree (.*)/.exec(entry)?.[1] ?? []).find(isItsOwn);
-  const checkout = root ? await openRepository(root, place.env) : repository;
+  const { git } = repository;
+  const checkout = await ownCheckout(repository, head);
   const [listed] = (await describe(checkout, [head], all)) as [Listed];
   const { changes = [] } = listed.state === "conflicts" ? await readProposal(git, head) : {};
   const obstacles = attempt(() => planApply(checkoutOf(checkout), changes).obstacles) ?? [];

@@ -67,6 +67,22 @@ test("every session is in the group of its state, whoever started it, and moves 
   expect(await fitsWindow(page)).toBe(true);
 });
 
+test("a linked worktree's proposal is judged by that checkout, where it would be applied", async () => {
+  const w = await world();
+  const linked = `${w.dir}/linked`;
+  w.git("worktree", "add", "-q", linked);
+  w.write({ [`${linked}/a.txt`]: "only in the linked checkout\n" });
+  await w.run([bash("echo more >> a.txt"), done("Extend a")], { cwd: linked });
+  const page = await openPage(await startDashboard(w));
+  const row = rowIn(page, "Ready for review", "Extend a");
+  expect(await row.textContent()).not.toMatch(/conflict/i);
+  w.write({ [`${linked}/a.txt`]: "rewritten\n" });
+  await row.getByText(/conflict/i).waitFor();
+  w.write({ [`${linked}/a.txt`]: "only in the linked checkout\n" });
+  await w.proffer(["apply", "last"], { cwd: linked });
+  await row.waitFor({ state: "detached" });
+});
+
 test("a task starts with the model, verify command and attempts of the form, and a refusal keeps its text", async () => {
   const w = await world();
   const models = new Set();

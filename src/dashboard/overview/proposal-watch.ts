@@ -3,6 +3,7 @@ import type { Env } from "../../base/programs.ts";
 import { readRefs } from "../../git/refs.ts";
 import { storeOf } from "../../git/repository.ts";
 import { Inbox } from "../../operations/inbox.ts";
+import { listInOwnCheckouts } from "../../operations/own-checkouts.ts";
 import type { Listed } from "../../operations/proposals.ts";
 import { lostRef } from "../../proposal/refs.ts";
 import type { Project } from "../projects.ts";
@@ -22,7 +23,7 @@ export class ProposalWatch {
     private readonly project: Project,
     private readonly env: Env,
   ) {
-    this.#inbox = new Inbox({ cwd: project.root, env, liveSessions: async () => [] });
+    this.#inbox = new Inbox({ cwd: project.root, env, liveSessions: async () => [], list: listInOwnCheckouts });
   }
 
   /** Lists them again, unless that was done within `trustedMs`. It never rejects. */
