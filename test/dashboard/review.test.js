@@ -159,6 +159,7 @@ test("picked files and hunks are applied, undone, merged, committed and dropped"
   await button("Apply picked").last().click();
   await button("Apply", dialog).click();
   await see("Applied in part");
+  expect((await page.locator("main").textContent()).match(/Left out, in whole/g)).toHaveLength(1);
   expect(w.read("a.js")).toBe(numbered(40).replace('line30 = "old"', 'line30 = "new"'));
   expect([w.exists("old.txt"), w.exists("new.txt"), w.read("b.txt")]).toEqual([false, true, "one\n"]);
   expect(statSync(w.path("a.js")).mode & 0o111).toBe(0);

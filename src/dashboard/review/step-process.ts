@@ -23,9 +23,8 @@ async function outcomeOf({ step, ref, commit, context: { cwd, env } }: Order): P
   const exactly = { ...place, ref, expectCommit: commit };
   if (step.kind === "apply") {
     const applied = await applyProposal({ ...exactly, ...step, commit: step.andCommit });
-    const { outcome, files, merged, rejected, install } = applied;
+    const { outcome, files, merged, install } = applied;
     if (merged.length > 0) notices.push(`Merged with your edits: ${someOf(merged)}.`);
-    if (rejected) notices.push(`Left out, in whole or in part: ${someOf(rejected)}.`);
     if (install) notices.push(installAdvice(install));
     const text = outcome === "applied" ? `Applied ${count(files, "file")} to your checkout.` : "It is applied already.";
     return { text: applied.commit ? `${text} Committed as ${applied.commit.slice(0, 12)}.` : text, notices };
