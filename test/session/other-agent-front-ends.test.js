@@ -1,6 +1,7 @@
+import { createRequire } from "node:module";
 import { expect, test } from "vitest";
 import { peerOn } from "../control/served.js";
-import { until, world } from "../support/index.js";
+import { bash, done, until, world } from "../support/index.js";
 import { installAgent, report, steps } from "../support/scripted-agent.js";
 import { open } from "../tui/harness.js";
 
@@ -72,6 +73,48 @@ test("the UI needs no model of its own, also when it resumes, and says what the 
   const second = open(w, ["--continue", writes("c.txt")]);
   await second.settles("Proposal 2 files");
   await open(w, ["--with", agent, "--no-run"]).sees("--no-run cannot apply");
+});
+
+test("/background uses the agent and the check that the session remembers", async () => {
+  const w = await world();
+  await w.run([], { task: writes("b.txt"), args: ["--with", installAgent(w), "--verify", "test -f a.txt"] });
+  const t = open(w, ["agent", "--continue"]);
+  await t.settles("Proposal 1 file");
+  t.type(`\x1b[200~/background ${writes("c.txt")}\x1b[201~`);
+  t.type("\r");
+  await t.sees(/ended\s+with\s+a\s+proposal/);
+  const { stdout } = await w.proffer(["show", "last"]);
+  expect(stdout).toMatch(/Add c\.txt.*Proffer-Engine: scripted.*Proffer-Verify: passed: test -f a\.txt/s);
+});
+
+test("resolve hands the conflicts of a proposal, or of a stopped merge, to the agent", async () => {
+  const w = await world();
+  const agent = installAgent(w, { keepsModel: true });
+  const merge = steps([{ run: "grep -q '^<<<<<<<' a.txt && echo both > a.txt" }, report("Join both")]);
+  const resolved = async (...ref) => {
+    const { status, stderr } = await w.proffer(["resolve", ...ref, merge, "--with", agent, "--apply"]);
+    expect(status, stderr).toBe(0);
+    expect(w.read("a.txt")).toBe("both\n");
+  };
+  await w.run([bash("echo theirs > a.txt"), done()]);
+  w.write({ "a.txt": "mine\n" });
+  await resolved("last");
+  w.sh("git config user.name Tester; git config user.email tester@example.com; git commit -qam both");
+  w.sh("git checkout -qb side HEAD^; echo side > a.txt; git commit -qam side; git merge - || true");
+  await resolved();
+  expect(w.gateway.requests).toHaveLength(2);
+});
+
+test("the library hands a task, and its follow-ups, to the agent", async () => {
+  const w = await world();
+  const agent = installAgent(w);
+  const { run, openSession } = createRequire(import.meta.url)("proffer");
+  const place = { cwd: w.repo, env: w.env };
+  const first = await run({ ...place, task: writes("b.txt"), with: agent });
+  const session = await openSession({ ...place, resume: first.session_id });
+  const second = await session.prompt(writes("c.txt")).finally(() => session.close());
+  expect(second.stat).toMatch(/b\.txt.*c\.txt/s);
+  expect(w.gateway.requests).toEqual([]);
 });
 
 test("proffer mcp hands its tasks to the agent", async () => {

@@ -184,7 +184,7 @@ test("/review turns findings into comments, and /resolve mends a proposal that c
   await press(t, "]x", "Delete this comment?");
   w.write({ "a.txt": "theirs\n" });
   await press(t, "\ra\r", "Merge the proposal with your edits?");
-  await press(t, keys.enter, "conflicts");
+  await press(t, keys.enter, /conflicts\.\s+\/resolve has/);
   t.type("q/resolve\r");
   await t.settles("Join both");
   t.type("/apply\rAnd now?\r");

@@ -1,6 +1,9 @@
 /** `/background TASK`: another run, in a process of its own. */
 import { count, oneLine } from "../../base/text.ts";
 import { type DetachedRun, startDetached } from "../../headless/detached.ts";
+import type { InteractiveSession } from "../../session/interactive-session.ts";
+import { recall } from "../../session/remembered-settings.ts";
+import type { Context } from "../../settings/context.ts";
 import type { BackgroundRun, CommandContext } from "../command-context.ts";
 import { returnToEditor } from "../input/editor.ts";
 import { tell } from "../transcript.ts";
@@ -35,6 +38,14 @@ function tellOfEnd(
   }
 }
 
+/** The new run gets the agent and the `--verify` command that the session has, even if it only remembers them. */
+function contextOfSession({ context, session, otherAgent, plan }: InteractiveSession): Context {
+  const settings = { ...context.settings, with: otherAgent, ...(plan !== "off" && { readOnly: true }) };
+  const { verify, record } = recall(session?.history.records ?? [], { ...context, settings });
+  const check = record.verify === null ? { noVerify: true } : record.verify && verify ? { verify } : {};
+  return { ...context, settings, given: { ...context.given, with: otherAgent, ...check } };
+}
+
 export async function startInBackground(ui: CommandContext, task: string): Promise<void> {
   const { state, interactive, presenter } = ui;
   const typed = `/background ${task}`;
@@ -42,8 +53,7 @@ export async function startInBackground(ui: CommandContext, task: string): Promi
   interactive.refreshRules();
   const name = oneLine(interactive.redactor.text(task).slice(0, 1000), 60);
   const { context, plan } = interactive;
-  const settings = { ...context.settings, ...(plan !== "off" && { readOnly: true }) };
-  const { started, ended } = startDetached(task, { ...context, settings });
+  const { started, ended } = startDetached(task, contextOfSession(interactive));
   const run: BackgroundRun = { name };
   ui.backgroundRuns.add(run);
   const known = started.then(async (id) => {
@@ -66,13 +76,13 @@ export async function startInBackground(ui: CommandContext, task: string): Promi
   }
   const limits = [
     plan !== "off" && "It only reads, since plan mode is on.",
-    settings.approve && "Nobody can approve its calls, so those that need it are denied.",
+    context.settings.approve && "Nobody can approve its calls, so those that need it are denied.",
   ];
   const hint = ["/proposals shows it. It goes on if you leave.", ...limits].filter(Boolean).join(" ");
   tell(state, `Started “${name}” in the background.`, "muted", hint);
   presenter.refresh();
   const ending = await ended;
   ui.backgroundRuns.delete(run);
-  tellOfEnd(ui, name, settings.noSession ? undefined : run.id, ending);
+  tellOfEnd(ui, name, context.settings.noSession ? undefined : run.id, ending);
   if (!ui.leaving && ending.result?.status !== "cancelled") ui.callUser(`The background run “${name}” has ended.`);
 }

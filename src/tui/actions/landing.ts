@@ -22,6 +22,13 @@ export interface LandingStyle {
 export const offersMerge = (error: unknown): error is ProfferError =>
   error instanceof ProfferError && error.hint.includes("--3way");
 
+/** `proffer resolve` is refused while the UI has the proposal's session open, so the hint names `/resolve` instead. */
+function withOwnResolve(error: unknown): unknown {
+  const command = /`proffer resolve \w+`/;
+  if (!(error instanceof ProfferError && command.test(error.hint))) return error;
+  return new ProfferError("refused", error.message, error.hint.replace(command, "/resolve"));
+}
+
 /** Returns the outcome in words, as does `publish`. */
 export async function land(
   { state, interactive }: CommandContext,
@@ -30,7 +37,16 @@ export async function land(
   signal: AbortSignal,
 ): Promise<string> {
   const notify = (message: string): void => tell(state, message, "warning");
-  const applied = await applyProposal({ ...interactive.context, ...style, ref, expectCommit: commit, signal, notify });
+  const applied = await applyProposal({
+    ...interactive.context,
+    ...style,
+    ref,
+    expectCommit: commit,
+    signal,
+    notify,
+  }).catch((error: unknown) => {
+    throw ref === interactive.proposal?.ref ? withOwnResolve(error) : error;
+  });
   const merged = applied.merged.length > 0 ? ` Merged with your edits: ${someOf(applied.merged)}.` : "";
   const isNew = applied.outcome !== "already-applied";
   const outcome = [
