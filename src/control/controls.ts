@@ -12,6 +12,8 @@ export interface Extras {
   attachments?: UserContent[];
   /** The prompt's questions wait for an answer even while no client is connected. */
   holdsQuestions?: boolean;
+  /** The user's latest edits are merged into the agent's files before the prompt starts. */
+  sync?: boolean;
 }
 
 /** What a front end lets the clients of its host see and do. A client that asks for a missing method gets an error. */

@@ -41,6 +41,7 @@ const prompt = {
   wait: toggle,
   images: z.array(z.int()).max(maxImages).default([]),
   hold_questions: toggle,
+  sync: toggle,
 };
 
 /** Returns the host's controls if they have this method, and otherwise throws an error that says what works instead. */
@@ -56,13 +57,13 @@ function controlsWith<Name extends keyof Controls>(
 
 const methods: Record<keyof Answers, Method> = {
   status: method({}, (_, host) => host.status),
-  send: method(prompt, ({ text, source, wait, images, hold_questions }, host, { uploads }) => {
-    const extras = { attachments: uploads.take(images), holdsQuestions: hold_questions };
+  send: method(prompt, ({ text, source, wait, images, hold_questions, sync }, host, { uploads }) => {
+    const extras = { attachments: uploads.take(images), holdsQuestions: hold_questions, sync };
     const { finished, ...sent } = controlsWith("send", host).send({ task: text, source, ...extras });
     return wait ? finished : sent;
   }),
-  steer: method(prompt, ({ text, source, wait, images, hold_questions }, host, { uploads }) => {
-    const extras = { attachments: uploads.take(images), holdsQuestions: hold_questions };
+  steer: method(prompt, ({ text, source, wait, images, hold_questions, sync }, host, { uploads }) => {
+    const extras = { attachments: uploads.take(images), holdsQuestions: hold_questions, sync };
     if (!text.trim()) throw new ProfferError("usage", "The steering message is empty.", "Say what to do.");
     const { finished, ...steered } = host.controls.steer(text, source, extras);
     inBackground(finished);

@@ -1,23 +1,21 @@
 /** Starts and resumes sessions. All else that the dashboard does to one goes over the control protocol. */
 
-import * as z from "zod";
 import { isPlanning } from "../agent/plan.ts";
 import { withTimeout } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
-import { byteSize, oneLine } from "../base/text.ts";
+import { byteSize } from "../base/text.ts";
 import { Client } from "../control/client.ts";
 import { connectTo } from "../control/sockets.ts";
 import { mainCheckoutOf } from "../git/repository.ts";
 import { maxLineBytes } from "../rpc/json-rpc.ts";
 import { hasRivals } from "../session/engines/entrants.ts";
-import { limitsFrom } from "../session/remembered-settings.ts";
-import { branchTo, lastAgentRun, messagesIn, readRecords } from "../sessions/reader.ts";
+import { flagsToResume } from "../session/repeated-flags.ts";
+import { branchTo, messagesIn, readRecords } from "../sessions/reader.ts";
 import { checkoutOf, findSession } from "../sessions/store.ts";
 import { type Context, loadContext } from "../settings/context.ts";
 import { flagLayer } from "../settings/layers.ts";
 import { isCheckout, type Projects } from "./projects.ts";
 import { startSessionProcess } from "./session-process.ts";
-import { StateFile } from "./state-file.ts";
 
 export interface NewTask {
   task: string;
@@ -27,23 +25,20 @@ export interface NewTask {
   attempts?: number;
 }
 
-/** A session does not remember its model, and one that was chosen here should last past an idle time. */
-const choices = z.looseObject({ models: z.array(z.object({ session_id: z.string(), model: z.string() })).default([]) });
-const keptChoices = 1000;
+/** The parameters of a message from the page. As in the terminal UI, it is about the user's files as they are now. */
+export const followUp = { source: "user", hold_questions: true, sync: true };
+
 /** A host that is suspended accepts a connection and never answers. */
 const patienceMs = 30_000;
 
 export class Sessions {
   readonly #resuming = new Map<string, Promise<void>>();
-  readonly #choices: StateFile<z.infer<typeof choices>>;
 
   constructor(
     private readonly context: Context,
     private readonly data: string,
     private readonly projects: Projects,
-  ) {
-    this.#choices = new StateFile(data, "models.json", choices, context.env);
-  }
+  ) {}
 
   async start(projectId: string, { task, ...chosen }: NewTask): Promise<{ session_id: string }> {
     if (!task.trim()) throw new ProfferError("usage", "The task is empty.", "Say what to do.");
@@ -58,11 +53,6 @@ export class Sessions {
     const contest = hasRivals({ ...loadContext(given, cwd, env), origin: { kind: "new" } }) ? task : undefined;
     const session_id = await startSessionProcess({ cwd, given, contest }, env);
     if (contest === undefined) await this.#sendFirst(session_id, task);
-    const { model } = given;
-    if (model)
-      await this.#choices.update((content) => {
-        content.models = [...content.models, { session_id, model }].slice(-keptChoices);
-      });
     return { session_id };
   }
 
@@ -104,7 +94,7 @@ export class Sessions {
     return false;
   }
 
-  /** The session keeps the flags that limited its last run, so that a message from the page loosens nothing. */
+  /** The session keeps the flags of its last run, so that a message from the page loosens nothing. */
   async #resume(id: string): Promise<void> {
     if (await this.#isHosted(id)) return;
     const session = findSession(this.data, id);
@@ -119,16 +109,7 @@ export class Sessions {
       const message = "The session was left in plan mode, and a message from here would let it edit and run commands.";
       throw new ProfferError("refused", message, `Go on with it in the terminal: proffer --resume ${session.id}`);
     }
-    const { model } = this.#choices.read().models.findLast(({ session_id }) => session_id === session.id) ?? {};
-    const given = { ...limitsFrom(records), ...(model && { model }) };
-    // The flags that chose a gateway are not stored, and a conversation with a local model must not go to a hosted one.
-    const last = lastAgentRun(records);
-    const next = loadContext(given, cwd, this.context.env).settings.model;
-    if (last && !last.engine && next && next !== last.model) {
-      const message = `The session ran on ${oneLine(last.model, 80)}, and a message from here would send it to ${oneLine(next, 80)}.`;
-      const hint = `Go on with it in the terminal, with the flags for the model that you want: proffer --resume ${session.id}`;
-      throw new ProfferError("refused", message, hint);
-    }
+    const given = flagsToResume(session.id, records, { cwd, env: this.context.env });
     await startSessionProcess({ cwd, given, resume: session.id }, this.context.env);
   }
 }

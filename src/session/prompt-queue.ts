@@ -13,7 +13,7 @@ export interface Queued {
 
 export type QueueEvent = Queued & { type: `prompt_${Step}` };
 
-interface PromptRequest extends Pick<Prompt, "task" | "attachments" | "source"> {
+interface PromptRequest extends Pick<Prompt, "task" | "attachments" | "source" | "sync"> {
   /** Cancels this prompt alone, whether it waits or runs. */
   signal?: AbortSignal;
   onStart?(): void;
@@ -33,7 +33,7 @@ export class PromptQueue extends Queue<Queued> {
   }
 
   /** A prompt that is dropped before it starts has a `cancelled` result that names only its session. */
-  send({ task, attachments, source = "user", signal, onStart }: PromptRequest): {
+  send({ task, attachments, source = "user", sync, signal, onStart }: PromptRequest): {
     id: number;
     result: Promise<RunResult>;
   } {
@@ -44,7 +44,7 @@ export class PromptQueue extends Queue<Queued> {
     const prompt: Queued = { prompt_id: ++this.#lastId, source, text: task };
     const work = (signal: AbortSignal): Promise<RunResult> => {
       onStart?.();
-      return this.session.prompt({ task, attachments, source, signal });
+      return this.session.prompt({ task, attachments, source, sync, signal });
     };
     const dropped = { ...blankResult(exitCodes.cancelled), session_id: this.session.id };
     return { id: prompt.prompt_id, result: this.add(prompt, work, signal).then((ended) => ended ?? dropped) };

@@ -3,9 +3,8 @@ import { ProfferError } from "../base/errors.ts";
 import { shellWord } from "../base/text.ts";
 import type { RunStart, SessionRecord } from "../sessions/records.ts";
 import type { Context } from "../settings/context.ts";
-import { flagLayer } from "../settings/layers.ts";
 import type { Settings } from "../settings/settings.ts";
-import { allSettings, flagName, type Layer } from "../settings/table.ts";
+import { flagName } from "../settings/table.ts";
 
 export interface Remembered {
   /** The command to run after each prompt. */
@@ -30,18 +29,6 @@ export function limitingFlags({ noNetwork, noRun, readOnly, base, ...settings }:
   return [...flags, ...choices, ...limits, base && `--base ${shellWord(base)}`].filter(
     (flag) => typeof flag === "string",
   );
-}
-
-/** The reverse of `limitingFlags`, for the session's last run. */
-export function limitsFrom(records: readonly SessionRecord[]): Layer {
-  const flags = records.findLast((record) => record.type === "run")?.flags ?? [];
-  const values = flags.map((flag) => {
-    const [, name, word] = /^--(\S+)(?: (.*))?$/s.exec(flag) ?? [];
-    const value = word?.replace(/^'(.*)'$/s, "$1").replaceAll("'\\''", "'") ?? true;
-    return [name, name === flagName("allowHosts") ? [value] : value];
-  });
-  const names = allSettings.map(([name]) => name);
-  return flagLayer(Object.fromEntries(values), names);
 }
 
 /**

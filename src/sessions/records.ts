@@ -70,6 +70,10 @@ export const recordSchema = z.lazy(() =>
       verify: z.string().nullable().optional(),
       /** The flags that limited the run, such as `--no-network`. */
       flags: z.array(z.string()).optional(),
+      /** The caller's own choice of model, gateway and budget, under the names of the settings. */
+      given: z.record(z.string(), z.unknown()).optional(),
+      /** The endpoint of proffer's own loop without its query, or the name of an extension's provider. */
+      gateway: z.string().optional(),
       /** The issue or pull request that the session works on. */
       source: z.string().optional(),
       /** The head of that pull request, from which the session's later runs start too. */

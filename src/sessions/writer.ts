@@ -8,7 +8,7 @@ import {
   rmSync,
   utimesSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { messageOf, ProfferError } from "../base/errors.ts";
 import { ifPresent, writeAtomically } from "../base/files.ts";
 import { Lock } from "../base/lock.ts";
@@ -35,6 +35,15 @@ function redacted(message: Message, redactor: Redactor): Message {
   return { ...message, content };
 }
 
+function inUse(id: string): ProfferError {
+  const hint = [
+    "If it is open in the terminal UI, go on there.",
+    `Otherwise \`proffer agent quit ${id}\` saves its work and ends that process, also one that the dashboard started.`,
+    `To leave it running, branch off with --fork ${id}.`,
+  ];
+  return new ProfferError("usage", `The session is in use by another process: ${id}`, hint.join(" "));
+}
+
 /** A session's records, and the one process that may add to them. Without a file they are kept only in memory. */
 export class SessionWriter {
   #file: { path: string; fd: number; lock: Lock } | undefined;
@@ -54,8 +63,7 @@ export class SessionWriter {
     // The previous writer may still be exiting.
     const lock = await Lock.take(path, env, 200);
     try {
-      const hint = "Wait for it to end, or branch off with --fork ID.";
-      if (!lock) throw new ProfferError("usage", `The session is in use by another process: ${path}`, hint);
+      if (!lock) throw inUse(basename(path, ".jsonl"));
       const position = { bytes: 0, lines: 0 };
       this.records = await readRecords(path, position);
       ftruncateSync(fd, position.bytes);
@@ -109,7 +117,10 @@ export class SessionWriter {
     if (record.type === "message") return { ...record, message: redacted(record.message, this.redactor) };
     if (record.type === "context") return { ...record, summary: this.redactor.text(record.summary) };
     if (record.type !== "run") return record;
-    return { ...record, ...this.redactor.data({ verify: record.verify, with: record.with }) };
+    return {
+      ...record,
+      ...this.redactor.data({ verify: record.verify, with: record.with, given: record.given, gateway: record.gateway }),
+    };
   }
 }
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { bash, call, done, say, until, world } from "../support/index.js";
+import { bash, call, done, gateway, say, until, world } from "../support/index.js";
 import { installAgent, report, steps } from "../support/scripted-agent.js";
+import { open } from "../tui/harness.js";
 import { openPage, startDashboard } from "./support.js";
 
 async function starter(dashboard) {
@@ -59,6 +60,82 @@ test("a session is resumed in its own checkout, under the flags that limited it"
   expect((await statusOf(w, result.session_id)).resume_arguments).toMatch(
     /--no-run --allow-host '\*\.example\.com.*example\.org.*' --max-processes 50/,
   );
+});
+
+test("a session is resumed at the gateway and model of its flags, and within their budget", async () => {
+  const w = await world();
+  const local = await gateway([say("Hello."), bash("true"), say("Out of turns.")]);
+  const args = ["--endpoint", local.endpoint, "--model", "on-this-machine", "--max-turns", "1"];
+  const { result } = await w.run([], { args });
+  await send(await startDashboard(w), result.session_id, "More");
+  const ended = await until(async () => (await statusOf(w, result.session_id)).last_result);
+  expect(ended.exit_code).toBe(5);
+  expect(local.requests.map(({ body }) => body.model)).toEqual(Array(3).fill("on-this-machine"));
+  expect(w.gateway.requests).toEqual([]);
+});
+
+test("a session that variables sent elsewhere, or whose endpoint held a secret, is not resumed", async () => {
+  const w = await world();
+  const local = await gateway(() => say("Hello."));
+  const dashboard = await startDashboard(w);
+  const cases = [
+    [{ env: { PROFFER_MODEL: "on-this-machine" } }, "ran on on-this-machine"],
+    [{ env: { PROFFER_ENDPOINT: local.endpoint } }, `ran on ${local.endpoint}`],
+    [{ args: ["--endpoint", `${local.endpoint}?api_key=dummy-in-the-query`] }, "held a secret"],
+  ];
+  for (const [options, said] of cases) {
+    const { result } = await w.run([say("Hello.")], options);
+    const refusal = { status: 409, message: expect.stringContaining(said) };
+    await expect(send(dashboard, result.session_id, "More")).rejects.toMatchObject(refusal);
+  }
+  expect([w.gateway.requests.length, local.requests.length]).toEqual([1, 2]);
+});
+
+test("a session whose model was changed in the middle of its run does not go back to the first one", async () => {
+  const w = await world();
+  w.gateway.script = [say("One."), say("Two.")];
+  const t = open(w, ["agent", "First"]);
+  await t.settles("One.");
+  t.type("/model private\r");
+  await t.settles(/private · /);
+  t.send("Second");
+  await t.settles("Two.");
+  t.send("/exit");
+  await t.exited;
+  const [, id] = /--resume (\w+)/.exec(t.text());
+  const refusal = { status: 409, message: expect.stringContaining("ran on private") };
+  await expect(send(await startDashboard(w), id, "More")).rejects.toMatchObject(refusal);
+});
+
+test.each([
+  [
+    { allowHosts: ["a.example"], maxProcesses: 40, approve: "commands", verbs: ["read", "ls"] },
+    "--allow-host a.example,c.example --verbs read --approve all --max-processes 40",
+  ],
+  [{ noNetwork: true, maxProcesses: 90 }, "--no-network --verbs read,search --approve edits --max-processes 50"],
+])("a resumed session has the stricter of its flags and of today's settings (%#)", async (settings, expected) => {
+  const w = await world();
+  w.settings({ allowHosts: ["a.example", "b.example"] });
+  const args = ["--allow-host", "c.example", "--max-processes", "50", "--approve", "edits", "--verbs", "read,search"];
+  const { session_id } = (await w.run([say("Hello.")], { args })).result;
+  w.settings(settings);
+  w.gateway.script = [say("Again.")];
+  await send(await startDashboard(w), session_id, "More");
+  const { resume_arguments } = await statusOf(w, session_id);
+  expect(resume_arguments.replace(/'|:443/g, "")).toBe(`--resume ${session_id} ${expected}`);
+});
+
+test("a message to a session that is still open is about the user's files as they are now", async () => {
+  const w = await world();
+  w.gateway.script = [call("write", "b.txt", "two\n"), done()];
+  const dashboard = await startDashboard(w);
+  const { id } = await (await starter(dashboard))({ task: "Write" });
+  await until(async () => (await statusOf(w, id)).last_result);
+  w.write({ "a.txt": "edited meanwhile\n" });
+  w.gateway.script = [bash("cat a.txt b.txt"), say("Read.")];
+  await send(dashboard, id, "Read them");
+  await until(() => w.gateway.script.length === 0);
+  expect(w.gateway.requests.at(-1).result).toContain("edited meanwhile\ntwo");
 });
 
 test("a task can have attempts or another agent, and one that cannot start says why", async () => {

@@ -244,14 +244,6 @@ test("a session that was left in plan mode is not resumed without it", async () 
   await expect(sent).rejects.toMatchObject({ status: 409, message: expect.stringContaining("plan mode") });
 });
 
-test("a session that ran on another model is not sent to that of the settings", async () => {
-  const w = await world();
-  const { result } = await w.run([say("Hello.")], { args: ["--model", "on-this-machine"] });
-  const sent = (await startDashboard(w)).api(`/api/sessions/${result.session_id}/send`, { text: "More" });
-  await expect(sent).rejects.toMatchObject({ status: 409, message: expect.stringContaining("ran on on-this-machine") });
-  expect(w.gateway.requests).toHaveLength(1);
-});
-
 test("another agent's words and calls, which are stored late, appear once", async () => {
   const w = await world();
   const { id, remote } = await serve(w, ["--with", installAgent(w)]);

@@ -64,6 +64,17 @@ test("the user's later edit to another line is merged", async () => {
   expect(w.read("a.txt")).toBe(ten.replace("line 8", "user 8").replace("line 1", "agent 1"));
 });
 
+test.each([
+  ["unapplied", () => {}],
+  ["applied", (w) => w.proffer(["apply", "last"])],
+])("with its work %s, a resumed model is told which files the user has edited", async (_, between) => {
+  const { w } = await afterOneRun();
+  await between(w);
+  w.write({ "a.txt": w.read("a.txt").replace("line 8", "user 8"), "new.txt": "mine\n" });
+  const { requests } = await w.run([done()], go);
+  expect(JSON.stringify(requests[0].body.messages.at(-1))).toContain("changed these files since: a.txt, new.txt.");
+});
+
 test("on a conflict the user's side stays, and both the model and the user are told", async () => {
   const { w } = await afterOneRun();
   w.write({ "a.txt": ten.replace("line 1", "user 1") });
@@ -113,7 +124,7 @@ test("a live run keeps its session and its worktree from everyone else", async (
   const { session } = await midCommand(w);
   expect(await w.run([], go)).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining("in use by another process"),
+    stderr: expect.stringMatching(`in use by another process.*\n.*proffer agent quit ${session.session_id}`),
   });
   expect((await w.proffer(["workspace", "gc"])).stdout).toContain("its run is live");
   expect((await w.proffer(["workspace", "list"])).stdout).toMatch(`${session.run_id}  live`);

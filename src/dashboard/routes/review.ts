@@ -4,11 +4,12 @@ import { Hono } from "hono";
 import * as z from "zod";
 import { ProfferError } from "../../base/errors.ts";
 import { attempt } from "../../base/files.ts";
+import type { Env } from "../../base/programs.ts";
 import { Client } from "../../control/client.ts";
 import { liveSession } from "../../control/live-sessions.ts";
 import type { LiveSession } from "../../operations/inbox.ts";
 import { attemptsAt, contentOf, readReview, type Standing, standingOf } from "../../operations/review.ts";
-import { limitsFrom } from "../../session/remembered-settings.ts";
+import { flagsToResume } from "../../session/repeated-flags.ts";
 import { promptFrom } from "../../session/review/comments.ts";
 import { readRecords } from "../../sessions/reader.ts";
 import { findSession } from "../../sessions/store.ts";
@@ -18,6 +19,7 @@ import type { Dashboard } from "../dashboard.ts";
 import { bodyOf } from "../http.ts";
 import { imageTypes } from "../review/image-types.ts";
 import { runStep } from "../review/steps.ts";
+import { followUp } from "../sessions.ts";
 
 export interface ReviewStanding extends Standing {
   /** Null unless the proposal's session is open. */
@@ -59,13 +61,13 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
   }
 
   /**
-   * The agent keeps the flags that limited its last run, so that a click on the page loosens nothing. It merges with the
-   * checkout and not with that run's `--base`, and what it delivers waits for a review whatever the settings say.
+   * The agent keeps the flags of its last run, so that a click on the page loosens nothing. It merges with the checkout
+   * and not with that run's `--base`, and what it delivers waits for a review whatever the settings say.
    */
-  async function flagsToResolve(id: string | null): Promise<Layer> {
+  async function flagsToResolve(id: string | null, cwd: string, env: Env): Promise<Layer> {
     const session = id && attempt(() => findSession(data, id));
-    const limits = session ? limitsFrom(await readRecords(session.path)) : {};
-    return { ...limits, base: undefined, apply: false, pr: false };
+    const flags = session ? flagsToResume(session.id, await readRecords(session.path), { cwd, env }) : {};
+    return { ...flags, base: undefined, apply: false, pr: false };
   }
 
   routes.get("/p/:project/r/:run", async (c) => {
@@ -100,8 +102,8 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
       const message = "Nothing was done: the proposal has changed since you saw it.";
       throw new ProfferError("refused", message, "Review the newer version first.");
     }
+    const given = step.kind === "resolve" ? await flagsToResolve(session_id, checkout, context.env) : {};
     if (step.kind === "resolve") await freeSession(session_id);
-    const given = step.kind === "resolve" ? await flagsToResolve(session_id) : {};
     return c.json(await runStep({ step, ref, commit, context: loadContext(given, checkout, context.env) }));
   });
 
@@ -111,7 +113,7 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
     if (!session_id)
       throw new ProfferError("refused", "The proposal has no session.", "Copy the comments into a new task.");
     await sessions.resume(session_id);
-    await Client.with(data, session_id, (client) => client.ask("send", { text, source: "user", hold_questions: true }));
+    await Client.with(data, session_id, (client) => client.ask("send", { ...followUp, text }));
     return c.json({ session_id });
   });
 

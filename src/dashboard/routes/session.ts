@@ -19,6 +19,7 @@ import { RecordFeed } from "../session/record-feed.ts";
 import type { JobView } from "../session/shapes.ts";
 import { Transcript } from "../session/transcript.ts";
 import { type Watch, Watches } from "../session/watch.ts";
+import { followUp } from "../sessions.ts";
 
 const patienceMs = 20_000;
 const maxJobEntries = 200;
@@ -138,7 +139,7 @@ export function sessionRoutes(dashboard: Dashboard): Hono {
     const sent = await connected(id, async (client) => {
       const uploaded: number[] = [];
       for (const picture of pictures) uploaded.push(await client.upload(picture));
-      return client.ask(steer ? "steer" : "send", { text, source: "user", images: uploaded, hold_questions: true });
+      return client.ask(steer ? "steer" : "send", { ...followUp, text, images: uploaded });
     });
     return c.json(sent);
   });

@@ -1,8 +1,11 @@
+import { together } from "../../base/concurrency.ts";
+import { unlessInterrupted } from "../../git/git.ts";
 import type { GitPath } from "../../git/paths.ts";
 import { openRepository } from "../../git/repository.ts";
-import { type Change, sameEntry } from "../../git/trees.ts";
+import { type Change, diffTrees, sameEntry } from "../../git/trees.ts";
 import type { Context } from "../../settings/context.ts";
 import { changesSince } from "../../workspace/changes-since.ts";
+import { rawGit } from "../../workspace/private-git.ts";
 import { refuseUnfitRepository } from "../preconditions.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -32,4 +35,18 @@ export async function userEditsSince(
     isCurrent: changes.length === 0 && repository.head === baseline.pinned,
     changed: edits.map(({ path }) => path),
   };
+}
+
+/**
+ * The same for a resumed session, which has only its last proposal's `commit` to compare the new baseline with. Nothing
+ * is named if git has collected that commit.
+ */
+export async function userEditsSinceProposal({ slot, snapshot }: Workspace, commit: string): Promise<GitPath[]> {
+  const differingFrom = async (tree: string): Promise<GitPath[]> => {
+    const changes = await diffTrees(rawGit(slot), tree, snapshot.baseline.tree).catch(unlessInterrupted);
+    return changes?.map(({ path }) => path) ?? [];
+  };
+  const [changed, notAsProposed] = await together([differingFrom(`${commit}^`), differingFrom(commit)]);
+  const candidates = new Set(notAsProposed);
+  return changed.filter((path) => candidates.has(path));
 }

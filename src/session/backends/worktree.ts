@@ -25,6 +25,7 @@ import type { LeftOut } from "../../workspace/survey.ts";
 import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
 import { refuseUnfitRepository } from "../preconditions.ts";
 import { type Remembered, recall } from "../remembered-settings.ts";
+import { choicesToRecord } from "../repeated-flags.ts";
 import type { OpenConflicts, Resolving } from "../resolve/open-conflicts.ts";
 import {
   type Backend,
@@ -36,7 +37,7 @@ import {
   type Saved,
 } from "./backend.ts";
 import { namesOf, openingNotes } from "./opening-notes.ts";
-import { type UserEdits, unedited, userEditsSince } from "./user-edits.ts";
+import { type UserEdits, unedited, userEditsSince, userEditsSinceProposal } from "./user-edits.ts";
 import { verify } from "./verify.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -146,6 +147,7 @@ export class WorktreeBackend implements Backend {
     const conflicts = await this.#conflictsFor(earlier);
     await history.keepCheckpoint(repository.git, past.ledger.standing);
     const verifiedWith = verificationOf(trailerOf(carried?.proposal.message ?? "", "Verify"))?.command;
+    const isFirstRun = !this.#remembered;
     this.#remembered ??= recall(history.records, options, verifiedWith);
     const { base } = this.#remembered.record;
     if (base) this.options = { ...options, settings: { ...options.settings, base } };
@@ -180,7 +182,7 @@ export class WorktreeBackend implements Backend {
     });
     const record: RunStart = {
       ...{ type: "run", run_id: workspace.runId, model, carries: carried !== null, root: repository.root },
-      ...{ ...this.#remembered.record, engine: otherEngine, with: agent },
+      ...{ ...this.#remembered.record, ...choicesToRecord(options), engine: otherEngine, with: agent },
       applied: past.ledger.absorbedNow.map(({ runId, commit }) => ({ run_id: runId, commit })),
     };
     this.#runStart = record;
@@ -196,6 +198,9 @@ export class WorktreeBackend implements Backend {
     if (dropped) reporter.notify(`The proposal ${dropped} was dropped, so this run starts without its changes.`);
     this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
     this.#news.push(...(await openingNotes(workspace, messagesIn(history.branch), past, carried !== null)));
+    const { standing } = past.ledger;
+    if (isFirstRun && standing && !settings.base)
+      this.#tellOfEdits(await userEditsSinceProposal(workspace, standing.commit));
     if (earlier || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
     this.#tellOfConflicts(workspace.conflicts);
     if (earlier) this.#tellOfDenied(workspace.notCarried, earlier);
@@ -360,8 +365,12 @@ export class WorktreeBackend implements Backend {
     await this.#endRun(false);
     this.proposal = null;
     const next = await this.startRun(signal);
-    if (changed.length > 0) this.#news.push(`The user has changed these files since: ${namesOf(changed)}.`);
+    this.#tellOfEdits(changed);
     return next;
+  }
+
+  #tellOfEdits(changed: readonly GitPath[]): void {
+    if (changed.length > 0) this.#news.push(`The user has changed these files since: ${namesOf(changed)}.`);
   }
 
   /** Whether the user has applied or dropped the proposal. They may have applied a version that was replaced since. */
