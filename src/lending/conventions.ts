@@ -1,6 +1,7 @@
 /** What each ecosystem installs into a project, and the files that declare it. */
+
 import { basename, dirname } from "node:path";
-import { entryAt } from "../base/files.ts";
+import { attempt, entryAt } from "../base/files.ts";
 import { ancestorsOf, type GitPath, joinPaths, onDisk } from "../git/paths.ts";
 import { virtualenvMarker } from "../workspace/installed.ts";
 
@@ -86,13 +87,7 @@ const lentParts = new Map([
   [".dart_tool", ["package_config.json", "package_graph.json"]],
 ]);
 
-const has = (root: string, path: string): boolean => {
-  try {
-    return entryAt(onDisk(root, path)) !== undefined;
-  } catch {
-    return false;
-  }
-};
+const has = (root: string, path: string): boolean => attempt(() => entryAt(onDisk(root, path))) !== undefined;
 
 /** The conventions under which `folder` holds installed packages. A virtualenv may have any name. */
 function conventionsOfFolder(root: string, folder: GitPath): Convention[] {
@@ -115,7 +110,7 @@ export function isConventional(root: string, path: GitPath): boolean {
   return isFile || conventionsOfFolder(root, path).length > 0;
 }
 
-/** What is lent of an ignored path. That includes what is directly inside a partly tracked folder, as `vendor/bundle` is. */
+/** Returns what to lend of an ignored path. A child of a partly tracked package folder, like `vendor/bundle`, is lent. */
 export function lentOf(root: string, path: GitPath): GitPath[] {
   const name = basename(path);
   const parts = lentParts.get(name);

@@ -108,7 +108,7 @@ export class KeptPackages {
     return { manifests: paths.map((path) => [path, this.#digestOf(path)]), until: Date.now() };
   }
 
-  /** What is installed from now on is the agent's. */
+  /** Notes the time. Whatever is installed after it counts as the agent's. */
   handOver(): void {
     const mark = this.slot.path("handed-over");
     writeWithFolders(mark, ".");

@@ -24,13 +24,13 @@ export interface LiveSession {
 }
 
 export interface InboxContent {
-  /** Those at work come first, and then the idle ones. */
+  /** The busy sessions come first, and then the idle ones. */
   sessions: LiveSession[];
   /** Those that are still to land come first, each kind with its newest first. */
   proposals: Listed[];
 }
 
-/** What a proposal says and touches, short of its patch. */
+/** A proposal's message, paths and flags, without its patch. */
 export interface Preview {
   /** Its message, without the subject and the trailers. */
   body: string;

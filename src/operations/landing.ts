@@ -29,7 +29,7 @@ export type LandingOptions = ApplyOptions & PathSelection & Place;
 
 export interface Landing {
   applied: Applied[];
-  /** The proposal that did not go, why not, and those after it. Null if all went. */
+  /** The proposal that was not applied, the reason, and the proposals after it. Null if all were applied. */
   stopped: { ref: string; error: ProfferError; untried: string[] } | null;
 }
 
@@ -67,8 +67,8 @@ function refuseMisuse(queue: readonly Wanted[], { commit, edit }: LandingOptions
 }
 
 /**
- * Applies the proposals in order. It rejects, with nothing applied, if a name, a path or an id is wrong. A proposal that
- * does not go is reported in the result, since those before it stay.
+ * Applies the proposals in order. It rejects, with nothing applied, if a name, a path or an id is wrong. A proposal
+ * that cannot be applied is reported in the result, since those before it stay applied.
  */
 export async function landProposals(wanted: readonly Wanted[], options: LandingOptions): Promise<Landing> {
   refuseMisuse(wanted, options);
@@ -97,7 +97,7 @@ export async function landProposals(wanted: readonly Wanted[], options: LandingO
   return { applied, stopped: { ref: stopped.ref, error, untried: untried.map(({ ref }) => ref) } };
 }
 
-/** Applies one proposal, and rejects if it does not go. */
+/** Applies one proposal, and rejects if it cannot be applied. */
 export async function applyProposal(options: LandingOptions & Wanted): Promise<Applied> {
   const { applied, stopped } = await landProposals([options], options);
   if (stopped) throw stopped.error;

@@ -157,7 +157,9 @@ async function filesOf(git: Git, commit: string): Promise<ReviewedFile[] | null>
   }));
 }
 
-/** Git may cut a file into other hunks than `pick` does. Then those of `pick` are shown, so that a tick means what it is beside. */
+/**
+ * Adds the ids for `pick`. If git's hunks differ from those of `pick`, the latter are shown, so each checkbox is exact.
+ */
 function withPicks(file: ReviewedFile, divided: ReadonlyMap<string, ChangedFile>): ReviewedFile {
   const { id, hunks = [] } = divided.get(file.path) ?? {};
   const ofText = file.oldPath === undefined ? hunks.filter(({ header }) => header.startsWith("@@")) : [];

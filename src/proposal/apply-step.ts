@@ -99,7 +99,7 @@ async function editedFurther(
   return new Set(edited.flatMap(({ change }) => (putBack.includes(change) ? [] : change.path)));
 }
 
-/** Throws a refusal if the proposal does not go. It changes nothing in `planning` that a later step could notice. */
+/** Throws a refusal if the proposal cannot be applied. It changes nothing in `planning` that affects a later step. */
 export async function planStep(planning: Planning, queued: Queued): Promise<Step> {
   const { repository, contents, traits, refs, seen, threeWay } = planning;
   const { proposal, selected } = queued;

@@ -46,7 +46,7 @@ export interface Listed {
   overlaps: string[];
 }
 
-/** Each trial takes a git process for every file that has moved on. */
+/** Each trial merge starts a git process for every file that has changed since the baseline. */
 const maxTrialMerges = 30;
 const maxOverlaps = 20;
 

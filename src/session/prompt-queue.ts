@@ -3,7 +3,7 @@ import { blankResult, type RunResult } from "./events.ts";
 import { Queue, type Step } from "./queue.ts";
 import type { Prompt, Session } from "./session.ts";
 
-/** The text is as it was sent: a front end redacts it before it shows it. */
+/** A queued prompt. Its text is not redacted, so a front end must do that before showing it. */
 export interface Queued {
   /** Counts the queue's prompts from 1. */
   prompt_id: number;

@@ -32,8 +32,8 @@ export function limitingFlags({ noNetwork, noRun, readOnly, base, ...settings }:
 }
 
 /**
- * A command that the caller gave holds for the session until it is replaced or lifted, and beats the settings files.
- * `verifiedWith` is the command in the standing proposal's trailer, which is all that version 0.1 kept of it.
+ * Works out what a resumed session inherits. A `--verify` command stays until it is replaced or lifted, and overrides
+ * the settings files. `verifiedWith` comes from the proposal's trailer, the only place where version 0.1 kept it.
  */
 export function recall(
   records: readonly SessionRecord[],

@@ -20,7 +20,7 @@ import { type Entry, type SessionRecord, sessionFormat } from "./records.ts";
 import type { Redactor } from "./redact.ts";
 import { titleFile } from "./store.ts";
 
-/** Names whose values are opaque or are the format's own. */
+/** These fields are not redacted, because their values are opaque or belong to the format. */
 const spared = ["type", "role", "id", "callId", "signature", "data", "mediaType"];
 
 function redacted(message: Message, redactor: Redactor): Message {
@@ -51,7 +51,7 @@ export class SessionWriter {
   records: SessionRecord[] = [];
   /** Set once clients have been given the session's id. The file is then kept even if it has no messages. */
   keptWhenEmpty = false;
-  /** Is told once if the file cannot be written. The run goes on, since its work matters more than its transcript. */
+  /** Is called once if the file cannot be written. The run goes on, since its work matters more than its transcript. */
   onFailure: (message: string) => void = () => {};
 
   constructor(private readonly redactor: Redactor) {}

@@ -1,4 +1,5 @@
 /** The other side of `runStep`. */
+
 import { exitCodes, ProfferError, toProfferError } from "../../base/errors.ts";
 import { receiveOrder } from "../../base/own-process.ts";
 import { count, someOf } from "../../base/text.ts";
@@ -7,6 +8,8 @@ import { installAdvice } from "../../lending/install-commands.ts";
 import { applyProposal, undoApply } from "../../operations/landing.ts";
 import { dropProposals } from "../../operations/proposals.ts";
 import { publishProposal } from "../../operations/publish.ts";
+import type { RunEvent } from "../../session/events.ts";
+import type { RunOptions } from "../../session/one-shot.ts";
 import { resolveConflicts } from "../../session/resolve/resolve.ts";
 import { redactorFor } from "../../sessions/redact.ts";
 import { publishedLine } from "../../terminal/report.ts";
@@ -50,18 +53,15 @@ async function outcomeOf({ step, ref, commit, context: { cwd, env } }: Order): P
 /** It goes on as `proffer resolve` does, and answers as soon as there is a session to watch. */
 function resolve({ commit, context }: Order): Promise<number> {
   const settings = { ...context.settings, attempts: undefined, json: false, diff: false, notices: [] };
-  return runHeadless({ task: "", attachments: [], notices: [] }, { kind: "new" }, { ...context, settings }, (options) =>
-    resolveConflicts({
-      ...{ ...options, ref: commit },
-      emit(event) {
-        options.emit(event);
-        if (event.type === "error") void answer({ kind: "refused", message: event.message, hint: event.hint });
-        if (event.type !== "session") return;
-        const text = "The agent is resolving the conflicts. It delivers a new proposal.";
-        void answer({ outcome: { text, notices: [], session_id: event.session_id ?? undefined } });
-      },
-    }),
-  );
+  const onEvent = (event: RunEvent): void => {
+    if (event.type === "error") void answer({ kind: "refused", message: event.message, hint: event.hint });
+    if (event.type !== "session") return;
+    const text = "The agent is resolving the conflicts. It delivers a new proposal.";
+    void answer({ outcome: { text, notices: [], session_id: event.session_id } });
+  };
+  const start = (options: RunOptions) => resolveConflicts({ ...options, ref: commit });
+  const input = { task: "", attachments: [], notices: [] };
+  return runHeadless(input, { kind: "new" }, { ...context, settings }, start, onEvent);
 }
 
 /** Returns the exit code. */

@@ -6,7 +6,7 @@ import { listInWorktree, outsideBaseline, watchFiles } from "../../lending/watch
 import type { Slot } from "../../workspace/slot.ts";
 import type { SandboxSetup } from "../confinement/sandbox-setup.ts";
 
-/** Takes the paths that the proposal changes. Nothing may be running in the worktree. */
+/** Given the paths that the proposal changes, lists the changes that it lacks. Nothing may be running in the worktree. */
 export type Undelivered = (delivered: readonly GitPath[]) => Promise<GitPath[]>;
 
 interface Given extends Pick<SandboxSetup, "packages" | "environments"> {
