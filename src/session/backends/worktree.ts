@@ -11,17 +11,16 @@ import { rescueRunsOf } from "../../operations/rescue.ts";
 import { settleInterruptedApply } from "../../proposal/apply-recovery.ts";
 import { type Proposal, proposalOf } from "../../proposal/deliver.ts";
 import { patchOf } from "../../proposal/diff.ts";
-import { endedEarly, trailerOf } from "../../proposal/message.ts";
+import { endedEarly, verificationIn } from "../../proposal/message.ts";
 import { type Kept, keptNotice } from "../../proposal/set-aside.ts";
 import type { StoredProposal } from "../../proposal/stored.ts";
-import { verificationOf, verifyTrailer } from "../../proposal/verification.ts";
+import { verifyTrailer } from "../../proposal/verification.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import { ProposalHistory } from "../../sessions/proposal-history.ts";
 import { branchTo, messagesIn } from "../../sessions/reader.ts";
 import { type Revision, type RunStart, type SessionRecord, sessionUri } from "../../sessions/records.ts";
 import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
-import type { LeftOut } from "../../workspace/survey.ts";
 import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
 import { refuseUnfitRepository } from "../preconditions.ts";
 import { type Remembered, recall } from "../remembered-settings.ts";
@@ -36,7 +35,8 @@ import {
   type PreparedFiles,
   type Saved,
 } from "./backend.ts";
-import { namesOf, openingNotes } from "./opening-notes.ts";
+import { News } from "./news.ts";
+import { openingNotes } from "./opening-notes.ts";
 import { type UserEdits, unedited, userEditsSince, userEditsSinceProposal } from "./user-edits.ts";
 import { verify } from "./verify.ts";
 import { Workspace } from "./workspace.ts";
@@ -105,8 +105,7 @@ export class WorktreeBackend implements Backend {
   proposal: Proposal | null = null;
   /** The earlier proposal whose changes the present run was given. It stands until the first save. */
   inherited: StoredProposal | null = null;
-  /** What the model has yet to be told about its files. */
-  readonly #news: string[] = [];
+  readonly #news = new News((message) => this.services.reporter.notify(message));
   #remembered: Remembered | undefined;
   /** The record that the present run began with. */
   #runStart!: RunStart;
@@ -146,7 +145,7 @@ export class WorktreeBackend implements Backend {
     const earlier = carried?.proposal ?? adopted;
     const conflicts = await this.#conflictsFor(earlier);
     await history.keepCheckpoint(repository.git, past.ledger.standing);
-    const verifiedWith = verificationOf(trailerOf(carried?.proposal.message ?? "", "Verify"))?.command;
+    const verifiedWith = verificationIn(carried?.proposal.message ?? "")?.command;
     const isFirstRun = !this.#remembered;
     this.#remembered ??= recall(history.records, options, verifiedWith);
     const { base } = this.#remembered.record;
@@ -196,16 +195,16 @@ export class WorktreeBackend implements Backend {
     [...interrupted, ...rescued, ...this.#remembered.notices.splice(0)].forEach(reporter.notify);
     const { dropped } = past.ledger;
     if (dropped) reporter.notify(`The proposal ${dropped} was dropped, so this run starts without its changes.`);
-    this.#tellOfLeftOut("snapshot", workspace.snapshot.leftOut);
-    this.#news.push(...(await openingNotes(workspace, messagesIn(history.branch), past, carried !== null)));
+    this.#news.ofLeftOut("snapshot", workspace.snapshot.leftOut);
+    this.#news.tellModel(...(await openingNotes(workspace, messagesIn(history.branch), past, carried !== null)));
     const { standing } = past.ledger;
     if (isFirstRun && standing && !settings.base)
-      this.#tellOfEdits(await userEditsSinceProposal(workspace, standing.commit));
+      this.#news.ofUserEdits(await userEditsSinceProposal(workspace, standing.commit));
     if (earlier || settings.setup || workspace.services.note) await Promise.allSettled([workspace.ready]);
-    this.#tellOfConflicts(workspace.conflicts);
-    if (earlier) this.#tellOfDenied(workspace.notCarried, earlier);
+    this.#news.ofConflicts(workspace.conflicts);
+    if (earlier) this.#news.ofDenied(workspace.notCarried, earlier.ref);
     const brief = earlier && (await conflicts?.brief(repository.git, earlier, workspace.snapshot.baseline));
-    if (brief) this.#news.push(brief);
+    if (brief) this.#news.tellModel(brief);
     conflicts?.notices.forEach(reporter.notify);
     return workspace;
   }
@@ -222,7 +221,7 @@ export class WorktreeBackend implements Backend {
     const workspace = await this.#bringUpToDate(signal, sync ? await this.#userEditsIfReadable() : unedited);
     this.#mayHaveWork = true;
     const command = this.#remembered?.verify;
-    const news = [...new Set(this.#news.splice(0))].join(" ");
+    const news = this.#news.takeForModel();
     return {
       ...{ workspace, tools: workspace.tools, ready: workspace.ready },
       ...{ news, standingMessage: workspace.standing?.description },
@@ -276,7 +275,7 @@ export class WorktreeBackend implements Backend {
     const wayBack = await (await this.#readHistory()).wayBackTo(
       await this.#withoutCollected(branchTo(history.records, parent)),
     );
-    this.#tellOfConflicts(await workspace.restore(wayBack));
+    this.#news.ofConflicts(await workspace.restore(wayBack));
     history.append(this.#runStart, parent);
     await this.#deliver(workspace);
   }
@@ -365,12 +364,8 @@ export class WorktreeBackend implements Backend {
     await this.#endRun(false);
     this.proposal = null;
     const next = await this.startRun(signal);
-    this.#tellOfEdits(changed);
+    this.#news.ofUserEdits(changed);
     return next;
-  }
-
-  #tellOfEdits(changed: readonly GitPath[]): void {
-    if (changed.length > 0) this.#news.push(`The user has changed these files since: ${namesOf(changed)}.`);
   }
 
   /** Whether the user has applied or dropped the proposal. They may have applied a version that was replaced since. */
@@ -435,7 +430,7 @@ export class WorktreeBackend implements Backend {
         throw error;
       });
     this.proposal = proposal;
-    this.#tellOfLeftOut("proposal", leftOut);
+    this.#news.ofLeftOut("proposal", leftOut);
     this.#kept.push(...kept);
     [...notices, ...kept.map(keptNotice)].forEach(reporter.notify);
     if (workspace.filled) {
@@ -489,27 +484,7 @@ export class WorktreeBackend implements Backend {
     if (last?.type !== "checkpoint" || !last.commit) return branch;
     if ((await sizesOf(this.repository.git, [last.commit])).size > 0) return branch;
     const message = `The changes up to that prompt are gone: the proposal ${last.run_id} was dropped, and git has removed it.`;
-    this.#news.push(message);
-    this.services.reporter.notify(message);
+    this.#news.tellBoth(message);
     return branch.map((one) => (one === last ? { ...last, commit: null } : one));
-  }
-
-  #tellOfLeftOut(of: "snapshot" | "proposal", leftOut: readonly LeftOut[]): void {
-    const names = leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`);
-    if (names.length > 0) this.services.reporter.notify(`Left out of the ${of}: ${someOf(names, 50)}`);
-  }
-
-  #tellOfDenied(paths: readonly GitPath[], { ref }: StoredProposal): void {
-    if (paths.length === 0) return;
-    const message = `A permission rule now denies these files, so the earlier changes to them stay only in ${ref}: ${namesOf(paths)}`;
-    this.#news.push(message);
-    this.services.reporter.notify(message);
-  }
-
-  #tellOfConflicts(paths: readonly GitPath[]): void {
-    if (paths.length === 0) return;
-    const message = `Earlier changes conflict with the user's later edits, which stay, in: ${namesOf(paths)}`;
-    this.#news.push(message);
-    this.services.reporter.notify(message);
   }
 }
