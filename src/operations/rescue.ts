@@ -5,6 +5,7 @@ import { messageOf, ProfferError } from "../base/errors.ts";
 import { entryAt, namesIn } from "../base/files.ts";
 import { parentRunOf } from "../base/ids.ts";
 import type { Git } from "../git/git.ts";
+import { removeEmptyObjects } from "../git/loose-objects.ts";
 import { onDisk } from "../git/paths.ts";
 import { type Repository, storeOf } from "../git/repository.ts";
 import { deliver, digestOf, wereDelivered } from "../proposal/deliver.ts";
@@ -20,7 +21,7 @@ import { type Baseline, type RunRecord, readRecord, writeRecord } from "../works
 import { repairSlot } from "../workspace/repair.ts";
 import { withRoom } from "../workspace/room.ts";
 import { runsFolder, Slot } from "../workspace/slot.ts";
-import { removeEmptyObjects, removeTornRefs } from "../workspace/torn.ts";
+import { removeTornRefs } from "../workspace/torn.ts";
 import { locate, removeTornProposal, repositoryAround } from "./rescue/locate.ts";
 import { type LastSaved, recoverWorktree } from "./rescue/recover.ts";
 
@@ -59,7 +60,7 @@ async function save(slot: Slot, record: RunRecord & { baseline: Baseline }): Pro
   const notedAt = entryAt(slot.path("run.json"))?.ctimeMs ?? 0;
   const hadPowerCut = (await repairSlot(slot, record, record.baseline)) || slot.wasRemounted();
   const store = storeOf(commonDir, slot.env);
-  if (hadPowerCut) removeEmptyObjects(commonDir);
+  if (hadPowerCut) removeEmptyObjects(join(commonDir, "objects"));
   const wasTorn = await removeTornProposal(record, slot.env);
   const all = await allProposals(store);
   const saved = all.find((one) => one.runId === runId);

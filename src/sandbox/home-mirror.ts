@@ -50,7 +50,7 @@ const stampsInAll = 1500;
 const stampsPerPart = { least: 8, most: 200 };
 /** A link costs nothing after the first start. */
 const linksPerPart = 5000;
-export const maxFolderEntries = 20_000;
+const maxFolderEntries = 20_000;
 const maxCopyBytes = 1024 * 1024;
 /** A folder with more files than this holds data, and not settings. */
 const copiesPerFolder = 24;
@@ -67,7 +67,7 @@ const stampOf = (stats: fs.Stats | undefined): string => (stats ? `${stats.ino}:
 const remove = (path: string): void => attempt(() => fs.rmSync(path, { recursive: true, force: true }));
 
 /** Lists a folder, unless it cannot be read or has more than `most` entries. */
-export function listing(folder: string, most: number): fs.Dirent[] | undefined {
+function listing(folder: string, most: number): fs.Dirent[] | undefined {
   return attempt(() => {
     const open = fs.opendirSync(folder, { bufferSize: 256 });
     try {
@@ -108,7 +108,7 @@ function isWorthCopying({ size, mode }: fs.Stats): boolean {
   return size === 0 || (size <= maxCopyBytes && (mode & 0o111) === 0 && (mode & 0o044) !== 0);
 }
 
-export function copyOver(from: string, to: string): void {
+function copyOver(from: string, to: string): void {
   const temporary = join(dirname(to), `.proffer-${process.pid}`);
   try {
     fs.copyFileSync(from, temporary, fs.constants.COPYFILE_FICLONE);
@@ -293,8 +293,8 @@ function readRecord(file: string): MirrorRecord | undefined {
   return record?.version === 1 && record.parts && isWhole ? record : undefined;
 }
 
-/** Brings the mirror up to date with the user's folders. The parts that hold a path in `opened` are done in any case. */
-export function refreshMirror(mirror: Mirror, opened: readonly string[] = []): void {
+/** Brings the mirror up to date with the user's folders. */
+function refreshMirror(mirror: Mirror): void {
   const { roots, shared, stores, linked, hidden, sessionId } = mirror;
   const before = readRecord(mirror.record);
   const rules = JSON.stringify([roots, shared, stores, linked, hidden]);
@@ -302,7 +302,6 @@ export function refreshMirror(mirror: Mirror, opened: readonly string[] = []): v
   const putsBack = before?.sessionId !== sessionId;
   const isCurrent = (top: string, { stamps }: Part): boolean =>
     before?.rules === rules &&
-    !opened.some((path) => isWithin(path, top)) &&
     (top in stamps || Boolean(ownStatOf(mirrored(mirror, top)))) &&
     Object.entries(stamps).every(
       ([path, [theirs, ours]]) =>
@@ -333,36 +332,6 @@ export function refreshMirror(mirror: Mirror, opened: readonly string[] = []): v
     fs.writeFileSync(`${mirror.record}.${process.pid}`, JSON.stringify(record));
     fs.renameSync(`${mirror.record}.${process.pid}`, mirror.record);
   });
-}
-
-/**
- * Makes `path` writable if a link of the mirror leads it to the user's files: its folders become real ones, and a file
- * becomes a copy. Returns whether anything has changed.
- */
-export function openInMirror(mirror: Mirror, path: string): boolean {
-  const root = mirror.roots.find(({ to }) => isWithin(path, to));
-  if (!root) return false;
-  let [theirs, ours, isOpened] = [root.from, root.to, false];
-  const names = path.slice(root.to.length).split("/").filter(Boolean);
-  const deepest = names.map((_, at) => join(root.from, ...names.slice(0, at + 1))).findLast(statOf) ?? root.from;
-  const real = attempt(() => fs.realpathSync.native(deepest)) ?? deepest;
-  if ([...mirror.linked, ...mirror.hidden].some((one) => isWithin(real, one) || isWithin(deepest, one))) return false;
-  for (const name of names) {
-    [theirs, ours] = [join(theirs, name), join(ours, name)];
-    const stats = statOf(theirs);
-    if (!stats) break;
-    if (!isOpened && attempt(() => fs.readlinkSync(ours)) !== theirs) continue;
-    if (stats.isDirectory() ? !listing(theirs, maxFolderEntries) : !stats.isFile()) break;
-    const done = attempt(() => {
-      if (stats.isFile()) return copyOver(theirs, ours) ?? true;
-      remove(ours);
-      return fs.mkdirSync(ours, (stats.mode & 0o777) | 0o700) ?? true;
-    });
-    if (!done) break;
-    isOpened = true;
-  }
-  if (isOpened) refreshMirror(mirror, [theirs]);
-  return isOpened;
 }
 
 /** What the tool process does for HOME before its first call. */

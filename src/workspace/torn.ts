@@ -1,7 +1,7 @@
 /** Removes files that a power cut left empty in the user's repository. Git's own commands refuse to. */
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { entriesIn, entryAt, ifPresent } from "../base/files.ts";
+import { entryAt, ifPresent } from "../base/files.ts";
 
 /** A file that is gone is not blank: its ref may be about to be written again. */
 const isBlank = (file: string): boolean => /^\W*$/.test(ifPresent(() => readFileSync(file, "latin1")) ?? "gone");
@@ -22,13 +22,5 @@ export function removeTornPins(commonDir: string): void {
     removeTornRefs(commonDir, () => false, "pin");
   } catch {
     // The repository may be read-only.
-  }
-}
-
-/** Git never writes an object again if a file of that name exists, even an empty one. */
-export function removeEmptyObjects(commonDir: string): void {
-  const folders = entriesIn(join(commonDir, "objects")).filter((folder) => /\/[0-9a-f]{2}$/.test(folder));
-  for (const file of folders.flatMap(entriesIn)) {
-    if (/\/[0-9a-f]{38,62}$/.test(file) && entryAt(file)?.size === 0) rmSync(file, { force: true });
   }
 }
