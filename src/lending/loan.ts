@@ -10,8 +10,7 @@ import { hiddenTest } from "../workspace/hidden-files.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { removeBundlerLogins } from "./bundler-config.ts";
 import type { LentPaths } from "./choose.ts";
-import { mirrorFiles, refreshMirror } from "./mirror.ts";
-import { exclude, movable, move } from "./placing.ts";
+import { exclude, mirrorFiles, movable, move } from "./placing.ts";
 import { type Move, repoint } from "./repoint.ts";
 
 /** Copies the user's ignored files, moves the copies into the worktree, and moves them back for the next run. */
@@ -41,6 +40,7 @@ export class Loan {
     const { slot, checkout, moves } = this;
     const { paths, submodules } = this.chosen;
     if (paths.length === 0) return filling.then(() => []);
+    const { refreshMirror } = await import("./mirror.ts");
     const refresh = async (): ReturnType<typeof refreshMirror> => {
       this.#removeUnusedCopies();
       return refreshMirror(this.#mirror, checkout, paths, { env: slot.env, signal, plainCopies: this.plainCopies });

@@ -10,11 +10,10 @@ import type { Env } from "../base/programs.ts";
 import { ancestorsOf, type GitPath, joinRecords, onDisk, splitRecords } from "../git/paths.ts";
 import { differences, type Listing, list, pathOf } from "./listing.ts";
 import { outermost } from "./outermost.ts";
+import { mirrorFiles } from "./placing.ts";
 
 const copiesAtOnce = 8;
 const isFolder = (record: string): boolean => record.startsWith("d");
-
-export const mirrorFiles = (mirror: string): string => join(mirror, "files-v1");
 
 export interface RefreshedMirror {
   /** The user's files, as they were listed. */

@@ -38,3 +38,6 @@ export function exclude(slot: Slot, paths: readonly GitPath[], submodules: reado
     if (hasRealParents(slot.tree, agentExcludes) && entryAt(file)?.isFile()) appendFileSync(file, lines);
   }
 }
+
+/** The folder of a mirror that holds the copies. */
+export const mirrorFiles = (mirror: string): string => join(mirror, "files-v1");

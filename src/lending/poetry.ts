@@ -12,8 +12,7 @@ import { type GitPath, onDisk, textOf, toGitPath } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { hasRealParents, isRealFolder } from "../workspace/folders.ts";
 import type { Slot } from "../workspace/slot.ts";
-import { mirrorFiles, refreshMirror } from "./mirror.ts";
-import { exclude } from "./placing.ts";
+import { exclude, mirrorFiles } from "./placing.ts";
 import { type Move, repoint } from "./repoint.ts";
 
 interface Virtualenv {
@@ -74,6 +73,7 @@ export class PoetryLoan {
     );
     if (wanted.length === 0) return;
     const names = wanted.map(({ name }) => name);
+    const { refreshMirror } = await import("./mirror.ts");
     const { listing } = await refreshMirror(this.#mirror, store, names, { env: slot.env, signal, plainCopies });
     const moves = wanted.map(({ name, path }): Move => [join(store, textOf(name)), this.#placeOf(path)]);
     repoint(listing, mirrorFiles(this.#mirror), store, [...moves, [this.checkout, slot.tree]]);

@@ -2,8 +2,6 @@
 import { createHash } from "node:crypto";
 import { appendFileSync, createReadStream, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { createInflate } from "node:zlib";
 import { bytesOf, entriesIn, entryAt, removeTree } from "../base/files.ts";
 import { parseConfig } from "../git/config.ts";
 import { removeIndex } from "../git/index-file.ts";
@@ -49,6 +47,7 @@ async function rewriteGitDirs(slot: Slot, record: RunRecord, { submodules }: Bas
 }
 
 async function isWholeObject(file: string, { objectFormat }: RunRecord): Promise<boolean> {
+  const [{ pipeline }, { createInflate }] = await Promise.all([import("node:stream/promises"), import("node:zlib")]);
   const hash = createHash(objectFormat);
   const read = pipeline(createReadStream(file), createInflate(), hash);
   return read.then(

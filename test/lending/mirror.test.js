@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { joinRecords } from "../../src/git/paths.ts";
 import { differences } from "../../src/lending/listing.ts";
-import { mirrorFiles, refreshMirror } from "../../src/lending/mirror.ts";
+import { refreshMirror } from "../../src/lending/mirror.ts";
+import { mirrorFiles } from "../../src/lending/placing.ts";
 import { env, folderWith, picture, sh } from "./folders.js";
 
 function lending() {

@@ -2,7 +2,7 @@ import { exitCodes, ProfferError } from "../../base/errors.ts";
 import { byteSize } from "../../base/text.ts";
 import { type Diagnosis, doctor } from "../../operations/doctor.ts";
 import type { FullCheck } from "../../operations/full-check/full-check.ts";
-import { checkLive, type LiveCheck, type LiveStep } from "../../operations/live-check.ts";
+import type { LiveCheck, LiveStep } from "../../operations/live-check.ts";
 import { Customisations } from "../../session/customisations.ts";
 import { print, printJson, printTable } from "../../terminal/print.ts";
 import { cancelOnSignals } from "../../terminal/signals.ts";
@@ -78,7 +78,11 @@ minute, and exits 3 if a check fails.`,
     const diagnosis = await doctor(context);
     if (!flags.json) printDiagnosis(diagnosis);
     const live = flags.live
-      ? await checkLive(context, cancelOnSignals(), flags.json ? () => {} : printStep)
+      ? await (await import("../../operations/live-check.ts")).checkLive(
+          context,
+          cancelOnSignals(),
+          flags.json ? () => {} : printStep,
+        )
       : undefined;
     const ok = diagnosis.ok && live?.ok !== false;
     if (flags.json) printJson({ ...diagnosis, ok, live });
