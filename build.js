@@ -11,7 +11,8 @@ const entries = {
   proffer: "src/cli/start.ts",
   main: "src/cli/main.ts",
   action: "src/headless/action-main.ts",
-  "tool-process": "src/tools/process-main.ts",
+  "tool-process": "src/tools/process-start.ts",
+  tools: "src/tools/process-main.ts",
   "server-process": "src/tools/background/server-main.ts",
   "index-process": "src/code-index/process-main.ts",
   "index-worker": "src/code-index/parse/worker.ts",
@@ -182,20 +183,22 @@ const declarations = ["src/library/proffer.d.ts", "src/customising/extension-api
 fs.writeFileSync("dist/library.d.cts", declarations.map((file) => fs.readFileSync(file, "utf8")).join("\n"));
 fs.chmodSync("dist/proffer.cjs", 0o755);
 
-// The command reads the bundle as Latin-1. esbuild escapes all that is not ASCII, except in regular expressions.
-const ascii = fs
-  .readFileSync("dist/main.cjs", "utf8")
-  .replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-const main = `(function (module, exports, require, __dirname, __filename) {${ascii}\n})`;
-fs.writeFileSync("dist/main.cjs", main);
+// src/base/cached-bundle.ts loads these. esbuild escapes all that is not ASCII, except in regular expressions.
+for (const file of ["dist/main.cjs", "dist/tools.cjs"]) {
+  const ascii = fs
+    .readFileSync(file, "utf8")
+    .replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const wrapped = `(function (module, exports, require, __dirname, __filename) {${ascii}\n})`;
+  fs.writeFileSync(file, wrapped);
+  fs.writeFileSync(`${file}.cache`, new Script(wrapped).createCachedData());
+}
 
 if (process.platform === "linux") {
   const launcher = `native-sandbox/build/proffer-launcher-${process.platform}-${process.arch}`;
   execFileSync("sh", ["native-sandbox/build.sh", launcher], { stdio: "inherit" });
 }
 
-// Where no run can be made, as without a sandbox, an empty cache only makes the start slower.
-const cache = await import("./test/support/train-cache.js")
-  .then(({ trainCache }) => trainCache())
-  .catch((error) => console.error(`The code cache is left empty: ${error.message.trim()}`));
-fs.writeFileSync("dist/main.cjs.cache", cache ?? new Script(main).createCachedData());
+// Where no run can be made, as without a sandbox, the untrained cache only makes the start slower.
+await import("./test/support/train-cache.js")
+  .then(async ({ trainCache }) => fs.writeFileSync("dist/main.cjs.cache", await trainCache()))
+  .catch((error) => console.error(`The code cache is left untrained: ${error.message.trim()}`));

@@ -1,8 +1,7 @@
 /** Gathers a task from the command line, attached files and stdin. */
-import { readFileSync, statSync } from "node:fs";
+import { fstatSync, readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { addAbortSignal } from "node:stream";
-import { isatty } from "node:tty";
 import { codeOf, ProfferError } from "../base/errors.ts";
 import { ifPresent } from "../base/files.ts";
 import { imageTypeOf, maxImageBytes } from "../base/images.ts";
@@ -100,7 +99,9 @@ export function splitAttachments(words: readonly string[], { cwd, settings }: Co
 export async function gatherTask(words: readonly string[], context: Context, signal: AbortSignal): Promise<Task> {
   const { task, attachments } = splitAttachments(words, context);
   const waits = task === "-";
-  const { text, ended } = waits || !isatty(0) ? await readInput(signal, waits) : { text: "", ended: true };
+  // Neither a terminal nor /dev/null holds piped input.
+  const isPiped = !fstatSync(0).isCharacterDevice();
+  const { text, ended } = waits || isPiped ? await readInput(signal, waits) : { text: "", ended: true };
   const silence = text ? "stdin was silent for 10 seconds" : "Nothing came on stdin within a second";
   return {
     task: [waits ? "" : task, text.trim() ? text : ""].filter(Boolean).join("\n\n"),

@@ -49,6 +49,7 @@ async function answer(call: VerbCall, signal: AbortSignal): Promise<Answer> {
   const { control, services = [], args } = call;
   if (call.tryToWrite) return { text: call.tryToWrite.flatMap(tryToWrite).join("\n") };
   if (call.attached) return (await import("./shell/attached.ts")).runAttached(call.attached, places.root, env, signal);
+  void keepEngineLean();
   if (control) return background.control(control, call, signal);
   const isCommand = verbNamed(args[0])?.effect === "runs";
   return isCommand ? background.around(services, signal, () => runVerb(call, signal)) : runVerb(call, signal);
@@ -89,4 +90,3 @@ createInterface({ input: process.stdin })
 // Without a launcher, nothing else would stop the running commands.
 process.on("exit", () => background.signalAll("SIGKILL"));
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit(1));
-keepEngineLean();

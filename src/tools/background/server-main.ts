@@ -51,4 +51,4 @@ process.stdin
 // Without a launcher, nothing else would stop the server.
 process.on("exit", () => server?.pid && signalGroup(server.pid, "SIGKILL"));
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit(1));
-keepEngineLean();
+void keepEngineLean();
