@@ -16,7 +16,7 @@ import { appliedRef, proposalRef, takenRef } from "./refs.ts";
 import { followRenames, type Rename } from "./renames.ts";
 import type { StoredProposal } from "./stored.ts";
 import { mergeInto, planThreeWay } from "./three-way.ts";
-import { withoutTrace } from "./traces.ts";
+import { tracesOf } from "./traces.ts";
 
 export interface Queued {
   proposal: StoredProposal;
@@ -89,14 +89,14 @@ function beyond(
   );
 }
 
-/** The paths of those `taken` changes whose files have been edited further since. */
+/** The paths of those `taken` changes whose files have been edited since, and still show the change. */
 async function editedFurther(
   { repository, contents, seen }: Planning,
   taken: readonly Change[],
 ): Promise<Set<GitPath>> {
-  const edited = planApply(checkoutOf(repository), taken, seen).obstacles.filter(({ found }) => found);
-  const putBack = await withoutTrace(contents, repository.root, edited);
-  return new Set(edited.flatMap(({ change }) => (putBack.includes(change) ? [] : change.path)));
+  const { obstacles } = planApply(checkoutOf(repository), taken, seen);
+  const traces = await tracesOf(contents, repository.root, obstacles);
+  return new Set([...traces].flatMap(([{ path }, shows]) => (shows ? path : [])));
 }
 
 /** Throws a refusal if the proposal cannot be applied. It changes nothing in `planning` that affects a later step. */

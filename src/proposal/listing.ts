@@ -20,7 +20,7 @@ import { appliedPrefix, appliedProposals, appliedRef, type ProposalHead, takenPr
 import { readProposal } from "./stored.ts";
 import { type Forks, successorAmong } from "./superseded.ts";
 import { mergeInto } from "./three-way.ts";
-import { withoutTrace } from "./traces.ts";
+import { tracesOf } from "./traces.ts";
 
 export interface Listed {
   ref: string;
@@ -80,17 +80,12 @@ async function putBackAmong(
   applied: ReadonlyArray<[ProposalHead, ApplyPlan]>,
 ): Promise<ProposalHead[]> {
   const contents = new Contents(git);
-  const gone = new Set(
-    await withoutTrace(
-      contents,
-      root,
-      applied.flatMap(([, { obstacles }]) => obstacles),
-    ),
-  );
+  const changed = applied.flatMap(([, { obstacles }]) => obstacles);
+  const traces = await tracesOf(contents, root, changed);
   const putBack: ProposalHead[] = [];
   for (const [head, { pending, obstacles }] of applied) {
     const [first] = obstacles;
-    if (!first || !obstacles.every(({ change }) => gone.has(change))) continue;
+    if (!first || !obstacles.every(({ change }) => traces.get(change) === false)) continue;
     // Added lines that were all reworded leave no trace either, but then the change no longer merges.
     if (pending.length > 0 || (await mergeInto(contents, first.found ?? null, first.change))) putBack.push(head);
   }

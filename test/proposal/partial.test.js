@@ -44,6 +44,21 @@ test.each([
   expect(w.git("status", "--short", "b.txt")).toBe(flags.length > 0 ? "" : " M b.txt");
 });
 
+test.each([
+  ["a deletion", "rm a.txt", "a.txt"],
+  ["a new mode", "chmod +x a.txt", "a.txt"],
+  ["a change to a binary file", "printf '\\0agent' >data.bin", "data.bin"],
+  ["a new order of lines", "sort -ro long.txt long.txt", "long.txt"],
+])("%s that was taken, put back and then edited does not pass for applied", async (_, change, path) => {
+  const w = await landingWorld({ ...files, "data.bin": "\0data" });
+  const id = await w.propose(`${change}; echo B >b.txt`);
+  await w.exits(0, ["apply", id, "--except", "b.txt"]);
+  w.sh(`git reset -q --hard; echo mine >>${path}`);
+  expect(await w.exits(4, ["apply", id])).toContain(`${path} has changed`);
+  await w.exits(0, ["apply", id, "--except", path]);
+  expect(w.read("b.txt")).toBe("B\n");
+});
+
 test("a part that was taken, put back and then edited is merged in again", async () => {
   const w = await landingWorld(files);
   const id = await w.propose("sed -i s/'line 30'/thirty/ long.txt; echo B >b.txt");

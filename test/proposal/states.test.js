@@ -36,6 +36,14 @@ test.each([
   expect(w.proposals()).toHaveLength(state === "applied" ? 0 : 1);
 });
 
+test("a proposal that deletes a file is open again once it is put back and that file is edited", async () => {
+  const w = await landingWorld({ ...files, "old.txt": "old\n" });
+  const id = await w.propose(`rm old.txt; ${editLine(10, "agent")}`);
+  await w.exits(0, ["apply", id]);
+  w.sh("git reset -q --hard; echo mine >>old.txt");
+  expect(await w.states()).toEqual({ [id]: "conflicts" });
+});
+
 test("the hint to merge keeps the queue and the flags, and following it finishes the job", async () => {
   const w = await landingWorld(files);
   const ids = [await w.propose(editLine(1, "first")), await w.propose(editLine(20, "second"))];
