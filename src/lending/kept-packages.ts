@@ -25,8 +25,15 @@ interface Kept {
   /** When the user's folders were copied. What the user installs later is missing from the kept ones. */
   since: number;
   paths: GitPath[];
-  /** The manifests and lock files that the session has delivered, with their digests, and when it last delivered one. */
-  declared?: { manifests: Array<[GitPath, string]>; until: number };
+  /** The manifests and lock files that the session has delivered. */
+  manifests?: DeliveredManifest[];
+}
+
+interface DeliveredManifest {
+  path: GitPath;
+  digest: string;
+  /** When it was last delivered. It explains nothing that was written later. */
+  time: number;
 }
 
 export const keptPackagesFolder = (data: string, sessionId: string): string =>
@@ -83,12 +90,13 @@ export class KeptPackages {
    */
   async edited(): Promise<GitPath[]> {
     const { slot, places } = this;
-    const editedAfter = (time: number): Promise<GitPath[]> => editedSince(slot, places.checkout, this.#placed, time);
-    const all = await editedAfter(this.#since);
-    const until = this.#earlier?.declared?.until;
-    if (until === undefined || all.length === 0) return all;
-    const unexplained = withoutReinstalled(slot.tree, all, this.#standingManifests());
-    return [...new Set([...unexplained, ...(await editedAfter(until))])];
+    let edited = await editedSince(slot, places.checkout, this.#placed, this.#since);
+    for (const { path, time } of this.#standingManifests()) {
+      const ofOtherManifests = new Set(withoutReinstalled(slot.tree, edited, [path]));
+      const isLater = (file: GitPath): boolean => (entryAt(onDisk(slot.tree, file))?.mtimeMs ?? 0) > time;
+      edited = edited.filter((file) => ofOtherManifests.has(file) || isLater(file));
+    }
+    return edited;
   }
 
   #digestOf(path: GitPath): string {
@@ -96,16 +104,14 @@ export class KeptPackages {
   }
 
   /** The manifests that earlier runs delivered and that the worktree still has in that form. */
-  #standingManifests(): GitPath[] {
-    const manifests = this.#earlier?.declared?.manifests ?? [];
-    return manifests.flatMap(([path, digest]) => (this.#digestOf(path) === digest ? path : []));
+  #standingManifests(): DeliveredManifest[] {
+    return this.#earlier?.manifests?.filter(({ path, digest }) => this.#digestOf(path) === digest) ?? [];
   }
 
-  #declaredBy(delivered: readonly GitPath[]): Kept["declared"] {
+  #manifestsAfter(delivered: readonly GitPath[]): DeliveredManifest[] {
     const changed = delivered.filter(declaresPackages);
-    if (changed.length === 0) return this.#earlier?.declared;
-    const paths = [...new Set([...this.#standingManifests(), ...changed])];
-    return { manifests: paths.map((path) => [path, this.#digestOf(path)]), until: Date.now() };
+    const earlier = this.#earlier?.manifests?.filter(({ path }) => !changed.includes(path)) ?? [];
+    return [...earlier, ...changed.map((path) => ({ path, digest: this.#digestOf(path), time: Date.now() }))];
   }
 
   /** Notes the time. Whatever is installed after it counts as the agent's. */
@@ -131,14 +137,14 @@ export class KeptPackages {
         entryAt(onDisk(slot.tree, path)) &&
         !delivered.some((file) => file === path || liesBelow(file, path)),
     );
-    const declared = this.#declaredBy(delivered);
+    const manifests = this.#manifestsAfter(delivered);
     removeTree(this.#files);
     mkdirSync(store, { recursive: true, mode: 0o700 });
     for (const path of paths) move(slot.tree, this.#files, path);
     // After a power cut, the record must not vouch for files that never reached the disk.
     const scope = process.platform === "linux" ? ["-f", store] : [];
     if (installed.length > 0 && (await runProgram("sync", scope, { env: slot.env })).status !== 0) return;
-    const kept: Kept = { version: 1, root: this.places.root, since: this.#since, paths, declared };
+    const kept: Kept = { version: 1, root: this.places.root, since: this.#since, paths, manifests };
     writeWithFolders(this.#record, JSON.stringify(kept));
   }
 }

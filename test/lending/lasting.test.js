@@ -98,6 +98,9 @@ test("what was installed for a manifest is no undelivered change once that is ap
     "node_modules/old/package.json",
   ]);
   expect(await undeliveredAfter("echo 2 >b.txt")).toEqual(["node_modules/old/package.json"]);
+  // Delivering a manifest of another ecosystem does not excuse the patch either, in that run or the next.
+  for (const command of ["echo flask >requirements.txt", "echo again >b.txt"])
+    expect(await undeliveredAfter(command)).toEqual(["node_modules/old/package.json"]);
   w.git("checkout", "-q", "package.json");
   expect(await undeliveredAfter("echo 3 >b.txt")).toContain("node_modules/old/index.js");
 });
