@@ -26,7 +26,9 @@ function destinationOf({ settings, env }: Context): string | undefined {
 /** What a run records for `flagsToResume`, besides its limiting flags. */
 export function choicesToRecord(context: Context): Pick<RunStart, "given" | "gateway"> {
   const names = [...modelChoices, ...budgets, "allowHosts", "noLend"] as const;
-  const given = names.flatMap((name) => (context.given[name] === undefined ? [] : [[name, context.given[name]]]));
+  // An endpoint's query may hold a key under any name, so no part of it is stored.
+  const flags = { ...context.given, endpoint: context.given.endpoint?.replace(/\?.+/, "?[redacted]") };
+  const given = names.flatMap((name) => (flags[name] === undefined ? [] : [[name, flags[name]]]));
   return { given: Object.fromEntries(given), gateway: destinationOf(context) };
 }
 
@@ -75,7 +77,7 @@ export function flagsToResume(
     new ProfferError("refused", message, `Go on in the terminal, with the flags that you want: proffer --resume ${id}`);
   const run = lastAgentRun(records);
   if (JSON.stringify(run?.given ?? {}).includes("[redacted]"))
-    throw refusal("A flag of this session held a secret, so it was not stored whole.");
+    throw refusal("A flag of this session may have held a secret, so it was not stored whole.");
   const chosen = objectLayer(run?.given ?? {}, () => `The session ${id}`, []);
   const limits = limitsIn(records.findLast((record) => record.type === "run")?.flags ?? []);
   const flags = narrowedBy(loadContext({}, cwd, env).settings, chosen, limits);

@@ -82,13 +82,15 @@ test("a session that variables sent elsewhere, or whose endpoint held a secret, 
     [{ env: { PROFFER_MODEL: "on-this-machine" } }, "ran on on-this-machine"],
     [{ env: { PROFFER_ENDPOINT: local.endpoint } }, `ran on ${local.endpoint}`],
     [{ args: ["--endpoint", `${local.endpoint}?api_key=dummy-in-the-query`] }, "held a secret"],
+    [{ args: ["--endpoint", `${local.endpoint}?k=dummy-in-the-query`] }, "held a secret"],
   ];
   for (const [options, said] of cases) {
     const { result } = await w.run([say("Hello.")], options);
+    expect(w.read(`${w.data}/agent-sessions/repo/${result.session_id}.jsonl`)).not.toContain("dummy-in-the-query");
     const refusal = { status: 409, message: expect.stringContaining(said) };
     await expect(send(dashboard, result.session_id, "More")).rejects.toMatchObject(refusal);
   }
-  expect([w.gateway.requests.length, local.requests.length]).toEqual([1, 2]);
+  expect([w.gateway.requests.length, local.requests.length]).toEqual([1, 3]);
 });
 
 test("a session whose model was changed in the middle of its run does not go back to the first one", async () => {
