@@ -1,7 +1,6 @@
-/** The other side of `runStep`. */
-
+/** Runs one step of a review, such as an apply, in the process that `runStep` starts for it. */
 import { exitCodes, ProfferError, toProfferError } from "../../base/errors.ts";
-import { receiveOrder } from "../../base/own-process.ts";
+import { receiveOrder, tellParent } from "../../base/own-process.ts";
 import { count, someOf } from "../../base/text.ts";
 import { runHeadless } from "../../headless/headless.ts";
 import { installAdvice } from "../../lending/install-commands.ts";
@@ -15,8 +14,7 @@ import { redactorFor } from "../../sessions/redact.ts";
 import { publishedLine } from "../../terminal/report.ts";
 import type { Order, StepAnswer, StepOutcome } from "./steps.ts";
 
-const answer = (message: StepAnswer): Promise<unknown> =>
-  new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
+const answer = (message: StepAnswer): Promise<unknown> => tellParent(message);
 
 const runsOf = (refs: readonly string[]): string => someOf(refs.map((ref) => ref.replace(/.*\//, "")));
 
@@ -50,7 +48,7 @@ async function outcomeOf({ step, ref, commit, context: { cwd, env } }: Order): P
   return { text: `Took back ${count(files, "file")}.`, notices };
 }
 
-/** It goes on as `proffer resolve` does, and answers as soon as there is a session to watch. */
+/** Runs `proffer resolve`. The dashboard gets its answer as soon as the session has started, and the run continues. */
 function resolve({ commit, context }: Order): Promise<number> {
   const settings = { ...context.settings, attempts: undefined, json: false, diff: false, notices: [] };
   const onEvent = (event: RunEvent): void => {
@@ -64,7 +62,7 @@ function resolve({ commit, context }: Order): Promise<number> {
   return runHeadless(input, { kind: "new" }, { ...context, settings }, start, onEvent);
 }
 
-/** Returns the exit code. */
+/** Receives the order, carries it out and answers the dashboard. Returns the exit code. */
 export async function takeStep(): Promise<number> {
   const order = await receiveOrder<Order>();
   if (!order) return exitCodes.cancelled;

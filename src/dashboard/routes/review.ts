@@ -49,7 +49,7 @@ const commentsBody = z.object({
 export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
   const routes = new Hono();
 
-  /** A proposal is resolved in its own session, which one process has at a time. */
+  /** Ends the idle process that has the session open, because `resolve` runs in that session and needs its lock. */
   async function freeSession(id: string | null): Promise<void> {
     const live = id && (await liveSession(data, id));
     if (!live) return;
@@ -61,8 +61,8 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
   }
 
   /**
-   * The agent keeps the flags of its last run, so that a click on the page loosens nothing. It merges with the checkout
-   * and not with that run's `--base`, and what it delivers waits for a review whatever the settings say.
+   * Repeats the flags of the session's last run, so that a click on the page lifts no restriction. `--base` is dropped
+   * because the merge is with the checkout. `apply` and `pr` are off, so that the user reviews the result first.
    */
   async function flagsToResolve(id: string | null, cwd: string, env: Env): Promise<Layer> {
     const session = id && attempt(() => findSession(data, id));
@@ -86,7 +86,7 @@ export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
     c.json(await attemptsAt(await projects.context(c.req.param("project")), c.req.param("run"))),
   );
 
-  // An SVG runs no script in an <img>. Opened by its address, it is only a download.
+  // An SVG cannot run scripts in an <img>. It could if opened by its address, so the header makes that a download.
   routes.get("/p/:project/blobs/:oid", async (c) => {
     const content = await contentOf(await projects.context(c.req.param("project")), c.req.param("oid"));
     const type = imageTypes.get(extname(c.req.query("name") ?? "").toLowerCase());

@@ -1,4 +1,4 @@
-/** Takes one commit of a proposal into the checkout or to the forge, and tells the outcome in the transcript. */
+/** Applies or publishes one commit of a proposal, and reports the outcome in the transcript. */
 import { ProfferError } from "../../base/errors.ts";
 import { count, someOf } from "../../base/text.ts";
 import { installAdvice } from "../../lending/install-commands.ts";
@@ -7,7 +7,7 @@ import { publishedLine } from "../../terminal/report.ts";
 import type { CommandContext } from "../command-context.ts";
 import { tell } from "../transcript.ts";
 
-/** Nothing happens if the ref names another commit by now. */
+/** The version of a proposal that the user has seen. The action is refused if the ref has moved since. */
 interface Exactly {
   ref: string;
   commit: string;
@@ -29,7 +29,7 @@ function withOwnResolve(error: unknown): unknown {
   return new ProfferError("refused", error.message, error.hint.replace(command, "/resolve"));
 }
 
-/** Returns the outcome in words, as does `publish`. */
+/** Applies the proposal, and returns the sentence that it has added to the transcript. */
 export async function land(
   { state, interactive }: CommandContext,
   { ref, commit }: Exactly,
@@ -59,6 +59,7 @@ export async function land(
   return outcome;
 }
 
+/** Publishes the proposal, and returns the sentence that it has added to the transcript. */
 export async function publish(
   { state, interactive }: CommandContext,
   { ref, commit }: Exactly,
