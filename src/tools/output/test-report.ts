@@ -69,10 +69,12 @@ const lastThatFit = (rows: readonly Row[], bytes: number): string[] =>
 
 /** Some runners name each failure as it happens and explain it later, so a first line without an account is passed over. */
 function firstAccount(rows: readonly Row[], starts: readonly number[]): number {
-  const isExplained = (start: number, at: number): boolean =>
-    rows
-      .slice(start + 1, Math.min(starts[at + 1] ?? rows.length, start + 40))
-      .some(({ text }) => /:\d+|[Ee]rror|xpected/.test(text));
+  const isExplained = (start: number, at: number): boolean => {
+    const following = textsOf(rows.slice(start + 1, Math.min(starts[at + 1] ?? rows.length, start + 40)));
+    const explains = (text: string): boolean => /:\d+|[Ee]rror|xpected/.test(text);
+    // What comes after the runner's summary is not about the failure that it named last.
+    return explains(following.find((text) => explains(text) || summary.test(text)) ?? "");
+  };
   return Math.max(0, starts.findIndex(isExplained));
 }
 

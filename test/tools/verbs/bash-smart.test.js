@@ -195,3 +195,15 @@ test("a real test runner's passes are left out, and its first failure is whole",
   }
   expect(await t.text("expand", "agent-output-1", "--grep", "- fine 7$")).toContain("ok 8 - fine 7");
 });
+
+test("the first failure is whole where a runner names all failures before it explains any, as Node 22 does", async () => {
+  const names = ["first", "second"];
+  const details = (name) => Array.from({ length: 300 }, (_, row) => `  ${name} detail ${row}`);
+  const report = [
+    ...names.map((name) => `✖ ${name} (1ms)`),
+    ...["ℹ tests 2", "ℹ fail 2", "✖ failing tests:"],
+    ...names.flatMap((name) => ["test at a.test.js:1:53", `✖ ${name} (1ms)`, "  Error: wrong", ...details(name)]),
+  ];
+  const t = await tools({ "report.txt": report.join("\n") });
+  expect((await t.bash("cat report.txt; false")).match(/first detail \d+/g)).toHaveLength(300);
+});
