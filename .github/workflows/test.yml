@@ -31,3 +31,5 @@ jobs:
       - run: npm ci
       - run: npm run check
       - run: npm test
+      - run: npm run test:long
+      - run: npm run test:sweeps
