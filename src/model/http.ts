@@ -1,6 +1,6 @@
 /** One HTTP exchange, through the proxy that the environment names. Node 20's own `fetch` knows no proxy. */
 import { once } from "node:events";
-import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
+import type { Agent, IncomingMessage } from "node:http";
 import { getProxyForUrl } from "proxy-from-env";
 import { onAbort } from "../base/concurrency.ts";
 import { codeOf } from "../base/errors.ts";
@@ -54,7 +54,7 @@ export async function exchange(
   url: URL,
   { method, headers, body, signal, gate }: HttpRequest,
 ): Promise<IncomingMessage> {
-  const request = url.protocol === "https:" ? (await import("node:https")).request : plainRequest;
+  const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
   const lookup = await gate?.lookupFor(url, signal);
   // The gate has chosen the direct way if it gives addresses.
   const agent = lookup ? undefined : await agentFor(url);

@@ -1,7 +1,7 @@
 import type { Ending } from "../agent/loop.ts";
 import { Meter } from "../agent/meter.ts";
 import type { Audience } from "../agent/prompt.ts";
-import { inBackground } from "../base/concurrency.ts";
+import { inBackground, together } from "../base/concurrency.ts";
 import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { GitPath } from "../git/paths.ts";
@@ -95,9 +95,13 @@ export class Session<B extends Backend = WorktreeBackend> {
     const options = { ...given, gate: await gateFor(given, reporter.notify) };
     refuseNesting(options);
     refuseUnreadRules(options.settings);
+    // The worker's code loads while git is asked about the repository.
+    const planningBackend = planBackend(options);
     // A fault in the gateway's settings, or a missing agent, ends the run before anything is stored.
-    const planned = options.startWorker ?? (options.origin.kind === "new" ? await planWorker(options) : undefined);
-    const { project, start } = await planBackend(options);
+    const [planned, { project, start }] = await together([
+      options.startWorker ?? (options.origin.kind === "new" ? planWorker(options) : undefined),
+      planningBackend,
+    ]);
     const history = History.of(options.origin, options, project, reporter.redactor);
     const startWorker = planned ?? (await planWorker(options, history.source));
     reporter.startLog(history.id);

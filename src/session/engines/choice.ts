@@ -5,7 +5,6 @@ import { branchTo, lastAgentRun, readRecords } from "../../sessions/reader.ts";
 import type { Context } from "../../settings/context.ts";
 import { ownEngine } from "../backends/backend.ts";
 import { agentsListedIn } from "./entrants.ts";
-import { planLoop } from "./loop-worker.ts";
 import type { StartWorker } from "./worker.ts";
 
 async function lastChoiceIn(path: string): Promise<string | undefined> {
@@ -32,6 +31,6 @@ export async function planWorker(context: Context, source?: { path: string }): P
     const hint = "Use `proffer -p TASK --with A,B`, or name one agent.";
     throw new ProfferError("usage", "A race of several agents needs a single task.", hint);
   }
-  if (agent === ownEngine) return planLoop(context);
+  if (agent === ownEngine) return (await import("./loop-worker.ts")).planLoop(context);
   return (await import("./other-agent/agent-worker.ts")).planAgent(agent, context);
 }

@@ -3,7 +3,7 @@ import { MIMEType } from "node:util";
 import { codeOf, exitCodes, messageOf, ProfferError } from "../../base/errors.ts";
 import { imageTypeOf, maxImageBytes } from "../../base/images.ts";
 import { byteSize, oneLine } from "../../base/text.ts";
-
+import { exchange } from "../../model/http.ts";
 import { bodyOf } from "../../model/http-body.ts";
 import type { Guard } from "../../permissions/paths.ts";
 import { onlyArgument, refusal, wrongCall } from "../arguments.ts";
@@ -26,7 +26,6 @@ function webAddress(text: string, base?: URL): URL {
 
 async function get(url: URL, signal: AbortSignal, guard?: Guard, hops = 0): Promise<[IncomingMessage, URL]> {
   checkHost(url, guard);
-  const { exchange } = await import("../../model/http.ts");
   const response = await exchange(url, { method: "GET", headers, signal });
   const { location } = response.headers;
   if (!location || !String(response.statusCode).startsWith("3")) return [response, url];
