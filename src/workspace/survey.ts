@@ -79,11 +79,17 @@ async function specialEntries(
 ): Promise<SpecialEntries> {
   // "TAG MODE OID STAGE\tPATH": the tag is S for skip-worktree, and in lower case for assume-unchanged.
   const listing = `\0${(await git.bytes(["ls-files", "-z", "--stage", "-v"])).toString("latin1")}`;
-  const matching = (start: string): GitPath[] =>
-    [...listing.matchAll(new RegExp(`\0(?=${start})[^\t]*\t([^\0]*)`, "g"))].map(([, path]) => path as GitPath);
   const emptyBlob = createHash(objectFormat).update("blob 0\0").digest("hex");
+  // Nearly all entries are plain files, so a large index is searched only once for the others.
+  const unusual =
+    listing.match(new RegExp(`\0(?:[^H]|H ${gitlinkMode}|H \\d+ ${emptyBlob})[^\0]*`, "g"))?.join("") ?? "";
+  const matching = (start: string, entries = unusual): GitPath[] =>
+    [...entries.matchAll(new RegExp(`\0(?=${start})[^\t]*\t([^\0]*)`, "g"))].map(([, path]) => path as GitPath);
+  const ignoreEntries = [...listing.matchAll(/\.gitignore(?=\0)/g)].map(({ index, 0: name }) =>
+    listing.slice(listing.lastIndexOf("\0", index), index + name.length),
+  );
   const skipped = matching("[Ss]");
-  const withheld = hidden.isEmpty ? [] : [...new Set(matching("").filter(hidden.has))];
+  const withheld = hidden.isEmpty ? [] : [...new Set(matching("", listing).filter(hidden.has))];
   const absent = new Set([...skipped.filter((path) => !entryAt(onDisk(root, path))), ...withheld]);
   const present = (path: GitPath): boolean => !absent.has(path);
   return {
@@ -93,7 +99,7 @@ async function specialEntries(
     assumed: matching("[a-z]").filter(present),
     gitlinks: matching(`. ${gitlinkMode}`).filter(present),
     unfinished: matching(`[Mm]|. \\d+ ${emptyBlob}`).filter(present),
-    ignoreFiles: matching("[^\t]*\t(?:[^\0]*/)?\\.gitignore\0").filter(present),
+    ignoreFiles: matching("", ignoreEntries.join("")).filter(isIgnoreFile).filter(present),
   };
 }
 
