@@ -1,10 +1,9 @@
 /** Lists the ignored files that `.worktreeinclude` lends to a run. They are in no baseline, and must stay private. */
 
 import { constants, readdirSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { ProfferError } from "../base/errors.ts";
 import { canAccess, entryAt } from "../base/files.ts";
-import { inTemporaryFolder } from "../base/temporary-folder.ts";
 import { type GitPath, joinPaths, onDisk } from "../git/paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { chooseLent } from "../lending/choose.ts";
@@ -33,7 +32,7 @@ function filesAt(root: string, path: GitPath): LentFile[] {
 /** Lists them as they are in the checkout now, without installed dependencies, which are not the user's work. */
 export async function lentFiles(repository: Repository): Promise<LentFile[]> {
   try {
-    const { paths } = await inTemporaryFolder("lent", (folder) => chooseLent(repository, join(folder, "include")));
+    const { paths } = await chooseLent(repository);
     return paths.flatMap((path) => filesAt(repository.root, path));
   } catch (error) {
     if (!(error instanceof ProfferError)) throw error;

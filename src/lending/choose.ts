@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
@@ -79,13 +79,10 @@ export async function ignoredOrInstalled(git: Git): Promise<GitPath[]> {
   return outermost([...listed.filter((path) => !doubtful.has(path) || ignored.has(path)), ...installed]);
 }
 
-async function chooseOwn(git: Git, rulesFile: string): Promise<Omit<LentPaths, "submodules">> {
+async function chooseOwn(git: Git): Promise<Omit<LentPaths, "submodules">> {
   const patterns = includePatterns(git.cwd);
-  if (patterns.length > 0) writeFileSync(rulesFile, `${patterns.join("\n")}\n`);
-  const [ignored, wanted] = await together([
-    ignoredOrInstalled(git),
-    patterns.length > 0 ? matching(git, [`--exclude-from=${rulesFile}`]) : [],
-  ]);
+  const rules = patterns.map((pattern) => `--exclude=${pattern}`);
+  const [ignored, wanted] = await together([ignoredOrInstalled(git), rules.length > 0 ? matching(git, rules) : []]);
   const conventional = ignored.flatMap((path) => lentOf(git.cwd, path));
   const paths = outermost([...conventional, ...within(wanted, ignored), ...within(ignored, wanted)]).sort();
   const touched = new Set([...paths, ...paths.flatMap(ancestorsOf)]);
@@ -106,14 +103,14 @@ export interface LentPaths {
   absent?: GitPath[];
 }
 
-/** Chooses the ignored paths of the checkout and its submodules that a run gets. `rulesFile` is a scratch file. */
-export async function chooseLent(repository: Repository, rulesFile: string): Promise<LentPaths> {
-  const [own, gitlinks] = await together([chooseOwn(repository.git, rulesFile), submodulePaths(repository)]);
+/** Chooses the ignored paths of the checkout and its submodules that a run gets. */
+export async function chooseLent(repository: Repository): Promise<LentPaths> {
+  const [own, gitlinks] = await together([chooseOwn(repository.git), submodulePaths(repository)]);
   const chosen: LentPaths = { ...own, submodules: [] };
   for (const at of gitlinks) {
     const submodule = await openSubmodule(repository, at);
     if (!submodule) continue;
-    const inner = await chooseLent(submodule, rulesFile);
+    const inner = await chooseLent(submodule);
     chosen.paths.push(...inner.paths.map((path) => joinPaths(at, path)));
     chosen.absent = chosen.absent?.concat(inner.absent?.map((path) => joinPaths(at, path)) ?? []);
     chosen.submodules.push(at, ...inner.submodules.map((path) => joinPaths(at, path)));

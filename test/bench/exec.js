@@ -7,7 +7,7 @@ const world = await createWorld({ files });
 try {
   for (const [command, target] of [["true", "8×"], ["touch new.txt"]]) {
     const [node, exec] = [[], []];
-    for (let round = 0; round < 21; round++) {
+    for (let round = 0; round < 61; round++) {
       node.push(bareNodeMs());
       const { ms, value } = await timed(() => world.proffer(["exec", "--", ...command.split(" ")]));
       expectStatus(value);

@@ -10,7 +10,7 @@ function checkout(ignored, files, more = {}) {
   sh(root, "git init -q");
   return root;
 }
-const lentIn = async (root) => (await chooseLent(await openRepository(root, env), join(root, ".git", "rules"))).paths;
+const lentIn = async (root) => (await chooseLent(await openRepository(root, env))).paths;
 
 test("ignored dependency folders are lent at any depth, and nothing else that is ignored", async () => {
   const lent = [".venv", "api/venv", "node_modules", "packages/a/node_modules", "vendor"];
@@ -68,7 +68,7 @@ test("each ecosystem's convention is lent, and the other ignored paths are liste
     ".bundle\n.pnp.*\n.yarn/*\n!.yarn/patches\n*.lock\nPods\ndeps\nenv3\n.env\n.terraform\n",
     files,
   );
-  const { paths, absent } = await chooseLent(await openRepository(root, env), join(root, ".git", "rules"));
+  const { paths, absent } = await chooseLent(await openRepository(root, env));
   expect([paths, absent]).toEqual([
     [...lent, "ios/Pods"],
     [".env", "deps"],

@@ -7,6 +7,7 @@ import { type GitPath, textOf, toGitPath } from "../../git/paths.ts";
 import { isPartialClone, type Repository } from "../../git/repository.ts";
 import type { Change } from "../../git/trees.ts";
 import { absentNote } from "../../lending/absent.ts";
+import { chooseLent } from "../../lending/choose.ts";
 import { type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
@@ -113,6 +114,10 @@ export class Workspace {
     const { project, root, commonDir, objectFormat } = repository;
     const data = ensureDataFolder(context.folders);
     const pool = poolOf(data, repository);
+    // This needs no slot, and in a large repository it takes longest.
+    const lending = inBackground(
+      context.settings.noLend ? Promise.resolve({ paths: [], submodules: [] }) : chooseLent(repository),
+    );
     const slot = await Slot.claim(data, pool, identity.runId, context.env);
     const denied = deniedNote({ rules: context.settings.rules, top: root });
     const record: RunRecord = {
@@ -128,10 +133,17 @@ export class Workspace {
       noteDenied(slot, denied);
       const base = shareBaselineWith?.snapshot.baseline.pinned ?? context.settings.base;
       const arrangeTools = async (): Promise<[ToolProcess, SandboxSetup, ServicePlan]> => {
-        const sandbox = await sandboxSetupFor(context, tier, repository, slot, {
-          ...identity,
-          keepsPackages: plan.keepsPackages,
-        });
+        const sandbox = await sandboxSetupFor(
+          context,
+          tier,
+          repository,
+          slot,
+          {
+            ...identity,
+            keepsPackages: plan.keepsPackages,
+          },
+          lending,
+        );
         const room = { isFull: (): boolean => isNearlyFull(slot.folder), free: (): void => makeRoom(slot) };
         const services = await planServices(context.settings, sandbox.tools.confinement);
         sandbox.tools.variables = services.env;
@@ -433,17 +445,21 @@ export class Workspace {
     await packages?.keep(delivered, this.tools.ranCommands).catch(() => {});
   }
 
+  async #giveUpSlot(keep: boolean): Promise<void> {
+    await this.#handOn(keep);
+    if (keep) return;
+    if (!this.filled) return this.slot.discard();
+    this.sandbox.clear();
+    this.slot.recycle(this.pool);
+  }
+
   /** Returns the slot to the pool, or keeps it. The caller must have saved its changes. */
   async release(keep: boolean): Promise<void> {
     try {
       await this.withToolsStopped(() => this.index.stop());
       if (keep || this.filled)
         await withRoom(this.slot, [], () => this.note({ delivered: true, ...(keep && { keptAt: Date.now() }) }));
-      await together([unpin(this.record, this.slot.env), this.#handOn(keep)]);
-      if (keep) return;
-      if (!this.filled) return this.slot.discard();
-      this.sandbox.clear();
-      this.slot.recycle(this.pool);
+      await together([unpin(this.record, this.slot.env), this.#giveUpSlot(keep)]);
     } finally {
       this.sandbox.network?.close();
       this.slot.lock.release();

@@ -5,7 +5,7 @@ import { existing, isWithin } from "../../base/files.ts";
 import { someOf } from "../../base/text.ts";
 import { type GitPath, liesBelow, showPath, textOf } from "../../git/paths.ts";
 import { projectKey, type Repository } from "../../git/repository.ts";
-import { chooseLent } from "../../lending/choose.ts";
+import type { LentPaths } from "../../lending/choose.ts";
 import { KeptPackages, keptPackagesFolder } from "../../lending/kept-packages.ts";
 import { Loan } from "../../lending/loan.ts";
 import { miseTrust } from "../../lending/mise-trust.ts";
@@ -61,6 +61,7 @@ export async function sandboxSetupFor(
   repository: Repository,
   slot: Slot,
   { runId, sessionId, keepsPackages }: { runId: string; sessionId: string; keepsPackages?: boolean },
+  lending: Promise<LentPaths>,
 ): Promise<SandboxSetup> {
   const { env, folders, settings } = context;
   const network = await networkFor(context, tier);
@@ -70,7 +71,7 @@ export async function sandboxSetupFor(
   const home = existing([folders.home]);
   const plainCopies = settings.worktreeBackend === "copy";
   const [chosen, privateHome] = await together([
-    settings.noLend ? { paths: [], submodules: [] } : chooseLent(repository, slot.path("include")),
+    lending,
     privateHomeFor(context, tier, { checkout, project: projectKey(repository), sessionId, slot }),
   ]);
 
