@@ -40,7 +40,7 @@ function referencePage() {
 This page lists every command, flag, environment variable and setting. \`proffer COMMAND --help\` prints the same text for
 one command. A name in square brackets after a flag is the environment variable that also sets it. The
 [glossary](../internals/architecture.md#glossary) explains proffer's terms, and [scripting](../guides/scripting.md) lists the
-exit codes.
+exit codes. The commands \`apply\`, \`proposals\`, \`pr\` and \`sessions\` also work with \`agent\` before them.
 
 <!-- Generated from the tables in the source by \`npx vitest run test/cli -u\`. -->
 
