@@ -1,9 +1,9 @@
 /** The repositories that proffer has worked in. The page names one by its id, and never by a path. */
 
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { oneLine } from "../base/text.ts";
 import { liveSessions } from "../control/live-sessions.ts";
 import { socketsIn } from "../control/sockets.ts";
@@ -23,7 +23,7 @@ export interface Project {
 const trustedMs = 2000;
 
 function projectId(commonDir: string): string {
-  const hash = createHash("sha256").update(commonDir).digest("hex").slice(0, 8);
+  const hash = sha256(commonDir).slice(0, 8);
   return `${projectNameOf(commonDir)
     .slice(0, 40)
     .replace(/[^\w-]/g, "_")}-${hash}`;

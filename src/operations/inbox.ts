@@ -1,6 +1,5 @@
 /** A repository's inbox: the sessions that are at work in it, and the proposals that wait for the user. */
-import { setTimeout as sleep } from "node:timers/promises";
-import { together } from "../base/concurrency.ts";
+import { pause, together } from "../base/concurrency.ts";
 import { showPath } from "../git/paths.ts";
 import { readRefs } from "../git/refs.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
@@ -72,7 +71,7 @@ export class Inbox {
   async *follow(signal: AbortSignal): AsyncGenerator<InboxContent> {
     while (!signal.aborted) {
       yield await this.read();
-      await sleep(intervalMs, undefined, { signal }).catch(() => {});
+      await pause(intervalMs, signal);
     }
   }
 

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { entriesIn } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 
 /** A socket's path has 103 bytes on macOS, and Python's multiprocessing adds 32 to TMPDIR. */
 const maxBytes = 103 - 32;
@@ -14,7 +14,7 @@ export function shortPathTo(scratch: string, prepareLinks: () => string): string
   if (Buffer.byteLength(scratch) <= maxBytes && !/\s/.test(scratch)) return scratch;
   try {
     const links = prepareLinks();
-    const link = join(links, createHash("sha256").update(scratch).digest("hex").slice(0, 12));
+    const link = join(links, sha256(scratch).slice(0, 12));
     for (const old of entriesIn(links)) if (!existsSync(old)) rmSync(old, { force: true });
     if (!existsSync(link)) symlinkSync(scratch, link);
     return link;

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { bytesOf, entryAt, removeTree, writeWithFolders } from "../base/files.ts";
+import { attempt, bytesOf, entryAt, removeTree, withHome, writeWithFolders } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { formatConfig, isOff, pick } from "../git/config.ts";
 import { Git } from "../git/git.ts";
 import { removeIndex } from "../git/index-file.ts";
@@ -26,7 +26,7 @@ export const normalGit = (slot: Slot, at: GitPath): Git => sealed(slot, stateOf(
 /** The path of the host's state file or folder `name` for the repository `at`. */
 export function stateOf(slot: Slot, at: GitPath, name: string): string {
   if (at === top) return slot.path(name);
-  return slot.path("submodules", createHash("sha256").update(at).digest("hex").slice(0, 16), name);
+  return slot.path("submodules", sha256(at).slice(0, 16), name);
 }
 
 /** Points `git` at the worktree's repository `at` with an empty index. Calls for one repository share that file. */
@@ -52,17 +52,8 @@ const storageSettings = ["core.autocrlf", "core.eol", "core.filemode", "core.sym
 function globalFile({ config, git, root }: Repository, setting: string, name: string): Buffer {
   const home = git.env.HOME ?? "";
   const path = config.get(setting) ?? join(git.env.XDG_CONFIG_HOME || join(home, ".config"), "git", name);
-  try {
-    return bytesOf(
-      resolve(
-        root,
-        path.replace(/^~(?=\/)/, () => home),
-      ),
-    );
-  } catch {
-    // Git also ignores a file that it cannot read.
-    return Buffer.alloc(0);
-  }
+  // Git also ignores a file that it cannot read.
+  return attempt(() => bytesOf(resolve(root, withHome(path, home)))) ?? Buffer.alloc(0);
 }
 
 /** Writes a git directory with the object format, shallow commits and ignore rules of the user's repository. */
