@@ -70,8 +70,11 @@ async function pi(run) {
   return { figures: { model: gateway.model, exit_code: status, tokens }, patch };
 }
 
-/** Records the clone's files as a tree without touching its index. */
-const treeOf = (world) =>
-  world.sh("cp .git/index ../index; export GIT_INDEX_FILE=$PWD/../index; git add -A; git write-tree");
+/**
+ * Records the clone's files as a tree without touching its index. The copy keeps the index's time: with a later one,
+ * git would miss an edit of the same size that was made in the second of the checkout.
+ */
+export const treeOf = (world) =>
+  world.sh("cp -p .git/index ../index; export GIT_INDEX_FILE=$PWD/../index; git add -A; git write-tree");
 
 export const agents = { proffer, pi };

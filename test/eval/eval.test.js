@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, done, refuse, world } from "../support/index.js";
+import { treeOf } from "./agents.js";
 import { report } from "./report.js";
 import { readTasks } from "./tasks.js";
 
@@ -169,4 +170,11 @@ test("each set of the project's own tasks has eight, in four languages", () => {
     const languages = tasks.filter(({ set }) => set === name).map(({ language }) => language);
     expect([languages.length, new Set(languages).size]).toEqual([8, 4]);
   }
+});
+
+test("a peer's patch has an edit of the same size that was made in the second of the checkout", async () => {
+  const w = await world({ files: { "a.txt": "one\n" } });
+  w.sh(`git config core.trustctime false; touch -t 202001010000 a.txt; git add a.txt
+    echo two >a.txt; touch -t 202001010000 a.txt .git/index`);
+  expect(w.git("show", `${treeOf(w)}:a.txt`)).toBe("two");
 });
