@@ -61,6 +61,11 @@ export class Gate {
     this.#entries.push(...entries.flatMap((text) => parseEntry(text) ?? []));
   }
 
+  lists({ host, port }: Target): boolean {
+    const names = [host, ...loopbackAddresses(host)];
+    return names.some((name) => this.#entries.some((entry) => covers(entry, { host: name, port })));
+  }
+
   /** The listed ports of this machine, which a run reaches without the proxy. */
   get loopback(): Target[] {
     return this.#entries.flatMap(({ host, port }) => (port && loopbackAddresses(host)[0] ? { host, port } : []));
@@ -98,9 +103,9 @@ export class Gate {
   async route(target: Target, scheme: "http" | "https"): Promise<Route> {
     const { host, port } = target;
     const local = loopbackAddresses(host);
-    const listed = [host, ...local].some((one) => this.#entries.some((entry) => covers(entry, { host: one, port })));
     const isUsual = (port === 80 || port === 443) && !isIP(host) && local.length === 0;
-    if (!listed) await this.#offer({ ...target, reason: "not_listed", allow: isUsual ? host : showEntry(target) });
+    if (!this.lists(target))
+      await this.#offer({ ...target, reason: "not_listed", allow: isUsual ? host : showEntry(target) });
 
     const proxy = local.length === 0 && getProxyForUrl(`${scheme}://${showEntry(target)}`);
     const found = local.length > 0 ? local : isIP(host) ? [host] : await this.#addressesOf(host, !!proxy);

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
-import { call, done, until, world } from "../support/index.js";
+import { call, done, gateway, until, world } from "../support/index.js";
 import { needs, needsNamespaces } from "../support/machine.js";
 import { installAgent, report, steps } from "../support/scripted-agent.js";
 
@@ -146,6 +146,28 @@ test("under --no-network a known agent's commands are refused other hosts, and t
   symlinkSync(w.agent, adapter);
   const { result } = await w.ask([[{ run: "curl -s http://other.test" }]], "--with", adapter, "--no-network");
   expect(result.refused_hosts).toMatchObject([{ host: "other.test", reason: "not_listed" }]);
+});
+
+test("a gateway in the user's settings of an agent is reached, and one in the project's only if it is allowed", async () => {
+  needsNamespaces();
+  needs("curl");
+  const [users, projects] = [await gateway(), await gateway()];
+  const settings = ({ url }) =>
+    JSON.stringify({ env: { ANTHROPIC_BASE_URL: `${url}/the-secret`, ANTHROPIC_AUTH_TOKEN: "the-secret" } });
+  const w = await agentWorld({ files: { ".claude/settings.json": settings(projects) } });
+  w.write({ [join(w.home, ".claude/settings.json")]: settings(users) });
+  const adapter = join(w.home, "bin/claude-agent-acp");
+  symlinkSync(w.agent, adapter);
+  const probe = `for url in ${users.url} ${projects.url}; do curl -so /dev/null -w '%{http_code} ' $url/models; done`;
+  async function codesWith(...flags) {
+    const run = await w.ask([[{ run: `${probe} >codes.txt` }, report("Probe")]], "--with", adapter, ...flags);
+    expect(run.stdout + run.stderr).not.toContain("the-secret");
+    return [w.git("show", `${run.result.proposal_ref}:codes.txt`), notices(run)];
+  }
+  const { host } = new URL(projects.url);
+  const advice = `${w.path(".claude/settings.json")}, which names it. To allow it, pass --allow-host ${host}.`;
+  expect(await codesWith("--no-network")).toEqual(["404 000", expect.stringContaining(advice)]);
+  expect(await codesWith("--allow-host", host)).toEqual(["404 404", expect.not.stringContaining("cannot reach")]);
 });
 
 const edit = { write: "b.txt", text: "new\n" };

@@ -135,6 +135,7 @@ agent({ name: "scripted" })
     else throw RequestError.invalidParams(undefined, "no such model");
     return choices();
   })
+  .onRequest("session/set_mode", () => ({}))
   .onRequest("session/prompt", prompt)
   .onRequest(
     "_session/steering",

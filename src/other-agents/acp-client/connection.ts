@@ -67,13 +67,14 @@ export class Connection {
     this.#peer.agent.notify(method, params).catch(() => {});
   }
 
-  /** `what` completes a sentence that starts with the agent's name. */
-  failure(what: string): ProfferError {
+  /** `what` completes a sentence that starts with the agent's name. `advice` comes before the usual hint. */
+  failure(what: string, advice?: string): ProfferError {
     const { name, known } = this.agent;
     const { log } = this.link;
-    const hint = known
+    const usual = known
       ? `Check that \`${name}\` works outside proffer, then go on with \`proffer -p TASK --continue\`.`
       : "Check that the command speaks ACP on stdin and stdout, then go on with `proffer -p TASK --continue`.";
+    const hint = advice ? `${advice} ${usual}` : usual;
     // The message may become part of a commit, so the agent's log goes in the hint.
     return new ProfferError("failed", `The agent ${name} ${what}.`, log ? `${hint} It last wrote:\n${log}` : hint);
   }

@@ -25,6 +25,8 @@ export interface ExchangeOptions extends Limits {
 
 /** How long an agent has to answer a cancellation, before it is killed. */
 const cancelMs = 3000;
+const unreachableModel =
+  "The network is restricted, so it may not have reached its model. Name that host with --allow-host HOST:PORT, even if it is on this machine.";
 
 /** The limit that forbids a further turn. */
 export function limitReached(
@@ -58,10 +60,11 @@ export class Exchange implements Listener {
 
   constructor(private readonly options: ExchangeOptions) {
     const { session, recorder, services } = options;
-    const secs = services.context.settings.stallTimeoutSecs;
+    const { stallTimeoutSecs: secs, noNetwork, allowHosts } = services.context.settings;
+    const advice = noNetwork || allowHosts ? unreachableModel : undefined;
     const check = (): void => {
       if (recorder.isCalling) this.#silence.refresh();
-      else this.#stop({ kind: "failed", error: session.connection.failure(`said nothing for ${secs} s`) });
+      else this.#stop({ kind: "failed", error: session.connection.failure(`said nothing for ${secs} s`, advice) });
     };
     this.#silence = setTimeout(check, Math.min(secs * 1000, 2 ** 31 - 1));
   }

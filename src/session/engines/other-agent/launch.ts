@@ -34,14 +34,11 @@ const pairs = (values: Record<string, string | undefined>): Array<{ name: string
 
 /** An agent cannot work without its model, so under `--no-network` it gets a way to its own hosts, and to no others. */
 async function networkForModel(
-  { name, hosts }: OtherAgent,
+  { hosts }: OtherAgent,
   { context, reporter }: WorkerServices,
   tier: Tier,
 ): Promise<RunNetwork | undefined> {
   if (!context.settings.noNetwork || hosts.length === 0) return undefined;
-  reporter.notify(
-    `With --no-network, ${name} and its commands still reach the hosts that it needs: ${hosts.join(", ")}.`,
-  );
   const narrowed = { ...context, settings: { ...context.settings, noNetwork: false, allowHosts: [] } };
   return networkFor({ ...narrowed, gate: await gateFor(narrowed, reporter.notify) }, tier);
 }
