@@ -162,6 +162,22 @@ describe("the transcript", () => {
     await t.loses("row 1 of");
   });
 
+  test.each(["tap", "spec"])(
+    "shows the first failure of a failed --verify, as the %s reporter words it",
+    async (kind) => {
+      const sums = `const { test } = require("node:test");
+test("adds", () => { throw new Error("the first sum is off"); });
+test("subtracts", () => { throw new Error("the second sum is off"); });`;
+      const script = (request) => (request.number === 0 ? call("write", "b.txt", "b") : done());
+      const args = ["agent", "--verify", `node --test --test-reporter=${kind} sums.test.js`];
+      const { t } = await ui(script, { files: { "sums.test.js": sums }, args });
+      t.send("Go");
+      await t.settles(/Proposal .* verify fails/);
+      expect(t.text()).toMatch(/✗ verify node[^\n]*\n[^\n]*adds.*the first sum is off.*… \d+ more lines/s);
+      expect(t.text()).not.toContain("the second sum is off");
+    },
+  );
+
   test("stays where it was scrolled to while more arrives, until End", async () => {
     const more = held(say("The latest."));
     const { t } = await ui([say(Array.from({ length: 80 }, (_, at) => `- item ${at}.`).join("\n")), more.step]);

@@ -67,15 +67,30 @@ const sizeOf = (rows: readonly Row[]): number => Buffer.byteLength(textsOf(rows)
 const lastThatFit = (rows: readonly Row[], bytes: number): string[] =>
   fitting(textsOf(rows).reverse(), bytes).reverse();
 
+const failureStarts = (rows: readonly Row[]): number[] => rows.flatMap((row, at) => (failure.test(row.text) ? at : []));
+
 /** Some runners name each failure as it happens and explain it later, so a first line without an account is passed over. */
-function firstAccount(rows: readonly Row[], starts: readonly number[]): number {
+function firstAccount(rows: readonly Row[], starts: readonly number[]): { from: number; to: number } {
   const isExplained = (start: number, at: number): boolean => {
     const following = textsOf(rows.slice(start + 1, Math.min(starts[at + 1] ?? rows.length, start + 40)));
     const explains = (text: string): boolean => /:\d+|[Ee]rror|xpected/.test(text);
     // What comes after the runner's summary is not about the failure that it named last.
     return explains(following.find((text) => explains(text) || summary.test(text)) ?? "");
   };
-  return Math.max(0, starts.findIndex(isExplained));
+  const chosen = Math.max(0, starts.findIndex(isExplained));
+  let from = starts[chosen] as number;
+  // With -v, Go prints a test's messages before the line that says it failed.
+  if (rows[from]?.text.startsWith("--- FAIL")) while (/^\s+\S/.test(rows[from - 1]?.text ?? "")) from--;
+  return { from, to: starts[chosen + 1] ?? rows.length };
+}
+
+/** The indexes of the lines that tell of a test run's first failure. There are none if the lines are no test run. */
+export function firstFailureIn(lines: readonly string[]): number[] {
+  const { rows } = withoutPasses(lines);
+  const starts = failureStarts(rows);
+  if (starts.length === 0 || !summary.test(lines.join("\n"))) return [];
+  const { from, to } = firstAccount(rows, starts);
+  return rows.slice(from, to).flatMap(({ number, text }) => (text.trim() ? number - 1 : []));
 }
 
 /** Returns nothing if the text is no test run, or if nothing can be left out. `id` names the stored output. */
@@ -87,7 +102,7 @@ export function testReport(text: string, id: string, exitedBadly: boolean): stri
   if (sizeOf(rows) <= (failed ? room.whole : room.passedWhole))
     return areFew ? undefined : [...dropped, ...textsOf(rows)].join("\n");
 
-  const starts = rows.flatMap((row, at) => (failure.test(row.text) ? at : []));
+  const starts = failureStarts(rows);
   if (failed && starts.length === 0) return undefined;
   if (!failed) {
     if (areFew) return undefined;
@@ -96,11 +111,7 @@ export function testReport(text: string, id: string, exitedBadly: boolean): stri
       ...lastThatFit(rows, room.end),
     ].join("\n");
   }
-  const chosen = firstAccount(rows, starts);
-  let from = starts[chosen] as number;
-  // With -v, Go prints a test's messages before the line that says it failed.
-  if (rows[from]?.text.startsWith("--- FAIL")) while (/^\s+\S/.test(rows[from - 1]?.text ?? "")) from--;
-  const to = starts[chosen + 1] ?? rows.length;
+  const { from, to } = firstAccount(rows, starts);
   const account = fitting(textsOf(rows.slice(from, to)), room.failure);
   const rest = rows.slice(from + account.length);
   const end = lastThatFit(rest, room.end);

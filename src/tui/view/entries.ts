@@ -2,6 +2,7 @@
 import { count } from "../../base/text.ts";
 import { type DiffLine, diffOfEdit, looseDiff } from "../../presentation/short-diff.ts";
 import { duration } from "../../presentation/words.ts";
+import { firstFailureIn } from "../../tools/output/test-report.ts";
 import type { CallEntry, Entry, Loaded, State, ThinkingEntry } from "../state.ts";
 import { diffRows } from "../text/diff.ts";
 import type { Highlighter } from "../text/highlight.ts";
@@ -30,6 +31,7 @@ const shown = {
   promptLength: 8000,
   diffLines: 12,
   outputLines: 3,
+  failureLines: 12,
   liveLines: 6,
   thinkingRows: 3,
   ownOutputLines: 20,
@@ -107,7 +109,12 @@ function callBody({ id, args, result, changes, output: live }: CallEntry, unfold
   if (!isCommand) return result?.failed ? set(rows(output.slice(0, shown.outputLines))) : [];
   const telling = id === "user" ? output : output.filter((line) => !idleCount.test(line));
   const last = telling.slice(-(id === "user" ? shown.ownOutputLines : result ? shown.outputLines : shown.liveLines));
-  return set([...(result ? more(telling.length - last.length, "earlier line") : []), ...rows(last)]);
+  const earlier = telling.length - last.length;
+  // A test runner ends with its counts, which do not say what went wrong.
+  const failure = id === "verify" && result?.failed ? firstFailureIn(telling).filter((at) => at < earlier) : [];
+  const first = failure.slice(0, shown.failureLines).map((at) => telling[at] ?? "");
+  const left = result ? more(earlier - first.length, first.length > 0 ? "more line" : "earlier line") : [];
+  return set([...rows(first), ...left, ...rows(last)]);
 }
 
 function callRows(call: CallEntry, unfolded: boolean, width: number): Line[] {
