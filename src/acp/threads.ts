@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type * as Acp from "@agentclientprotocol/sdk";
 import { ProfferError } from "../base/errors.ts";
 import type { Env } from "../base/programs.ts";
+import { askToHandOver } from "../control/hand-over.ts";
 import { siteOf } from "../session/backends/in-place.ts";
 import type { Origin } from "../session/history.ts";
 import { hasRun, listSessions, type SessionInfo } from "../sessions/store.ts";
@@ -39,7 +40,11 @@ export class Threads {
   async start(params: Opening, client: Acp.AgentContext, origin: Origin): Promise<Thread> {
     const { env, flags } = this;
     const site = await siteOf(params.cwd, env);
-    const context = { ...loadContext(flags, site.folder, env), hostServers: entriesOf(params.mcpServers) };
+    const context = {
+      ...loadContext(flags, site.folder, env),
+      askToHandOver,
+      hostServers: entriesOf(params.mcpServers),
+    };
     const thread = await Thread.open(context, site, origin, client);
     this.#open.set(origin.kind === "resume" ? origin.id : thread.id, thread);
     return thread;

@@ -19,8 +19,10 @@ async function invoke(command: Command, args: string[]): Promise<number | undefi
   const { words, flags } = parseArguments(command, args);
   if (flags.help) return void print(await commandHelp(command));
   const [cwd, env] = [process.cwd(), { ...process.env }];
-  const context = (above?: Layer): Context =>
-    loadContext({ ...flagLayer(flags, command.settings ?? []), ...above }, cwd, env);
+  const context = (above?: Layer): Context => ({
+    ...loadContext({ ...flagLayer(flags, command.settings ?? []), ...above }, cwd, env),
+    askToHandOver: async (...request) => (await import("../control/hand-over.ts")).askToHandOver(...request),
+  });
   return command.run({ words, flags, cwd, env, context });
 }
 

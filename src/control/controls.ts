@@ -2,7 +2,7 @@ import type { UserContent } from "../model/messages.ts";
 import type { RunResult } from "../session/events.ts";
 import type { Queued } from "../session/prompt-queue.ts";
 import type { Answer } from "../session/questions.ts";
-import type { Answers, Interrupted, Sent, Status, Steered } from "./protocol.ts";
+import type { Answers, Interrupted, Obstacle, Sent, Status, Steered } from "./protocol.ts";
 
 /** The result of the prompt that dealt with a client's text. */
 export type Finished = RunResult & { prompt_id: number; steered?: boolean };
@@ -28,6 +28,8 @@ export interface Controls {
   interrupt(clear: boolean): Interrupted;
   /** Starts to close the session. */
   quit?(reason: string): void;
+  /** Closes the session for another process to open it, or says what stands in the way. */
+  handOver?(): Promise<Obstacle | null>;
   send?(prompt: { task: string; source: string } & Extras): Sent & { finished: Promise<Finished> };
   sync?(): Promise<Answers["sync"]>;
   rewind?(id: string): Promise<Status>;

@@ -112,6 +112,9 @@ const methods: Record<keyof Answers, Method> = {
     controlsWith("quit", host).quit("a client asked it to quit");
     return host.closed.then(() => host.status);
   }),
+  hand_over: method({}, async (_, { controls }) => ({
+    obstacle: controls.handOver ? await controls.handOver() : "served",
+  })),
 };
 
 export class Connection {

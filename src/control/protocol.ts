@@ -71,6 +71,9 @@ export interface Interrupted {
   dropped: number[];
 }
 
+/** Why a host keeps its session. `served` means that the dashboard did not start the host. */
+export type Obstacle = "served" | "busy" | "question" | "jobs" | "changes" | "unsaved";
+
 export interface Answers {
   status: Status;
   /** With `wait`, the answer is the prompt's result instead. */
@@ -84,6 +87,8 @@ export interface Answers {
   attach: Status;
   interrupt: Interrupted;
   quit: Status;
+  /** Without an obstacle, the session is closed. */
+  hand_over: { obstacle: Obstacle | null };
   jobs: { jobs: Job[] };
   job: JobContent;
   steer_job: { steered: true };

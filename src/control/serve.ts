@@ -21,6 +21,8 @@ export interface ServeOptions extends Context {
   origin: Origin;
   /** The session closes after this many idle seconds. With 0 it stays open. */
   idleSecs: number;
+  /** Whether another process that wants the session gets it, as long as that loses nothing. */
+  handsOver?: boolean;
   /** Is called with the session's id once its socket listens. */
   onListening?(id: string): void;
 }

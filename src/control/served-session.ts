@@ -8,15 +8,16 @@ import { leftUnsaved } from "../session/result.ts";
 import { type Prompt, Session, type SessionOptions } from "../session/session.ts";
 import type { Controls, Extras, Finished } from "./controls.ts";
 import { Host } from "./host.ts";
-import type { Answers, HostEvent, Interrupted, Sent, Status, Steered } from "./protocol.ts";
+import type { Answers, HostEvent, Interrupted, Obstacle, Sent, Status, Steered } from "./protocol.ts";
 
 interface ServedOptions extends Omit<SessionOptions, "mode"> {
   /** A private folder. */
   logFolder: string;
+  handsOver?: boolean;
   listener(event: HostEvent): void;
 }
 
-/** Holds the place of a sync or a rewind in the queue. Clients never see it, and real prompts count from 1. */
+/** Holds the place of a sync, a rewind or a hand-over in the queue. Clients never see it, and real prompts count from 1. */
 const placeholder: Queued = { prompt_id: 0, source: "", text: "" };
 const isPrompt = ({ prompt_id }: Queued): boolean => prompt_id !== placeholder.prompt_id;
 
@@ -48,8 +49,10 @@ export class ServedSession implements Controls {
   readonly #steering: Steering[] = [];
   #close!: (reason: string) => void;
   #idleTimer: NodeJS.Timeout | undefined;
+  readonly #handsOver: boolean;
 
   private constructor(options: ServedOptions) {
+    this.#handsOver = options.handsOver ?? false;
     this.reporter = new Reporter(options, (event) => this.host.onRunEvent(event));
     this.announce = this.reporter.hold();
     this.host = new Host({ ...options, controls: this, redactor: () => this.reporter.redactor });
@@ -139,6 +142,21 @@ export class ServedSession implements Controls {
     return this.closed;
   }
 
+  async handOver(): Promise<Obstacle | null> {
+    if (!this.#handsOver) return "served";
+    if (this.host.session.questions.open.length > 0) return "question";
+    if (this.busy) return "busy";
+    if (leftUnsaved(this.host.lastResult)) return "unsaved";
+    // The check has a turn in the queue and quits within it, so a prompt that arrives meanwhile is never dropped.
+    const obstacle = await this.#takeTurn("hand-over", async () => {
+      const found = (await this.#backgroundWork()) ?? (this.#queue?.waiting.length ? "busy" : null);
+      if (!found) void this.quit("another process took it over");
+      return found;
+    });
+    if (!obstacle) await this.closed;
+    return obstacle;
+  }
+
   async quitWhenDone(reason: string): Promise<void> {
     await this.#queue?.idle();
     return this.quit(reason);
@@ -148,6 +166,14 @@ export class ServedSession implements Controls {
   quitWhenIdleFor(seconds: number): void {
     const check = (): void => void (this.busy || this.quit(`it was idle for ${seconds} s`));
     this.#idleTimer = setTimeout(check, Math.min(seconds * 1000, 2 ** 31 - 1));
+  }
+
+  /** Closing would end the background commands, and drop what they have written since the last prompt. */
+  async #backgroundWork(): Promise<Obstacle | undefined> {
+    const workspace = this.host.session.workspace();
+    if (!workspace) return undefined;
+    if ((await workspace.tools.jobs()).length > 0) return "jobs";
+    return (await workspace.hasUnsavedWork()) ? "changes" : undefined;
   }
 
   #openQueue(): PromptQueue {

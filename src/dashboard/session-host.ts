@@ -16,7 +16,13 @@ function host({ cwd, given, resume, contest }: Order, tell: (report: Report) => 
   if (contest === undefined) {
     const origin = resume ? { kind: "resume" as const, id: resume } : { kind: "new" as const };
     const idleSecs = context.settings.dashboardIdleSecs ?? defaultIdleSecs;
-    return serve([], { ...context, origin, idleSecs, onListening: (session_id) => tell({ session_id }) });
+    return serve([], {
+      ...context,
+      origin,
+      idleSecs,
+      handsOver: true,
+      onListening: (session_id) => tell({ session_id }),
+    });
   }
   const watch = (event: RunEvent): void => {
     if (event.type === "session") tell({ session_id: event.session_id });

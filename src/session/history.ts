@@ -9,7 +9,13 @@ import type { Version } from "../proposal/ledger.ts";
 import { checkpointFor, checkpointName } from "../sessions/checkpoints.ts";
 import { type Labels, readLabels, writeLabels } from "../sessions/labels.ts";
 import { branchTo, messagesIn, readRecords } from "../sessions/reader.ts";
-import { type Entry, type SessionRecord, type SubagentNote, subagentNotesOf } from "../sessions/records.ts";
+import {
+  type Choices,
+  type Entry,
+  type SessionRecord,
+  type SubagentNote,
+  subagentNotesOf,
+} from "../sessions/records.ts";
 import type { Redactor } from "../sessions/redact.ts";
 import {
   belongsTo,
@@ -63,6 +69,8 @@ export class History {
   readonly #path: string | undefined;
   #renamedTo: string | undefined;
   readonly #subagentNotes: SubagentNote[] = [];
+  /** What the user has picked since the session was opened, and whether a record has it yet. */
+  #switched: { choices: Choices; isStored: boolean } | undefined;
 
   /** `source` is the session whose messages it starts with. */
   private constructor(
@@ -90,12 +98,13 @@ export class History {
     return new History(runId, undefined, path, this.context, this.project, this.redactor);
   }
 
-  async open(title: string): Promise<void> {
+  async open(title: string, signal?: AbortSignal): Promise<void> {
     const { id, source, writer, project, context } = this;
     const isResumed = this.#path !== undefined && source?.id === id;
     // A fork's source is read first, so that a damaged one leaves no new file behind.
     const inherited = source && !isResumed ? branchTo(await readRecords(source.path)).slice(1) : [];
-    if (this.#path) await writer.open(this.#path, context.env);
+    const askHolder = async (): Promise<void> => context.askToHandOver?.(ensureDataFolder(context.folders), id, signal);
+    if (this.#path) await writer.open(this.#path, context.env, context.askToHandOver && askHolder);
     if (writer.records.length > 0) return;
     const header = writer.append({
       type: "session",
@@ -147,13 +156,18 @@ export class History {
   /** Continues from the last record, or branches off at `parent`. */
   append(entry: Entry, parent?: string): void {
     const subagents = entry.type === "message" || entry.type === "checkpoint" ? this.#subagentNotes.splice(0) : [];
-    this.writer.append({ ...entry, ...(subagents.length > 0 && { subagents }) }, parent);
+    this.writer.append({ ...this.#withSwitch(entry), ...(subagents.length > 0 && { subagents }) }, parent);
     if (entry.type === "message" && entry.message.role === "user" && entry.message.steers) this.onSteered();
   }
 
   /** The note is stored as a field of the next message or checkpoint, which earlier releases ignore. */
   noteSubagent(subagent: SubagentNote): void {
     this.#subagentNotes.push(subagent);
+  }
+
+  /** The choices are stored as a field of the next message, and take the place of those of every later run. */
+  noteSwitch(choices: Choices): void {
+    this.#switched = { choices, isStored: false };
   }
 
   /** The number for the stored output of a command that proffer runs itself. */
@@ -190,6 +204,14 @@ export class History {
     );
     this.#tellOfLostSubagents(conversation);
     return conversation;
+  }
+
+  #withSwitch(entry: Entry): Entry {
+    const switched = this.#switched;
+    if (switched && entry.type === "run") return { ...entry, ...switched.choices };
+    if (!switched || switched.isStored || entry.type !== "message") return entry;
+    switched.isStored = true;
+    return { ...entry, switched: switched.choices };
   }
 
   /** Tells the model of background subagents that died, so that it does not count on their changes. */

@@ -141,7 +141,7 @@ export class InteractiveSession {
   passModelOn(): void {
     const { session, context, modelChanges } = this;
     if (!session || modelChanges.length === 0) return;
-    if (session.worker.useThinkingOf && modelChanges.join() === "thinking") session.worker.useThinkingOf(context);
+    if (modelChanges.join() === "thinking") session.useThinkingOf(context);
     else session.useModelOf(context);
     this.#modelContext = context;
   }

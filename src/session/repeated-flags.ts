@@ -5,32 +5,16 @@
 import { ProfferError } from "../base/errors.ts";
 import { attempt } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
-import { withoutQuery } from "../model/gateway.ts";
 import { lastAgentRun } from "../sessions/reader.ts";
-import type { RunStart, SessionRecord } from "../sessions/records.ts";
+import type { Choices, RunStart, SessionRecord } from "../sessions/records.ts";
 import { type Context, loadContext } from "../settings/context.ts";
-import { endpointIn } from "../settings/gateways.ts";
+import { gatewayOf } from "../settings/gateways.ts";
 import { flagLayer, objectLayer } from "../settings/layers.ts";
 import type { Settings } from "../settings/settings.ts";
 import { allSettings, flagName, type Layer } from "../settings/table.ts";
+import { budgets, destinationOf, keyCheckOf } from "./model-choices.ts";
 
-const modelChoices = ["model", "provider", "endpoint", "api", "fallback", "contextWindow", "thinking"] as const;
-const budgets = ["maxTurns", "maxTokens", "maxCost", "deadlineSecs"] as const;
 const resourceCaps = ["maxMemoryMb", "maxProcesses", "maxDiskMb"] as const;
-
-/** Where requests go. An extension's provider is known by its name, since its port may change with each start. */
-function destinationOf({ settings, env }: Context): string | undefined {
-  return settings.awaitsProvider ? settings.provider : attempt(() => withoutQuery(endpointIn(settings, env)));
-}
-
-/** What a run records for `flagsToResume`, besides its limiting flags. */
-export function choicesToRecord(context: Context): Pick<RunStart, "given" | "gateway"> {
-  const names = [...modelChoices, ...budgets, "allowHosts", "noLend"] as const;
-  // An endpoint's query may hold a key under any name, so no part of it is stored.
-  const flags = { ...context.given, endpoint: context.given.endpoint?.replace(/\?.+/, "?[redacted]") };
-  const given = names.flatMap((name) => (flags[name] === undefined ? [] : [[name, flags[name]]]));
-  return { given: Object.fromEntries(given), gateway: destinationOf(context) };
-}
 
 /** The reverse of `limitingFlags`. */
 function limitsIn(flags: readonly string[]): Layer {
@@ -58,13 +42,19 @@ function narrowedBy(settings: Settings, chosen: Layer, limits: Layer): Layer {
   return Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined));
 }
 
-/** The user may have picked another model during the run. With fallbacks, a reply of another model does not show that. */
-function lastModelOf(run: RunStart, records: readonly SessionRecord[], { fallback }: Settings): string {
-  const since = records.slice(records.findLastIndex((one) => one.type === "run" && one.run_id === run.run_id));
-  const models = since.flatMap((record) =>
-    record.type === "message" && record.message.role === "assistant" ? record.message.model : [],
-  );
-  return (fallback.length === 0 && models.at(-1)) || run.model;
+/** The last switch, and the models of the replies, since `run` began. */
+function endOf(run: RunStart, records: readonly SessionRecord[]): { switched?: Choices; models: string[] } {
+  const since = records.slice(records.lastIndexOf(run as SessionRecord)).filter((record) => record.type === "message");
+  return {
+    switched: since.findLast(({ switched }) => switched)?.switched,
+    models: since.flatMap(({ message }) => (message.role === "assistant" ? message.model : [])),
+  };
+}
+
+/** Whether `next` would send `PROFFER_API_KEY` to an endpoint that neither had that key before nor has it in `usual`. */
+function misdirectsKey({ key_check }: Choices, usual: Context, next: Context): boolean {
+  if (!key_check || key_check === keyCheckOf(next) || destinationOf(usual) === destinationOf(next)) return false;
+  return attempt(() => gatewayOf(next.settings, next.env).keySource) === "PROFFER_API_KEY";
 }
 
 /** It throws if the session can only go on with flags that the user has to choose. */
@@ -73,26 +63,42 @@ export function flagsToResume(
   records: readonly SessionRecord[],
   { cwd, env }: Pick<Context, "cwd" | "env">,
 ): Layer {
-  const refusal = (message: string): ProfferError =>
-    new ProfferError("refused", message, `Go on in the terminal, with the flags that you want: proffer --resume ${id}`);
+  const refusal = (message: string, remedy = ""): ProfferError => {
+    const hint = `${remedy} Go on in the terminal, with the flags that you want: proffer --resume ${id}`;
+    return new ProfferError("refused", message, hint.trimStart());
+  };
+  const useProvider =
+    "A gateway that is named under `providers` in your settings and picked with --provider can be resumed here.";
   const run = lastAgentRun(records);
-  if (JSON.stringify(run?.given ?? {}).includes("[redacted]"))
+  const { switched, models = [] } = run ? endOf(run, records) : {};
+  const choices = switched ?? run ?? {};
+  if (String(choices.given?.endpoint).includes("[redacted]"))
+    throw refusal("This session's endpoint may have held a secret, so it was not stored whole.", useProvider);
+  if (JSON.stringify(choices.given ?? {}).includes("[redacted]"))
     throw refusal("A flag of this session may have held a secret, so it was not stored whole.");
-  const chosen = objectLayer(run?.given ?? {}, () => `The session ${id}`, []);
+  const chosen = objectLayer(choices.given ?? {}, () => `The session ${id}`, []);
   const limits = limitsIn(records.findLast((record) => record.type === "run")?.flags ?? []);
-  const flags = narrowedBy(loadContext({}, cwd, env).settings, chosen, limits);
+  const usual = loadContext({}, cwd, env);
+  const flags = narrowedBy(usual.settings, chosen, limits);
   if (flags.verbs?.length === 0) throw refusal("Your settings allow none of the verbs that this session had.");
   if (!run || run.engine) return flags;
 
   // What came from variables or settings is not repeated, and a conversation with a local model must stay local.
   const next = loadContext(flags, cwd, env);
+  // Earlier releases stored no switch, so only the replies show one. With fallbacks, not even they do.
+  const replied = next.settings.fallback.length === 0 ? models.at(-1) : undefined;
+  const model = switched ? chosen.model : replied || run.model;
   const pairs = [
-    [lastModelOf(run, records, next.settings), next.settings.model],
-    [run.gateway, destinationOf(next)],
+    [model, next.settings.model],
+    [choices.gateway, destinationOf(next)],
   ];
   for (const [before, now] of pairs) {
     if (before && now && before !== now)
       throw refusal(`The session ran on ${oneLine(before, 80)}, and from here it would go to ${oneLine(now, 80)}.`);
+  }
+  if (misdirectsKey(choices, usual, next)) {
+    const message = `The session ran on ${oneLine(choices.gateway ?? "", 80)} without the dashboard's PROFFER_API_KEY, which may not be meant for it.`;
+    throw refusal(message, useProvider);
   }
   return flags;
 }

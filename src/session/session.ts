@@ -28,6 +28,7 @@ import { idleOutcome, type Outcome } from "./engines/engine.ts";
 import type { Prompt, StartWorker, Worker } from "./engines/worker.ts";
 import type { RunResult } from "./events.ts";
 import { History, type Origin, otherCheckoutNotices } from "./history.ts";
+import { choicesToRecord } from "./model-choices.ts";
 import { refuseNesting } from "./preconditions.ts";
 import { Questions } from "./questions.ts";
 import { limitingFlags } from "./remembered-settings.ts";
@@ -105,7 +106,7 @@ export class Session<B extends Backend = WorktreeBackend> {
     const history = History.of(options.origin, options, project, reporter.redactor);
     const startWorker = planned ?? (await planWorker(options, history.source));
     reporter.startLog(history.id);
-    const stored = inBackground(history.open(options.title));
+    const stored = inBackground(history.open(options.title, options.signal));
     const announce = reporter.hold();
     let loaded: Customisations | undefined;
     try {
@@ -250,6 +251,14 @@ export class Session<B extends Backend = WorktreeBackend> {
   /** Goes on with the gateway that `context` names, from the next request on. */
   useModelOf(context: Context): void {
     this.worker.useModelOf?.(context);
+    this.#noteSwitch(context);
+  }
+
+  /** Goes on with the thinking level of `context`, which must name the present model. */
+  useThinkingOf(context: Context): void {
+    if (this.worker.useThinkingOf) this.worker.useThinkingOf(context);
+    else this.worker.useModelOf?.(context);
+    this.#noteSwitch(context);
   }
 
   /** Reads instructions, skills, templates, agents and extensions again, and returns a summary of them. */
@@ -327,6 +336,12 @@ export class Session<B extends Backend = WorktreeBackend> {
       this.worker.conversation = this.history.conversation();
       this.#countedTokens = undefined;
     });
+  }
+
+  /** The model is stored as if a flag had named it. Another agent's name for its model may not be one that it takes. */
+  #noteSwitch(context: Context): void {
+    const given = this.engine === ownEngine ? { ...context.given, model: this.model } : context.given;
+    this.history.noteSwitch(choicesToRecord({ ...context, given }));
   }
 
   /** Starts to emit `changes` events. Only the UI shows them, so other modes skip the work. */

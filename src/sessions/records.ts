@@ -49,6 +49,17 @@ const revision = z.lazy(() =>
 );
 export type Revision = z.infer<typeof revision>;
 
+const choices = () =>
+  z.object({
+    /** The caller's own choice of model, gateway and budget, under the names of the settings. */
+    given: z.record(z.string(), z.unknown()).optional(),
+    /** The endpoint of proffer's own loop without its query, or the name of an extension's provider. */
+    gateway: z.string().optional(),
+    /** With a given endpoint, four digits of a hash of the `PROFFER_API_KEY` that went with it. */
+    key_check: z.string().optional(),
+  });
+export type Choices = z.infer<ReturnType<typeof choices>>;
+
 export const recordSchema = z.lazy(() =>
   z.discriminatedUnion("type", [
     headerSchema,
@@ -70,16 +81,20 @@ export const recordSchema = z.lazy(() =>
       verify: z.string().nullable().optional(),
       /** The flags that limited the run, such as `--no-network`. */
       flags: z.array(z.string()).optional(),
-      /** The caller's own choice of model, gateway and budget, under the names of the settings. */
-      given: z.record(z.string(), z.unknown()).optional(),
-      /** The endpoint of proffer's own loop without its query, or the name of an extension's provider. */
-      gateway: z.string().optional(),
+      ...choices().shape,
       /** The issue or pull request that the session works on. */
       source: z.string().optional(),
       /** The head of that pull request, from which the session's later runs start too. */
       base: z.string().optional(),
     }),
-    z.object({ ...common, type: z.literal("message"), message: messageSchema, subagents }),
+    z.object({
+      ...common,
+      type: z.literal("message"),
+      message: messageSchema,
+      subagents,
+      /** The user has picked another model, gateway or thinking level since the record before. */
+      switched: choices().optional(),
+    }),
     z.object({
       ...common,
       type: z.literal("context"),

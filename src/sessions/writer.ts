@@ -35,13 +35,21 @@ function redacted(message: Message, redactor: Redactor): Message {
   return { ...message, content };
 }
 
-function inUse(id: string): ProfferError {
-  const hint = [
-    "If it is open in the terminal UI, go on there.",
-    `Otherwise \`proffer agent quit ${id}\` saves its work and ends that process, also one that the dashboard started.`,
-    `To leave it running, branch off with --fork ${id}.`,
-  ];
-  return new ProfferError("usage", `The session is in use by another process: ${id}`, hint.join(" "));
+export function sessionInUse(
+  id: string,
+  advice = `If it is open in the terminal UI, go on there. Otherwise \`proffer agent quit ${id}\` saves its work and ends that process.`,
+): ProfferError {
+  const hint = `${advice} To leave it running, branch off with --fork ${id}.`;
+  return new ProfferError("usage", `The session is in use by another process: ${id}`, hint);
+}
+
+async function lockOf(path: string, env: Env, askHolder?: () => Promise<void>): Promise<Lock> {
+  // The previous writer may still be exiting.
+  const lock = await Lock.take(path, env, 200);
+  if (lock) return lock;
+  if (!askHolder) throw sessionInUse(basename(path, ".jsonl"));
+  await askHolder();
+  return lockOf(path, env);
 }
 
 /** A session's records, and the one process that may add to them. Without a file they are kept only in memory. */
@@ -56,14 +64,13 @@ export class SessionWriter {
 
   constructor(private readonly redactor: Redactor) {}
 
-  /** Opens or creates the file, reads what it holds and drops a torn tail. */
-  async open(path: string, env: Env): Promise<void> {
+  /** Opens or creates the file, reads what it holds and drops a torn tail. `askHolder` is called if it is locked. */
+  async open(path: string, env: Env, askHolder?: () => Promise<void>): Promise<void> {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     const fd = openSync(path, "a", 0o600);
-    // The previous writer may still be exiting.
-    const lock = await Lock.take(path, env, 200);
+    let lock: Lock | undefined;
     try {
-      if (!lock) throw inUse(basename(path, ".jsonl"));
+      lock = await lockOf(path, env, askHolder);
       const position = { bytes: 0, lines: 0 };
       this.records = await readRecords(path, position);
       ftruncateSync(fd, position.bytes);
@@ -114,7 +121,10 @@ export class SessionWriter {
   }
 
   #redacted(record: SessionRecord): SessionRecord {
-    if (record.type === "message") return { ...record, message: redacted(record.message, this.redactor) };
+    if (record.type === "message") {
+      const switched = this.redactor.data(record.switched);
+      return { ...record, message: redacted(record.message, this.redactor), switched };
+    }
     if (record.type === "context") return { ...record, summary: this.redactor.text(record.summary) };
     if (record.type !== "run") return record;
     return {

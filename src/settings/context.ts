@@ -25,6 +25,8 @@ export interface Context {
   hostServers?: Record<string, unknown>;
   /** Set with `allowHosts`. It decides which hosts all the runs of a session may reach. */
   gate?: Gate;
+  /** Asks the process that has a session open to close it. It may throw to say why that process does not. */
+  askToHandOver?(data: string, id: string, signal?: AbortSignal): Promise<void>;
 }
 
 /** Reads the settings that apply in `cwd`. Those that are `given` take precedence. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bash, call, done, gateway, say, until, world } from "../support/index.js";
+import { bash, call, done, dummyKey, gateway, say, until, world } from "../support/index.js";
 import { installAgent, report, steps } from "../support/scripted-agent.js";
 import { open } from "../tui/harness.js";
 import { openPage, startDashboard } from "./support.js";
@@ -83,6 +83,8 @@ test("a session that variables sent elsewhere, or whose endpoint held a secret, 
     [{ env: { PROFFER_ENDPOINT: local.endpoint } }, `ran on ${local.endpoint}`],
     [{ args: ["--endpoint", `${local.endpoint}?api_key=dummy-in-the-query`] }, "held a secret"],
     [{ args: ["--endpoint", `${local.endpoint}?k=dummy-in-the-query`] }, "held a secret"],
+    [{ args: ["--endpoint", `${local.endpoint}?api-version=dummy-in-the-query`] }, "held a secret"],
+    [{ args: ["--endpoint", `${local.endpoint}?api-version=1&k=dummy-in-the-query`] }, "held a secret"],
   ];
   for (const [options, said] of cases) {
     const { result } = await w.run([say("Hello.")], options);
@@ -90,23 +92,99 @@ test("a session that variables sent elsewhere, or whose endpoint held a secret, 
     const refusal = { status: 409, message: expect.stringContaining(said) };
     await expect(send(dashboard, result.session_id, "More")).rejects.toMatchObject(refusal);
   }
-  expect([w.gateway.requests.length, local.requests.length]).toEqual([1, 3]);
+  expect([w.gateway.requests.length, local.requests.length]).toEqual([1, 5]);
 });
 
-test("a session whose model was changed in the middle of its run does not go back to the first one", async () => {
-  const w = await world();
-  w.gateway.script = [say("One."), say("Two.")];
+/** Starts a session in the UI, types `command` and one more prompt, and leaves. Returns the session's id. */
+async function switchedInUi(w, command, taken, beforeLeaving) {
   const t = open(w, ["agent", "First"]);
   await t.settles("One.");
-  t.type("/model private\r");
-  await t.settles(/private · /);
+  t.type(`${command}\r`);
+  await t.settles(taken);
   t.send("Second");
   await t.settles("Two.");
+  await beforeLeaving?.(t);
   t.send("/exit");
   await t.exited;
-  const [, id] = /--resume (\w+)/.exec(t.text());
+  return /--resume (\w+)/.exec(t.text())[1];
+}
+
+test("a session whose model was changed in the middle of its run goes on with that model", async () => {
+  const w = await world();
+  w.gateway.script = [say("One."), say("Two."), say("Three.")];
+  const id = await switchedInUi(w, "/model private", "The model is private");
+  await send(await startDashboard(w), id, "More");
+  await until(() => w.gateway.requests.length === 3);
+  expect(w.gateway.requests[2].body.model).toBe("private");
+});
+
+test("a change of provider holds through later runs, and each gateway gets only its own key", async () => {
+  const w = await world();
+  const other = await gateway(["Two.", "Three.", "Four."].map((text) => say(text)));
+  w.settings({ providers: { other: { endpoint: `${other.endpoint}?tenant=mine`, apiKey: "dummy-of-the-other" } } });
+  w.gateway.script = [say("One.")];
+  const id = await switchedInUi(w, "/model other:private", "The model is other:private", async (t) => {
+    // An edit to the checkout starts a new run.
+    w.write({ "a.txt": "edited\n" });
+    t.send("Third");
+    await t.settles("Three.");
+  });
+  await send(await startDashboard(w), id, "More");
+  await until(() => other.requests.length === 3);
+  expect(other.requests[2]).toMatchObject({
+    body: { model: "private" },
+    headers: { "x-api-key": "dummy-of-the-other" },
+  });
+  expect(w.gateway.requests).toHaveLength(1);
+  expect(w.read(`${w.data}/agent-sessions/repo/${id}.jsonl`)).not.toMatch(/dummy-of-the-other|tenant/);
+});
+
+test("a session whose endpoint was changed in the middle of its run does not go back to the first one", async () => {
+  const w = await world();
+  const local = await gateway([say("Two."), say("Three.")]);
+  w.gateway.script = [say("One."), say("Leaked.")];
+  const id = await switchedInUi(w, `/endpoint ${local.endpoint}`, "The endpoint is");
+  await send(await startDashboard(w), id, "More");
+  await until(() => w.gateway.requests.length + local.requests.length === 3);
+  expect(w.gateway.requests).toHaveLength(1);
+});
+
+test("a change of model that an earlier release did not record is refused", async () => {
+  const w = await world();
+  w.gateway.script = [say("One."), say("Two.")];
+  const id = await switchedInUi(w, "/model private", "The model is private");
+  const path = `${w.data}/agent-sessions/repo/${id}.jsonl`;
+  const older = (line) => JSON.stringify({ ...JSON.parse(line), switched: undefined });
+  w.write({ [path]: w.read(path).replace(/.+/g, older) });
   const refusal = { status: 409, message: expect.stringContaining("ran on private") };
   await expect(send(await startDashboard(w), id, "More")).rejects.toMatchObject(refusal);
+});
+
+test.each([
+  ["names only a version", "api-version=2025-04-01-preview", false],
+  ["is in the dashboard's own variables too", "k=dummy-in-the-query", true],
+])("an --endpoint is resumed with its query if that %s", async (_, query, isKnown) => {
+  const w = await world();
+  const local = await gateway(() => say("Hello."));
+  const endpoint = `${local.endpoint}?${query}`;
+  const env = isKnown ? { PROFFER_ENDPOINT: endpoint } : {};
+  const { session_id } = (await w.run([], { args: ["--endpoint", endpoint], env })).result;
+  await send(await startDashboard(w, { env }), session_id, "More");
+  await until(() => local.requests.length === 2);
+  expect(local.requests[1].url).toContain(`?${query}`);
+  expect(w.read(`${w.data}/agent-sessions/repo/${session_id}.jsonl`)).not.toContain("dummy-in-the-query");
+});
+
+test("the dashboard's key does not go to an --endpoint that had another key, or none", async () => {
+  const w = await world();
+  const local = await gateway(() => say("Hello."));
+  const dashboard = await startDashboard(w);
+  for (const PROFFER_API_KEY of ["dummy-of-the-other", ""]) {
+    const { result } = await w.run([], { args: ["--endpoint", local.endpoint], env: { PROFFER_API_KEY } });
+    const refusal = { status: 409, message: expect.stringContaining("PROFFER_API_KEY") };
+    await expect(send(dashboard, result.session_id, "More")).rejects.toMatchObject(refusal);
+  }
+  expect(local.requests.map(({ headers }) => headers["x-api-key"])).not.toContain(dummyKey);
 });
 
 test.each([

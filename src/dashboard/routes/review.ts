@@ -6,6 +6,7 @@ import { ProfferError } from "../../base/errors.ts";
 import { attempt } from "../../base/files.ts";
 import type { Env } from "../../base/programs.ts";
 import { Client } from "../../control/client.ts";
+import { askToHandOver } from "../../control/hand-over.ts";
 import { liveSession } from "../../control/live-sessions.ts";
 import type { LiveSession } from "../../operations/inbox.ts";
 import { attemptsAt, contentOf, readReview, type Standing, standingOf } from "../../operations/review.ts";
@@ -49,15 +50,17 @@ const commentsBody = z.object({
 export function reviewRoutes({ projects, sessions, data }: Dashboard): Hono {
   const routes = new Hono();
 
-  /** Ends the idle process that has the session open, because `resolve` runs in that session and needs its lock. */
+  /** Gets the session from its process, because `resolve` runs in that session and needs its lock. */
   async function freeSession(id: string | null): Promise<void> {
-    const live = id && (await liveSession(data, id));
-    if (!live) return;
-    if (live.front_end === "ui")
+    if (!id) return;
+    await askToHandOver(data, id).catch(({ message, hint }: ProfferError) => {
+      throw new ProfferError("refused", message, hint);
+    });
+    const live = await liveSession(data, id);
+    if (live?.front_end === "ui")
       throw new ProfferError("refused", "Its session is open in the terminal UI.", "Type /resolve there.");
-    if (live.state !== "idle")
+    if (live?.front_end === "headless")
       throw new ProfferError("refused", "The agent is still at work on it.", "Wait for that, or interrupt it.");
-    await Client.with(data, live.session_id, (client) => client.ask("quit"));
   }
 
   /**

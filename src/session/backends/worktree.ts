@@ -22,9 +22,9 @@ import { type Revision, type RunStart, type SessionRecord, sessionUri } from "..
 import { type Context, tierFor } from "../../settings/context.ts";
 import { withoutKeys } from "../../settings/gateways.ts";
 import { cutShortBy, idleOutcome, type Outcome } from "../engines/engine.ts";
+import { choicesToRecord } from "../model-choices.ts";
 import { refuseUnfitRepository } from "../preconditions.ts";
 import { type Remembered, recall } from "../remembered-settings.ts";
-import { choicesToRecord } from "../repeated-flags.ts";
 import type { OpenConflicts, Resolving } from "../resolve/open-conflicts.ts";
 import {
   type Backend,
@@ -276,7 +276,7 @@ export class WorktreeBackend implements Backend {
       await this.#withoutCollected(branchTo(history.records, parent)),
     );
     this.#news.ofConflicts(await workspace.restore(wayBack));
-    history.append(this.#runStart, parent);
+    history.append({ ...this.#runStart, model: this.services.worker().model }, parent);
     await this.#deliver(workspace);
   }
 

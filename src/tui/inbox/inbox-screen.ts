@@ -219,10 +219,11 @@ class InboxScreen implements Screen {
   #goOn(proposal: Listed): void {
     const id = proposal.session_id;
     const { ui, chrome } = this;
-    const isLive = this.#content?.sessions.some(({ session_id }) => session_id === id);
+    const live = this.#content?.sessions.find(({ session_id }) => session_id === id);
     if (!id) chrome.say("This proposal names no session.", "bad");
     else if (id === ui.interactive.session?.id) this.close();
-    else if (isLive)
+    // An idle host hands the session over if the dashboard started it, and otherwise says what to do.
+    else if (live && (live.front_end !== "serve" || live.state !== "idle"))
       chrome.say("Its session is open in another process.", "bad", "It is in this list, to watch and steer.");
     else {
       chrome.confirm(`Leave this session and go on with ${quoted(proposal)}?`, "go on", "Opening", async () => {
