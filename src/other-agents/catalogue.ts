@@ -1,6 +1,5 @@
 /** What proffer knows of each agent. `npm run test:agents` checks it against the real programs. */
 import { join } from "node:path";
-import { stripComments } from "jsonc-parser";
 import type { Env } from "../base/programs.ts";
 
 export interface KnownAgent {
@@ -18,7 +17,6 @@ export interface KnownAgent {
   /** The hosts of its model, unless one of the variables in `baseUrls` names another. */
   modelHosts: readonly string[];
   baseUrls: readonly string[];
-  gateways: GatewaySettings;
   /** The hosts that it needs in any case, such as the one that refreshes a token. */
   otherHosts: readonly string[];
   /** Files that it writes into a project for its own use. */
@@ -34,15 +32,6 @@ export interface KnownAgent {
   withoutSandbox?: { options?: readonly string[]; variables?: Env };
   /** Variables that turn off its telemetry and downloads, which a narrowed network would refuse. */
   quiet?: Env;
-}
-
-/** Where an agent's settings can name a gateway for its model. */
-export interface GatewaySettings {
-  /** `store` is the user's folder of the agent. */
-  usersFiles(store: string, home: string, env: Env): string[];
-  /** These are relative to the checkout. */
-  projectFiles: readonly string[];
-  urlsIn(text: string): string[];
 }
 
 /** The folder in which an agent keeps its log-in and its settings. */
@@ -68,22 +57,6 @@ export interface StoreLayout {
   isTiedToFolder?: boolean;
 }
 
-/** The first group of each match. */
-const captured = (text: string, pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, part = ""]) => part);
-
-/** Of the providers that the file defines, only one that it selects counts. */
-function urlsInCodexConfig(text: string): string[] {
-  const selected = captured(text, /^[ \t]*model_provider *= *["']([^"'\n]+)/gm);
-  const tables = text.split(/^[ \t]*\[/m).filter((table) => {
-    const [, name = ""] = /^model_providers\.["']?([^"'\]\n]+)["']?\]/.exec(table) ?? [];
-    return selected.includes(name);
-  });
-  return [
-    ...captured(text, /^[ \t]*(?:openai|chatgpt)_base_url *= *["'](http[^"'\s]+)/gm),
-    ...tables.flatMap((table) => captured(table, /^[ \t]*base_url *= *["'](http[^"'\s]+)/gm)),
-  ];
-}
-
 const claude: KnownAgent = {
   name: "claude",
   title: "Claude Code",
@@ -97,11 +70,6 @@ const claude: KnownAgent = {
   variables: /^(ANTHROPIC_|CLAUDE_CODE_|AWS_BEARER_TOKEN_BEDROCK$)/,
   modelHosts: ["api.anthropic.com"],
   baseUrls: ["ANTHROPIC_BASE_URL"],
-  gateways: {
-    usersFiles: (store) => [join(store, "settings.json")],
-    projectFiles: [".claude/settings.json"],
-    urlsIn: (text) => captured(text, /"ANTHROPIC_BASE_URL"\s*:\s*"(http[^"\s]+)/g),
-  },
   otherHosts: ["platform.claude.com"],
   litter: [".claude/settings.local.json", ".claude/scheduled_tasks.lock"],
   mode: "default",
@@ -130,7 +98,6 @@ const codex: KnownAgent = {
   variables: /^(CODEX_|OPENAI_|AZURE_OPENAI_)/,
   modelHosts: ["chatgpt.com", "api.openai.com"],
   baseUrls: [],
-  gateways: { usersFiles: (store) => [join(store, "config.toml")], projectFiles: [], urlsIn: urlsInCodexConfig },
   otherHosts: ["auth.openai.com"],
   litter: [],
   store: {
@@ -161,11 +128,6 @@ const gemini: KnownAgent = {
   variables: /^(GEMINI_|GOOGLE_API_KEY$)/,
   modelHosts: ["cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com"],
   baseUrls: ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"],
-  gateways: {
-    usersFiles: (store) => [join(store, ".env")],
-    projectFiles: [".gemini/.env"],
-    urlsIn: (text) => captured(text, /^[ \t]*(?:export +)?GOOGLE_(?:GEMINI|VERTEX)_BASE_URL *= *["']?(http[^"'\s]+)/gm),
-  },
   otherHosts: ["oauth2.googleapis.com"],
   litter: [],
   store: {
@@ -180,8 +142,6 @@ const gemini: KnownAgent = {
   withoutSandbox: { variables: { GEMINI_SANDBOX: "false" } },
 };
 
-const opencodeFiles = ["opencode.json", "opencode.jsonc"];
-
 const opencode: KnownAgent = {
   name: "opencode",
   title: "opencode",
@@ -192,12 +152,6 @@ const opencode: KnownAgent = {
   // It has no one provider, so the user names the host of theirs.
   modelHosts: ["opencode.ai"],
   baseUrls: [],
-  gateways: {
-    usersFiles: (_, home, env) =>
-      opencodeFiles.map((name) => join(env.XDG_CONFIG_HOME || join(home, ".config"), "opencode", name)),
-    projectFiles: opencodeFiles,
-    urlsIn: (text) => captured(stripComments(text), /"baseURL"\s*:\s*"(http[^"\s]+)/g),
-  },
   otherHosts: [],
   litter: [],
   // Its settings are in ~/.config, where the run's private HOME shows them.

@@ -25,12 +25,12 @@ interface Admission {
 }
 
 /** An agent that cannot reach its model tries again for minutes without a word, so the user is told beforehand. */
-function allowHosts(agent: OtherAgent, { policy }: Confinement, services: WorkerServices): void {
+async function allowHosts(agent: OtherAgent, { policy }: Confinement, services: WorkerServices): Promise<void> {
   const { network, writable } = policy;
   if (!network) return;
   const { context, customisations, reporter } = services;
   const places = { home: context.folders.home, env: context.env, checkout: customisations.root, writable };
-  const named = agent.known ? gatewaysInSettings(agent.known, places) : [];
+  const named = agent.known ? await gatewaysInSettings(agent.known, places) : [];
   const own = named.filter(({ isUsersOwn }) => isUsersOwn).map(({ target }) => showEntry(target));
   const hosts = [...new Set([...own, ...agent.hosts])];
   network.allow(hosts);
@@ -57,7 +57,7 @@ export async function admitAgent(
 ): Promise<AgentStore> {
   const { context, history, reporter } = services;
   const { env, folders, settings } = context;
-  allowHosts(agent, confinement, services);
+  await allowHosts(agent, confinement, services);
   if (workspace) {
     const litter = agent.litter.map((path) => toGitPath(join(folder, path)));
     const submodules = workspace.snapshot.baseline.submodules.map(({ path }) => path);
