@@ -180,7 +180,7 @@ export async function describeProposals(
   const putBack = await putBackAmong(repository, appliedAndChanged.slice(0, maxTrialMerges)).catch(unlessInterrupted);
   for (const head of putBack ?? []) states.set(head, "conflicts");
   const conflicting = heads.filter((head) => states.get(head) === "conflicts" && exactChanges(head));
-  const landed = await landedAmong(git, conflicting).catch(unlessInterrupted);
+  const landed = await landedAmong(git, conflicting, changesOf).catch(unlessInterrupted);
   const unsettled = conflicting.filter((head) => !landed?.has(head.runId) && !successorOf(head));
   const merges = await tryMerges(repository, unsettled.slice(0, maxTrialMerges), records);
   for (const head of conflicting) if (landed?.has(head.runId) || merges.get(head) === 0) states.set(head, "applied");
