@@ -20,6 +20,7 @@ import type { Contents } from "./contents.ts";
 import { rejectedOf } from "./ledger.ts";
 import { trailerOf } from "./message.ts";
 import { otherChanges } from "./other-changes.ts";
+import { isCommittedByQueue } from "./queue-progress.ts";
 import { appliedRef, takenRef } from "./refs.ts";
 import { nextUndoRefs } from "./undo-record.ts";
 
@@ -75,6 +76,10 @@ async function unlessStuck<T>(work: Promise<T>, signal = new AbortController().s
 const hasEffect = ({ writes, commit }: Batch["steps"][number]): boolean =>
   writes.length + (commit?.changes.length ?? 0) > 0;
 
+/** Whether an earlier apply has landed the step and HEAD has it, so that a check could keep nothing out. */
+const isCommitted = (step: Batch["steps"][number], { refs }: Batch): boolean =>
+  step.commit !== undefined && !hasEffect(step) && refs.has(appliedRef(step.proposal));
+
 class Landing {
   readonly applied: Applied[] = [];
   #others: readonly GitPath[] = [];
@@ -99,6 +104,7 @@ class Landing {
     for (let number = 1; this.applied.length < queue.length; number++) {
       const rest = queue.slice(this.applied.length, isOneByOne ? this.applied.length + 1 : undefined);
       const batch = await unlessStuck(this.#plan(rest, batching), signal);
+      const refusal = batch.stop instanceof ProfferError ? batch.stop : undefined;
       await this.#dropFailing(batch);
       const { steps } = batch;
       undoRef ??= nextUndoRefs(repository, batch.refs.keys());
@@ -109,11 +115,26 @@ class Landing {
         const outcome = !hasEffect(step) ? "already-applied" : check ? "would-apply" : "applied";
         this.#report(step, outcome, {
           ...(committer && !check && { commit: commits[at] ?? null }),
-          ...(verifier && { verified: true }),
+          ...(verifier && !isCommitted(step, batch) && { verified: true }),
         });
       }
-      if (batch.stop) throw batch.stop;
+      if (!batch.stop) continue;
+      // With --check nothing is written, so another batch would not see the effect of this one.
+      const mayGoOn = committer && queue.length > 1 && batch.stop === refusal && !(check && steps.some(hasEffect));
+      if (!mayGoOn || !(await this.#passesOverCommitted(batch))) throw batch.stop;
     }
+  }
+
+  /** Reports the next proposal as applied, if an earlier run of the queue has committed it. */
+  async #passesOverCommitted({ refs }: Batch): Promise<boolean> {
+    const rest = this.queue.slice(this.applied.length);
+    if (!(await isCommittedByQueue(this.repository.git, rest, refs))) return false;
+    this.#report(
+      { ...(rest[0] as Queued), writes: [], merged: [], renames: [], taken: null, toCommit: [], takenEarlier: [] },
+      "already-applied",
+      this.options.check ? {} : { commit: null },
+    );
+    return true;
   }
 
   /** Finishes an apply that was killed. Returns whether that was all that is asked for now. */
@@ -162,7 +183,7 @@ class Landing {
           const message = `Nothing was applied: other files differ from the baseline: ${someOf(others.map(showPath))}.`;
           throw new ProfferError("refused", message, `Leave out --strict: \`proffer apply ${runId}\`.`);
         }
-        if (!verifier) continue;
+        if (!verifier || isCommitted(step, batch)) continue;
         const writes = writesOf(batch.steps.slice(0, at + 1)).map((write) => contents.writeOf(write));
         await verifier(runId, writes, signal);
       } catch (stop) {

@@ -126,6 +126,54 @@ test.each([[[]], [["--commit"]]])("a queue with %j stops at the first proposal t
   expect(w.git("status", "--short")).toBe("");
 });
 
+test.each([
+  ["files of their own", ["echo B >b.txt", "echo C >c.txt"], []],
+  ["a changelog", ["echo '- one' >>CHANGELOG.md", "echo '- two' >>CHANGELOG.md"], ["--3way"]],
+  ["one line in turn", ["echo B >b.txt", "echo BB >b.txt"], [], "echo B >b.txt"],
+])(
+  "a queue that is run again goes on after the committed proposals, which change %s",
+  async (_, edits, flags, between) => {
+    const w = await landingWorld({ ...files, "CHANGELOG.md": "- old\n" });
+    const ids = [await w.propose(edits[0])];
+    w.sh(between ?? "true");
+    ids.push(await w.propose(edits[1]));
+    w.git("checkout", ".");
+    ids.push(await w.propose("touch last"));
+    const command = ["apply", ...ids, ...flags, "--commit", "--verify", "test ! -e last || test -e fix", "--json"];
+    await w.exits(6, command);
+    w.sh("touch fix; git add fix; git commit -qm Fix");
+    const { status, stdout, stderr } = await w.proffer(command);
+    expect([status, stderr.match(/(?<=Verifying )[\w-]+/g)], stderr).toEqual([0, [ids[2]]]);
+    expect(JSON.parse(stdout).applied.map(({ outcome, commit, verified }) => [outcome, commit, verified])).toEqual([
+      ["already-applied", null, undefined],
+      ["already-applied", null, undefined],
+      ["applied", w.git("rev-parse", "HEAD"), true],
+    ]);
+    expect([w.git("rev-list", "--count", "HEAD"), w.git("status", "--short")]).toEqual(["5", ""]);
+    const unchecked = await w.exits(0, ["apply", ...ids, ...flags, "--commit"]);
+    expect(unchecked.match(/already applied and committed/g)).toHaveLength(3);
+  },
+);
+
+test("a queue verifies a proposal that is applied but not committed, and stops at one whose commit was undone", async () => {
+  const w = await landingWorld(files);
+  const ids = [await w.propose("echo B >b.txt"), await w.propose("echo C >c.txt")];
+  await w.exits(0, ["apply", ids[0]]);
+  await w.exits(6, ["apply", ids[0], "--commit", "--verify", "false"]);
+  await w.exits(0, ["apply", ...ids, "--commit"]);
+  w.sh("echo mine >b.txt; git commit -qam Mine");
+  await w.exits(4, ["apply", ...ids, "--commit"]);
+});
+
+test("the hint after a failed check repeats the command exactly", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose("echo B >b.txt");
+  const check = 'grep "a  b" b.txt';
+  const said = await w.exits(6, ["apply", id, "--verify", check]);
+  for (const text of [`Verifying ${id}: ${check}`, `\`${check}\` exits 1`, `--verify '${check}'`])
+    expect(said).toContain(text);
+});
+
 test("--verify runs confined on today's files, and a failure writes nothing and exits 6", async () => {
   const w = await landingWorld(files);
   const id = await w.propose("echo B >b.txt");
