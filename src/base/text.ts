@@ -11,7 +11,19 @@ export function printable(text: string): string {
 
 /** One printable line of at most `limit` UTF-16 units. */
 export function oneLine(text: string, limit = Number.POSITIVE_INFINITY): string {
-  const line = printable(text.replace(/\s+/g, " ").trim());
+  return shortened(printable(text.replace(/\s+/g, " ").trim()), limit);
+}
+
+/** Like `oneLine`, for text in which white space matters, such as a command. Line breaks and tabs become signs. */
+export function exactLine(text: string, limit = Number.POSITIVE_INFINITY): string {
+  const line = text
+    .trim()
+    .replace(/[\n\u2028\u2029]/g, "⏎")
+    .replaceAll("\t", "⇥");
+  return shortened(printable(line), limit);
+}
+
+function shortened(line: string, limit: number): string {
   return line.length > limit ? `${line.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
 }
 

@@ -4,7 +4,7 @@ import { together } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { bytesOf, entryAt } from "../base/files.ts";
 import { sha256 } from "../base/hash.ts";
-import { oneLine } from "../base/text.ts";
+import { exactLine } from "../base/text.ts";
 import type { Git } from "../git/git.ts";
 import { removeEmptyObjects } from "../git/loose-objects.ts";
 import { type GitPath, onDisk, textOf, top } from "../git/paths.ts";
@@ -20,7 +20,15 @@ import { commitToShow, type Size, statOf } from "./diff.ts";
 import { type Flag, flagChanges } from "./flags.ts";
 import { importCommits, type Recipient, recipientsOf } from "./import.ts";
 import { mergedHistory } from "./merged-history.ts";
-import { commitMessage, completes, describe, type ModelReport, rawCommitOf, trailerOf } from "./message.ts";
+import {
+  commitMessage,
+  completes,
+  describe,
+  keptVerdictNotice,
+  type ModelReport,
+  rawCommitOf,
+  trailerOf,
+} from "./message.ts";
 import { checkoutMark, checkpointRef, proposalRef } from "./refs.ts";
 import { findSetAside, type Kept, keepSetAside } from "./set-aside.ts";
 import type { StoredProposal } from "./stored.ts";
@@ -84,7 +92,7 @@ function messageFor(
   metadata: ProposalMetadata,
   digest: string,
 ): Standing {
-  const verify = metadata.verify ? oneLine(metadata.verify) : undefined;
+  const verify = metadata.verify ? exactLine(metadata.verify) : undefined;
   const report = { ...metadata, task };
   if (standing?.digest === digest && !standing.provisional) {
     const kept = verify ? { ...standing, verify, verifyIsStale: false } : standing;
@@ -117,12 +125,9 @@ export async function deliver(
       const aside = await findSetAside(slot, record, baseline, wasInterrupted);
       const delivery = await deliverFiles(slot, record, baseline, metadata, last);
       const { kept, lost } = await keepSetAside(slot, record, baseline, aside, metadata.date);
-      const history = trailerOf(delivery.proposal?.message ?? "", "History");
-      return {
-        ...delivery,
-        kept,
-        notices: [...aside.notices, ...lost, ...(history && !delivery.unchanged ? [history] : [])],
-      };
+      const message = delivery.proposal?.message ?? "";
+      const remark = delivery.unchanged ? keptVerdictNotice(metadata.answer, message) : trailerOf(message, "History");
+      return { ...delivery, kept, notices: [...aside.notices, ...lost, ...(remark ? [remark] : [])] };
     });
   return attempt().catch((error) => {
     // The user's repository may have an empty file in place of an object that the slot therefore did not store.

@@ -1,4 +1,4 @@
-import { oneLine, printable } from "../base/text.ts";
+import { exactLine, oneLine, printable } from "../base/text.ts";
 import { type Verification, verificationOf } from "./verification.ts";
 
 export type Verdict = "done" | "partial" | "blocked";
@@ -77,7 +77,9 @@ export function describe({ answer, task, cutShort }: ModelReport, standing?: str
 /** A trailer without a value is left out. */
 export function commitMessage(description: string, trailers: Record<string, string | null | undefined>): string {
   const lines = Object.entries({ ...trailers, Format: String(proposalFormat) }).flatMap(([name, value]) =>
-    value === null || value === undefined ? [] : [`Proffer-${name}: ${oneLine(value)}`],
+    value === null || value === undefined
+      ? []
+      : [`Proffer-${name}: ${name === "Verify" ? exactLine(value) : oneLine(value)}`],
   );
   return `${description}\n\n${lines.join("\n")}\n`;
 }
@@ -100,6 +102,14 @@ export const endedEarly = (message: string): boolean => message.includes(`\n\nSt
 /** Whether the model reports that work which ended early is complete as it is. Its answer then updates the message. */
 export const completes = ({ answer, cutShort }: ModelReport, standing: string): boolean =>
   endedEarly(standing) && !cutShort && (answer ?? "").split("\n").some((line) => completesLine.test(line));
+
+/** What to tell the user when an answer says `done`, but changed no file and so left an unfinished proposal's message. */
+export function keptVerdictNotice(answer: string | null, message: string): string | undefined {
+  const verdict = verdictOf(message) ?? "done";
+  if (verdict === "done" || verdictOf(answer ?? "") !== "done") return undefined;
+  const next = endedEarly(message) ? " If it is complete as it is, ask the model to finish the work." : "";
+  return `No file changed, so the proposal is still ${verdict}.${next}`;
+}
 
 /** Shows the model the proposal's message, and says how its next report affects that. */
 export function updateRequest(standing: string): string {

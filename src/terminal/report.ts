@@ -1,8 +1,9 @@
 /** Draws a run's events for a person: progress on stderr, the outcome on stdout. */
-import { count, oneLine, shellWord } from "../base/text.ts";
+import { count, exactLine, oneLine, shellWord } from "../base/text.ts";
 import { inputTokens } from "../model/messages.ts";
 import { showEntry } from "../network/hosts.ts";
 import type { Published } from "../operations/publish.ts";
+import { verdictOf } from "../proposal/message.ts";
 import { verifyTrailer } from "../proposal/verification.ts";
 import type { Attempt, RunEvent, RunResult } from "../session/events.ts";
 import { tally } from "../session/review/findings.ts";
@@ -21,7 +22,7 @@ export function showProgress(event: RunEvent): void {
       `  ${event.job ?? event.number} ${event.agent}${event.state === "working" ? " >" : ":"} ${event.summary}`,
       "dim",
     );
-  if (event.type === "verify_start") say(`verify: ${oneLine(event.command, 160)}`, "dim");
+  if (event.type === "verify_start") say(`verify: ${exactLine(event.command, 160)}`, "dim");
   if (event.type === "verify_finish" && !event.passed) {
     const [ending = "", ...lines] = event.output.trimEnd().split("\n");
     say(`verify failed: ${oneLine(ending, 160)}`, "yellow");
@@ -72,16 +73,30 @@ export function showUsage({ turns, usage, cost }: RunResult): void {
 
 /** `patch` is printed between the stat and the ref. */
 export function showResult(result: RunResult, patch?: Buffer): void {
-  const { final_answer, proposal_ref: ref, run_id, stat, flags, verify, worktree, usage, cost, turns } = result;
+  const {
+    final_answer,
+    proposal_ref: ref,
+    run_id,
+    stat,
+    flags,
+    verdict,
+    verify,
+    worktree,
+    usage,
+    cost,
+    turns,
+  } = result;
   if (result.attempts) showAttempts(result.attempts, run_id);
   if (final_answer) print(`${final_answer.trim()}\n`);
   if (stat) print(`${stat}\n`);
   if (patch) printBytes(Buffer.concat([patch, Buffer.from("\n")]));
   for (const { path, reason } of flags) print(`look at:  ${oneLine(path)} (${reason})`, "yellow");
-  if (verify?.undelivered) print(`verify:   ${oneLine(verifyTrailer(verify))}`, "yellow");
+  if (ref && verdict && verdict !== "done" && verdictOf(final_answer ?? "") === "done")
+    print(`verdict:  ${verdict} (the proposal's, although this answer says done)`, "yellow");
+  if (verify?.undelivered) print(`verify:   ${exactLine(verifyTrailer(verify))}`, "yellow");
   else if (verify)
     print(
-      `verify:   ${verify.passed ? "passed" : "FAILED"}: ${oneLine(verify.command)}`,
+      `verify:   ${verify.passed ? "passed" : "FAILED"}: ${exactLine(verify.command)}`,
       verify.passed ? "green" : "red",
     );
   if (cost !== null)

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { noDisks, putOnDisk } from "../support/disk.js";
-import { bash, done } from "../support/gateway.js";
+import { bash, done, say } from "../support/gateway.js";
 import { skipUnless } from "../support/machine.js";
 import { createWorld, until } from "../support/world.js";
 
@@ -212,4 +212,21 @@ test("a run whose data folder is deleted ends with an error", async () => {
   const { status, result, events } = await world.run([bash("echo edit >a.txt"), remove, done()]);
   expect([status, result.proposal_ref]).toEqual([3, null]);
   expect(events.find(({ type }) => type === "error").message).toContain("was deleted or moved");
+});
+
+test("a follow-up that says done and changes no file is told apart from the rescued proposal, which stays partial", async () => {
+  const world = await setUp();
+  await killedAfter(world, "echo edit >>a.txt");
+  const listed = async () => JSON.parse((await world.proffer(["proposals", "--json"])).stdout)[0].verdict;
+  const follow = (reply) => {
+    world.gateway.script = [reply];
+    return world.proffer(["-p", "Go on", "--continue"]);
+  };
+  const asked = await follow(done());
+  expect([asked.status, await listed()]).toEqual([0, "partial"]);
+  expect(asked.stdout).toContain("verdict:  partial");
+  expect(asked.stderr).toContain("note: No file changed, so the proposal is still partial.");
+  const completed = await follow(say("Title: Edit a\nStatus: done\n\nCompletes: earlier work"));
+  expect([completed.status, await listed()]).toEqual([0, "done"]);
+  expect(completed.stdout + completed.stderr).not.toContain("partial");
 });
