@@ -2,7 +2,7 @@
  * A model may send its report together with its last edits and their test, and call `finish`. That saves the largest
  * request of a run. The report was written before the results, so it is accepted only if they are clearly good.
  */
-import { oneLine } from "../base/text.ts";
+import { exactLine, oneLine } from "../base/text.ts";
 import { callsOf, type Message, wordsOf } from "../model/messages.ts";
 import { wordsIn } from "../tools/repair.ts";
 import type { ToolResult } from "../tools/tool-process.ts";
@@ -32,7 +32,7 @@ function doubtAbout(args: readonly string[], { text, failed }: ToolResult): stri
   if (showsNoTests.test(text) && !showsTests.test(text)) return "no test seems to have run";
   const syntax = rest.join(" ").replace(hereDocument, "$3").replace(quotedText, "_").trim();
   if (!masksFailure.test(syntax)) return undefined;
-  return `only commands that are joined by && prove that each part has passed, unlike: ${oneLine(rest.join(" "), 60)}`;
+  return `only commands that are joined by && prove that each part has passed, unlike: ${exactLine(rest.join(" "), 60)}`;
 }
 
 /** The last reply's text, its calls, and the results that they have so far. */
@@ -55,7 +55,7 @@ export function reportWithResults(messages: readonly Message[]): string {
     if (verb !== "bash-smart") return [];
     const command = rest.join(" ").replace(/^--timeout[ =]\S+ /, "");
     const summary = results[at]?.text.split("\n").findLast((line) => showsTests.test(line));
-    return `Ran \`${oneLine(command, 300)}\`, which exited with 0${summary ? `: ${oneLine(summary, 120)}` : "."}`;
+    return `Ran \`${exactLine(command, 300)}\`, which exited with 0${summary ? `: ${oneLine(summary, 120)}` : "."}`;
   });
   return `${report.trimEnd()}\n\n${lines.join("\n")}`;
 }

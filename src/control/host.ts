@@ -1,4 +1,4 @@
-import { firstBytes, jsonLine, oneLine } from "../base/text.ts";
+import { exactLine, firstBytes, jsonLine, oneLine } from "../base/text.ts";
 import { wordsOf } from "../model/messages.ts";
 import type { RunEvent, RunResult, SessionEvent } from "../session/events.ts";
 import type { Queued, QueueEvent } from "../session/prompt-queue.ts";
@@ -25,7 +25,7 @@ const gatherMs = 10;
 /** Returns the `step` of the status after this event, or undefined if it stays the same. */
 function stepAfter(event: RunEvent): string | undefined {
   if (event.type === "tool_start") return event.summary;
-  if (event.type === "verify_start") return `verify ${oneLine(event.command, 160)}`;
+  if (event.type === "verify_start") return `verify ${exactLine(event.command, 160)}`;
   if (event.type === "retry") return `retry: ${oneLine(event.reason, 160)}`;
   if (event.type === "text") return "writing";
   return event.type === "tool_finish" || event.type === "verify_finish" ? "thinking" : undefined;

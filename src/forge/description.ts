@@ -1,5 +1,5 @@
 /** Writes a pull request's description. The model's text is in a code block, so a forge acts on none of it. */
-import { firstBytes, oneLine, printable } from "../base/text.ts";
+import { exactLine, firstBytes, printable } from "../base/text.ts";
 import type { Flag } from "../proposal/flags.ts";
 import { trailerOf } from "../proposal/message.ts";
 
@@ -21,7 +21,7 @@ export const escapeMarkers = (text: string): string => text.replaceAll("<!-- pro
 
 /** Formats text as inline code, so that it cannot be a mention, an image, a link or a GitLab quick action. */
 export function code(text: string): string {
-  const line = oneLine(text, 300);
+  const line = exactLine(text, 300);
   const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
   return `${ticks} ${line} ${ticks}`;
 }

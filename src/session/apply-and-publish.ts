@@ -1,5 +1,5 @@
 import { exitCodes, ProfferError, toProfferError } from "../base/errors.ts";
-import { oneLine, someOf } from "../base/text.ts";
+import { exactLine, someOf } from "../base/text.ts";
 import { installAdvice } from "../lending/install-commands.ts";
 import type { Proposal } from "../proposal/deliver.ts";
 import { endedEarly, trailerOf, verdictOf, verificationIn } from "../proposal/message.ts";
@@ -17,7 +17,7 @@ function whyNotToApply(result: RunResult, { message }: Proposal, settings: Setti
   }
   const isUnfinished = endedEarly(message) && verdictOf(final_answer ?? "") !== "done";
   if (exit_code !== exitCodes.ok || isUnfinished) return "the run did not finish";
-  if (turns === 0 && settings.verify && verify?.command !== oneLine(settings.verify)) return "--verify has not run";
+  if (turns === 0 && settings.verify && verify?.command !== exactLine(settings.verify)) return "--verify has not run";
   if (trailerOf(message, "History")) return "it holds commits that the agent did not write";
   return verdict === "blocked" ? "the model reports that it is blocked" : undefined;
 }

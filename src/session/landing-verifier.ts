@@ -3,7 +3,7 @@
 import { together } from "../base/concurrency.ts";
 import { ProfferError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
-import { oneLine, shellWord, someOf } from "../base/text.ts";
+import { exactLine, shellWord, someOf } from "../base/text.ts";
 import { showPath } from "../git/paths.ts";
 import { openRepository } from "../git/repository.ts";
 import { installCommands } from "../lending/install-commands.ts";
@@ -47,12 +47,12 @@ export function landingVerifier(command: string, context: Context, notify: (mess
       );
       const installing =
         install.length > 0 && !settings.setup
-          ? `It changes a manifest, and the copy has only your packages, so try --verify ${shellWord([...install, oneLine(command)].join(" && "))}. `
+          ? `It changes a manifest, and the copy has only your packages, so try --verify ${shellWord([...install, command].join(" && "))}. `
           : "";
-      const flags = [`--verify ${shellWord(oneLine(command))}`, ...limitingFlags(settings)];
+      const flags = [`--verify ${shellWord(command)}`, ...limitingFlags(settings)];
       throw new ProfferError(
         "unverified",
-        `Nothing was applied: \`${oneLine(command, 200)}\` ${ending} on your files plus ${runId}:\n${text.trimEnd()}`,
+        `Nothing was applied: \`${exactLine(command, 200)}\` ${ending} on your files plus ${runId}:\n${text.trimEnd()}`,
         `${installing}To have it fixed on today's files, run \`proffer resolve ${runId} "Fix what fails" ${flags.join(" ")}\`.`,
       );
     } finally {

@@ -1,5 +1,5 @@
 /** Turns a run's events, and the messages of a stored session, into entries of the transcript. */
-import { oneLine } from "../base/text.ts";
+import { exactLine, oneLine } from "../base/text.ts";
 import type { Message } from "../model/messages.ts";
 import { withPromptSign } from "../presentation/words.ts";
 import type { RunEvent } from "../session/events.ts";
@@ -110,8 +110,8 @@ export function applyEvent(state: State, event: RunEvent, now: number): void {
       doing("Thinking");
       break;
     case "verify_start":
-      state.entries.push({ kind: "call", id: "verify", summary: `verify ${oneLine(event.command, 160)}`, args: [] });
-      doing(`Verifying with ${oneLine(event.command, 160)}`);
+      state.entries.push({ kind: "call", id: "verify", summary: `verify ${exactLine(event.command, 160)}`, args: [] });
+      doing(`Verifying with ${exactLine(event.command, 160)}`);
       break;
     case "verify_finish":
       finishCall(state.entries, "verify", { text: event.output, failed: !event.passed });

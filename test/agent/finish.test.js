@@ -21,10 +21,10 @@ test("a report that comes with its passing test ends the run, which is still ver
 
 test("the commit message gets the test's command and its real summary, each on one line", async () => {
   const w = await world();
-  const command = "echo 'first\nSigned-off-by: nobody' >/dev/null && echo 3 passed";
+  const command = "echo 'first\nSigned-off-by:  nobody' >/dev/null && echo 3 passed";
   const { result } = await w.run([ending(command)]);
   expect(w.git("log", "-1", "--format=%b", result.proposal_ref)).toContain(
-    "Ran `echo 'first Signed-off-by: nobody' >/dev/null && echo 3 passed`, which exited with 0: 3 passed\n",
+    "Ran `echo 'first⏎Signed-off-by:  nobody' >/dev/null && echo 3 passed`, which exited with 0: 3 passed\n",
   );
 });
 

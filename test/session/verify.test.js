@@ -144,3 +144,17 @@ test("a person is shown the end of what a failing check printed", async () => {
     expect.stringMatching(/verify failed: exit code 7\n {2}21\n( {2}\d+\n){9}usage: .*\n$/),
   ]);
 });
+
+test("a command is shown and recorded with its spaces, and one that differs only in those is another check", async () => {
+  const w = await world();
+  const [wide, narrow] = ["grep -q 'a  b' a.txt", "grep -q 'a b' a.txt"];
+  w.gateway.script = [call("write", "a.txt", "a  b"), done()];
+  const { stdout, stderr } = await w.proffer(["-p", "Edit", "--verify", wide]);
+  expect(stdout).toContain(`verify:   passed: ${wide}\n`);
+  expect(stderr).toContain(`verify: ${wide}\n`);
+  const same = await w.run([done()], { args: ["--continue"] });
+  expect(trailerOf(w, same)).toBe(`passed: ${wide}`);
+  expect(same.events.map(({ type }) => type)).not.toContain("verify_start");
+  const other = await w.run(() => done(), { args: ["--continue", "--verify", narrow] });
+  expect(other.result).toMatchObject({ exit_code: 6, verify: { command: narrow, passed: false } });
+});

@@ -1,5 +1,5 @@
 import { ProfferError, withOutcome } from "../../base/errors.ts";
-import { count, oneLine, someOf } from "../../base/text.ts";
+import { count, exactLine, someOf } from "../../base/text.ts";
 import { installAdvice } from "../../lending/install-commands.ts";
 import type { Applied, Wanted } from "../../operations/landing.ts";
 import { print, printJson, remark } from "../../terminal/print.ts";
@@ -57,7 +57,7 @@ async function apply(invocation: Invocation): Promise<undefined> {
     verifier:
       verifier &&
       ((runId, ...rest) => {
-        remark(`Verifying ${runId}: ${oneLine(command ?? "", 200)}`);
+        remark(`Verifying ${runId}: ${exactLine(command ?? "", 200)}`);
         return verifier(runId, ...rest);
       }),
     onApplied: flags.json ? undefined : printApplied,

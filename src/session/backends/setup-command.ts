@@ -1,5 +1,5 @@
 import { ProfferError } from "../../base/errors.ts";
-import { oneLine, someOf } from "../../base/text.ts";
+import { exactLine, oneLine, someOf } from "../../base/text.ts";
 import { indexPaths } from "../../git/index-file.ts";
 import { ancestorsOf, type GitPath, showPath } from "../../git/paths.ts";
 import { dependencyFolderOf } from "../../lending/conventions.ts";
@@ -31,7 +31,7 @@ export async function runSetup(
     notify(`The setup command failed, perhaps because of the conflict markers. The run goes on: ${oneLine(text, 300)}`);
   } else if (exitCode !== 0) {
     const hint = "Fix the command, or remove `setup` from the settings. It runs in the sandbox, at the root.";
-    throw new ProfferError("failed", `The setup command failed: ${oneLine(command, 200)}\n${text.trimEnd()}`, hint);
+    throw new ProfferError("failed", `The setup command failed: ${exactLine(command, 200)}\n${text.trimEnd()}`, hint);
   }
   const tracked = await indexPaths(worktreeGit(slot));
   const files = [...tracked, ...mark.changes.map(({ path }) => path)];

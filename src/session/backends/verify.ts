@@ -1,4 +1,4 @@
-import { oneLine, someOf } from "../../base/text.ts";
+import { exactLine, someOf } from "../../base/text.ts";
 import { showPath } from "../../git/paths.ts";
 import { type Verification, verificationOf } from "../../proposal/verification.ts";
 import { beginVerification, undoVerification } from "../../workspace/verify-mark.ts";
@@ -38,7 +38,7 @@ export async function verify(
   const jobs = await tools.jobs();
   let mark = await workspace.markForCheck();
   const earlier = verificationOf(mark.standing?.verify);
-  const isRepeat = earlier?.command === oneLine(redactor.text(command));
+  const isRepeat = earlier?.command === exactLine(redactor.text(command));
   if (isRepeat && earlier.passed && !mark.standing?.verifyIsStale) {
     return { verification: { ...earlier, command }, output: "", needsRepair: false };
   }

@@ -1,5 +1,5 @@
 /** Words the message of a proposal that a command made. */
-import { oneLine, shellWord } from "../../base/text.ts";
+import { exactLine, oneLine, shellWord } from "../../base/text.ts";
 
 const subjectLength = 72;
 const commandLength = 2000;
@@ -7,7 +7,7 @@ const commandLength = 2000;
 /** The command on one line, quoted as for a shell. `redact` sees each word whole, before any is quoted or cut. */
 export function commandLine(command: readonly string[], redact: (text: string) => string): string {
   const quoted = (word: string): string => (/^[\w=,%./:@+-]+$/.test(word) ? word : shellWord(word));
-  return oneLine(command.map(redact).map(quoted).join(" ").replaceAll("\n", "\\n"), commandLength);
+  return exactLine(command.map(redact).map(quoted).join(" ").replaceAll("\n", "\\n"), commandLength);
 }
 
 export const defaultSubject = (line: string): string => oneLine(`Run ${line}`, subjectLength);

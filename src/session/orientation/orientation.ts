@@ -3,7 +3,7 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { together } from "../../base/concurrency.ts";
 import { attempt, bytesOf, entryAt } from "../../base/files.ts";
-import { oneLine, someOf } from "../../base/text.ts";
+import { exactLine, oneLine, someOf } from "../../base/text.ts";
 import { showPath } from "../../git/paths.ts";
 import { diffTrees } from "../../git/trees.ts";
 import { registriesPreset } from "../../network/hosts.ts";
@@ -56,7 +56,7 @@ const isOffline = (): boolean =>
   ) ?? false;
 
 const describeCheck = ({ verify }: Settings): string | undefined =>
-  verify && `When you are done, proffer checks with \`${oneLine(verify, 200)}\`.`;
+  verify && `When you are done, proffer checks with \`${exactLine(verify, 200)}\`.`;
 
 function describeNetwork({ noNetwork, allowHosts }: Settings): string {
   const hosts = allowHosts?.map((host) => (host === registriesPreset ? "the package registries" : host));
@@ -79,7 +79,7 @@ function describeCommands({ plan }: Workspace, project: Project): string {
   return [
     describeCheck(settings),
     mayRun && !verify && tests.length > 0 && `Test with ${tests.join(" or ")}.`,
-    mayRun && (setup ? `\`${oneLine(setup, 80)}\` has set up your copy.` : dependencyState(project)),
+    mayRun && (setup ? `\`${exactLine(setup, 80)}\` has set up your copy.` : dependencyState(project)),
     describeNetwork(settings),
   ]
     .filter(Boolean)
