@@ -53,6 +53,17 @@ describe("a proposal", () => {
     expect((await resolve(w, [], "last")).stderr).toContain("is applied");
   });
 
+  test("shows the model its own message, and is partial until the model has reported", async () => {
+    const w = await world();
+    await w.run([bash("echo agent >a.txt"), done("Change a")]);
+    w.write({ "a.txt": "user\n" });
+    const run = await resolve(w, [bash("echo both >a.txt"), refuse(401, "no")], "last");
+    const reminder = run.requests[0].said.at(-1);
+    expect(reminder).toContain("and not only the latest step.\n\nChange a\n\nStatus: done\n");
+    expect(reminder).not.toContain("ended early");
+    expect(w.git("show", "-s", run.result.proposal_ref)).toContain("Status: partial");
+  });
+
   test("without its session follows renames, and names each conflict that has no markers", async () => {
     const names = ["deleted", "kept", "moved", "renamed", "twice"];
     const w = await world({ files: { ...Object.fromEntries(names.map((name) => [name, text(name)])), image: "\0a" } });

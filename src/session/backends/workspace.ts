@@ -247,6 +247,14 @@ export class Workspace {
     return this.record.standing;
   }
 
+  /** That message as a model gets it. A provisional one is only for a save that comes before the model's report. */
+  get standingMessage(): string | undefined {
+    const { standing, plan } = this;
+    return standing?.provisional && plan.inheritedFrom
+      ? descriptionOf(plan.inheritedFrom.message)
+      : standing?.description;
+  }
+
   /** Takes the files back to an earlier moment, with the message of that time if it still fits. Returns the conflicts. */
   restore({ steps, proposal, undoesApplied }: WayBack): Promise<GitPath[]> {
     return this.withToolsStopped(async () => {

@@ -224,7 +224,7 @@ export class WorktreeBackend implements Backend {
     const news = this.#news.takeForModel();
     return {
       ...{ workspace, tools: workspace.tools, ready: workspace.ready },
-      ...{ news, standingMessage: workspace.standing?.description },
+      ...{ news, standingMessage: workspace.standingMessage },
       filesWithMarkers: () => workspace.filesWithMarkers(),
       ...(command && {
         verify: async (signal) => {

@@ -24,7 +24,7 @@ export async function secondOpinion(
   if (changes.length === 0 || (standing?.digest === digestOf(changes) && !standing.provisional)) return undefined;
   const diff = await diffToReview(rawGit(slot), [snapshot.baseline.rawTree, rawTree], await model.window(signal), []);
   if (diff.notice) reporter.notify(diff.notice);
-  const earlier = standing && `The change also holds earlier work:\n${standing.description}`;
+  const earlier = standing && `The change also holds earlier work:\n${workspace.standingMessage}`;
   const brief = ["Review the proposal.", reviewRequest, `Its author was given this task:\n${task}`, earlier, diff.text];
   const assignment = { number: 1, agent: reviewer, task: reporter.redactor.text(brief.filter(Boolean).join("\n\n")) };
   const subagent = new Subagent(assignment, { ...delegation, callId: "review", signal });
