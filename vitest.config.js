@@ -23,7 +23,7 @@ const long = files(
   "network/allow-host",
   "operations/quota",
   "permissions/{asking,paths}",
-  "proposal/{apply-faults,commit,message,partial,review,saving,set-aside,states,superseded}",
+  "proposal/{apply-faults,commit,landed,message,partial,review,saving,set-aside,states,superseded}",
   "sandbox/{denials,hidden,home,lifetime,tiers}",
   "session/dispatch/*",
   "session/{attempts,calls,follow-ups,orientation,other-agent,other-agent-front-ends,race}",
