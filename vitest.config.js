@@ -26,7 +26,7 @@ const long = files(
   "proposal/{apply-faults,commit,landed,message,partial,review,saving,set-aside,states,superseded}",
   "sandbox/{denials,hidden,home,lifetime,tiers}",
   "session/dispatch/*",
-  "session/{attempts,calls,follow-ups,orientation,other-agent,other-agent-front-ends,race}",
+  "session/{attempts,between-prompts,calls,follow-ups,orientation,other-agent,other-agent-front-ends,race}",
   "session/{resolve,resume,review,services,sync}",
   "sessions/{checkouts,run-ids,store}",
   "tools/{limits,tool-process,verbs/bash-smart,verbs/patch}",

@@ -15,7 +15,7 @@ const explanations: Record<Obstacle, (quit: string) => string> = {
     `It waits for your answer in the dashboard. Answer there, or stop it and save its work with ${quit}.`,
   jobs: (quit) => `A background command is still running. Stop it in the dashboard, or end the session with ${quit}.`,
   changes: (quit) =>
-    `Its worktree has changes that are in no proposal yet. A message in the dashboard saves them, and ${quit} drops them.`,
+    `Its worktree has changes that are in no proposal yet. A message in the dashboard saves them, and ${quit} keeps them as a separate proposal.`,
   unsaved: (quit) => `It could not save its last changes. ${quit} ends it and names the worktree that has them.`,
 };
 

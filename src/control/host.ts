@@ -92,6 +92,7 @@ export class Host {
       run_id: run.run_id,
       worktree: this.phase === "closed" ? this.#keptWorktree : run.worktree,
       proposal_ref: proposalRef ?? (busy ? (this.lastResult?.proposal_ref ?? null) : null),
+      kept: this.session.keptFromBackground(),
       usage: meter.usage,
       cost: meter.cost,
       last_result: this.lastResult,

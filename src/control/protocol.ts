@@ -40,6 +40,8 @@ export interface Status {
   usage: Usage;
   cost: number | null;
   /** Without its patch. */
+  /** The proposals that keep what background commands left unsaved. A host of an earlier release does not send it. */
+  kept?: Readonly<RunResult["kept"]>;
   last_result: RunResult | null;
   /** The arguments that continue this session with the same restrictions, such as `--resume ID --no-network`. */
   resume_arguments: string;

@@ -59,12 +59,12 @@ export function showStatus(status: Status): void {
 }
 
 /** Prints the proposal and the worktree that a closed session leaves. */
-export function showEnd({ last_result, worktree, proposal_ref }: Status): void {
+export function showEnd({ last_result, worktree, proposal_ref, kept = [] }: Status): void {
   const run_id = proposal_ref && basename(proposal_ref);
   // A sync may have replaced the proposal since the last prompt.
   const isCurrent = !proposal_ref || proposal_ref === last_result?.proposal_ref || leftUnsaved(last_result);
   const result = (isCurrent && last_result) || { ...blankResult(exitCodes.ok), status: "clean", proposal_ref, run_id };
-  showResult({ ...result, final_answer: null, worktree: worktree ?? result.worktree });
+  showResult({ ...result, final_answer: null, worktree: worktree ?? result.worktree, kept: [...result.kept, ...kept] });
 }
 
 /** A failed prompt is reported to its sender. The session itself fails only if some work could not be saved. */

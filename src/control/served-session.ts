@@ -168,7 +168,7 @@ export class ServedSession implements Controls {
     this.#idleTimer = setTimeout(check, Math.min(seconds * 1000, 2 ** 31 - 1));
   }
 
-  /** Closing would end the background commands, and drop what they have written since the last prompt. */
+  /** Closing would end the background commands, and keep their latest changes out of the session's proposal. */
   async #backgroundWork(): Promise<Obstacle | undefined> {
     const workspace = this.host.session.workspace();
     if (!workspace) return undefined;

@@ -1,4 +1,4 @@
-/** Saves the work that is not in the agent's files: its stashes, and the commits that it left. */
+/** Saves work apart from a run's proposal, such as the agent's stashes and the commits that it left. */
 import { messageOf } from "../base/errors.ts";
 import { oneLine, someOf } from "../base/text.ts";
 import { type GitPath, joinPaths, showPath, top } from "../git/paths.ts";
@@ -19,7 +19,7 @@ import { commitMessage } from "./message.ts";
 import { checkoutMark, keptId, originalRef, proposalRef } from "./refs.ts";
 import { planThreeWay } from "./three-way.ts";
 
-/** A stash or a commit that became a proposal of its own. */
+/** Work, such as a stash or a commit, that became a proposal of its own. */
 export interface Kept {
   ref: string;
   commit: string;
@@ -200,6 +200,45 @@ export async function findSetAside(
   return found;
 }
 
+interface SeparateWork {
+  /** A hash that tells it from the run's other kept proposals. */
+  hash: string;
+  what: string;
+  /** Says why the run's own proposal lacks it. */
+  reason: string;
+  changes: Change[];
+  /** It may be left out for changes that are in the worktree. */
+  storedAs?: Map<GitPath, Entry | null>;
+  /** The agent's own commit, if that is kept too, and the repository that it is in. */
+  original?: Pick<Work, "at" | "tip">;
+  date?: number;
+}
+
+/** Makes a proposal of its own. Returns undefined if no change is left for it. */
+export async function keepSeparately(
+  slot: Slot,
+  record: RunRecord,
+  baseline: Baseline,
+  { hash, what, reason, changes, storedAs, original, date }: SeparateWork,
+): Promise<Kept | undefined> {
+  const recipients = recipientsOf(record, baseline);
+  const runId = keptId(record.runId, hash);
+  const message = (pinned: string | null, raw: string | null): string =>
+    commitMessage(`Kept from ${what}\n\nStatus: partial\n${reason}`, {
+      ...{ Run: runId, Session: record.sessionId, Engine: record.engine, Model: record.model || null, Base: pinned },
+      ...{ Checkout: checkoutMark(record), Raw: raw },
+    });
+  const input = { slot, root: record.root, baseline, changes, storedAs, message, date };
+  const composed = await compose(input, recipients.at(-1) as Recipient);
+  for (const to of recipients) {
+    const refs = refsFor(runId, to, composed);
+    if (to.path === original?.at) refs.set(originalRef(runId), original.tip);
+    await importCommits(slot, to, new Map([...refs].filter(([, oid]) => oid)));
+  }
+  const commit = composed.get(top)?.commit;
+  return commit ? { ref: proposalRef(runId), commit, what } : undefined;
+}
+
 /** Makes a proposal of each piece of work. `lost` names what those could not hold. */
 export async function keepSetAside(
   slot: Slot,
@@ -209,27 +248,16 @@ export async function keepSetAside(
   date?: number,
 ): Promise<{ kept: Kept[]; lost: string[] }> {
   const [kept, lost]: [Kept[], string[]] = [[], []];
-  const recipients = recipientsOf(record, baseline);
+  const reason = `This work was not in the agent's files when the run ${record.runId} was saved.`;
   for (const { at, tip, what, changes, storedAs, omitted, hasIgnored } of work) {
-    const runId = keptId(record.runId, tip);
-    const body = `Status: partial\nThis work was not in the agent's files when the run ${record.runId} was saved.`;
-    const message = (pinned: string | null, raw: string | null): string =>
-      commitMessage(`Kept from ${what}\n\n${body}`, {
-        ...{ Run: runId, Session: record.sessionId, Engine: record.engine, Model: record.model || null, Base: pinned },
-        ...{ Checkout: checkoutMark(record), Raw: raw },
-      });
-    const input = { slot, root: record.root, baseline, changes, storedAs, message, date };
-    const composed = await compose(input, recipients.at(-1) as Recipient);
-    for (const to of recipients) {
-      const refs = refsFor(runId, to, composed);
-      // Ignored files never reach the user's repository, and the agent's own commit would bring them.
-      if (to.path === at && !hasIgnored) refs.set(originalRef(runId), tip);
-      await importCommits(slot, to, new Map([...refs].filter(([, oid]) => oid)));
-    }
-    const commit = composed.get(top)?.commit;
-    if (commit) kept.push({ ref: proposalRef(runId), commit, what });
-    else if (!hasIgnored) kept.push({ ref: originalRef(runId), commit: tip, what });
-    const rest = hasIgnored ? "" : ` They are in ${originalRef(runId)}.`;
+    // Ignored files never reach the user's repository, and the agent's own commit would bring them.
+    const original = hasIgnored ? undefined : { at, tip };
+    const separate = { hash: tip, what, reason, changes, storedAs, original, date };
+    const proposal = await keepSeparately(slot, record, baseline, separate);
+    const ref = originalRef(keptId(record.runId, tip));
+    if (proposal) kept.push(proposal);
+    else if (original) kept.push({ ref, commit: tip, what });
+    const rest = original ? ` They are in ${ref}.` : "";
     if (omitted.length > 0) lost.push(`No proposal holds ${someOf(omitted.map(showPath))}, from ${what}.${rest}`);
   }
   markSeen(slot, record.runId, seen);

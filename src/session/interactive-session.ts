@@ -6,6 +6,7 @@ import { attempt } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Message } from "../model/messages.ts";
+import type { Kept } from "../proposal/set-aside.ts";
 import { lastProposal } from "../sessions/proposal-history.ts";
 import { type Redactor, redactorFor } from "../sessions/redact.ts";
 import { type Context, changedRules } from "../settings/context.ts";
@@ -59,6 +60,8 @@ export class InteractiveSession {
   proposal: StandingProposal | null = null;
   /** The refs of the proposals that were not applied when their sessions were left. */
   readonly leftBehind = new Set<string>();
+  /** The separate proposals with what background commands had left unsaved in the sessions that were closed. */
+  readonly keptFromBackground: Kept[] = [];
   /** A provider that the user has picked in place of the gateway of the settings. */
   pickedProvider: string | undefined;
   #plans = false;
@@ -230,6 +233,7 @@ export class InteractiveSession {
       return { kind: "gateway-only" };
     }
     if (session && storedId) this.#expected = context.given.with ?? session.worker.name.with ?? ownEngine;
+    if (storedId) await session?.saveBackgroundWork();
     await this.close();
     this.#origin = storedId ? { kind: "resume", id: storedId } : { kind: "new" };
     if (session && storedId) await this.open(signal);
@@ -351,6 +355,7 @@ export class InteractiveSession {
     const { session } = this;
     this.session = undefined;
     const worktree = await session?.close();
+    this.keptFromBackground.push(...(session?.keptFromBackground() ?? []));
     if (worktree) this.#kept.set(worktree, false);
   }
 

@@ -6,6 +6,7 @@ import { ProfferError, toProfferError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { GitPath } from "../git/paths.ts";
 import { type Message, note, type UserContent, wordsOf } from "../model/messages.ts";
+import type { Kept } from "../proposal/set-aside.ts";
 import { type RewindPoint, rewindPointsIn } from "../sessions/rewind-points.ts";
 import { type Context, changedRules } from "../settings/context.ts";
 import { folderNotices } from "../settings/folders.ts";
@@ -286,6 +287,16 @@ export class Session<B extends Backend = WorktreeBackend> {
 
   workspace(this: Session): Workspace | undefined {
     return this.backend.workspace;
+  }
+
+  /** The separate proposals with what background commands had left unsaved when their worktree was given back. */
+  keptFromBackground(this: Session): readonly Kept[] {
+    return this.backend.keptFromBackground;
+  }
+
+  /** Ends the background commands and adds their changes to the proposal, for a session that is to be opened again. */
+  saveBackgroundWork(this: Session): Promise<void> {
+    return this.backend.saveBackgroundWork();
   }
 
   /** Runs the user's own command in the sandbox. Unless it is `untold`, the model hears of it with the next prompt. */

@@ -17,10 +17,12 @@ import type { FirstInput } from "./actions/submit.ts";
 import { Ui } from "./ui.ts";
 
 async function printProposal(interactive: InteractiveSession): Promise<void> {
-  const { proposal } = interactive;
+  const { proposal, keptFromBackground: kept } = interactive;
   const { cwd, env, settings } = interactive.context;
   for (const ref of interactive.leftBehind) if (ref !== proposal?.ref) print(`earlier:  ${ref}`);
-  if (!proposal) return interactive.leftBehind.size > 0 || interactive.hasUnsaved ? undefined : print("No changes.");
+  for (const { ref, what } of kept) print(`kept:     ${ref} (${what})`, "yellow");
+  const hasOtherWork = interactive.leftBehind.size + kept.length > 0 || interactive.hasUnsaved;
+  if (!proposal) return hasOtherWork ? undefined : print("No changes.");
   const { ref, runId, commit, flags, verify, applied } = proposal;
   const { stat } = await statOf(interactive.repository.git, commit);
   const result = { ...blankResult(exitCodes.ok), proposal_ref: ref, run_id: runId, stat, flags, verify, applied };

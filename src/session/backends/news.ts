@@ -27,6 +27,10 @@ export class News {
     if (paths.length > 0) this.tellModel(`The user has changed these files since: ${namesOf(paths)}.`);
   }
 
+  ofBackgroundWork(paths: readonly GitPath[]): void {
+    this.tellBoth(`Background commands have changed these files, which the proposal now includes: ${namesOf(paths)}.`);
+  }
+
   ofLeftOut(of: "snapshot" | "proposal", leftOut: readonly LeftOut[]): void {
     const names = leftOut.map(({ path, reason }) => `${showPath(path)} (${reason})`);
     if (names.length > 0) this.tellUser(`Left out of the ${of}: ${someOf(names, 50)}`);

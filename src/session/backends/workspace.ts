@@ -11,9 +11,10 @@ import { chooseLent } from "../../lending/choose.ts";
 import { type Watch, watchFiles } from "../../lending/watch.ts";
 import { carryChanges } from "../../proposal/carry.ts";
 import { type Delivery, deliver, digestOf, type Proposal, type ProposalMetadata } from "../../proposal/deliver.ts";
+import { netChanges, reversed } from "../../proposal/ledger.ts";
 import { describe, descriptionOf, trailerOf } from "../../proposal/message.ts";
 import { pin, unpin } from "../../proposal/pin.ts";
-import { findSetAside, keepSetAside, keptNotice } from "../../proposal/set-aside.ts";
+import { findSetAside, type Kept, keepSeparately, keepSetAside, keptNotice } from "../../proposal/set-aside.ts";
 import type { StoredProposal } from "../../proposal/stored.ts";
 import type { Tier } from "../../sandbox/tiers.ts";
 import type { WayBack } from "../../sessions/proposal-history.ts";
@@ -417,7 +418,7 @@ export class Workspace {
     return failure(`${messageOf(cause)}\n${kept}`, "Fix the cause, then run `proffer workspace gc` to save it.");
   }
 
-  /** Saves only the stashes and commits, for a run whose files were merged elsewhere. Returns what to tell the user. */
+  /** Saves only the stashes and commits, for a run whose files have gone elsewhere. Returns what to tell the user. */
   saveCommits(): Promise<string[]> {
     const { slot, record } = this;
     const save = async (): Promise<string[]> => {
@@ -427,6 +428,35 @@ export class Workspace {
       return [...aside.notices, ...lost, ...kept.map(keptNotice)];
     };
     return this.withToolsStopped(() => withRoom(slot, [record.commonDir], save)).catch((cause) => {
+      throw this.#leaveForRescue(cause);
+    });
+  }
+
+  /** Ends the tools, and lists the files that have changed since the last delivery. */
+  changedSinceDelivery(): Promise<GitPath[]> {
+    return this.withToolsStopped(async () => this.#undeliveredAmong(await this.#changes()));
+  }
+
+  #undeliveredAmong(changes: readonly Change[]): GitPath[] {
+    return netChanges([reversed(this.#proposal?.changes ?? []), changes]).map(({ path }) => path);
+  }
+
+  /**
+   * Ends the tools, and makes a separate proposal of the files that have changed since the last delivery. If that fails,
+   * the worktree is kept and named.
+   */
+  keepBackgroundWork(): Promise<Kept | undefined> {
+    const { slot, record, snapshot } = this;
+    const keep = async (): Promise<Kept | undefined> => {
+      const all = await this.#changes();
+      const paths = new Set(this.#undeliveredAmong(all));
+      const changes = all.filter(({ path }) => paths.has(path));
+      if (changes.length === 0) return undefined;
+      const reason = `These files changed after the run ${record.runId} was last saved.`;
+      const work = { hash: digestOf(changes), what: "background commands", reason, changes };
+      return keepSeparately(slot, record, snapshot.baseline, work);
+    };
+    return this.withToolsStopped(() => withRoom(slot, [record.commonDir], keep)).catch((cause) => {
       throw this.#leaveForRescue(cause);
     });
   }

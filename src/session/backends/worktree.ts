@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { together, withTimeout } from "../../base/concurrency.ts";
 import { messageOf, ProfferError, toProfferError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
@@ -82,6 +83,9 @@ export interface ProposalEdit {
 
 const maxPatchBytes = 32 * 1024 * 1024;
 
+/** The message of a proposal that adds nothing but what background commands have written. */
+const backgroundReport = "Title: Save what background commands changed\n\nThese changes were made between two prompts.";
+
 export async function inWorktree(options: WorktreeOptions): Promise<BackendPlan<WorktreeBackend>> {
   const [repository, tier] = await together([openRepository(options.cwd, options.env), tierFor(options)]);
   refuseUnfitRepository(repository, options);
@@ -105,6 +109,8 @@ export class WorktreeBackend implements Backend {
   proposal: Proposal | null = null;
   /** The earlier proposal whose changes the present run was given. It stands until the first save. */
   inherited: StoredProposal | null = null;
+  /** What background commands had left unsaved in the worktrees that were given back, as separate proposals. */
+  readonly keptFromBackground: Kept[] = [];
   readonly #news = new News((message) => this.services.reporter.notify(message));
   #remembered: Remembered | undefined;
   /** The record that the present run began with. */
@@ -113,6 +119,8 @@ export class WorktreeBackend implements Backend {
   #applied: string | undefined;
   /** Whether the files were handed out since they were last saved. */
   #mayHaveWork = false;
+  /** Whether any process went on after the last save, and so may have changed files since. */
+  #leftRunning = false;
   /** What `--verify` last printed, until a checkpoint has it. */
   #verifyOutput: string | undefined;
   /** The stashes and commits that were kept since the last result. */
@@ -271,7 +279,8 @@ export class WorktreeBackend implements Backend {
     const { history } = this.services;
     const workspace = await this.#bringUpToDate(signal, unedited);
     await this.#ready(workspace);
-    await this.#deliver(workspace);
+    // The jobs end first, since the way back undoes only what is saved.
+    await workspace.withToolsStopped(() => this.#deliver(workspace));
     const wayBack = await (await this.#readHistory()).wayBackTo(
       await this.#withoutCollected(branchTo(history.records, parent)),
     );
@@ -318,6 +327,23 @@ export class WorktreeBackend implements Backend {
     return saved;
   }
 
+  /**
+   * Ends the background commands and adds their changes to the proposal, so that the next run is given them. It does
+   * nothing if the user has dropped the proposal, because a save would bring that back.
+   */
+  async saveBackgroundWork(): Promise<void> {
+    const { workspace, proposal } = this;
+    if (!workspace || !this.#leftRunning) return;
+    // If the files cannot be read, the end of the run tries again and reports that.
+    const changed = await workspace.changedSinceDelivery().catch(() => []);
+    if (changed.length === 0) return;
+    const { ledger } = await this.#readHistory();
+    if (ledger.dropped) return;
+    const isAllThatIsNew = !proposal || ledger.isApplied({ runId: workspace.runId, commit: proposal.commit });
+    await this.#deliver(workspace, { ...idleOutcome(), answer: isAllThatIsNew ? backgroundReport : null });
+    this.#news.ofBackgroundWork(changed);
+  }
+
   async close(): Promise<string | null> {
     const kept = await this.#endRun(this.options.settings.keepWorktree);
     await tendQuota(this.options).catch(this.#tellOfCleanUp);
@@ -330,6 +356,7 @@ export class WorktreeBackend implements Backend {
     if (!filled) return;
     const problems =
       ending.kind === "finished" ? await tools.startServices(withTimeout(new AbortController().signal, graceMs)) : "";
+    this.#leftRunning ||= tools.isRunning;
     if (problems) notify(problems);
     const running = [...services.services.map(({ name, port }) => `${name} on port ${port}`), ...(await tools.jobs())];
     if (!tools.isRunning || running.length === 0) return;
@@ -361,6 +388,7 @@ export class WorktreeBackend implements Backend {
     }
     this.repository = await openRepository(options.cwd, options.env);
     refuseUnfitRepository(this.repository, options);
+    await this.saveBackgroundWork();
     await this.#endRun(false);
     this.proposal = null;
     const next = await this.startRun(signal);
@@ -421,7 +449,7 @@ export class WorktreeBackend implements Backend {
       verify: outcome.verify && verifyTrailer(outcome.verify),
     });
     const metadata = { ...report, checkpoint: history.nextCheckpointName };
-    this.#mayHaveWork = false;
+    this.#mayHaveWork = this.#leftRunning = false;
     const { proposal, leftOut, unchanged, kept, notices } = await workspace
       .deliver(metadata, worker().model)
       .catch((error) => {
@@ -430,6 +458,7 @@ export class WorktreeBackend implements Backend {
         throw error;
       });
     this.proposal = proposal;
+    this.#leftRunning = workspace.tools.isRunning;
     this.#news.ofLeftOut("proposal", leftOut);
     this.#kept.push(...kept);
     [...notices, ...kept.map(keptNotice)].forEach(reporter.notify);
@@ -458,13 +487,28 @@ export class WorktreeBackend implements Backend {
     const { workspace } = this;
     try {
       if (workspace && (await this.#hasUnsavedWork(workspace))) await this.#deliver(workspace);
+      if (workspace && this.#leftRunning) await this.#keepBackgroundWork(workspace);
     } catch (error) {
+      this.workspace = undefined;
       this.services.reporter.fail(toProfferError(error));
       return workspace?.slot.tree ?? null;
     }
     this.workspace = undefined;
     await workspace?.release(keep).catch(this.#tellOfCleanUp);
     return workspace && keep ? workspace.slot.tree : null;
+  }
+
+  /** Saves what background commands left apart from the proposal, which must not change after the user has read it. */
+  async #keepBackgroundWork(workspace: Workspace): Promise<void> {
+    const { notify } = this.services.reporter;
+    this.#leftRunning = false;
+    if (!existsSync(workspace.slot.tree)) return;
+    const kept = await workspace.keepBackgroundWork();
+    if (kept) {
+      this.keptFromBackground.push(kept);
+      notify(`What background commands changed after the last save is kept as ${kept.ref}.`);
+    }
+    (await workspace.saveCommits()).forEach(notify);
   }
 
   async #hasUnsavedWork(workspace: Workspace): Promise<boolean> {
