@@ -1,8 +1,11 @@
 /** Recognises what an earlier run of the same queue has committed. */
 import type { Git } from "../git/git.ts";
 import { textOf } from "../git/paths.ts";
+import { changesOfEach } from "../git/trees.ts";
 import type { Queued } from "./apply-step.ts";
-import { appliedPrefix, appliedRef, takenRef } from "./refs.ts";
+import { Contents } from "./contents.ts";
+import { appliedRef } from "./refs.ts";
+import { holdsChanges } from "./three-way.ts";
 
 const maxPaths = 1000;
 
@@ -16,14 +19,21 @@ export async function isCommittedByQueue(
   refs: ReadonlyMap<string, string>,
 ): Promise<boolean> {
   const [{ proposal, selected }, ...later] = queue as [Queued, ...Queued[]];
-  // A commit names only the run, so it may hold another version that was applied.
-  const versions = [...refs.keys()].filter((ref) => ref.startsWith(`${appliedPrefix}${proposal.runId}/`));
-  if (versions.length > 1 || !refs.has(appliedRef(proposal)) || refs.has(takenRef(proposal))) return false;
+  if (!refs.has(appliedRef(proposal))) return false;
   const paths = selected.length > maxPaths ? [] : selected.map(({ path }) => textOf(path));
   const log = await git
     .with({ GIT_LITERAL_PATHSPECS: "1" })
     .text(["rev-list", `--max-count=${queue.length}`, "--ignore-missing", "--format=%B%x00", "HEAD", "--", ...paths]);
-  const runIds = log.split("\0").map((message) => /^Proffer-Run: (\S+)$/m.exec(message)?.[1]);
-  const own = runIds.indexOf(proposal.runId);
-  return own >= 0 && runIds.slice(0, own).every((runId) => later.some((one) => one.proposal.runId === runId));
+  const commits = [...log.matchAll(/commit (\w+)\n([^\0]*)\0/g)].map(([, id = "", message = ""]) => ({
+    id,
+    runId: /^Proffer-Run: (\S+)$/m.exec(message)?.[1],
+  }));
+  const isOfLater = (runId: string | undefined): boolean => later.some((one) => one.proposal.runId === runId);
+  const own = commits.find(({ runId }) => !isOfLater(runId));
+  if (own?.runId !== proposal.runId) return false;
+  // The commit names only the run. It may hold a part of the proposal or another version, or have been amended.
+  const changesOf = await changesOfEach(git, [own.id, proposal.commit]);
+  const files = new Map(changesOf.get(own.id)?.map(({ path, after }) => [path, after]));
+  const changes = changesOf.get(proposal.commit);
+  return changes !== undefined && holdsChanges(new Contents(git), files, changes, "additions");
 }

@@ -31,6 +31,22 @@ export async function mergeInto(
   return text ? { mode, oid: contents.add(text, ours.oid) } : undefined;
 }
 
+/** Whether a commit, which leaves the `files` that it touches as given, has all that merging `changes` would bring. */
+export async function holdsChanges(
+  contents: Contents,
+  files: ReadonlyMap<GitPath, Entry | null>,
+  changes: readonly Change[],
+  style?: MergeStyle,
+): Promise<boolean> {
+  for (const change of changes) {
+    const file = files.get(change.path);
+    if (file === undefined) return false;
+    const merged = await mergeInto(contents, file, change, style);
+    if (merged === undefined || !sameEntry(merged, file)) return false;
+  }
+  return true;
+}
+
 /** Returns the change's two versions, if the obstacle is a file that might merge. */
 function sidesOf({ change: { before, after }, found }: Obstacle): Entry[] {
   return isRegular(found) && isRegular(before) && isRegular(after) ? [before, after] : [];

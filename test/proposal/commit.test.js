@@ -165,6 +165,17 @@ test("a queue verifies a proposal that is applied but not committed, and stops a
   await w.exits(4, ["apply", ...ids, "--commit"]);
 });
 
+test.each([
+  ["was made of a part, and the rest applied later", [["--except", "c.txt", "--commit"], []], "true"],
+  ["was amended to leave out a file", [["--commit"]], "git checkout HEAD^ c.txt; git commit -q --amend --no-edit"],
+])("a queue stops at a proposal whose commit %s", async (_, applies, then) => {
+  const w = await landingWorld(files);
+  const ids = [await w.propose("echo B >b.txt; echo C >c.txt"), await w.propose("touch last")];
+  for (const flags of applies) await w.exits(0, ["apply", ids[0], ...flags]);
+  w.sh(`${then}; echo mine >>c.txt`);
+  await w.exits(4, ["apply", ...ids, "--commit"]);
+});
+
 test("the hint after a failed check repeats the command exactly", async () => {
   const w = await landingWorld(files);
   const id = await w.propose("echo B >b.txt");
