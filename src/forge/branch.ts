@@ -6,11 +6,10 @@ import type { Git } from "../git/git.ts";
 import { readRefs, updateRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { trailerOf } from "../proposal/message.ts";
-import { pushPrefix } from "../proposal/refs.ts";
 import { currentBranch, type Remote, type Tips } from "./remote.ts";
 
 /** The ref `<remote>/<branch>` below this prefix is the commit that the session last pushed there. */
-export const pushRecordsOf = (session: string): string => `${pushPrefix}${session}/`;
+export const pushRecordsOf = (session: string): string => `refs/proffer/pr/${session}/`;
 
 /** Returns the id whose branch a commit belongs on: its session's, or for a subagent's work its own run's. */
 export function ownerOf(message: string): string | undefined {

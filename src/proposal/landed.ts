@@ -3,14 +3,13 @@
  * `drop --applied` deletes what is found here, so a proposal that is in doubt has not landed.
  */
 
-import { together } from "../base/concurrency.ts";
 import { asLines, type Git } from "../git/git.ts";
 import { ancestorsOf, type GitPath } from "../git/paths.ts";
 import { type Change, changesOfEach, type Entry, sameEntry } from "../git/trees.ts";
 import { Contents } from "./contents.ts";
 import { exactCommitOf, trailerOf } from "./message.ts";
-import { commitsBelow, type ProposalHead, pushPrefix } from "./refs.ts";
-import { mergeInto } from "./three-way.ts";
+import { checkpointRef, commitsBelow, type ProposalHead } from "./refs.ts";
+import { holdsChanges } from "./three-way.ts";
 
 const maxCommits = 2000;
 const maxPatchBytes = 64 * 1024 * 1024;
@@ -63,17 +62,6 @@ async function searchesFor(git: Git, tip: string, heads: readonly ProposalHead[]
   return heads.map((head) => ({ head, commits: since.get(baseOf(head)) ?? [] }));
 }
 
-/**
- * Whether a commit says that it is this proposal, whatever a reviewer has changed in it. A run keeps its id when a prompt
- * replaces its proposal, so the date has to tell the versions apart. A cherry-pick keeps that date. A squash has a later
- * one, and counts only for the version that was pushed last.
- */
-function isNamed({ head: { runId, time }, commits }: Search, pushed: readonly ProposalHead[]): boolean {
-  const naming = commits.filter(({ runIds }) => runIds.includes(runId));
-  const wasPushed = (): boolean => pushed.some((one) => one.time === time && trailerOf(one.message, "Run") === runId);
-  return naming.some((commit) => commit.time === time || (commit.time > time && wasPushed()));
-}
-
 /** Maps each commit to the lines that it adds and removes, each with its sign. */
 async function changedLinesOf(git: Git, commits: readonly string[]): Promise<Map<string, Set<string>>> {
   const format = ["-r", "-p", "-U0", "--no-renames", "--no-ext-diff", "--no-textconv"];
@@ -89,7 +77,7 @@ async function changedLinesOf(git: Git, commits: readonly string[]): Promise<Map
 interface Candidate {
   head: ProposalHead;
   changes: readonly Change[];
-  commit: string;
+  commit: Commit;
   files: ReadonlyMap<GitPath, Entry | null>;
 }
 
@@ -105,21 +93,26 @@ async function candidatesFor(git: Git, searches: readonly Search[], changesOf: C
     // If a filter failed, the proposal has a change that git did not store, and that no commit can have brought in.
     const isStored = ({ path }: Change): boolean => [path, ...ancestorsOf(path)].some((one) => paths.has(one));
     if (changes.length === 0 || !changesOf.get(exactCommitOf(head))?.every(isStored)) return [];
-    return commits.flatMap(({ id: commit }) => {
-      const files = filesOf.get(commit);
+    return commits.flatMap((commit) => {
+      const files = filesOf.get(commit.id);
       return files && changes.every(({ path }) => files.has(path)) ? { head, changes, commit, files } : [];
     });
   });
 }
 
-/** Whether merging the proposal into the commit would change nothing. */
-async function holdsChanges(contents: Contents, { changes, files }: Candidate): Promise<boolean> {
-  for (const change of changes) {
-    const file = files.get(change.path) ?? null;
-    const merged = await mergeInto(contents, file, change);
-    if (merged === undefined || !sameEntry(merged, file)) return false;
-  }
-  return true;
+/**
+ * Finds the proposals that a commit names, whatever a reviewer has changed in it. A run keeps its id when a prompt
+ * replaces its proposal, so the name may stand for an earlier version. A cherry-pick keeps the date of its version.
+ * A squash does not, so it counts only if the session's checkpoints show that there was no other.
+ */
+async function namedAmong(git: Git, candidates: readonly Candidate[]): Promise<Set<ProposalHead>> {
+  const naming = candidates.filter(({ head, commit }) => commit.runIds.includes(head.runId));
+  const checkpoints = naming.length > 0 ? await commitsBelow(git, checkpointRef("")) : [];
+  const isOnlyVersion = ({ runId, commit }: ProposalHead): boolean => {
+    const versions = checkpoints.filter(({ message }) => trailerOf(message, "Run") === runId);
+    return versions.length > 0 && versions.every((version) => version.commit === commit);
+  };
+  return new Set(naming.flatMap(({ head, commit }) => (commit.time === head.time || isOnlyVersion(head) ? head : [])));
 }
 
 /** Finds the proposals whose whole change one commit makes, perhaps among other changes. */
@@ -132,16 +125,15 @@ async function madeAmong(git: Git, candidates: readonly Candidate[]): Promise<Se
   // The lines only spare most of the merges. They prove nothing, since the same lines may be in another place.
   const linesOf = await changedLinesOf(git, [
     ...rest.map(({ head }) => head.commit),
-    ...rest.map(({ commit }) => commit),
+    ...rest.map(({ commit }) => commit.id),
   ]);
   const contents = new Contents(git);
   let trials = 0;
-  for (const candidate of rest) {
-    const { head, commit } = candidate;
-    const [own = [], others] = [linesOf.get(head.commit), linesOf.get(commit)];
+  for (const { head, changes, commit, files } of rest) {
+    const [own = [], others] = [linesOf.get(head.commit), linesOf.get(commit.id)];
     if (made.has(head) || !others || !allIn(own, others)) continue;
     if (++trials > maxTrialMerges) break;
-    if (await holdsChanges(contents, candidate)) made.add(head);
+    if (await holdsChanges(contents, files, changes)) made.add(head);
   }
   return made;
 }
@@ -151,17 +143,17 @@ function allIn(lines: Iterable<string>, others: ReadonlySet<string>): boolean {
   return true;
 }
 
-/** Returns the run ids of those `heads` that a recent commit of HEAD names, or whose change it makes. */
+/** Returns those `heads` that a recent commit of HEAD names, or whose change it makes. */
 export async function landedAmong(
   git: Git,
   heads: readonly ProposalHead[],
   changesOf: ChangesOf,
-): Promise<Set<string>> {
+): Promise<Set<ProposalHead>> {
   const tip = heads.length > 0 && (await git.lookUp(["rev-parse", "--verify", "--quiet", "HEAD"]));
   if (!tip) return new Set();
-  const [searches, pushed] = await together([searchesFor(git, tip, heads), commitsBelow(git, pushPrefix)]);
-  const named = new Set(searches.filter((search) => isNamed(search, pushed)));
-  const rest = searches.filter((search) => !named.has(search) && search.commits.length > 0);
-  const made = rest.length > 0 ? await madeAmong(git, await candidatesFor(git, rest, changesOf)) : [];
-  return new Set([...[...named].map(({ head }) => head), ...made].map(({ runId }) => runId));
+  const searches = (await searchesFor(git, tip, heads)).filter(({ commits }) => commits.length > 0);
+  const candidates = searches.length > 0 ? await candidatesFor(git, searches, changesOf) : [];
+  const named = await namedAmong(git, candidates);
+  const rest = candidates.filter(({ head }) => !named.has(head));
+  return new Set([...named, ...(await madeAmong(git, rest))]);
 }

@@ -72,8 +72,8 @@ async function tryMerges(repository: Repository, heads: readonly ProposalHead[],
 }
 
 /**
- * Finds those of the `applied` proposals whose files the user has put back, as with `git reset --hard`, and then edited.
- * Each comes with its plan, in which no file is as the proposal left it.
+ * Finds those of the `applied` proposals whose files the user has put back, as with `git reset --hard` or `git revert`,
+ * and then edited. Each comes with its plan, in which no file is as the proposal left it.
  */
 async function putBackAmong(
   { git, root }: Repository,
@@ -161,15 +161,14 @@ export async function describeProposals(
   for (const head of heads.filter((one) => records.has(takenRef(one))))
     taken.set(head, await takenPart(git, head).catch(unlessInterrupted));
 
-  const appliedAndChanged: Array<[ProposalHead, ApplyPlan]> = [];
+  const allChanged: Array<[ProposalHead, ApplyPlan]> = [];
   function stateOf(head: ProposalHead): Listed["state"] {
     const changes = taken.get(head) ?? exactChanges(head);
     if (!changes) return "conflicts";
     try {
       const { pending, obstacles } = planApply(checkout, changes, seen);
       if (obstacles.length === 0) return pending.length > 0 ? "applies" : "applied";
-      if (records.has(appliedRef(head)) && pending.length + obstacles.length === changes.length)
-        appliedAndChanged.push([head, { pending, obstacles }]);
+      if (pending.length + obstacles.length === changes.length) allChanged.push([head, { pending, obstacles }]);
     } catch {
       // Apply would also fail on a path that cannot be read.
     }
@@ -177,13 +176,19 @@ export async function describeProposals(
   }
 
   const states = new Map(heads.map((head) => [head, stateOf(head)]));
+  const conflicting = (): ProposalHead[] =>
+    heads.filter((head) => states.get(head) === "conflicts" && exactChanges(head));
+  for (const head of (await landedAmong(git, conflicting(), changesOf).catch(unlessInterrupted)) ?? [])
+    states.set(head, "applied");
+  // Those that `apply` wrote come first, because they may be in no commit.
+  const appliedAndChanged = allChanged
+    .filter(([head]) => states.get(head) === "applied")
+    .sort(([one], [other]) => Number(records.has(appliedRef(other))) - Number(records.has(appliedRef(one))));
   const putBack = await putBackAmong(repository, appliedAndChanged.slice(0, maxTrialMerges)).catch(unlessInterrupted);
   for (const head of putBack ?? []) states.set(head, "conflicts");
-  const conflicting = heads.filter((head) => states.get(head) === "conflicts" && exactChanges(head));
-  const landed = await landedAmong(git, conflicting, changesOf).catch(unlessInterrupted);
-  const unsettled = conflicting.filter((head) => !landed?.has(head.runId) && !successorOf(head));
+  const unsettled = conflicting().filter((head) => !successorOf(head));
   const merges = await tryMerges(repository, unsettled.slice(0, maxTrialMerges), records);
-  for (const head of conflicting) if (landed?.has(head.runId) || merges.get(head) === 0) states.set(head, "applied");
+  for (const [head, writes] of merges) if (writes === 0) states.set(head, "applied");
   const open = heads.filter((head) => states.get(head) !== "applied" && !successorOf(head));
   const overlapsOf = overlapsAmong(new Map(open.map((head) => [head.runId, exactChanges(head) ?? []])));
 

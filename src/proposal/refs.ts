@@ -12,8 +12,6 @@ import { trailerOf } from "./message.ts";
 const proposalPrefix = "refs/proffer/agent/";
 export const appliedPrefix = "refs/proffer/applied/";
 export const takenPrefix = "refs/proffer/taken/";
-/** Holds the commits that sessions last pushed. Each has the message and the date of its proposal. */
-export const pushPrefix = "refs/proffer/pr/";
 
 export const proposalRef = (runId: string): string => proposalPrefix + runId;
 /** Names a commit that, with its parent, holds the touched files' bytes on disk, if git stores them differently. */

@@ -1,5 +1,7 @@
 // Which proposals count as landed when they reached HEAD without `apply`.
 import { expect, test } from "vitest";
+import { serve } from "../control/served.js";
+import { bash, done } from "../support/index.js";
 import { landingWorld, numbered } from "./landing.js";
 
 const files = { "a.txt": numbered(30), "b.txt": "b\n" };
@@ -10,13 +12,6 @@ const squash = (message = "Squashed", date = "") => `git add -A; ${date} git com
 const later = `${editLine(10, "later")}; git commit -qam Later`;
 const secondsOf = (w, id) => Number(w.git("log", "-1", "--format=%ct", refOf(id)));
 const dated = (seconds) => `GIT_AUTHOR_DATE='@${seconds} +0000' GIT_COMMITTER_DATE='@${seconds} +0000'`;
-
-/** Replaces a run's proposal with one of a later date, as another prompt does. */
-function saveAgain(w, id, seconds, edit) {
-  w.sh(`git switch -q --detach ${refOf(id)}; ${edit}; git add -A
-    saved=$(git log -1 --format=%B | ${dated(seconds)} git commit-tree -p HEAD^ $(git write-tree))
-    git update-ref ${refOf(id)} $saved; git switch -qf main`);
-}
 
 async function push(w, id) {
   w.sh("git init -q --bare -b main ../origin.git; git remote add origin ../origin.git; git push -q origin main");
@@ -64,13 +59,43 @@ async function expectUnlanded(w, id) {
   expect(w.proposals()).toHaveLength(1);
 }
 
-test("work that was added after the push has not landed with the squash that names its run", async () => {
+test.each([
+  ["is not pushed", 0],
+  ["is pushed after the merge", 1],
+])("a follow-up that %s has not landed with the squash that names its run", async (_, pushes) => {
+  const w = await landingWorld(files);
+  const { remote } = await serve(w);
+  const prompt = async (command) => {
+    w.gateway.script = [bash(command), done()];
+    return JSON.parse((await remote("send", "Edit", "--wait", "--json")).stdout.trim().split("\n").at(-1)).run_id;
+  };
+  const id = await prompt(editLine(10, "agent"));
+  await push(w, id);
+  expect(await prompt(editLine(10, "better"))).toBe(id);
+  w.sh(`${editLine(10, "agent")}; ${squash(`Squashed\n\nProffer-Run: ${id}`, dated(secondsOf(w, id) + 60))}`);
+  if (pushes) await w.exits(0, ["pr", id, "--push-only"]);
+  await expectUnlanded(w, id);
+});
+
+test("a cherry-pick that leaves out a file has not landed the proposal", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose(`${editLine(10, "agent")}; echo new >new.txt`);
+  w.sh(`git cherry-pick ${refOf(id)}; git rm -q new.txt; git commit -q --amend --no-edit; ${later}`);
+  await expectUnlanded(w, id);
+});
+
+test("a proposal that landed and was reverted is open again, though its file has been edited since", async () => {
   const w = await landingWorld(files);
   const id = await w.propose(editLine(10, "agent"));
-  await push(w, id);
-  const pushedAt = secondsOf(w, id);
-  saveAgain(w, id, pushedAt + 60, editLine(20, "more"));
-  w.sh(`${editLine(10, "agent")}; ${squash(`Squashed\n\nProffer-Run: ${id}`, dated(pushedAt + 120))}`);
+  w.sh(`git cherry-pick ${refOf(id)}; git revert --no-edit HEAD; ${editLine(25, "mine")}`);
+  await expectUnlanded(w, id);
+});
+
+test("a commit from before the lines that a proposal takes out has not landed it", async () => {
+  const w = await landingWorld(files);
+  w.sh(`${editLine(10, "staged")}; git add -A; ${editLine(20, "debug")}`);
+  const id = await w.propose(editLine(20, "line 20"));
+  w.sh(`git commit -qm Staged; git commit -qam Debug; ${editLine(25, "mine")}`);
   await expectUnlanded(w, id);
 });
 
