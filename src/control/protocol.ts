@@ -39,9 +39,9 @@ export interface Status {
   proposal_ref: string | null;
   usage: Usage;
   cost: number | null;
-  /** Without its patch. */
   /** The proposals that keep what background commands left unsaved. A host of an earlier release does not send it. */
   kept?: Readonly<RunResult["kept"]>;
+  /** Without its patch. */
   last_result: RunResult | null;
   /** The arguments that continue this session with the same restrictions, such as `--resume ID --no-network`. */
   resume_arguments: string;

@@ -102,7 +102,9 @@ export async function rescue(slot: Slot, stored: RunRecord, here: Repository | u
     removeTornRefs(commonDir, (name) => name.includes(runId) || name.startsWith(`checkpoint/${record.sessionId}/`));
   }
   let { refs, notices } = nothing;
-  if (baseline && !record.delivered) {
+  if (baseline && !record.delivered && !existsSync(slot.tree)) {
+    notices = [`The worktree ${slot.tree} was deleted, so any changes that the run had not saved are gone.`];
+  } else if (baseline && !record.delivered) {
     if (!located)
       throw new Error(`its repository is no longer at ${commonDir}. If it was moved, run this in its new place`);
     const filled = Object.assign(record, { baseline });

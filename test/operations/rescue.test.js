@@ -230,3 +230,21 @@ test("a follow-up that says done and changes no file is told apart from the resc
   expect([completed.status, await listed()]).toEqual([0, "done"]);
   expect(completed.stdout + completed.stderr).not.toContain("partial");
 });
+
+test.for(["gc", "--continue"])(
+  "%s says that a killed run's worktree was deleted, and keeps its proposal",
+  async (way) => {
+    const world = await setUp();
+    const first = await world.run([bash("echo saved >a.txt"), done()]);
+    const slot = await killedAfter(world, "echo unsaved >b.txt", ["--continue"]);
+    fs.rmSync(join(slot, "tree"), { recursive: true });
+    const gone = "was deleted, so any changes that the run had not saved are gone";
+    if (way === "gc")
+      expect(await gc(world)).toMatchObject({ kept: [], doubts: [{ message: expect.stringContaining(gone) }] });
+    const next = await world.run([bash("echo more >c.txt"), done()], { args: ["--continue"] });
+    expect(next.status, next.stderr).toBe(0);
+    expect(next.stdout.includes(gone)).toBe(way !== "gc");
+    expect(changesOf(world, first.result.proposal_ref)).toBe("M a.txt");
+    expect(changesOf(world, next.result.proposal_ref)).toBe("M a.txt\nA c.txt");
+  },
+);
