@@ -43,9 +43,11 @@ export async function followRenames(
   if (byPath.size < changes.length) return { changes: [...changes], renames: [] };
   const blocked = new Map(obstacles.map((obstacle) => [obstacle.change.path, obstacle]));
   const renames: Rename[] = [];
+  let found: Promise<Map<GitPath, GitPath>> | undefined;
+  const ofUser = (): Promise<Map<GitPath, GitPath>> => (found ??= usersRenames(repository, proposal.baseline));
 
   const isGone = ({ change, reason }: Obstacle): boolean => reason === "has been deleted" && isRegular(change.after);
-  for (const [from, to] of obstacles.some(isGone) ? await usersRenames(repository, proposal.baseline) : []) {
+  for (const [from, to] of obstacles.some(isGone) ? await ofUser() : []) {
     const obstacle = blocked.get(from);
     if (!obstacle || !isGone(obstacle) || byPath.has(to)) continue;
     byPath.delete(from);
@@ -62,7 +64,8 @@ export async function followRenames(
     if (!removal || removal.after || !addition || addition.before) continue;
     const moved = { path: to, before: removal.before, after: addition.after };
     const edited = blocked.get(from)?.found;
-    if (blocked.has(to) && !blocked.has(from)) byPath.set(to, moved);
+    // The rename has been made already, unless the user has moved the file elsewhere and `to` is another one.
+    if (blocked.has(to) && !blocked.has(from) && ((await ofUser()).get(from) ?? to) === to) byPath.set(to, moved);
     if (blocked.has(to) || !isRegular(edited) || !contents.addFile(repository.root, from, edited)) continue;
     const after = await mergeInto(contents, edited, moved);
     if (!after) continue;

@@ -217,6 +217,17 @@ test("--3way follows renames on either side, honours merge=union, and names a bi
   expect(await w.exits(4, ["apply", binary, "--3way"])).toMatch(/image .*binary file cannot be merged.*--except/s);
 });
 
+test("a rename does not count as applied when the user renamed the file otherwise, and has another of that name", async () => {
+  const w = await landingWorld(files);
+  const id = await w.propose("mv a.txt z.txt");
+  w.sh("mv a.txt y.txt; echo unrelated >z.txt");
+  expect(await w.exits(0, ["proposals"])).toContain("conflicts");
+  expect(await w.exits(4, ["apply", id, "--3way"])).toContain("z.txt");
+  w.sh("mv y.txt z.txt; echo more >>z.txt");
+  await w.exits(0, ["apply", id, "--3way"]);
+  expect(w.read("z.txt")).toBe(`${numbered(20)}more\n`);
+});
+
 test.each([
   [
     "adds the committed files again",
