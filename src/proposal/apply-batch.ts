@@ -12,6 +12,7 @@ import { readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Change, isRegular } from "../git/trees.ts";
 import { type NewCommit, writeCommits } from "../git/write-commits.ts";
+import { isNearlyFull } from "../workspace/room.ts";
 import { cancelledApply, writeAllOrNothing } from "./apply-checkout.ts";
 import { planApply } from "./apply-plan.ts";
 import { type Planning, planStep, type Queued, type Step } from "./apply-step.ts";
@@ -183,7 +184,10 @@ export async function writeBatch(
   const { steps, head } = batch;
   const { runId, commit } = (steps[0] as Step).proposal;
   const { writes, updates, facts, planned, made } = await storeBatch(batch, options, undoRef).catch((cause) => {
-    const hint = `Fix the cause, then run \`proffer apply ${runId}\` again.`;
+    const remedy = isNearlyFull(repository.commonDir)
+      ? "The repository's disk is full. Free some space"
+      : "Fix the cause";
+    const hint = `${remedy}, then run \`proffer apply ${runId}\` again.`;
     throw new ProfferError("refused", `Nothing was applied: ${messageOf(cause)}`, hint, { cause });
   });
   if (signal?.aborted && writes.length + planned.length > 0) throw cancelledApply(runId);

@@ -2,7 +2,7 @@ import { channel } from "node:diagnostics_channel";
 import { writeFileSync } from "node:fs";
 import { setImmediate as afterIo, setTimeout as sleep } from "node:timers/promises";
 import { inBackground, together } from "../base/concurrency.ts";
-import { messageOf, ProfferError } from "../base/errors.ts";
+import { isDiskFull, messageOf, ProfferError } from "../base/errors.ts";
 import { bytesOf, removeTree } from "../base/files.ts";
 import { editTree } from "../git/edit-tree.ts";
 import { unlessInterrupted } from "../git/git.ts";
@@ -183,7 +183,7 @@ export async function takeSnapshot(
     await Promise.allSettled([cleared]);
     // Neither a git that was killed nor a full disk is a fault of the user's set-up.
     unlessInterrupted(error);
-    if (/ENOSPC|EDQUOT|No space left|quota exceeded|Out of diskspace/.test(messageOf(error))) throw error;
+    if (isDiskFull(error)) throw error;
     const hint = /filter/.test(messageOf(error))
       ? "Install or fix that filter (see `git config --get-regexp ^filter`), then run proffer again."
       : "Check that `git status` and `git add --dry-run .` work here, then run proffer again.";

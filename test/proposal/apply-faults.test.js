@@ -42,7 +42,7 @@ test("with no inodes left, nothing is deleted", async () => {
   const before = w.fingerprint();
   disk.fill({ inodes: 2 });
   const { status, stderr } = await apply(w);
-  expect(stderr).toMatch(/Nothing was applied: .*(ENOSPC|No space left)/);
+  expect(stderr).toMatch(/Nothing was applied: .*(ENOSPC|No space left|disk is full)/s);
   expect([status, w.fingerprint()]).toEqual([4, before]);
 });
 
