@@ -156,3 +156,18 @@ test("--full reports a broken machine, names none of the user's folders, and exi
   expect([status, stdout]).toEqual([3, expect.stringMatching(/failed/i)]);
   expect(stdout).not.toContain(w.home);
 });
+
+test.each([
+  ["2.9.5", true],
+  ["2.35.8", true],
+  ["2.36.0", false],
+  ["2.100.1 (Apple Git-200)", false],
+  ["3.0.0", false],
+])("doctor says whether git %s is too old to sync its writes", async (version, warns) => {
+  const w = await world();
+  const script = `#!/bin/sh\ncase "$*" in *" version") echo "git version ${version}";; *) exec ${w.sh("command -v git")} "$@";; esac\n`;
+  w.write({ "../bin/git": script });
+  w.sh("chmod +x ../bin/git");
+  const { status, stdout } = await w.proffer(["workspace", "doctor"], { env: { PATH: `${w.dir}/bin:${w.env.PATH}` } });
+  expect([status, stdout.includes(version), stdout.includes("Use git 2.36 or later.")]).toEqual([0, true, warns]);
+});

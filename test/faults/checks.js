@@ -30,8 +30,8 @@ const wordsOf = (ran) =>
   ran.stderr + JSON.stringify(eventsOf(ran).filter(({ type }) => /notice|error|result/.test(type)));
 
 function treeOf(world, revision) {
-  const entries = world.git("ls-tree", "-r", "--format=%(path) %(objectmode) %(objectname)", revision).split("\n");
-  return Object.fromEntries(entries.map((entry) => entry.split(" 100644 ")));
+  const entries = world.git("ls-tree", "-r", revision).split("\n");
+  return Object.fromEntries(entries.map((entry) => entry.replace("100644 blob ", "").split("\t").reverse()));
 }
 
 /** Reads a proposal, which must lie on the user's files and hold none but the `allowed` changes. */

@@ -8,6 +8,10 @@ import { print, printJson, printTable } from "../../terminal/print.ts";
 import { cancelOnSignals } from "../../terminal/signals.ts";
 import { type Command, jsonFlag } from "../command.ts";
 
+/** An older git ignores `core.fsync`, and has no way to sync a ref or the index. */
+const syncsWrites = (version: string | null): boolean =>
+  version === null || version.localeCompare("2.36", "en", { numeric: true }) >= 0;
+
 function printDiagnosis({ sandbox, git, gateway, disk }: Diagnosis): void {
   const detail = (text: string | null): string[][] => (text ? [["", text]] : []);
   printTable([
@@ -20,6 +24,9 @@ function printDiagnosis({ sandbox, git, gateway, disk }: Diagnosis): void {
     ...sandbox.gaps.flatMap((gap) => detail(`not protected: a command can ${gap}`)),
     ["git", [git.version ?? "missing", git.repository].filter(Boolean).join(", in ")],
     ...detail(git.problem),
+    ...detail(
+      syncsWrites(git.version) ? null : "A power cut can damage what this git has just written. Use git 2.36 or later.",
+    ),
     ["gateway", `${gateway.endpoint}, model ${gateway.model ?? "not set"}`],
     ...detail(gateway.provider && `provider ${gateway.provider}, with --api ${gateway.api}`),
     ...detail(
