@@ -114,6 +114,8 @@ test("the stored and the live transcript join, also after a reload and a restart
   await w.proffer(["agent", "rewind", id, points.find(({ prompt }) => prompt === "Second").id]);
   await until(async () => !(await linesOf(page)).join().includes("Second"));
   expect(await told()).toEqual(expected.slice(0, 4));
+  // While the page still shows the rewind as work, it would ask before it ends the session.
+  await button(page, "Send").waitFor();
   await button(page, "More actions").click();
   await page.getByRole("menuitem", { name: "End the session" }).click();
   await button(page, "Resume").waitFor();
