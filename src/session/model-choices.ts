@@ -1,6 +1,6 @@
 /** What a session stores of its model and its gateway, so that it can be resumed with them. No secret is among it. */
-import { createHash } from "node:crypto";
 import { attempt } from "../base/files.ts";
+import { sha256 } from "../base/hash.ts";
 import { withoutQuery } from "../model/gateway.ts";
 import type { Choices } from "../sessions/records.ts";
 import { type Context, loadContext } from "../settings/context.ts";
@@ -20,7 +20,7 @@ export function destinationOf({ settings, env }: Context): string | undefined {
 /** Sixteen bits of a hash. They are enough to notice another key, and too few to find the key by guessing. */
 export function keyCheckOf({ env }: Context): string {
   const key = env.PROFFER_API_KEY?.trim() ?? "";
-  return createHash("sha256").update(key).digest("hex").slice(0, 4);
+  return sha256(key).slice(0, 4);
 }
 
 /** Any other query may hold a key under any name, so no part of it is stored. */
